@@ -1,0 +1,41 @@
+# The development environment that ./dev creates in .conda/.
+name: velours
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx_linux-64=15.3.0
+  - cmake=4.4.4
+  - ninja=1.13.2
+  - ccache=4.14
+  - pkg-config=0.29.2
+  # Libraries
+  - libtorch=2.13.0=cpu*
+  - libopencv=5.0.0
+  - libjpeg-turbo=3.2.0
+  - libpng=1.6.59
+  - libexif=0.6.26
+  - libsqlite=3.54.1
+  - xxhash=0.8.3
+  - fmt=12.1.0
+  - yaml-cpp=0.8.0
+  - nlohmann_json=3.12.0
+  - inja=3.5.0
+  - cli11=2.7.2
+  - doctest=2.5.2
+  # The demo, and the oracles of the tests
+  - python=3.12.15
+  - pytorch=2.13.0=cpu*
+  - torchvision=0.28.0=cpu*
+  - timm=1.0.27
+  - numpy=2.5.4
+  - pillow=12.3.0
+  - pycocotools=2.0.11
+  - pytest=9.1.1
+  # Linters
+  - clang-format=22.1.0
+  - clang-tools=22.1.0
+  - clang-22=22.1.0  # for the built-in headers that clang-tidy reads
+  - ruff=0.16.9
+  - mypy=1.20.0
