@@ -1,0 +1,110 @@
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "photo/formats.hpp"
+#include "photo/libjpeg.hpp"
+#include "photo/orientation.hpp"
+
+namespace velours::photo {
+namespace {
+
+constexpr int exif_marker = JPEG_APP0 + 1;
+
+// Cameras pad their files, and libjpeg warns of "extraneous bytes". But damage often shows in no other way: the
+// decoder loses step, fills the picture too early, and has real data left over. Padding is short, or one byte repeated.
+bool skipped_only_padding(const jpeg_decompress_struct& codec) {
+  constexpr std::ptrdiff_t max_stray_bytes = 32;
+  if (codec.input_scan_number == 0) return true;  // still among the headers
+  const JOCTET* end = codec.src->next_input_byte;
+  const std::ptrdiff_t skipped =
+      std::min<std::ptrdiff_t>(codec.err->msg_parm.i[0], end - static_cast<const JOCTET*>(codec.client_data));
+  return skipped - std::count(end - skipped, end, end[-1]) < max_stray_bytes;
+}
+
+bool is_harmless(j_common_ptr codec) {
+  switch (codec->err->msg_code) {
+    case JWRN_EXTRANEOUS_DATA:
+      return skipped_only_padding(*reinterpret_cast<j_decompress_ptr>(codec));
+    case JWRN_ADOBE_XFORM:
+    case JWRN_JFIF_MAJOR:
+    case JWRN_NOT_SEQUENTIAL:  // some phones leave fields at zero that only a progressive JPEG uses
+      return true;
+    default:
+      return false;
+  }
+}
+
+PhotoError failure(int message_code) {
+  switch (message_code) {
+    case JWRN_JPEG_EOF:
+      return cut_short("JPEG");
+    case JERR_BAD_PRECISION:
+      return PhotoError{"the JPEG does not have 8 bits per channel; save it as an ordinary JPEG"};
+    case JERR_SOF_UNSUPPORTED:
+    case JERR_CONVERSION_NOTIMPL:
+      return PhotoError{"the JPEG is damaged or of a rare kind; save it as an ordinary JPEG"};
+    default:
+      return damaged("JPEG");
+  }
+}
+
+std::string_view exif_block(const jpeg_decompress_struct& codec) {
+  for (const auto* marker = codec.marker_list; marker != nullptr; marker = marker->next) {
+    const std::string_view block(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (block.starts_with(exif_prefix)) return block;
+  }
+  return {};
+}
+
+// JPEG files hold their inks inverted: 255 is none.
+void inks_to_rgb(const std::vector<std::uint8_t>& inks, std::uint8_t* rgb) {
+  for (std::size_t pixel = 0; pixel < inks.size(); pixel += 4) {
+    for (std::size_t ink = 0; ink < 3; ++ink) {
+      *rgb++ = static_cast<std::uint8_t>((inks[pixel + ink] * inks[pixel + 3] + 127) / 255);
+    }
+  }
+}
+
+}  // namespace
+
+StoredImage decode_jpeg(std::string_view bytes) {
+  JpegErrors errors(is_harmless);
+  jpeg_decompress_struct codec{};
+  codec.err = &errors;
+  codec.client_data = const_cast<char*>(bytes.data());
+  const std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner(&codec,
+                                                                                          jpeg_destroy_decompress);
+  const bool has_header = errors.attempt([&] {
+    jpeg_create_decompress(&codec);
+    jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
+    jpeg_save_markers(&codec, exif_marker, 0xFFFF);
+    jpeg_read_header(&codec, TRUE);
+  });
+  if (!has_header && errors.msg_code != JERR_IMAGE_TOO_BIG) throw failure(errors.msg_code);
+  const Size size = checked_size("JPEG", codec.image_width, codec.image_height);
+  if (!has_header) throw damaged("JPEG");
+  const int orientation = exif_orientation(exif_block(codec));
+
+  const bool has_inks = codec.out_color_space == JCS_CMYK;
+  if (!has_inks) codec.out_color_space = JCS_RGB;
+  std::vector<std::uint8_t> inks(has_inks ? std::size_t{4} * size.width : 0);
+  const auto read_pixels = [&](std::uint8_t* pixels) {
+    const bool complete = errors.attempt([&] {
+      jpeg_start_decompress(&codec);
+      while (codec.output_scanline < codec.output_height) {
+        std::uint8_t* rgb = pixels + std::size_t{codec.output_scanline} * size.width * Image::channels;
+        JSAMPROW row = has_inks ? inks.data() : rgb;
+        jpeg_read_scanlines(&codec, &row, 1);
+        if (has_inks) inks_to_rgb(inks, rgb);
+      }
+      jpeg_finish_decompress(&codec);  // finds data that is left over
+    });
+    if (!complete) throw failure(errors.msg_code);
+  };
+  return {Image::make(size, read_pixels), orientation};
+}
+
+}  // namespace velours::photo
