@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <memory>
 #include <vector>
 
@@ -35,6 +37,27 @@ bool is_harmless(j_common_ptr codec) {
     default:
       return false;
   }
+}
+
+// Whether zero bits can spell a flat picture. They do where the tables were fitted to one; otherwise they spell blocks
+// with the same value at every frequency, which no camera sees.
+bool zeros_can_be_picture(jpeg_decompress_struct& codec) {
+  constexpr int end_of_block = 0;
+  if (codec.arith_code || jpeg_has_multiple_scans(&codec)) return true;
+  const JHUFF_TBL* table = codec.ac_huff_tbl_ptrs[codec.cur_comp_info[0]->ac_tbl_no];
+  return table == nullptr || table->huffval[0] == end_of_block;
+}
+
+// A lost disk block reads as zeros, which libjpeg may decode without a warning. Zeros before a marker are padding.
+bool has_hole(std::string_view scan) {
+  static constexpr std::array<char, 128> zeros{};
+  while (const void* hole = memmem(scan.data(), scan.size(), zeros.data(), zeros.size())) {
+    const std::size_t end = scan.find_first_not_of('\0', static_cast<const char*>(hole) - scan.data());
+    if (end >= scan.size() - 1) return false;
+    if (scan[end] != '\xFF' || scan[end + 1] == '\0') return true;
+    scan.remove_prefix(end);
+  }
+  return false;
 }
 
 PhotoError failure(int message_code) {
@@ -92,8 +115,11 @@ StoredImage decode_jpeg(std::string_view bytes) {
   if (!has_inks) codec.out_color_space = JCS_RGB;
   std::vector<std::uint8_t> inks(has_inks ? std::size_t{4} * size.width : 0);
   const auto read_pixels = [&](std::uint8_t* pixels) {
+    const auto* scan_start = reinterpret_cast<const char*>(codec.src->next_input_byte);
+    bool zeros_are_damage = false;
     const bool complete = errors.attempt([&] {
       jpeg_start_decompress(&codec);
+      zeros_are_damage = !zeros_can_be_picture(codec);
       while (codec.output_scanline < codec.output_height) {
         std::uint8_t* rgb = pixels + std::size_t{codec.output_scanline} * size.width * Image::channels;
         JSAMPROW row = has_inks ? inks.data() : rgb;
@@ -103,6 +129,8 @@ StoredImage decode_jpeg(std::string_view bytes) {
       jpeg_finish_decompress(&codec);  // finds data that is left over
     });
     if (!complete) throw failure(errors.msg_code);
+    const auto* scan_end = reinterpret_cast<const char*>(codec.src->next_input_byte);
+    if (zeros_are_damage && has_hole({scan_start, scan_end})) throw damaged("JPEG");
   };
   return {Image::make(size, read_pixels), orientation};
 }
