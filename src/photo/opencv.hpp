@@ -23,7 +23,8 @@ template <class Fill>
 Image make_image(Size size, Fill fill) {
   return Image::make(size, [&](std::uint8_t* pixels) {
     cv::Mat output(size.height, size.width, CV_8UC3, pixels);
-    fill(output);
+    // Inside a parallel loop OpenCV starts no threads. Its OpenMP builds abort if memory is too short for one.
+    cv::parallel_for_(cv::Range(0, 1), [&](const cv::Range&) { fill(output); });
   });
 }
 

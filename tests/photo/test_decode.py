@@ -31,6 +31,7 @@ ENCODINGS = {
     "tiff-alpha": ("TIFF", "RGBA", {}),
     "tiff-grey": ("TIFF", "L", {}),
     "tiff-grey-alpha": ("TIFF", "LA", {}),
+    "tiff-cmyk": ("TIFF", "CMYK", {}),
     "tiff-palette": ("TIFF", "P", {}),
     "webp": ("WEBP", "RGB", {}),
     "webp-lossless": ("WEBP", "RGB", {"lossless": True}),
@@ -193,15 +194,15 @@ def test_kinds_that_cannot_be_read_are_named(decode):
     assert_fails(decode(run_length_bmp), "it is a compressed BMP, .*")
 
 
-@pytest.mark.parametrize("encoding", ["jpeg-progressive", "png", "tiff-deflate", "webp-lossless"])
+@pytest.mark.parametrize("encoding", ["jpeg-progressive", "png", "tiff-deflate", "webp-lossless", "bmp"])
 def test_short_memory_is_not_called_damage(decode, encoding):
     file_format, _, options = ENCODINGS[encoding]
     file = io.BytesIO()
-    Image.new("RGB", (4000, 4000), "teal").save(file, file_format, **options)
-    megabytes = 10
+    Image.new("RGB", (2000, 1500), "teal").save(file, file_format, **options)
+    megabytes = 2
     while isinstance(result := decode(file.getvalue(), megabytes), str):
         assert result == "there is not enough memory to decode the photo"
-        megabytes += 25
-        assert megabytes < 1000
-    assert megabytes > 10
+        megabytes += 4  # less than a thread's stack
+        assert megabytes < 200
+    assert megabytes > 2
     assert_same(result, pillow_pixels(file.getvalue()))
