@@ -31,7 +31,6 @@ ENCODINGS = {
     "tiff-alpha": ("TIFF", "RGBA", {}),
     "tiff-grey": ("TIFF", "L", {}),
     "tiff-grey-alpha": ("TIFF", "LA", {}),
-    "tiff-cmyk": ("TIFF", "CMYK", {}),
     "tiff-palette": ("TIFF", "P", {}),
     "webp": ("WEBP", "RGB", {}),
     "webp-lossless": ("WEBP", "RGB", {"lossless": True}),
@@ -126,6 +125,12 @@ def test_16_bit_tiff_keeps_its_high_byte(decode):
     file = io.BytesIO()
     Image.fromarray(np.arange(65536, dtype=np.uint16).reshape(256, 256)).save(file, "TIFF")
     assert_same(decode(file.getvalue()), pillow_pixels(file.getvalue()))
+
+
+def test_cmyk_tiff_differs_only_by_rounding(decode):
+    file = io.BytesIO()
+    Image.open(io.BytesIO(encoded("jpeg-cmyk"))).save(file, "TIFF")
+    assert np.abs(decode(file.getvalue()).astype(int) - pillow_pixels(file.getvalue())).max() <= 1
 
 
 def test_top_down_bmp(decode):
