@@ -1,6 +1,7 @@
 // Masks as row runs. Every operation costs in proportion to runs or outlines, never to pixels.
 #pragma once
 
+#include <compare>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -26,6 +27,9 @@ struct Run {
 /// An immutable set of pixels in a photo of a given size. Copies share their runs.
 class VELOURS_API Mask {
  public:
+  /// A size with a longer side, or a negative one, is an Error wherever a mask is made.
+  static constexpr int max_side = 1 << 20;
+
   /// An empty mask.
   explicit Mask(Size size = {});
 
@@ -48,6 +52,8 @@ class VELOURS_API Mask {
 
  private:
   struct Buffer;
+  [[nodiscard]] const Buffer& buffer() const;
+
   std::shared_ptr<const Buffer> buffer_;
 };
 
@@ -63,7 +69,8 @@ VELOURS_API double iou(const Mask& a, const Mask& b);
 VELOURS_API std::vector<double> iou_matrix(std::span<const Mask> rows, std::span<const Mask> columns);
 
 /// The pixels above `threshold` when a mask head's row-major `grid` of probabilities is stretched over `box`, as
-/// torchvision pastes it. A box that is inverted, not finite or off the photo gives an empty mask.
+/// torchvision pastes it. A box that is inverted, not finite or off the photo gives an empty mask, and a pixel that
+/// draws on a NaN is background. Throws Error if `grid` is not of `grid_size`, or `threshold` is negative or NaN.
 VELOURS_API Mask paste_mask(std::span<const float> grid, Size grid_size, Box box, Size photo, float threshold = 0.5F);
 
 struct NmsCandidate {
@@ -79,13 +86,14 @@ struct NmsSurvivor {
 
 /// Orders candidates by rank, falling score and index, and drops each whose IoU with a kept one is above `max_iou`.
 /// Then gives each pixel to the first kept candidate that covers it, and drops those left with fewer than `min_area`
-/// pixels. The survivors are disjoint and in that order.
+/// pixels; theirs go to nobody. The survivors are disjoint and in that order. A NaN score is the lowest.
 VELOURS_API std::vector<NmsSurvivor> priority_nms(std::span<const NmsCandidate> candidates, double max_iou,
                                                   std::int64_t min_area);
 
 using Polygon = std::vector<Point>;
 
 /// The closed rings of pixel edges around the mask's pieces and holes, corners only. Fill them by the even-odd rule.
+/// Pieces run clockwise on screen and holes the other way. Pixels that share only a corner are not joined there.
 VELOURS_API std::vector<Polygon> outlines(const Mask& mask);
 
 /// A compact form for storage, the same on every machine. `unpack_mask` throws Error on damaged bytes.
