@@ -28,7 +28,8 @@ struct FinePoint {
 int snap(double value) { return static_cast<int>(std::trunc(value + 0.5)); }
 
 FinePoint to_fine(Point point) {
-  if (!(std::abs(point.x) <= max_coordinate && std::abs(point.y) <= max_coordinate)) {
+  const bool in_reach = std::abs(point.x) <= max_coordinate && std::abs(point.y) <= max_coordinate;  // NaN is not.
+  if (!in_reach) {
     throw Error(fmt::format("the polygon point ({}, {}) must be finite and within {:.0f} pixels of the origin", point.x,
                             point.y, max_coordinate));
   }

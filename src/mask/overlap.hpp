@@ -26,13 +26,19 @@ void for_each_shared_run(std::span<const Run> a, std::span<const Run> b, Visit v
   auto i = a.begin();
   auto j = b.begin();
   while (i != a.end() && j != b.end()) {
-    if (i->y != j->y) {
-      ++(i->y < j->y ? i : j);
-      continue;
+    if (i->y < j->y) {
+      ++i;
+    } else if (j->y < i->y) {
+      ++j;
+    } else {
+      const Run shared{i->y, std::max(i->x0, j->x0), std::min(i->x1, j->x1)};
+      if (shared.x0 < shared.x1) visit(shared);
+      if (i->x1 < j->x1) {
+        ++i;
+      } else {
+        ++j;
+      }
     }
-    const Run shared{i->y, std::max(i->x0, j->x0), std::min(i->x1, j->x1)};
-    if (shared.x0 < shared.x1) visit(shared);
-    ++(i->x1 < j->x1 ? i : j);
   }
 }
 

@@ -31,7 +31,7 @@ void for_each_joint(std::span<const Run> runs, Visit visit) {
     const auto take_leftmost = [&] {
       return below == stop || (above < split && place(above) <= place(below)) ? above++ : below++;
     };
-    while (above < split || below < stop) {
+    for (std::size_t joints = (stop - above) / 2; joints > 0; --joints) {
       const RunEnd from = take_leftmost();
       visit(y, from, take_leftmost());
     }
