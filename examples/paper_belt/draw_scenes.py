@@ -1,0 +1,61 @@
+"""Draws synthetic 4K photos of a paper-sorting belt, and their truth as a COCO file."""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pycocotools import mask as coco_mask
+
+from scenes import CLASSES, PHOTO_SIZE, demo_scene
+
+JPEG_QUALITY = 88
+CATEGORY_IDS = {name: number for number, name in enumerate(CLASSES, start=1)}
+
+
+def describe_object(class_name: str, mask: NDArray[np.bool_]) -> dict[str, Any]:
+    runs = coco_mask.encode(np.asfortranarray(mask, dtype=np.uint8))
+    return {
+        "category_id": CATEGORY_IDS[class_name],
+        "area": int(coco_mask.area(runs)),
+        "bbox": coco_mask.toBbox(runs).astype(int).tolist(),
+        "iscrowd": 0,
+        "segmentation": {"size": runs["size"], "counts": runs["counts"].decode("ascii")},
+    }
+
+
+def draw_scenes(folder: Path, count: int, seed: int) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for image_id in range(1, count + 1):
+        photo = demo_scene(seed, image_id).photograph(PHOTO_SIZE)
+        file_name = f"synthetic-{image_id:03}.jpg"
+        photo.image.save(folder / file_name, quality=JPEG_QUALITY)
+        images.append({"id": image_id, "file_name": file_name, "width": PHOTO_SIZE[0], "height": PHOTO_SIZE[1]})
+        for class_name, mask in photo.visible_objects():
+            annotations.append({"id": len(annotations) + 1, "image_id": image_id, **describe_object(class_name, mask)})
+    truth = {
+        "info": {"description": f"Visible pixels of the objects in synthetic scenes of a paper belt (seed {seed})"},
+        "images": images,
+        "categories": [{"id": number, "name": name} for name, number in CATEGORY_IDS.items()],
+        "annotations": annotations,
+    }
+    (folder / "truth.json").write_text(json.dumps(truth) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out_dir", type=Path, help="gets synthetic-001.jpg, ... and truth.json")
+    parser.add_argument("--count", type=int, default=6, help="how many photos (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=0, help="no seed gives a training scene (default: %(default)s)")
+    arguments = parser.parse_args()
+    if arguments.count < 1 or arguments.seed < 0:
+        parser.error("--count must be at least 1, and --seed at least 0")
+    draw_scenes(arguments.out_dir, arguments.count, arguments.seed)
+
+
+if __name__ == "__main__":
+    main()
