@@ -15,6 +15,8 @@ dependencies:
   - libopencv=5.0.0
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
+  - libtiff=4.7.2
+  - zlib=1.3.2
   - libexif=0.6.26
   - libsqlite=3.54.1
   - xxhash=0.8.3

@@ -1,0 +1,27 @@
+# How all of our own code is compiled.
+add_library(velours_options INTERFACE)
+target_include_directories(velours_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+# Header-only fmt adds seconds to every file, so it is kept for the build that may need it.
+target_link_libraries(velours_options INTERFACE
+  $<IF:$<BOOL:${VELOURS_ENGINE_ONLY}>,fmt::fmt-header-only,fmt::fmt> Threads::Threads)
+target_compile_definitions(velours_options INTERFACE VELOURS_VERSION="${PROJECT_VERSION}")
+# Without contraction, masks and boxes come out the same on every processor.
+target_compile_options(velours_options INTERFACE
+  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off)
+
+# velours_part(FOLDER LIBRARY...): src/FOLDER as a part of the library. Only that part sees the libraries' headers.
+function(velours_part folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+  add_library(velours_${folder} OBJECT ${sources})
+  target_link_libraries(velours_${folder} PRIVATE velours_options ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY VELOURS_PARTS velours_${folder})
+endfunction()
+
+# velours_embed(FOLDER NAME FILE): gives that part a header NAME.hpp, in which the constant NAME holds FILE's text.
+function(velours_embed folder name file)
+  file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.hpp @ONLY
+    CONTENT "#pragma once\nconstexpr const char* @name@ = R\"embedded(@text@)embedded\";\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
+  target_include_directories(velours_${folder} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+endfunction()

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "velours/schema.hpp"
+#include "velours/value.hpp"
+
+namespace velours {
+
+/// What is known of a port's values before the first photo. It flows through the check as types do.
+struct Traits {
+  /// Unknown after a mistake further up, which then causes no more messages.
+  std::optional<std::vector<std::string>> classes = {};
+  /// The step that found the objects and numbered them.
+  std::string origin = {};
+  /// No pixel belongs to two instances.
+  bool disjoint = false;
+  /// The classes that count against an upper limit.
+  std::vector<std::string> unwanted = {};
+};
+
+/// A connection into an input port.
+struct Wire {
+  Source source;  ///< Empty for the job's photo.
+  Traits traits;
+  Location where;
+};
+
+/// One step of a checked pipeline, without its body.
+struct StepPlan {
+  std::string name;
+  Location where;
+  Setting params;                                       ///< A map, with the defaults filled in.
+  std::map<std::string, std::vector<Wire>> wires = {};  ///< By input port.
+  std::map<std::string, Traits> traits = {};            ///< By output port.
+};
+
+/// What a body is made from: its parameters, which fit their shapes, and its wires. The body reports what else is
+/// wrong and carries on, so that the user sees every mistake at once.
+class VELOURS_API Check {
+ public:
+  Check(StepPlan& plan, const Setting& written, std::vector<Diagnostic>& diagnostics)
+      : plan_(plan), written_(written), diagnostics_(diagnostics) {}
+
+  [[nodiscard]] const std::string& step_name() const { return plan_.name; }
+  [[nodiscard]] const Location& where() const { return plan_.where; }
+
+  const Setting& operator[](const Param& param) const { return plan_.params[param.name]; }
+  /// Whether the user gave the parameter a value, right or wrong.
+  [[nodiscard]] bool given(const Param& param) const { return static_cast<bool>(written_[param.name]); }
+
+  [[nodiscard]] std::span<const Wire> wires(const Port& input) const;
+  /// Of the port's first wire.
+  [[nodiscard]] Traits traits(const Port& input) const;
+  void declare(const Port& output, Traits traits) { plan_.traits[output.name] = std::move(traits); }
+
+  void error(const Location& where, std::string_view message);
+  /// Reports `name`, with the nearest match, unless it is among `known`. `what` is a word such as "class".
+  bool expect_among(std::span<const std::string> known, std::string_view what, const std::string& name,
+                    const Location& where);
+  void expect_class(const Traits& traits, const std::string& name, const Location& where);
+  /// The names in a list of classes, each of which is expected in `traits`.
+  std::vector<std::string> classes(const Setting& list, const Traits& traits);
+  /// Reports a wire whose objects are not those that `traits` describes.
+  void expect_same_objects(const Traits& traits, const Wire& wire);
+
+ private:
+  StepPlan& plan_;
+  const Setting& written_;
+  std::vector<Diagnostic>& diagnostics_;
+};
+
+}  // namespace velours

@@ -1,0 +1,69 @@
+// The values that per-photo steps exchange. None of them holds pixels.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "velours/image.hpp"
+#include "velours/mask.hpp"
+
+namespace velours {
+
+/// What one detector or classifier took an object for.
+struct Opinion {
+  std::string step;
+  std::string class_name;
+  float score = 0;
+};
+
+struct Instance {
+  int id = 0;  ///< Unique in the photo, and the same in every later step.
+  std::string class_name;
+  float score = 1;
+  Box box;
+  Mask mask;
+  std::vector<Opinion> opinions = {};  ///< Filled in by merge_labels.
+  bool crowd = false;                  ///< COCO's iscrowd.
+};
+
+struct Instances {
+  static constexpr const char* type_name = "instances";
+
+  Size photo_size;
+  std::vector<Instance> items = {};
+  bool capped = false;  ///< The detector found more objects than it may return.
+};
+
+/// A view of the photo around one instance.
+struct Crop {
+  int instance_id = 0;
+  std::string class_name;
+  Rect rect;
+  std::optional<Mask> foreground = {};  ///< If set, the pixels outside it read as black.
+};
+
+struct Crops {
+  static constexpr const char* type_name = "crops";
+
+  std::vector<Crop> items;
+};
+
+/// A crop's pixels: a view of `photo`, or a copy if the background is blanked.
+VELOURS_API Image crop_pixels(const Image& photo, const Crop& crop);
+
+/// A classifier's answer for one crop.
+struct Label {
+  int instance_id = 0;
+  std::vector<float> probabilities;  ///< In the order of Labels::classes.
+  std::vector<float> descriptor = {};
+};
+
+struct Labels {
+  static constexpr const char* type_name = "labels";
+
+  std::vector<std::string> classes;
+  std::vector<Label> items = {};
+};
+
+}  // namespace velours

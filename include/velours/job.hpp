@@ -1,0 +1,63 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "velours/find_photos.hpp"
+#include "velours/session.hpp"
+
+namespace velours {
+
+struct Progress {
+  std::size_t total = 0;   ///< The job's photos.
+  std::size_t to_do = 0;   ///< Those that were new, changed or failed when this run began.
+  std::size_t worked = 0;  ///< Those of them that are now done or failed.
+};
+
+struct JobOptions {
+  std::string device = "auto";
+  /// Forget the folder's record, and delete the files that it lists.
+  bool restart = false;
+  /// Called on the thread that runs the job: before the first photo, and after each that it works on.
+  std::function<void(const Progress&)> on_progress = {};
+  /// Asked before each photo. A cancelled job keeps its finished photos, and writes no summaries.
+  std::function<bool()> cancelled = {};
+};
+
+enum class JobState { running, stopped, finished };
+
+VELOURS_API std::string_view to_string(JobState state);
+
+/// What a job's record says of its latest run.
+struct JobStatus {
+  JobState state = JobState::stopped;
+  std::string device;
+  std::size_t total = 0;
+  Lot lot;
+  Usage usage;                     ///< Over all runs.
+  Results summaries;               ///< Empty until the job is finished.
+  std::vector<std::string> files;  ///< What the steps wrote straight into the folder.
+};
+
+/// A session, a list of photos and a folder.
+class VELOURS_API Job {
+ public:
+  Job(Pipeline pipeline, std::vector<PhotoFile> photos, std::filesystem::path folder, JobOptions options = {});
+
+  /// Works on the photos that the folder's record lacks, then summarises them all. A photo that fails is listed in the
+  /// status. Throws Error if the job cannot run or go on; what was finished by then is kept.
+  JobStatus run();
+
+ private:
+  Pipeline pipeline_;
+  std::vector<PhotoFile> photos_;
+  std::filesystem::path folder_;
+  JobOptions options_;
+};
+
+/// Reads a job's folder, even while the job runs. Summaries of types that `registry` lacks are left out.
+VELOURS_API JobStatus read_job_status(const std::filesystem::path& folder, const Registry& registry);
+
+}  // namespace velours

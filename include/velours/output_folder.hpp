@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdio>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "velours/export.hpp"
+
+namespace velours {
+
+/// Where steps write. A file appears whole or not at all. Names are relative, and may not leave the folder.
+class VELOURS_API OutputFolder {
+ public:
+  /// A file written piece by piece. It takes its name at `commit`, and leaves no trace without it.
+  class File {
+   public:
+    File(const File&) = delete;
+    File& operator=(const File&) = delete;
+    ~File();
+
+    void append(std::string_view bytes);
+    void commit();
+
+   private:
+    friend OutputFolder;
+    explicit File(std::filesystem::path target);
+    [[noreturn]] void fail() const;
+
+    std::filesystem::path target_;
+    std::filesystem::path partial_;
+    std::FILE* stream_ = nullptr;
+  };
+
+  /// Creates the folder. It refuses to write over the files in `inputs`.
+  explicit OutputFolder(const std::filesystem::path& path, const std::vector<std::filesystem::path>& inputs = {});
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+  std::shared_ptr<File> open(const std::string& name);
+  void write(const std::string& name, std::string_view bytes);
+  /// Counts a file from an earlier run as written by this one. False if it is not there.
+  bool keep(const std::string& name);
+  /// Removes a file, and the folders that this leaves empty.
+  void remove(const std::string& name);
+
+  /// `listener` hears of each name that is kept, or is about to be written.
+  void on_claim(std::function<void(const std::string&)> listener) { on_claim_ = std::move(listener); }
+
+ private:
+  [[nodiscard]] std::filesystem::path locate(const std::string& name) const;
+  std::filesystem::path claim(const std::string& name);
+
+  std::filesystem::path path_;
+  std::set<std::filesystem::path> inputs_;
+  std::function<void(const std::string&)> on_claim_;
+};
+
+}  // namespace velours

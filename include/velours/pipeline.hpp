@@ -1,0 +1,43 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "velours/pipeline_spec.hpp"
+#include "velours/registry.hpp"
+
+namespace velours {
+
+struct CheckedStep : StepPlan {
+  const Step* type = nullptr;  ///< In the pipeline's registry.
+  BodyFactory make_body;
+};
+
+/// A checked, immutable graph of steps, whose models have each run once. Copies share it, and any number of sessions
+/// may use it at the same time.
+class VELOURS_API Pipeline {
+ public:
+  static constexpr std::size_t max_steps = 1000;
+
+  /// Throws InvalidPipeline with every mistake.
+  Pipeline(const PipelineSpec& spec, Registry registry);
+
+  /// Each step comes after those that feed it. The order in the spec plays no part.
+  [[nodiscard]] std::span<const CheckedStep> steps() const { return graph_->steps; }
+  [[nodiscard]] const Registry& registry() const { return graph_->registry; }
+  /// The pipeline file and every file that a parameter names.
+  [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return graph_->files; }
+
+ private:
+  struct Graph {
+    Registry registry;
+    std::vector<CheckedStep> steps;
+    std::vector<std::filesystem::path> files;
+  };
+
+  std::shared_ptr<const Graph> graph_;
+};
+
+}  // namespace velours

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "velours/step.hpp"
+
+namespace velours {
+
+/// The step and data types that a pipeline may use.
+class VELOURS_API Registry {
+ public:
+  /// Knows the `photo` type and nothing else.
+  Registry();
+
+  /// Both throw Error if the name is taken. A step's data types must be added before it.
+  void add(DataType type);
+  void add(Step step);
+
+  [[nodiscard]] const std::map<std::string, DataType>& data_types() const { return data_types_; }
+  [[nodiscard]] const std::map<std::string, Step>& steps() const { return steps_; }
+
+  /// Throws Error, naming the nearest match, if there is no such step type.
+  [[nodiscard]] const Step& step(const std::string& type) const;
+
+ private:
+  std::map<std::string, DataType> data_types_;
+  std::map<std::string, Step> steps_;
+};
+
+/// A new registry with everything that Velours provides.
+VELOURS_API Registry standard_registry();
+
+}  // namespace velours

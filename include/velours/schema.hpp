@@ -1,0 +1,96 @@
+// What a step type declares. One schema drives the check, `velours steps` and the reference.
+#pragma once
+
+#include <limits>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "velours/setting.hpp"
+
+namespace velours {
+
+/// The values that a parameter may take.
+struct VELOURS_API Shape {
+  enum class Kind { flag, integer, number, fraction, text, file, list, map, record, either };
+  static constexpr double unbounded = std::numeric_limits<double>::infinity();
+
+  Kind kind = Kind::text;
+  double min = -unbounded;
+  double max = unbounded;
+  std::vector<std::string> names = {};  ///< A text's choices, or a record's fields.
+  std::vector<Shape> parts = {};        ///< The shape of items, of each field, or of each alternative.
+
+  static Shape flag() { return {.kind = Kind::flag}; }
+  static Shape integer(int min, int max = std::numeric_limits<int>::max()) {
+    return {.kind = Kind::integer, .min = static_cast<double>(min), .max = static_cast<double>(max)};
+  }
+  static Shape number(double min = -unbounded, double max = unbounded) { return {Kind::number, min, max}; }
+  /// From 0 to 1; `2.5%` is read as 0.025.
+  static Shape fraction() { return {Kind::fraction, 0, 1}; }
+  static Shape text() { return {}; }
+  static Shape choice(std::vector<std::string> names) { return {.names = std::move(names)}; }
+  /// An existing file, relative to the pipeline file that names it. A job notices when its contents change.
+  static Shape file() { return {.kind = Kind::file}; }
+  /// A lone scalar counts as a list of one.
+  static Shape list(Shape item) { return {.kind = Kind::list, .parts = {std::move(item)}}; }
+  static Shape map(Shape value) { return {.kind = Kind::map, .parts = {std::move(value)}}; }
+  /// A map with these optional keys and no others.
+  static Shape record(const std::vector<std::pair<std::string, Shape>>& fields);
+  /// Two shapes that differ in being a scalar, a list or a map.
+  static Shape either(Shape a, Shape b) { return {.kind = Kind::either, .parts = {std::move(a), std::move(b)}}; }
+
+  /// Such as "list of text".
+  [[nodiscard]] std::string describe() const;
+};
+
+struct Param {
+  std::string name;
+  Shape shape;
+  std::string help;
+  Setting default_value = {};
+  bool required = false;
+};
+
+enum class Arity { one, optional, any_number };
+
+/// Whether a value describes one photo or the whole lot.
+enum class Scope { photo, lot };
+
+struct Port {
+  std::string name;
+  std::string type;
+  std::string help;
+  Arity arity = Arity::one;
+  /// For a summary's input: `add` gets those of a photo, and `finish` those of the lot.
+  Scope scope = Scope::photo;
+};
+
+/// One constant both declares a port and reads it. `T::type_name` names its DataType.
+template <class T>
+struct Input : Port {
+  Input(std::string port_name, std::string port_help, Arity port_arity = Arity::one, Scope port_scope = Scope::photo)
+      : Port{std::move(port_name), T::type_name, std::move(port_help), port_arity, port_scope} {}
+};
+
+template <class T>
+struct Output : Port {
+  Output(std::string port_name, std::string port_help)
+      : Port{std::move(port_name), T::type_name, std::move(port_help)} {}
+};
+
+struct Schema {
+  std::string type;
+  std::string help;
+  std::vector<Port> inputs = {};
+  std::vector<Port> outputs = {};
+  std::vector<Param> params = {};
+  /// Raise it when the same inputs start to give other outputs: a job then refuses to mix old results with new.
+  int version = 1;
+  /// What other systems call this step. They are hints in the check's messages, not aliases.
+  std::vector<std::string> known_as = {};
+  /// The step does nothing but write files, so a session without a folder leaves it out.
+  bool only_writes_files = false;
+};
+
+}  // namespace velours

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "velours/photo.hpp"
+#include "velours/pipeline.hpp"
+
+namespace velours {
+
+struct SessionOptions {
+  std::string device = "auto";  ///< `auto`, `cpu`, `cuda` or `cuda:N`.
+  /// Where summaries write their files. Without one, nothing is written.
+  std::filesystem::path folder = {};
+};
+
+struct StepUsage {
+  double seconds = 0;
+  /// The most resident memory that the whole process was seen to hold during the step.
+  std::int64_t peak_memory_bytes = 0;
+};
+
+using Usage = std::map<std::string, StepUsage>;  ///< By step.
+
+/// A pipeline at work. One thread at a time may use a session.
+class VELOURS_API Session {
+ public:
+  explicit Session(Pipeline pipeline, const SessionOptions& options = {});
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  /// Runs the per-photo steps, adds their outputs to the summaries, and returns them. Throws PhotoError if the photo
+  /// is unreadable or a step fails on it, OutOfMemory, or Error if a summary fails. The lot then counts the photo as
+  /// failed, and the session goes on.
+  Results process(const Photo& photo);
+
+  /// Adds what `process` once returned to the summaries, without running the per-photo steps.
+  void replay(const Photo& photo, const Results& results);
+
+  /// Counts a photo that never got as far as `process`.
+  void add_failure(FailedPhoto photo);
+
+  /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot.
+  Results finish();
+
+  [[nodiscard]] const Pipeline& pipeline() const;
+  /// The device that `auto` or `cuda` came to.
+  [[nodiscard]] const std::string& device() const;
+  /// Null without a folder.
+  [[nodiscard]] OutputFolder* folder() const;
+  /// What the steps took since the last call.
+  Usage take_usage();
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace velours

@@ -1,0 +1,92 @@
+// A step type is a schema and a body. docs/library.md has a whole example.
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "velours/check.hpp"
+#include "velours/lot.hpp"
+#include "velours/output_folder.hpp"
+
+namespace velours {
+
+struct VELOURS_API Inputs {
+  std::map<std::string, std::vector<Value>> values;  ///< By port, in the order of the wires.
+  /// The photo's results come from a job's record, so a summary has met them in an earlier run.
+  bool replayed = false;
+
+  template <class T>
+  [[nodiscard]] std::vector<const T*> all(const Input<T>& port) const {
+    std::vector<const T*> found;
+    if (const auto wired = values.find(port.name); wired != values.end()) {
+      for (const Value& value : wired->second) found.push_back(&value.get<T>());
+    }
+    return found;
+  }
+
+  /// Null for an optional port that is not wired.
+  template <class T>
+  [[nodiscard]] const T* find(const Input<T>& port) const {
+    const auto found = all(port);
+    return found.empty() ? nullptr : found.front();
+  }
+
+  template <class T>
+  const T& operator[](const Input<T>& port) const {
+    if (const T* value = find(port)) return *value;
+    throw Error("the input " + port.name + " has no value here");
+  }
+};
+
+struct Outputs {
+  std::map<std::string, Value> values;
+
+  template <class T>
+  void set(const Output<T>& port, T value) {
+    values.insert_or_assign(port.name, Value::of(std::move(value)));
+  }
+};
+
+/// The check constructs a body once, from a Check. Each session works on a copy, so share what is large.
+class VELOURS_API Body {
+ public:
+  virtual ~Body() = default;
+};
+
+class VELOURS_API PhotoStep : public Body {
+ public:
+  /// Sets every output. An exception fails this photo alone.
+  virtual void run(const Inputs& inputs, Outputs& outputs) = 0;
+};
+
+/// A fresh copy serves each lot.
+class VELOURS_API Summary : public Body {
+ public:
+  /// `folder` outlives the summary, and is null in a session that has none.
+  virtual void begin(OutputFolder* /*folder*/) {}
+  virtual void add(const Inputs& inputs) = 0;
+  /// Sets every output.
+  virtual void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) = 0;
+};
+
+using BodyFactory = std::function<std::unique_ptr<Body>()>;
+
+struct Step {
+  Schema schema;
+  Scope scope = Scope::photo;  ///< Whether the body is a PhotoStep or a Summary.
+  std::function<BodyFactory(Check&)> prepare;
+
+  template <std::derived_from<Body> B>
+  static Step of(Schema schema) {
+    return {
+        std::move(schema), std::derived_from<B, Summary> ? Scope::lot : Scope::photo, [](Check& check) {
+          return BodyFactory([checked = std::make_shared<const B>(check)] { return std::make_unique<B>(*checked); });
+        }};
+  }
+};
+
+}  // namespace velours

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+
+#include "velours/error.hpp"
+
+namespace velours {
+
+/// An immutable value on its way between steps. Copies share it.
+class VELOURS_API Value {
+ public:
+  template <class T>
+  static Value of(T value) {
+    return {T::type_name, typeid(T), std::make_shared<const T>(std::move(value))};
+  }
+
+  /// The name of its DataType.
+  [[nodiscard]] const std::string& type() const { return type_; }
+
+  /// Throws Error if the value is no T.
+  template <class T>
+  [[nodiscard]] const T& get() const {
+    if (*class_ != typeid(T)) throw Error("asked for " + std::string(T::type_name) + ", but the value is " + type_);
+    return *static_cast<const T*>(data_.get());
+  }
+
+ private:
+  Value(std::string type, const std::type_info& its_class, std::shared_ptr<const void> data)
+      : type_(std::move(type)), class_(&its_class), data_(std::move(data)) {}
+
+  std::string type_;
+  const std::type_info* class_;
+  std::shared_ptr<const void> data_;
+};
+
+/// A named type of port. A job can store, and so replay, the values of a type that has `save` and `load`.
+struct DataType {
+  std::string name;
+  std::string help;
+  std::function<std::string(const Value&)> save = {};
+  std::function<Value(std::string_view)> load = {};
+
+  template <class T>
+  static DataType of(std::string help, std::string (*save)(const T&), T (*load)(std::string_view)) {
+    return {T::type_name, std::move(help), [save](const Value& value) { return save(value.get<T>()); },
+            [load](std::string_view bytes) { return Value::of(load(bytes)); }};
+  }
+};
+
+/// One output of one step.
+struct Source {
+  std::string step;
+  std::string port;
+
+  auto operator<=>(const Source&) const = default;
+};
+
+/// What the steps gave for one photo, or the summaries for the lot.
+struct VELOURS_API Results {
+  std::map<Source, Value> values;
+
+  /// `name` is STEP.OUTPUT, or STEP if it has one output. Throws Error if there is no such result.
+  [[nodiscard]] const Value& at(std::string_view name) const;
+
+  template <class T>
+  [[nodiscard]] const T& get(std::string_view name) const {
+    return at(name).get<T>();
+  }
+};
+
+}  // namespace velours

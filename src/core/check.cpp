@@ -1,0 +1,53 @@
+#include "velours/check.hpp"
+
+#include <fmt/format.h>
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace velours {
+
+std::span<const Wire> Check::wires(const Port& input) const {
+  const auto found = plan_.wires.find(input.name);
+  return found == plan_.wires.end() ? std::span<const Wire>() : found->second;
+}
+
+Traits Check::traits(const Port& input) const {
+  const auto wired = wires(input);
+  return wired.empty() ? Traits() : wired.front().traits;
+}
+
+void Check::error(const Location& where, std::string_view message) {
+  diagnostics_.push_back({where.file.empty() ? plan_.where : where, fmt::format("{}: {}", plan_.name, message)});
+}
+
+bool Check::expect_among(std::span<const std::string> known, std::string_view what, const std::string& name,
+                         const Location& where) {
+  if (contains(known, name)) return true;
+  const bool is_bare_list = name.find_first_of(",;") != std::string::npos;
+  error(where, is_bare_list ? fmt::format("unknown {} {}; write a list as [a, b]", what, in_quotes(name))
+                            : unknown(what, name, known));
+  return false;
+}
+
+void Check::expect_class(const Traits& traits, const std::string& name, const Location& where) {
+  if (traits.classes) expect_among(*traits.classes, "class", name, where);
+}
+
+std::vector<std::string> Check::classes(const Setting& list, const Traits& traits) {
+  Names names;
+  for (const Setting& item : list.items()) {
+    if (!item) continue;
+    expect_class(traits, item.text(), item.where());
+    add_once(names, item.text());
+  }
+  return names;
+}
+
+void Check::expect_same_objects(const Traits& traits, const Wire& wire) {
+  if (traits.origin.empty() || wire.traits.origin.empty() || traits.origin == wire.traits.origin) return;
+  error(wire.where, fmt::format("{} describes the objects that {} found, not those of {}; crop the same instances",
+                                wire.source.step, wire.traits.origin, traits.origin));
+}
+
+}  // namespace velours

@@ -1,0 +1,36 @@
+#include "core/files.hpp"
+
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <fstream>
+
+#include "core/text.hpp"
+#include "velours/error.hpp"
+
+namespace velours {
+
+std::string read_file(const std::filesystem::path& file, std::size_t max_bytes) {
+  std::error_code error;
+  const auto size = std::filesystem::file_size(file, error);
+  if (error) throw Error("the file cannot be read: " + lower_case(error.message()));
+  if (size > max_bytes) throw Error(fmt::format("the file is larger than the limit of {} MiB", max_bytes >> 20U));
+
+  std::string bytes(size, '\0');
+  std::ifstream stream(file, std::ios::binary);
+  errno = stream ? EIO : errno;
+  if (!stream.read(bytes.data(), static_cast<std::streamsize>(size))) {
+    throw Error("the file cannot be read: " + system_reason());
+  }
+  return bytes;
+}
+
+std::string_view as_text(std::string_view bytes) {
+  if (bytes.find('\0') != std::string_view::npos) throw Error("the file is not UTF-8 text; save it as UTF-8");
+  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+  return bytes.starts_with(byte_order_mark) ? bytes.substr(byte_order_mark.size()) : bytes;
+}
+
+std::string system_reason() { return lower_case(std::generic_category().message(errno)); }
+
+}  // namespace velours

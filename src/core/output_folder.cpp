@@ -1,0 +1,103 @@
+#include "velours/output_folder.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "velours/error.hpp"
+
+namespace velours {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path partial_of(const fs::path& file) { return file.parent_path() / ("." + file.filename().string() + ".part"); }
+
+}  // namespace
+
+OutputFolder::File::File(fs::path target) : target_(std::move(target)), partial_(partial_of(target_)) {
+  std::error_code shows_when_opening;
+  fs::create_directories(target_.parent_path(), shows_when_opening);
+  stream_ = std::fopen(partial_.c_str(), "wbe");
+  if (stream_ == nullptr) fail();
+}
+
+OutputFolder::File::~File() {
+  if (stream_ == nullptr) return;
+  std::fclose(stream_);
+  std::remove(partial_.c_str());
+}
+
+void OutputFolder::File::append(std::string_view bytes) {
+  if (stream_ == nullptr) throw Error(target_.string() + ": the file is already committed");
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail();
+}
+
+void OutputFolder::File::commit() {
+  if (stream_ == nullptr) return;
+  if (std::fflush(stream_) != 0 || fdatasync(fileno(stream_)) != 0) fail();
+  if (std::rename(partial_.c_str(), target_.c_str()) != 0) fail();
+  std::fclose(std::exchange(stream_, nullptr));
+}
+
+void OutputFolder::File::fail() const {
+  const std::string reason = system_reason();
+  throw Error(fmt::format("{}: cannot write: {}", target_.string(), reason));
+}
+
+OutputFolder::OutputFolder(const fs::path& path, const std::vector<fs::path>& inputs) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (!error) path_ = fs::canonical(path, error);
+  if (error) throw Error(fmt::format("{}: cannot create the folder: {}", path.string(), lower_case(error.message())));
+  for (const fs::path& input : inputs) inputs_.insert(fs::weakly_canonical(input, error));
+}
+
+std::shared_ptr<OutputFolder::File> OutputFolder::open(const std::string& name) {
+  return std::shared_ptr<File>(new File(claim(name)));
+}
+
+void OutputFolder::write(const std::string& name, std::string_view bytes) {
+  File file(claim(name));
+  file.append(bytes);
+  file.commit();
+}
+
+bool OutputFolder::keep(const std::string& name) {
+  std::error_code counts_as_absent;
+  if (!fs::is_regular_file(locate(name), counts_as_absent)) return false;
+  claim(name);
+  return true;
+}
+
+void OutputFolder::remove(const std::string& name) {
+  const fs::path file = locate(name);
+  if (inputs_.contains(file)) return;
+  unlink(file.c_str());
+  unlink(partial_of(file).c_str());
+  for (fs::path folder = file.parent_path(); folder != path_ && rmdir(folder.c_str()) == 0;)
+    folder = folder.parent_path();
+}
+
+fs::path OutputFolder::claim(const std::string& name) {
+  fs::path file = locate(name);
+  if (inputs_.contains(file)) {
+    throw Error(file.string() +
+                ": the pipeline reads this file and would write over it; rename the step that writes "
+                "it, or choose another folder");
+  }
+  if (on_claim_) on_claim_(name);
+  return file;
+}
+
+fs::path OutputFolder::locate(const std::string& name) const {
+  const auto leaves = [](std::string_view part) { return part.empty() || part == "." || part == ".."; };
+  if (std::ranges::any_of(split(name, '/'), leaves)) throw Error(in_quotes(name) + " is not a name inside the folder");
+  return path_ / name;
+}
+
+}  // namespace velours

@@ -1,0 +1,235 @@
+// The check: from a pipeline as written to a graph that is known to run.
+#include "velours/pipeline.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "core/validate.hpp"
+#include "velours/photo.hpp"
+
+namespace velours {
+namespace {
+
+/// Steps name their files after themselves, and STEP.OUTPUT gives the dot a meaning.
+bool is_plain_name(std::string_view name) {
+  constexpr std::size_t longest = 100;
+  const auto allowed = [](unsigned char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-' ||
+           c > 127;
+  };
+  return !name.empty() && name.size() <= longest && std::ranges::all_of(name, allowed);
+}
+
+class Checker {
+ public:
+  Checker(const PipelineSpec& spec, const Registry& registry, std::vector<std::filesystem::path>& files)
+      : registry_(registry), diagnostics_(spec.diagnostics), validator_(diagnostics_, files) {
+    if (spec.steps.size() > Pipeline::max_steps) {
+      throw InvalidPipeline({{spec.where, fmt::format("a pipeline may have at most {} steps", Pipeline::max_steps)}});
+    }
+    if (spec.steps.empty() && diagnostics_.empty()) diagnostics_.push_back({spec.where, "the pipeline has no steps"});
+    for (const StepSpec& step : spec.steps) declare(step);
+  }
+
+  std::vector<CheckedStep> run() && {
+    for (auto& [name, node] : nodes_) visit(node);
+    if (!diagnostics_.empty()) throw InvalidPipeline(std::move(diagnostics_));
+    std::vector<CheckedStep> steps;
+    steps.reserve(order_.size());
+    for (Node* node : order_) steps.push_back(std::move(node->step));
+    return steps;
+  }
+
+ private:
+  struct Node {
+    const StepSpec* spec = nullptr;
+    CheckedStep step;  // its type is null if unknown
+    bool visited = false;
+  };
+
+  void error(const StepSpec& step, const Location& where, std::string_view message) {
+    diagnostics_.push_back({where.file.empty() ? step.where : where, fmt::format("{}: {}", step.name, message)});
+  }
+
+  void declare(const StepSpec& spec) {
+    if (!is_plain_name(spec.name)) {
+      diagnostics_.push_back(
+          {spec.where, in_quotes(spec.name) + " cannot name a step; use up to 100 letters, digits, _ and -"});
+    }
+    if (lower_case(spec.name) == "job") error(spec, spec.where, "the job's own files have this name; choose another");
+    const auto [place, is_new] = nodes_.try_emplace(spec.name);
+    if (!is_new) return error(spec, spec.where, "another step has this name; rename one");
+
+    Node& node = place->second;
+    node.spec = &spec;
+    node.step.name = spec.name;
+    node.step.where = spec.where;
+    if (spec.type.kind() != Setting::Kind::scalar) {
+      return error(spec, spec.where, "the step has no type; add a line such as `type: mask_detect`");
+    }
+    try {
+      node.step.type = &registry_.step(spec.type.text());
+    } catch (const Error& unknown_type) {
+      error(spec, spec.type.where(), unknown_type.what());
+    }
+  }
+
+  /// Depth first, so that a step's sources have declared their traits before it reads them.
+  void visit(Node& node) {
+    if (std::exchange(node.visited, true) || node.step.type == nullptr) return;
+    path_.push_back(node.step.name);
+    connect(node);
+    path_.pop_back();
+
+    const StepSpec& spec = *node.spec;
+    node.step.params = validator_.params(spec.name, spec.where, spec.params, node.step.type->schema.params);
+    Check check(node.step, spec.params, diagnostics_);
+    try {
+      node.step.make_body = node.step.type->prepare(check);
+    } catch (const OutOfMemory&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      throw OutOfMemory(spec.name + ": there is not enough memory to load it");
+    } catch (const std::exception& failure) {
+      check.error(spec.where, failure.what());
+    }
+    order_.push_back(&node);
+  }
+
+  void connect(Node& node) {
+    const StepSpec& spec = *node.spec;
+    const auto& ports = node.step.type->schema.inputs;
+    if (spec.inputs && spec.inputs.kind() != Setting::Kind::map) {
+      const auto wired = std::ranges::find_if(ports, [](const Port& port) { return port.type != Photo::type_name; });
+      return error(spec, spec.inputs.where(),
+                   fmt::format("`in` maps ports to steps, as in `in: {{{}: STEP}}`",
+                               wired == ports.end() ? Photo::type_name : wired->name));
+    }
+
+    const Names known = names_of(ports);
+    Names misspelt;
+    for (const auto& entry : spec.inputs.entries()) {
+      if (contains(known, entry.key)) continue;
+      error(spec, entry.where, unknown("input", entry.key, known));
+      misspelt.push_back(nearest(entry.key, known).value_or(""));
+    }
+    for (const Port& port : ports) {
+      if (!contains(misspelt, port.name) || spec.inputs[port.name]) connect(node, port);
+    }
+  }
+
+  void connect(Node& node, const Port& port) {
+    const StepSpec& spec = *node.spec;
+    const Setting& written = spec.inputs[port.name];
+    const bool is_list = written.kind() == Setting::Kind::list;
+    const auto sources = is_list ? std::span(written.items()) : std::span(&written, written ? 1 : 0);
+    auto& wires = node.step.wires[port.name];
+
+    if (sources.empty() && port.type == Photo::type_name && port.scope == Scope::photo) {
+      wires.emplace_back();
+    } else if (sources.empty() && port.arity == Arity::one) {
+      error(spec, spec.inputs.where(),
+            fmt::format("the input \"{0}\" is not wired; add `in: {{{0}: STEP}}`{1}", port.name, offers(node, port)));
+    } else if (sources.size() > 1 && port.arity != Arity::any_number) {
+      error(spec, written.where(), fmt::format("the input \"{}\" takes one step, not {}", port.name, sources.size()));
+    }
+    for (const Setting& source : sources) {
+      Wire wire = resolve(node, port, source);
+      if (!wire.source.port.empty() && std::ranges::count(wires, wire.source, &Wire::source) > 0) {
+        error(spec, source.where(), fmt::format("{} is wired to \"{}\" twice; remove one", source.text(), port.name));
+      }
+      wires.push_back(std::move(wire));
+    }
+  }
+
+  /// After a mistake the wire has no port and unknown traits.
+  Wire resolve(const Node& node, const Port& port, const Setting& written) {
+    const std::string& text = written.text();
+    const auto dot = text.find('.');
+    Wire wire{.source = {text.substr(0, dot), {}}, .traits = {}, .where = written.where()};
+    const auto refuse = [&](const std::string& message) {
+      error(*node.spec, written.where(), message);
+      return wire;
+    };
+
+    if (written.kind() != Setting::Kind::scalar) {
+      return refuse(fmt::format("the input \"{}\" needs STEP or STEP.OUTPUT", port.name));
+    }
+    const auto found = nodes_.find(wire.source.step);
+    if (found == nodes_.end()) return refuse(unknown("step", wire.source.step, other_steps(node)));
+    if (const std::size_t start = index_of(path_, wire.source.step); start < path_.size()) {
+      return refuse(fmt::format("these steps wait for each other: {} needs {}; rewire one",
+                                fmt::join(std::span(path_).subspan(start), " needs "), wire.source.step));
+    }
+    CheckedStep& from = found->second.step;
+    visit(found->second);
+    if (from.type == nullptr) return wire;
+
+    const auto& outputs = from.type->schema.outputs;
+    if (outputs.empty()) return refuse(fmt::format("{} has no output{}", from.name, offers(node, port)));
+    if (dot == std::string::npos && outputs.size() > 1) {
+      return refuse(fmt::format("{0} has the outputs {1}; write {0}.OUTPUT", from.name, listed(names_of(outputs))));
+    }
+    const std::string name = dot == std::string::npos ? outputs.front().name : text.substr(dot + 1);
+    const auto output = std::ranges::find(outputs, name, &Port::name);
+    if (output == outputs.end()) return refuse(unknown("output", name, names_of(outputs)));
+    if (output->type != port.type) {
+      return refuse(fmt::format("the input \"{}\" takes {}, but {} gives {}{}", port.name, port.type, text,
+                                output->type, offers(node, port)));
+    }
+    if (from.type->scope != port.scope) {
+      const auto scope = [](Scope s) { return s == Scope::photo ? "each photo" : "the whole lot"; };
+      return refuse(fmt::format("the input \"{}\" takes a value for {}, but {} gives one for {}{}", port.name,
+                                scope(port.scope), text, scope(from.type->scope), offers(node, port)));
+    }
+    wire.source.port = name;
+    wire.traits = from.traits[name];
+    return wire;
+  }
+
+  [[nodiscard]] Names other_steps(const Node& node) const {
+    Names names;
+    for (const auto& [name, other] : nodes_) {
+      if (&other != &node) names.push_back(name);
+    }
+    return names;
+  }
+
+  /// A clause that says where the port could get its values.
+  [[nodiscard]] std::string offers(const Node& node, const Port& port) const {
+    const auto fits = [&](const Step* type) {
+      return type != nullptr && type->scope == port.scope &&
+             std::ranges::count(type->schema.outputs, port.type, &Port::type) > 0;
+    };
+    Names names = other_steps(node);
+    std::erase_if(names, [&](const std::string& name) { return !fits(nodes_.at(name).step.type); });
+    if (!names.empty()) return "; did you mean " + listed(names, "or") + "?";
+    for (const auto& [name, type] : registry_.steps()) {
+      if (fits(&type) && &type != node.step.type) names.push_back(name);
+    }
+    return names.empty() ? "" : "; add a step of type " + listed(names, "or");
+  }
+
+  const Registry& registry_;
+  std::vector<Diagnostic> diagnostics_;
+  Validator validator_;
+  std::map<std::string, Node> nodes_;
+  Names path_;  // the steps that are waiting for their sources
+  std::vector<Node*> order_;
+};
+
+}  // namespace
+
+Pipeline::Pipeline(const PipelineSpec& spec, Registry registry) {
+  auto graph = std::make_shared<Graph>();
+  graph->registry = std::move(registry);
+  if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
+  graph->steps = Checker(spec, graph->registry, graph->files).run();
+  graph_ = std::move(graph);
+}
+
+}  // namespace velours

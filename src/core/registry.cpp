@@ -1,0 +1,60 @@
+#include "velours/registry.hpp"
+
+#include <fmt/format.h>
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "velours/photo.hpp"
+
+namespace velours {
+
+Registry::Registry() { add(DataType{Photo::type_name, "An upright photo."}); }
+
+void Registry::add(DataType type) {
+  if (data_types_.contains(type.name)) throw Error("there already is a data type " + in_quotes(type.name));
+  if (!type.save != !type.load) throw Error("the data type " + in_quotes(type.name) + " needs both save and load");
+  const std::string name = type.name;
+  data_types_.emplace(name, std::move(type));
+}
+
+void Registry::add(Step step) {
+  const std::string type = step.schema.type;
+  const auto refuse = [&](const std::string& reason) {
+    throw Error(fmt::format("cannot add the step type {}: {}", in_quotes(type), reason));
+  };
+  const auto expect_distinct = [&](const Names& names, Names taken) {
+    for (const std::string& name : names) {
+      if (contains(taken, name)) refuse("the name " + in_quotes(name) + " is taken");
+      taken.push_back(name);
+    }
+  };
+
+  if (steps_.contains(type)) refuse("there already is one");
+  if (!step.prepare) refuse("it has no body");
+  if (step.schema.only_writes_files && (step.scope != Scope::lot || !step.schema.outputs.empty())) {
+    refuse("a step that only writes files must be a summary without outputs");
+  }
+  expect_distinct(names_of(step.schema.params), {"type", "in"});
+  for (const auto* ports : {&step.schema.inputs, &step.schema.outputs}) {
+    expect_distinct(names_of(*ports), {});
+    for (const Port& port : *ports) {
+      if (!data_types_.contains(port.type)) refuse("add its data type " + in_quotes(port.type) + " first");
+      if (port.scope == Scope::lot && step.scope == Scope::photo) refuse("only a summary can take the lot's values");
+    }
+  }
+  steps_.emplace(type, std::move(step));
+}
+
+const Step& Registry::step(const std::string& type) const {
+  if (const auto found = steps_.find(type); found != steps_.end()) return found->second;
+  Names types;
+  for (const auto& [name, known] : steps_) {
+    if (contains(known.schema.known_as, lower_case(type))) {
+      throw Error(fmt::format("unknown step type {}; did you mean {}?", in_quotes(type), in_quotes(name)));
+    }
+    types.push_back(name);
+  }
+  throw Error(unknown("step type", type, types));
+}
+
+}  // namespace velours

@@ -1,0 +1,196 @@
+#include "velours/session.hpp"
+
+#include <fmt/format.h>
+
+#include <optional>
+#include <utility>
+
+#include "core/names.hpp"
+#include "core/stopwatch.hpp"
+#include "core/text.hpp"
+
+namespace velours {
+namespace {
+
+std::string choose_device(const std::string& wanted) {
+  if (wanted == "auto" || wanted == "cpu") return "cpu";
+  if (wanted == "cuda" || wanted.starts_with("cuda:")) {
+    throw Error("this build of Velours runs on the CPU only; choose the device cpu or auto");
+  }
+  throw Error(unknown("device", wanted, Names{"auto", "cpu", "cuda"}));
+}
+
+/// The step's inputs of one scope. `photo` is null for the lot's.
+Inputs gather(const CheckedStep& step, const Results& results, const Photo* photo) {
+  Inputs inputs;
+  for (const Port& port : step.type->schema.inputs) {
+    if (port.scope != (photo != nullptr ? Scope::photo : Scope::lot)) continue;
+    for (const Wire& wire : step.wires.at(port.name)) {
+      const auto found = results.values.find(wire.source);
+      const bool is_job_photo = wire.source.step.empty();
+      if (!is_job_photo && found == results.values.end()) throw Error("there is no result of " + wire.source.step);
+      inputs.values[port.name].push_back(is_job_photo ? Value::of(*photo) : found->second);
+    }
+  }
+  return inputs;
+}
+
+void deliver(const CheckedStep& step, const Outputs& outputs, Results& results) {
+  for (const Port& port : step.type->schema.outputs) {
+    const auto found = outputs.values.find(port.name);
+    if (found == outputs.values.end() || found->second.type() != port.type) {
+      throw Error(fmt::format("the step gave no {} for its output \"{}\"", port.type, port.name));
+    }
+    results.values.emplace(Source{step.name, port.name}, found->second);
+  }
+}
+
+/// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless memory ran out.
+template <class Failure>
+void blaming(const std::string& prefix, const auto& work) {
+  try {
+    work();
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory(prefix + error.what());
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemory(prefix + "there is not enough memory");
+  } catch (const std::exception& error) {
+    throw Failure(prefix + error.what());
+  }
+}
+
+template <class B>
+struct Working {
+  const CheckedStep* step;
+  std::unique_ptr<B> body;
+
+  explicit Working(const CheckedStep& checked) : step(&checked), body(static_cast<B*>(checked.make_body().release())) {}
+};
+
+}  // namespace
+
+class Session::State {
+ public:
+  State(Pipeline checked, const SessionOptions& options)
+      : pipeline(std::move(checked)), device(choose_device(options.device)) {
+    if (!options.folder.empty()) folder = std::make_unique<OutputFolder>(options.folder, pipeline.files());
+    for (const CheckedStep& step : pipeline.steps()) {
+      if (step.type->scope == Scope::photo) photo_steps_.emplace_back(step);
+    }
+  }
+
+  Results analyse(const Photo& photo) {
+    // An unreadable photo fails even if no step looks at its pixels.
+    blaming<PhotoError>("", [&] { std::ignore = photo.pixels(); });
+    Results results;
+    for (const auto& working : photo_steps_) {
+      timed<PhotoError>(*working.step, [&] {
+        Outputs outputs;
+        working.body->run(gather(*working.step, results, &photo), outputs);
+        deliver(*working.step, outputs, results);
+      });
+    }
+    return results;
+  }
+
+  void add(const Photo& photo, const Results& results, bool replayed) {
+    OpenLot& open = open_lot();
+    for (const auto& working : open.summaries) {
+      timed<Error>(*working.step, [&] {
+        Inputs inputs = gather(*working.step, results, &photo);
+        inputs.replayed = replayed;
+        working.body->add(inputs);
+      });
+    }
+    ++open.lot.done;
+  }
+
+  /// Runs `work` on a photo, and counts the photo as failed if it throws.
+  auto counting_failure(const Photo& photo, const auto& work) {
+    Lot& lot = open_lot().lot;
+    try {
+      return work();
+    } catch (const std::exception& error) {
+      lot.failed.push_back({photo.name(), error.what()});
+      throw;
+    }
+  }
+
+  void add_failure(FailedPhoto photo) { open_lot().lot.failed.push_back(std::move(photo)); }
+
+  Results finish() {
+    const OpenLot ending = std::move(open_lot());
+    open_.reset();
+    Results results;
+    for (const auto& working : ending.summaries) {
+      timed<Error>(*working.step, [&] {
+        Outputs outputs;
+        working.body->finish(gather(*working.step, results, nullptr), ending.lot, outputs);
+        deliver(*working.step, outputs, results);
+      });
+    }
+    return results;
+  }
+
+  const Pipeline pipeline;
+  const std::string device;
+  std::unique_ptr<OutputFolder> folder;
+  Usage usage;
+
+ private:
+  struct OpenLot {
+    Lot lot;
+    std::vector<Working<Summary>> summaries;
+  };
+
+  OpenLot& open_lot() {
+    if (open_) return *open_;
+    OpenLot fresh;
+    for (const CheckedStep& step : pipeline.steps()) {
+      if (step.type->scope != Scope::lot || (step.type->schema.only_writes_files && !folder)) continue;
+      timed<Error>(step, [&] { fresh.summaries.emplace_back(step).body->begin(folder.get()); });
+    }
+    return open_.emplace(std::move(fresh));
+  }
+
+  template <class Failure>
+  void timed(const CheckedStep& step, const auto& work) {
+    const Stopwatch stopwatch(usage[step.name]);
+    blaming<Failure>(step.name + ": ", work);
+  }
+
+  std::vector<Working<PhotoStep>> photo_steps_;
+  std::optional<OpenLot> open_;
+};
+
+Session::Session(Pipeline pipeline, const SessionOptions& options)
+    : state_(std::make_unique<State>(std::move(pipeline), options)) {}
+Session::Session(Session&&) noexcept = default;
+Session& Session::operator=(Session&&) noexcept = default;
+Session::~Session() = default;
+
+Results Session::process(const Photo& photo) {
+  return state_->counting_failure(photo, [&] {
+    Results results = state_->analyse(photo);
+    state_->add(photo, results, false);
+    return results;
+  });
+}
+
+void Session::replay(const Photo& photo, const Results& results) {
+  state_->counting_failure(photo, [&] { state_->add(photo, results, true); });
+}
+
+void Session::add_failure(FailedPhoto photo) { state_->add_failure(std::move(photo)); }
+
+Results Session::finish() { return state_->finish(); }
+
+const Pipeline& Session::pipeline() const { return state_->pipeline; }
+
+const std::string& Session::device() const { return state_->device; }
+
+OutputFolder* Session::folder() const { return state_->folder.get(); }
+
+Usage Session::take_usage() { return std::exchange(state_->usage, {}); }
+
+}  // namespace velours

@@ -1,0 +1,39 @@
+#include "core/stopwatch.hpp"
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <fstream>
+
+namespace velours {
+namespace {
+
+std::int64_t peak_resident_bytes() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss * 1024;
+}
+
+std::int64_t resident_bytes() {
+  std::ifstream statm("/proc/self/statm");
+  statm.imbue(std::locale::classic());
+  std::int64_t mapped_pages = 0;
+  std::int64_t resident_pages = 0;
+  statm >> mapped_pages >> resident_pages;
+  return resident_pages * sysconf(_SC_PAGESIZE);
+}
+
+}  // namespace
+
+Stopwatch::Stopwatch(StepUsage& usage)
+    : usage_(usage), earlier_peak_(peak_resident_bytes()), start_(std::chrono::steady_clock::now()) {}
+
+Stopwatch::~Stopwatch() {
+  usage_.seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  // The kernel's high-water mark is the host's too, so it is not reset: it tells only of a step that raises it.
+  const std::int64_t peak = peak_resident_bytes();
+  usage_.peak_memory_bytes = std::max(usage_.peak_memory_bytes, peak > earlier_peak_ ? peak : resident_bytes());
+}
+
+}  // namespace velours

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace velours {
+
+/// A finite number in C's notation, whatever the locale.
+std::optional<double> parse_number(std::string_view text);
+
+/// Lowers A to Z, whatever the locale.
+std::string lower_case(std::string_view text);
+
+/// Without white space at either end.
+std::string_view trimmed(std::string_view text);
+
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// In quotes, with control characters escaped and the end of a very long text left out.
+std::string in_quotes(std::string_view text);
+
+/// "a, b and c", cut short after a dozen.
+std::string listed(std::span<const std::string> names, std::string_view conjunction = "and");
+
+/// "1 photo", "2 photos".
+std::string counted(std::size_t count, std::string_view noun);
+
+/// The candidate that `word` is most likely a slip for, if any is near.
+std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
+
+/// `unknown class "metl"; did you mean "metal"?`, or the choices if none is near.
+std::string unknown(std::string_view what, std::string_view word, std::span<const std::string> candidates);
+
+}  // namespace velours
