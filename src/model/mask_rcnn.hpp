@@ -1,0 +1,49 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "model/card.hpp"
+#include "velours/image.hpp"
+#include "velours/mask.hpp"
+
+namespace velours::model {
+
+struct Detection {
+  int label = 0;  ///< From 1: 0 is the background.
+  float score = 0;
+  Box box;
+  Mask mask;
+};
+
+struct Detections {
+  std::vector<Detection> objects;  ///< By falling score.
+  bool capped = false;
+};
+
+struct DetectionLimits {
+  float min_score = 0;  ///< A score must be above it.
+  int max_objects = 0;
+};
+
+/// A scripted torchvision Mask R-CNN, of which only the networks and the settings are used. Its own `forward` would
+/// build a photo-sized bitmap for each object. Copies share the weights, and threads may share a copy.
+class MaskRcnn {
+ public:
+  /// Runs every network once. Throws Error with the reason if the file is not such a model.
+  MaskRcnn(const std::filesystem::path& file, Precision precision);
+
+  [[nodiscard]] const ModelCard& card() const;
+  /// With the background.
+  [[nodiscard]] int label_count() const;
+  [[nodiscard]] DetectionLimits own_limits() const;
+
+  [[nodiscard]] Detections detect(const Image& photo, DetectionLimits limits) const;
+
+ private:
+  class Parts;
+  std::shared_ptr<const Parts> parts_;
+};
+
+}  // namespace velours::model

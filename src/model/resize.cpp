@@ -1,0 +1,73 @@
+#include "model/resize.hpp"
+
+#include <algorithm>
+#include <vector>
+
+#include "model/parallel.hpp"
+
+namespace velours::model {
+namespace {
+
+/// The two source pixels around one target pixel's centre.
+struct Neighbours {
+  std::ptrdiff_t low;
+  std::ptrdiff_t high;
+  float high_weight;
+};
+
+std::vector<Neighbours> neighbours(int source, int target) {
+  const float step = static_cast<float>(source) / static_cast<float>(target);
+  std::vector<Neighbours> found(target);
+  for (int i = 0; i < target; ++i) {
+    const float position = std::max(step * (static_cast<float>(i) + 0.5F) - 0.5F, 0.0F);
+    const int low = std::min(static_cast<int>(position), source - 1);
+    found[i] = {low, std::min(low + 1, source - 1), position - static_cast<float>(low)};
+  }
+  return found;
+}
+
+float blend(float low, float high, float high_weight) { return low * (1 - high_weight) + high * high_weight; }
+
+}  // namespace
+
+Size InputTransform::resized(Size photo) const {
+  if (fixed_size) return *fixed_size;
+  // TorchScript multiplies by a float32 reciprocal. Dividing, as eager PyTorch does, is a row off for some sizes.
+  const auto ratio = [](int limit, int side) { return 1 / static_cast<float>(side) * static_cast<float>(limit); };
+  const double scale = std::min(ratio(min_size, std::min(photo.width, photo.height)),
+                                ratio(max_size, std::max(photo.width, photo.height)));
+  const auto scaled = [&](int side) { return std::max(1, static_cast<int>(side * scale)); };
+  return {scaled(photo.width), scaled(photo.height)};
+}
+
+Size InputTransform::padded(Size resized) const {
+  const auto round_up = [&](int side) { return (side + size_divisible - 1) / size_divisible * size_divisible; };
+  return {round_up(resized.width), round_up(resized.height)};
+}
+
+void InputTransform::apply(const Image& photo, Size resized, float* out) const {
+  constexpr int channels = Image::channels;
+  const Size whole = padded(resized);
+  const std::ptrdiff_t row_length = std::ptrdiff_t{whole.width} * channels;
+  const auto columns = neighbours(photo.size().width, resized.width);
+  const auto rows = neighbours(photo.size().height, resized.height);
+
+  in_parallel(resized.height, [&](int begin, int end) {
+    for (int y = begin; y < end; ++y) {
+      const std::uint8_t* above = photo.row(static_cast<int>(rows[y].low));
+      const std::uint8_t* below = photo.row(static_cast<int>(rows[y].high));
+      float* target = out + y * row_length;
+      for (const auto& [left, right, right_weight] : columns) {
+        for (int c = 0; c < channels; ++c) {
+          const float top = blend(above[left * channels + c], above[right * channels + c], right_weight);
+          const float bottom = blend(below[left * channels + c], below[right * channels + c], right_weight);
+          *target++ = (blend(top, bottom, rows[y].high_weight) / 255 - mean[c]) / deviation[c];
+        }
+      }
+      std::fill(target, out + (y + 1) * row_length, 0.0F);
+    }
+  });
+  std::fill(out + resized.height * row_length, out + whole.height * row_length, 0.0F);
+}
+
+}  // namespace velours::model

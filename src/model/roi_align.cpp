@@ -1,0 +1,126 @@
+// Bilinear sampling is separable, so a bin is a weighted sum over a few rows times a few columns of the map. With the
+// channels last, each term is one contiguous multiply-add.
+#include "model/roi_align.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "model/parallel.hpp"
+
+#if defined(__x86_64__)
+#define VELOURS_WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VELOURS_WIDEST_VECTORS
+#endif
+
+namespace velours::model {
+namespace {
+
+struct Tap {
+  std::ptrdiff_t offset;  // in floats
+  float weight;
+};
+
+/// The taps of each bin along one side of a box.
+class AxisTaps {
+ public:
+  void place(float start, float end, int bins, int sampling_ratio, int cells, std::ptrdiff_t cell_stride) {
+    taps_.clear();
+    starts_.assign(1, 0);
+    const float bin_length = std::max(end - start, 1.0F) / static_cast<float>(bins);
+    const int samples = sampling_ratio > 0 ? sampling_ratio : static_cast<int>(std::ceil(bin_length));
+    const auto count = static_cast<float>(samples);
+    for (int bin = 0; bin < bins; ++bin) {
+      const float bin_start = start + static_cast<float>(bin) * bin_length;
+      for (int sample = 0; sample < samples; ++sample) {
+        const float position = bin_start + (static_cast<float>(sample) + 0.5F) * bin_length / count;
+        if (position < -1 || position > static_cast<float>(cells)) continue;
+        const float inside = std::clamp(position, 0.0F, static_cast<float>(cells - 1));
+        const int low = static_cast<int>(inside);
+        const float high_weight = inside - static_cast<float>(low);
+        add(low * cell_stride, (1 - high_weight) / count);
+        if (high_weight > 0) add((low + 1) * cell_stride, high_weight / count);
+      }
+      starts_.push_back(taps_.size());
+    }
+  }
+
+  std::span<const Tap> operator[](int bin) const {
+    return std::span(taps_).subspan(starts_[bin], starts_[bin + 1] - starts_[bin]);
+  }
+
+ private:
+  /// Neighbouring samples often share a cell.
+  void add(std::ptrdiff_t offset, float weight) {
+    const auto bin = std::span(taps_).subspan(starts_.back());
+    if (const auto same = std::ranges::find(bin, offset, &Tap::offset); same != bin.end()) {
+      same->weight += weight;
+    } else {
+      taps_.push_back({offset, weight});
+    }
+  }
+
+  std::vector<Tap> taps_;
+  std::vector<std::size_t> starts_;
+};
+
+/// `Width` channels of one bin. The sums stay in registers.
+template <int Width>
+[[gnu::always_inline]] inline void sum_channels(const float* values, std::span<const Tap> rows,
+                                                std::span<const Tap> columns, float* out) {
+  float sums[Width] = {};
+  for (const Tap& row : rows) {
+    for (const Tap& column : columns) {
+      const float weight = row.weight * column.weight;
+      const float* cell = values + row.offset + column.offset;
+#pragma GCC unroll 32
+      for (int c = 0; c < Width; ++c) sums[c] += weight * cell[c];
+    }
+  }
+  std::copy_n(sums, Width, out);
+}
+
+VELOURS_WIDEST_VECTORS void pool_box(const FeatureMap& map, const AxisTaps& rows, const AxisTaps& columns, Size bins,
+                                     float* out) {
+  constexpr int block = 32;
+  for (int y = 0; y < bins.height; ++y) {
+    for (int x = 0; x < bins.width; ++x, out += map.channels) {
+      int c = 0;
+      for (; c + block <= map.channels; c += block) sum_channels<block>(map.values + c, rows[y], columns[x], out + c);
+      for (; c < map.channels; ++c) sum_channels<1>(map.values + c, rows[y], columns[x], out + c);
+    }
+  }
+}
+
+}  // namespace
+
+void RoiAlign::pool(std::span<const FeatureMap> maps, std::span<const Box> boxes, float* out) const {
+  const std::ptrdiff_t per_box = bins.area() * maps.front().channels;
+  const auto finest = static_cast<float>(maps.front().level);
+  const auto coarsest = static_cast<float>(maps.back().level);
+
+  in_parallel(static_cast<int>(boxes.size()), [&](int begin, int end) {
+    AxisTaps rows;
+    AxisTaps columns;
+    for (int i = begin; i < end; ++i) {
+      const Box& box = boxes[i];
+      float* target = out + i * per_box;
+      // Equation 1 of the FPN paper.
+      const float level = std::floor(canonical_level + std::log2(std::sqrt(box.area()) / canonical_scale) + 1e-6F);
+      const auto index = static_cast<std::size_t>(std::max(finest, std::min(level, coarsest)) - finest);
+      if (index >= maps.size()) {  // a pyramid that skips a level: torchvision leaves zeros
+        std::fill_n(target, per_box, 0.0F);
+        continue;
+      }
+      const FeatureMap& map = maps[index];
+      const float scale = std::ldexp(1.0F, -map.level);
+      const std::ptrdiff_t row_stride = std::ptrdiff_t{map.size.width} * map.channels;
+      rows.place(box.y0 * scale, box.y1 * scale, bins.height, sampling_ratio, map.size.height, row_stride);
+      columns.place(box.x0 * scale, box.x1 * scale, bins.width, sampling_ratio, map.size.width, map.channels);
+      pool_box(map, rows, columns, bins, target);
+    }
+  });
+}
+
+}  // namespace velours::model

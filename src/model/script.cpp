@@ -1,0 +1,188 @@
+#include "model/script.hpp"
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <fmt/format.h>
+#include <torch/csrc/jit/api/module.h>
+#include <torch/csrc/jit/ir/constants.h>
+#include <torch/csrc/jit/python/update_graph_executor_opt.h>
+#include <torch/csrc/jit/runtime/graph_executor.h>
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/library.h>
+
+#include <mutex>
+
+#include "core/text.hpp"
+#include "model/archive.hpp"
+#include "velours/error.hpp"
+
+namespace velours::model {
+namespace {
+
+namespace jit = torch::jit;
+
+/// A detector's file mentions torchvision's operators in code that is never run here. Loading needs their schemas only.
+jit::Module load_without_torchvision(const std::filesystem::path& file, jit::ExtraFilesMap& extra_files) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  torch::Library for_this_load(torch::Library::FRAGMENT, "torchvision", std::nullopt, "velours", 0);
+  for (const std::string_view schema : {
+           "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",
+           "roi_align(Tensor input, Tensor rois, float spatial_scale, SymInt pooled_height, SymInt pooled_width, "
+           "int sampling_ratio, bool aligned) -> Tensor",
+           "box_iou_rotated(Tensor boxes1, Tensor boxes2) -> Tensor",
+       }) {
+    const std::string name = fmt::format("torchvision::{}", schema.substr(0, schema.find('(')));
+    if (!c10::Dispatcher::singleton().findSchema({name, ""})) for_this_load.def(std::string(schema).c_str());
+  }
+  return jit::load(file.string(), c10::Device(c10::kCPU), extra_files, /*load_debug_files=*/false);
+}
+
+std::vector<c10::IValue> elements(const c10::IValue& value) {
+  if (value.isTuple()) return value.toTupleRef().elements().vec();
+  if (value.isList()) return value.toListRef().vec();
+  return {value};
+}
+
+void flatten(const c10::IValue& value, Tensors& tensors) {
+  if (value.isTensor()) {
+    tensors.values.push_back(value.toTensor());
+  } else if (value.isGenericDict()) {
+    for (const auto& entry : value.toGenericDict()) {
+      tensors.names.push_back(entry.key().toStringRef());
+      flatten(entry.value(), tensors);
+    }
+  } else if (value.isTuple() || value.isList()) {
+    for (const c10::IValue& element : elements(value)) flatten(element, tensors);
+  }
+}
+
+at::ScalarType scalar_type(Precision precision) {
+  return precision == Precision::bf16 ? at::kBFloat16 : precision == Precision::fp16 ? at::kHalf : at::kFloat;
+}
+
+/// A frozen graph holds its weights as constants. They change type after folding, so that they are rounded once.
+void convert_weights(jit::Block& block, const NetworkOptions& options) {
+  for (jit::Node* node : block.nodes()) {
+    for (jit::Block* inner : node->blocks()) convert_weights(*inner, options);
+    if (node->kind() != c10::prim::Constant || node->output()->type()->kind() != c10::TypeKind::TensorType) continue;
+    at::Tensor weights = node->t(c10::attr::value);
+    if (!weights.is_floating_point() || weights.dim() == 0) continue;
+    weights = weights.to(scalar_type(options.precision));
+    if (options.channels_last && weights.dim() == 4) weights = weights.contiguous(at::MemoryFormat::ChannelsLast);
+    node->t_(c10::attr::value, weights);
+    node->output()->setType(c10::TensorType::get());
+  }
+}
+
+void add_descriptor_output(jit::Graph& graph) {
+  for (jit::Node* node : graph.nodes().reverse()) {
+    if (node->kind() != c10::aten::linear) continue;
+    graph.registerOutput(node->input(0));
+    return;
+  }
+  throw Error("it has no final linear layer whose input could serve as a descriptor; set descriptors to false");
+}
+
+}  // namespace
+
+struct Network::Frozen {
+  jit::Module module;
+  jit::GraphExecutor executor;
+  c10::FunctionSchema schema;
+  at::ScalarType type;
+};
+
+Tensors Network::operator()(const std::vector<at::Tensor>& inputs) const {
+  std::vector<at::Tensor> converted;
+  converted.reserve(inputs.size());
+  for (const at::Tensor& input : inputs) converted.push_back(input.to(frozen_->type));
+
+  const bool takes_list = frozen_->schema.arguments().at(1).type()->kind() == c10::TypeKind::ListType;
+  jit::Stack stack{frozen_->module._ivalue(), takes_list ? c10::IValue(converted) : c10::IValue(converted.at(0))};
+  frozen_->schema.checkAndNormalizeInputs<c10::Type>(stack);
+  {
+    // The profiling optimiser recompiles for each new shape, and has nothing to gain on a frozen graph.
+    const jit::GraphOptimizerEnabledGuard as_it_is(false);
+    frozen_->executor.run(stack);
+  }
+  Tensors outputs;
+  for (const c10::IValue& output : stack) flatten(output, outputs);
+  if (outputs.values.empty()) throw Error("the network returns no tensor");
+  return outputs;
+}
+
+struct Script::Loaded {
+  jit::Module module;
+
+  /// None if the path leads nowhere.
+  [[nodiscard]] c10::IValue find(std::string_view path) const {
+    c10::IValue value = module._ivalue();
+    if (path.empty()) return value;
+    for (const std::string_view part : split(path, '.')) {
+      const std::string name(part);
+      if (value.isObject() && value.toObjectRef().type()->hasAttribute(name)) {
+        value = value.toObjectRef().getAttr(name);
+      } else if (value.isObject() && value.toObjectRef().type()->hasConstant(name)) {
+        value = value.toObjectRef().type()->getConstant(name);
+      } else if (value.isGenericDict() && value.toGenericDict().contains(name)) {
+        value = value.toGenericDict().at(name);
+      } else {
+        return {};
+      }
+    }
+    return value;
+  }
+
+  [[nodiscard]] c10::IValue at(std::string_view path) const {
+    c10::IValue value = find(path);
+    if (value.isNone()) throw Error(fmt::format("it has no {}", path));
+    return value;
+  }
+};
+
+Script::Script(const std::filesystem::path& file) {
+  expect_sound_archive(file);
+  jit::ExtraFilesMap extra_files{{card_file_name, ""}};
+  jit::Module module = load_without_torchvision(file, extra_files);
+  // A model that was saved frozen has no such flag.
+  if (!module.hasattr("training")) module.register_attribute("training", c10::BoolType::get(), false);
+  module.eval();
+  loaded_ = std::make_shared<Loaded>(Loaded{module});
+  card_ = parse_card(extra_files[card_file_name]);
+}
+
+bool Script::has(std::string_view path) const { return !loaded_->find(path).isNone(); }
+
+std::vector<double> Script::numbers(std::string_view path) const {
+  std::vector<double> numbers;
+  for (const c10::IValue& element : elements(loaded_->at(path))) numbers.push_back(element.toScalar().toDouble());
+  return numbers;
+}
+
+std::vector<std::string> Script::texts(std::string_view path) const {
+  std::vector<std::string> texts;
+  for (const c10::IValue& element : elements(loaded_->at(path))) texts.push_back(element.toStringRef());
+  return texts;
+}
+
+std::vector<at::Tensor> Script::tensors(std::string_view path) const {
+  Tensors tensors;
+  flatten(loaded_->at(path), tensors);
+  return std::move(tensors.values);
+}
+
+Network Script::network(std::string_view path, const NetworkOptions& options) const {
+  const at::NoGradGuard no_gradients;
+  const jit::Module module = jit::freeze(loaded_->at(path).toModule());
+  const jit::Method forward = module.get_method("forward");
+  const std::shared_ptr<jit::Graph> graph = forward.graph();
+  convert_weights(*graph->block(), options);
+  if (options.with_descriptor) add_descriptor_output(*graph);
+
+  Network network;
+  network.frozen_ = std::make_shared<Network::Frozen>(module, jit::GraphExecutor(graph, "forward"),
+                                                      forward.function().getSchema(), scalar_type(options.precision));
+  return network;
+}
+
+}  // namespace velours::model

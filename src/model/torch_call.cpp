@@ -1,0 +1,45 @@
+#include "model/torch_call.hpp"
+
+#include <string>
+
+#include "core/text.hpp"
+
+namespace velours::model {
+namespace {
+
+/// TorchScript turns every error into a std::runtime_error, so only the words tell.
+bool is_out_of_memory(std::string_view message) {
+  for (const char* sign :
+       {"can't allocate memory", "out of memory", "could not create a primitive", "std::bad_alloc"}) {
+    const auto at = message.find(sign);
+    const bool is_unsupported_layer = message.find("primitive descriptor") != std::string_view::npos;
+    if (at != std::string_view::npos && !is_unsupported_layer) return true;
+  }
+  return false;
+}
+
+/// The cause stands at the end of an interpreter's traceback, and at the start of anything else.
+std::string_view cause(std::string_view message) {
+  message = trimmed(message);
+  if (message.starts_with("The following operation failed")) {
+    constexpr std::string_view marker = "Error: ";
+    if (const auto at = message.rfind(marker); at != std::string_view::npos) message.remove_prefix(at + marker.size());
+  }
+  constexpr std::size_t longest = 300;
+  return trimmed(message.substr(0, std::min(message.find('\n'), longest)));
+}
+
+}  // namespace
+
+void rethrow_briefly() {
+  try {
+    throw;
+  } catch (const Error&) {
+    throw;
+  } catch (const std::exception& error) {
+    if (is_out_of_memory(error.what())) throw OutOfMemory("there is not enough memory to run the model");
+    throw Error(std::string(cause(error.what())));
+  }
+}
+
+}  // namespace velours::model

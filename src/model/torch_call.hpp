@@ -1,0 +1,32 @@
+#pragma once
+
+#include <c10/core/InferenceMode.h>
+#include <c10/util/Exception.h>
+
+#include "velours/error.hpp"
+
+namespace velours::model {
+
+/// Throws the exception in flight again as an Error or OutOfMemory of one sentence.
+[[noreturn]] void rethrow_briefly();
+
+/// Runs `work` with LibTorch's warnings kept off stderr, and its pages of stack trace cut to a sentence.
+auto torch_call(const auto& work) {
+  struct : c10::WarningHandler {
+    void process(const c10::Warning& /*warning*/) override {}
+  } silence;
+  const c10::WarningUtils::WarningHandlerGuard guard(&silence);
+  try {
+    return work();
+  } catch (...) {
+    rethrow_briefly();
+  }
+}
+
+/// The same, without gradients.
+auto inference_call(const auto& work) {
+  const c10::InferenceMode inference;
+  return torch_call(work);
+}
+
+}  // namespace velours::model
