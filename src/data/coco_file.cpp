@@ -1,0 +1,207 @@
+#include "data/coco_file.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "core/files.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "data/json.hpp"
+#include "velours/coco_mask.hpp"
+#include "velours/error.hpp"
+
+namespace velours {
+namespace {
+
+using nlohmann::json;
+
+constexpr std::size_t max_file_bytes = std::size_t{2} << 30U;
+constexpr int max_side = 1'000'000;
+
+/// A JSON error's message without the library's "[json.exception…]".
+std::string_view plain_words(const json::exception& error) {
+  const std::string_view message = error.what();
+  return message.substr(message.find("] ") + 2);
+}
+
+json parse(const std::filesystem::path& file) {
+  try {
+    return json::parse(as_text(read_file(file, max_file_bytes)));
+  } catch (const json::exception& error) {
+    throw Error(fmt::format("{} is not JSON: {:.200}", file.filename().string(), plain_words(error)));
+  }
+}
+
+const json& field(const json& object, const char* key) {
+  if (!object.is_object() || !object.contains(key)) throw Error(fmt::format("it has no \"{}\"", key));
+  return object[key];
+}
+
+bool has(const json& object, const char* key) { return object.contains(key) && !object[key].empty(); }
+
+/// Some tools write numbers in quotes.
+double number(const json& value) {
+  if (value.is_number()) return value.get<double>();
+  const auto parsed = value.is_string() ? parse_number(value.get_ref<const std::string&>()) : std::nullopt;
+  if (!parsed) throw Error(fmt::format("expected a number, but found a JSON {}", value.type_name()));
+  return *parsed;
+}
+
+int whole_number(const json& value, int least, int most) {
+  const double found = number(value);
+  if (found != std::floor(found) || found < least || found > most) {
+    throw Error(fmt::format("expected a whole number from {} to {}, but found {}", least, most, found));
+  }
+  return static_cast<int>(found);
+}
+
+/// The same for 7, 7.0 and "7".
+std::string identifier(const json& value) {
+  if (value.is_string()) return value.get<std::string>();
+  return value.is_number_integer() ? value.dump() : fmt::format("{}", number(value));
+}
+
+/// Calls `read` on each item of a list, and says which item it was that failed.
+void for_each_entry(const json& list, std::string_view what, const auto& read) {
+  if (!list.is_array()) throw Error(fmt::format("its {} are not a list", what));
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    try {
+      read(list[i]);
+    } catch (const json::exception& error) {
+      throw Error(fmt::format("entry {} of its {}: {}", i + 1, what, plain_words(error)));
+    } catch (const Error& error) {
+      throw Error(fmt::format("entry {} of its {}: {}", i + 1, what, error.what()));
+    }
+  }
+}
+
+Mask read_rle(const json& rle, Size size) {
+  const json& sides = field(rle, "size");
+  if (number(sides.at(0)) != size.height || number(sides.at(1)) != size.width) {
+    throw Error(fmt::format("its mask is {}×{}, but its image is {}×{}", number(sides[1]), number(sides[0]), size.width,
+                            size.height));
+  }
+  const json& counts = field(rle, "counts");
+  if (counts.is_string()) return from_coco_string(size, counts.get_ref<const std::string&>());
+  std::vector<std::uint32_t> lengths;
+  for (const json& count : counts) lengths.push_back(whole_number(count, 0, std::numeric_limits<int>::max()));
+  return from_coco_counts(size, lengths);
+}
+
+Mask read_polygons(const json& lists, Size size) {
+  std::vector<Polygon> polygons;
+  // Some tools leave out the outer list around a lone polygon.
+  const bool is_lone = !lists.at(0).is_array();
+  for (const json& list : is_lone ? std::span(&lists, 1) : std::span(lists.get_ref<const json::array_t&>())) {
+    if (list.size() % 2 != 0) throw Error("its polygon has an x without a y");
+    Polygon& polygon = polygons.emplace_back();
+    for (std::size_t i = 0; i < list.size(); i += 2) polygon.push_back({number(list[i]), number(list[i + 1])});
+  }
+  return from_coco_polygons(size, polygons);
+}
+
+Box read_box(const json& box) {
+  if (box.size() != 4) throw Error("its bbox is not [x, y, width, height]");
+  const auto edge = [](double value) { return static_cast<float>(std::clamp<double>(value, -max_side, max_side)); };
+  const double x = number(box[0]);
+  const double y = number(box[1]);
+  return {edge(x), edge(y), edge(x + number(box[2])), edge(y + number(box[3]))};
+}
+
+Instance read_annotation(const json& annotation, Size size) {
+  Instance instance;
+  if (has(annotation, "segmentation")) {
+    const json& shape = annotation["segmentation"];
+    instance.mask = shape.is_object() ? read_rle(shape, size) : read_polygons(shape, size);
+    instance.box = has(annotation, "bbox") ? read_box(annotation["bbox"]) : Box::of(instance.mask.bounds());
+  } else {
+    const Box box = instance.box = read_box(field(annotation, "bbox"));
+    const auto nearest_edge = [](float edge) { return static_cast<int>(std::lround(edge)); };
+    instance.mask =
+        Mask::from_rect(size, {nearest_edge(box.x0), nearest_edge(box.y0), nearest_edge(box.x1), nearest_edge(box.y1)});
+  }
+  const double score = has(annotation, "score") ? number(annotation["score"]) : 1;
+  if (score < 0 || score > 1) throw Error(fmt::format("its score is {}, not from 0 to 1", score));
+  instance.score = static_cast<float>(score);
+  instance.crowd = has(annotation, "iscrowd") && (annotation["iscrowd"] == true || annotation["iscrowd"] == 1);
+  return instance;
+}
+
+/// A path's parts in lower case, from the file name up.
+Names parts_backwards(std::string_view path) {
+  Names parts;
+  for (const std::string_view part : split(path, '/')) {
+    if (!part.empty() && part != "." && part != "..") parts.insert(parts.begin(), lower_case(part));
+  }
+  if (parts.empty()) parts.emplace_back();
+  return parts;
+}
+
+std::size_t shared_parts(const Names& a, const Names& b) { return std::ranges::mismatch(a, b).in1 - a.begin(); }
+
+}  // namespace
+
+CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::path& index) : name_(file.filename()) {
+  const json document = parse(file);
+  if (document.is_array() && index.empty()) {
+    throw Error("it is a list of results, without file or class names; set `index` to the COCO file that has them");
+  }
+  const json separate_index = index.empty() ? json() : parse(index);
+  const json& names = index.empty() ? document : separate_index;
+
+  std::map<std::string, std::string> categories;
+  for_each_entry(field(names, "categories"), "categories", [&](const json& category) {
+    const std::string name(trimmed(identifier(field(category, "name"))));
+    if (name.empty()) throw Error("its name is empty");
+    if (!categories.emplace(identifier(field(category, "id")), name).second) throw Error("its id is used twice");
+    add_once(classes_, name);
+  });
+
+  std::map<std::string, Instances*> images;
+  for_each_entry(field(names, "images"), "images", [&](const json& image) {
+    auto path = field(image, "file_name").get<std::string>();
+    std::ranges::replace(path, '\\', '/');
+    const Size size{whole_number(field(image, "width"), 1, max_side),
+                    whole_number(field(image, "height"), 1, max_side)};
+    Entry& entry = entries_.emplace(parts_backwards(path).front(), Entry{path, {size}})->second;
+    if (!images.emplace(identifier(field(image, "id")), &entry.instances).second) throw Error("its id is used twice");
+  });
+
+  for_each_entry(document.is_array() ? document : field(document, "annotations"), "annotations", [&](const json& item) {
+    const auto referred = [&](const auto& table, const char* key) {
+      const std::string id = identifier(field(item, key));
+      if (!table.contains(id)) throw Error(fmt::format("its {} {} is not in the file", key, in_quotes(id)));
+      return table.at(id);
+    };
+    Instances& instances = *referred(images, "image_id");
+    Instance instance = read_annotation(item, instances.photo_size);
+    instance.id = static_cast<int>(instances.items.size()) + 1;
+    instance.class_name = referred(categories, "category_id");
+    instances.items.push_back(std::move(instance));
+  });
+}
+
+const Instances& CocoFile::instances(const PhotoInfo& photo) const {
+  const Names name = parts_backwards(photo.name);
+  const std::string whole_path = photo.file.empty() ? photo.name : photo.file.string();
+  const Names path = parts_backwards(whole_path);
+
+  // An entry fits if it and the photo's name agree as far as both go. More folders in common, then the exact letter
+  // case, decide among several.
+  std::multimap<std::pair<std::size_t, bool>, const Entry*, std::greater<>> fitting;
+  for (auto [it, end] = entries_.equal_range(name.front()); it != end; ++it) {
+    const Entry& entry = it->second;
+    const Names parts = parts_backwards(entry.path);
+    if (shared_parts(parts, name) < std::min(parts.size(), name.size())) continue;
+    fitting.emplace(std::pair(shared_parts(parts, path), whole_path.ends_with(entry.path)), &entry);
+  }
+  if (fitting.empty()) throw Error(name_ + " does not list this photo");
+  if (fitting.count(fitting.begin()->first) > 1) {
+    throw Error(fmt::format("both {} and {} in {} could be this photo", in_quotes(fitting.begin()->second->path),
+                            in_quotes(std::next(fitting.begin())->second->path), name_));
+  }
+  return fitting.begin()->second->instances;
+}
+
+}  // namespace velours

@@ -1,0 +1,73 @@
+// Values are stored as CBOR maps of their fields. These field names are part of the record's format; a new field reads
+// as its default from an older record.
+#include "data/data_types.hpp"
+
+#include "data/json.hpp"
+#include "velours/composition.hpp"
+#include "velours/instances.hpp"
+
+namespace velours {
+
+static void to_json(nlohmann::json& json, const Mask& mask) {
+  const std::string bytes = pack_mask(mask);
+  json = nlohmann::json::binary({bytes.begin(), bytes.end()});
+}
+
+static void from_json(const nlohmann::json& json, Mask& mask) {
+  const auto& bytes = json.get_binary();
+  mask = unpack_mask({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+#define VELOURS_STORED_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+VELOURS_STORED_FIELDS(Size, width, height)
+VELOURS_STORED_FIELDS(Rect, x0, y0, x1, y1)
+VELOURS_STORED_FIELDS(Box, x0, y0, x1, y1)
+VELOURS_STORED_FIELDS(Opinion, step, class_name, score)
+VELOURS_STORED_FIELDS(Instance, id, class_name, score, box, mask, opinions, crowd)
+VELOURS_STORED_FIELDS(Instances, photo_size, items, capped)
+VELOURS_STORED_FIELDS(Crop, instance_id, class_name, rect, foreground)
+VELOURS_STORED_FIELDS(Crops, items)
+VELOURS_STORED_FIELDS(Label, instance_id, probabilities, descriptor)
+VELOURS_STORED_FIELDS(Labels, classes, items)
+VELOURS_STORED_FIELDS(FailedPhoto, name, reason)
+VELOURS_STORED_FIELDS(Lot, done, failed)
+VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members)
+VELOURS_STORED_FIELDS(Limit, name, min, max, verdict)
+VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,
+                      capped_photos)
+
+namespace {
+
+template <class T>
+std::string save(const T& value) {
+  std::string bytes;
+  nlohmann::json::to_cbor(value, bytes);
+  return bytes;
+}
+
+template <class T>
+T load(std::string_view bytes) {
+  try {
+    return nlohmann::json::from_cbor(bytes).get<T>();
+  } catch (const nlohmann::json::exception&) {
+    throw Error("a stored value of type " + std::string(T::type_name) + " is damaged");
+  }
+}
+
+template <class T>
+DataType stored(std::string help) {
+  return DataType::of<T>(std::move(help), save<T>, load<T>);
+}
+
+}  // namespace
+
+std::vector<DataType> standard_data_types() {
+  return {
+      stored<Instances>("A photo's objects, each with a class, a score, a box and a mask."),
+      stored<Crops>("Views of a photo around some of its instances."),
+      stored<Labels>("A classifier's probabilities for each crop."),
+      stored<Composition>("A lot's shares, limits and verdict."),
+  };
+}
+
+}  // namespace velours

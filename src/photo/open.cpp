@@ -1,0 +1,28 @@
+#include "photo/open.hpp"
+
+#include "core/files.hpp"
+#include "photo/decode.hpp"
+#include "velours/error.hpp"
+#include "velours/photo.hpp"
+
+namespace velours {
+
+std::string photo::read_photo_file(const std::filesystem::path& file) {
+  constexpr std::size_t max_bytes = std::size_t{1} << 30U;
+  try {
+    return read_file(file, max_bytes);
+  } catch (const Error& error) {
+    throw PhotoError(error.what());
+  }
+}
+
+Photo decode_photo(std::string bytes, PhotoInfo info) {
+  return {std::move(info), [encoded = std::move(bytes)] { return photo::decode(encoded); }};
+}
+
+Photo open_photo(const std::filesystem::path& file, std::string name) {
+  if (name.empty()) name = file.filename();
+  return {{std::move(name), file}, [file] { return photo::decode(photo::read_photo_file(file)); }};
+}
+
+}  // namespace velours

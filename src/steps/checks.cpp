@@ -1,0 +1,79 @@
+#include "steps/checks.hpp"
+
+#include <fmt/format.h>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+
+namespace velours::steps {
+
+void load_file(Check& check, const Param& file, const std::function<void(const std::filesystem::path&)>& load) {
+  const Setting& setting = check[file];
+  if (!setting) return;
+  const std::filesystem::path path = setting.text();
+  try {
+    load(path);
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory(fmt::format("{}: {}", check.step_name(), error.what()));
+  } catch (const Error& error) {
+    check.error(setting.where(), fmt::format("cannot use {}: {}", path.filename().string(), error.what()));
+  }
+}
+
+Shape class_list_shape() { return Shape::either(Shape::list(Shape::text()), Shape::file()); }
+
+std::optional<Names> class_list(Check& check, const Param& classes, const Names* own) {
+  if (!check.given(classes)) {
+    if (own == nullptr) return std::nullopt;
+    if (!own->empty()) return *own;
+    check.error(check.where(), "the model does not name its classes; add `classes: [...]`, in the model's order");
+    return std::nullopt;
+  }
+
+  const Setting& setting = check[classes];
+  std::optional<Names> names;
+  if (setting.kind() == Setting::Kind::file) {
+    load_file(check, classes, [&](const std::filesystem::path& file) {
+      constexpr std::size_t max_bytes = std::size_t{1} << 20U;
+      const std::string bytes = read_file(file, max_bytes);
+      const auto lines = split(as_text(bytes), '\n');
+      names.emplace();
+      for (const std::string_view line : lines) {
+        if (!trimmed(line).empty()) names->emplace_back(trimmed(line));
+      }
+    });
+  } else if (setting && std::ranges::none_of(setting.items(), std::logical_not())) {
+    names.emplace();
+    for (const Setting& item : setting.items()) names->push_back(item.text());
+  }
+  return names;
+}
+
+void expect_same_order(Check& check, const Param& classes, const Names& names, const Names& own) {
+  if (names.size() != own.size()) return;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == own[i] || !contains(names, own[i])) continue;
+    check.error(
+        check[classes].where(),
+        fmt::format("the model's classes are {}, in that order; follow it, or leave `classes` out", listed(own)));
+    return;
+  }
+}
+
+void add_class(Check& check, Names& classes, const std::string& name, const Location& where) {
+  if (contains(classes, name)) return;
+  if (const auto twin = std::ranges::find(classes, lower_case(name), lower_case); twin != classes.end()) {
+    check.error(where, fmt::format("the classes {} and {} differ only in letter case; spell them alike, or map one to "
+                                   "the other",
+                                   in_quotes(name), in_quotes(*twin)));
+  }
+  classes.push_back(name);
+}
+
+Names distinct(const Names& names) {
+  Names unique;
+  for (const std::string& name : names) add_once(unique, name);
+  return unique;
+}
+
+}  // namespace velours::steps

@@ -1,0 +1,29 @@
+// Parts of the check that several steps share.
+#pragma once
+
+#include <optional>
+
+#include "core/names.hpp"
+#include "velours/check.hpp"
+
+namespace velours::steps {
+
+/// Calls `load` with the path in a file parameter, if it is there, and reports any Error at that line.
+void load_file(Check& check, const Param& file, const std::function<void(const std::filesystem::path&)>& load);
+
+/// The shape of a model's `classes`: a list, or a text file with one name a line.
+Shape class_list_shape();
+
+/// The names in such a parameter, or else `own`, the model's. Nothing if they are wrong or missing.
+std::optional<Names> class_list(Check& check, const Param& classes, const Names* own);
+
+/// Reports names that the model itself gives in another order, as a list sorted by hand would.
+void expect_same_order(Check& check, const Param& classes, const Names& names, const Names& own);
+
+/// Adds a class, and reports one that differs from a known class only in letter case, as both would be counted apart.
+void add_class(Check& check, Names& classes, const std::string& name, const Location& where);
+
+/// Without repeats.
+Names distinct(const Names& names);
+
+}  // namespace velours::steps

@@ -1,0 +1,115 @@
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "model/classifier.hpp"
+#include "steps/checks.hpp"
+#include "steps/steps.hpp"
+#include "velours/instances.hpp"
+#include "velours/photo.hpp"
+
+namespace velours::steps {
+namespace {
+
+const Input<Crops> crops_in{"crops", "The crops to classify."};
+const Input<Photo> photo_in{"photo", "The photo that they view."};
+const Output<Labels> labels_out{"labels", "Each crop's probability for each class."};
+
+const Param model_param{
+    .name = "model", .shape = Shape::file(), .help = "A TorchScript image classifier.", .required = true};
+const Param classes_param{
+    "classes", class_list_shape(),
+    "The class names in the model's order, or a file with one a line. By default the model's own."};
+const Param size_param{"size", Shape::integer(1, model::max_crop_size),
+                       "Each crop is stretched to a square of this side. By default the model's own, or 224."};
+const Param mean_param{"mean", Shape::list(Shape::number()),
+                       "Taken from red, green and blue, which run from 0 to 1. By default the model's own, or "
+                       "ImageNet's."};
+const Param std_param{"std", Shape::list(Shape::number(1e-6)),
+                      "What they are then divided by. By default the model's own, or ImageNet's."};
+const Param outputs_param{"outputs", Shape::choice({"auto", "logits", "probabilities"}),
+                          "What the model returns. `auto` takes outputs that sum to 1 for probabilities.", "auto"};
+const Param descriptors_param{"descriptors", Shape::flag(), "Also give the input of the model's last linear layer.",
+                              false};
+
+std::optional<model::Rgb> per_channel(Check& check, const Param& param) {
+  const auto& items = check[param].items();
+  if (!check[param]) return std::nullopt;
+  if (items.size() != 1 && items.size() != 3) {
+    check.error(check[param].where(), fmt::format("{} needs three numbers, or one for all channels", param.name));
+    return std::nullopt;
+  }
+  const auto channel = [&](std::size_t c) { return static_cast<float>(items[c % items.size()].number(1)); };
+  return model::Rgb{channel(0), channel(1), channel(2)};
+}
+
+model::ClassifierOptions read_options(Check& check) {
+  const std::string& outputs = check[outputs_param].text();
+  return {
+      .size = check[size_param] ? std::optional(check[size_param].integer()) : std::nullopt,
+      .mean = per_channel(check, mean_param),
+      .deviation = per_channel(check, std_param),
+      .gives_probabilities = outputs == "auto" ? std::nullopt : std::optional(outputs == "probabilities"),
+      .descriptors = check[descriptors_param].flag(),
+  };
+}
+
+class Classify : public PhotoStep {
+ public:
+  explicit Classify(Check& check) {
+    const model::ClassifierOptions options = read_options(check);
+    load_file(check, model_param, [&](const auto& file) { model_.emplace(file, options); });
+
+    Traits traits{.origin = check.traits(crops_in).origin};
+    if (const auto names = class_list(check, classes_param, model_ ? &model_->card().classes : nullptr)) {
+      for (const std::string& name : *names) class_of_output_.push_back(add_once(classes_, name));
+      traits.classes = classes_;
+      if (model_) expect_fit(check, *names);
+    }
+    check.declare(labels_out, traits);
+  }
+
+  void run(const Inputs& inputs, Outputs& outputs) override {
+    const std::vector<Crop>& crops = inputs[crops_in].items;
+    const Image& photo = inputs[photo_in].pixels();
+    auto predictions = model_->classify(crops.size(), [&](std::size_t i) { return crop_pixels(photo, crops[i]); });
+
+    Labels labels{classes_};
+    for (std::size_t i = 0; i < crops.size(); ++i) {
+      std::vector<float> probabilities(classes_.size());
+      for (std::size_t output = 0; output < class_of_output_.size(); ++output) {
+        probabilities[class_of_output_[output]] += predictions[i].probabilities.at(output);
+      }
+      labels.items.push_back({crops[i].instance_id, std::move(probabilities), std::move(predictions[i].descriptor)});
+    }
+    outputs.set(labels_out, std::move(labels));
+  }
+
+ private:
+  void expect_fit(Check& check, const Names& names) const {
+    if (std::ssize(names) == model_->label_count()) {
+      return expect_same_order(check, classes_param, names, model_->card().classes);
+    }
+    check.error(check[classes_param].where(),
+                fmt::format("the model has {} outputs, but the list has {} ({}); name each, in the model's order",
+                            model_->label_count(), counted(names.size(), "class"), listed(names)));
+  }
+
+  std::optional<model::Classifier> model_;
+  Names classes_;
+  std::vector<std::size_t> class_of_output_;  // outputs of one name are one class
+};
+
+}  // namespace
+
+Step classify() {
+  return Step::of<Classify>({
+      .type = "classify",
+      .help = "Asks a classifier what each crop shows.",
+      .inputs = {crops_in, photo_in},
+      .outputs = {labels_out},
+      .params = {model_param, classes_param, size_param, mean_param, std_param, outputs_param, descriptors_param},
+      .known_as = {"thcl"},
+  });
+}
+
+}  // namespace velours::steps

@@ -1,0 +1,215 @@
+#include "velours/composition.hpp"
+
+#include <fmt/format.h>
+
+#include "core/text.hpp"
+#include "data/composition_files.hpp"
+#include "data/tally.hpp"
+#include "steps/checks.hpp"
+#include "steps/steps.hpp"
+#include "velours/photo.hpp"
+
+namespace velours::steps {
+namespace {
+
+const Input<Instances> instances_in{"instances", "Disjoint objects, as priority_nms gives them."};
+const Input<Photo> photo_in{"photo", "The photo, for its name."};
+const Output<Composition> composition_out{"composition", "The lot's shares and verdict."};
+
+const Param ignore_param{"ignore", Shape::list(Shape::text()), "Classes that count for nothing."};
+const Param rest_param{"rest", Shape::text(),
+                       "The class of the pixels that no instance covers. It suits only a fully covered belt."};
+const Param region_param{"region",
+                         Shape::list(Shape::either(Shape::number(0, 1e6), Shape::list(Shape::number(0, 1e6)))),
+                         "Where `rest` applies, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
+                         "whole photo."};
+const Param groups_param{"groups", Shape::map(Shape::list(Shape::text())), "Named sets of classes and other groups."};
+const Param limits_param{"limits", Shape::map(Shape::record({{"min", Shape::fraction()}, {"max", Shape::fraction()}})),
+                         "Bounds on the area share of classes and groups, such as 0.005 or 0.5%."};
+const Param grammage_param{"grammage", Shape::map(Shape::number(1e-9, 1e9)),
+                           "Mass per area of every class, in any one unit, to estimate mass shares."};
+
+/// Reads the parameters, which refer to the classes and to each other.
+class RulesReader {
+ public:
+  explicit RulesReader(Check& check) : check_(check), known_(check.traits(instances_in).classes.has_value()) {
+    const Traits traits = check.traits(instances_in);
+    ignored_ = check.classes(check[ignore_param], traits);
+    rules_.classes = traits.classes.value_or(Names());
+    std::erase_if(rules_.classes, [&](const std::string& name) { return contains(ignored_, name); });
+    read_rest();
+    read_region();
+    read_groups();
+    read_limits();
+    read_grammage();
+  }
+
+  [[nodiscard]] const TallyRules& rules() const { return rules_; }
+
+ private:
+  /// Reports a name that is neither a counted class nor, if `or_group`, a group.
+  void expect_counted(const std::string& name, const Location& where, bool or_group) {
+    Names names = rules_.classes;
+    if (or_group) {
+      for (const auto& group : check_[groups_param].entries()) names.push_back(group.key);
+    }
+    if (contains(ignored_, name)) {
+      check_.error(where, in_quotes(name) + " is ignored, so it has no share; take it out here or in `ignore`");
+    } else if (known_) {
+      check_.expect_among(names, or_group ? "class or group" : "class", name, where);
+    }
+  }
+
+  void read_rest() {
+    const Setting& rest = check_[rest_param];
+    if (!rest) return;
+    rules_.rest = rest.text();
+    add_class(check_, rules_.classes, rules_.rest, rest.where());
+    expect_counted(rules_.rest, rest.where(), false);
+  }
+
+  void read_region() {
+    const Setting& region = check_[region_param];
+    if (!region) return;
+    if (!check_.given(rest_param))
+      check_.error(region.where(), "region only bounds `rest`; set that too, or remove it");
+    const auto& items = region.items();
+    const auto all_hold = [&](std::size_t count) {
+      return std::ranges::all_of(items, [&](const Setting& item) { return item.items().size() == count; });
+    };
+    if (items.size() >= 3 && all_hold(2)) {
+      for (const Setting& point : items)
+        rules_.region.push_back({point.items()[0].number(), point.items()[1].number()});
+    } else if (items.size() == 4 && all_hold(0) && items[0].number() < items[2].number() &&
+               items[1].number() < items[3].number()) {
+      const Point low{items[0].number(), items[1].number()};
+      const Point high{items[2].number(), items[3].number()};
+      rules_.region = {low, {high.x, low.y}, high, {low.x, high.y}};
+    } else {
+      return check_.error(region.where(),
+                          "region must be [x0, y0, x1, y1] with x0 < x1 and y0 < y1, or three or more points [x, y]");
+    }
+    if (std::ranges::all_of(rules_.region, [](Point point) { return point.x <= 1 && point.y <= 1; })) {
+      check_.error(region.where(), "region is in pixels, not in fractions of the photo");
+    }
+  }
+
+  void read_groups() {
+    for (const auto& [name, members, where] : check_[groups_param].entries()) {
+      if (contains(rules_.classes, name) || contains(ignored_, name)) {
+        check_.error(where, in_quotes(name) + " is a class; give the group another name");
+        continue;
+      }
+      if (members && members.items().empty()) check_.error(where, "the group " + in_quotes(name) + " is empty");
+      for (const Setting& member : members.items()) {
+        if (member) expect_counted(member.text(), member.where(), true);
+      }
+      rules_.groups.push_back({.name = name, .members = classes_in(name, where)});
+    }
+  }
+
+  /// Through groups within groups, each class once.
+  Names classes_in(const std::string& group, const Location& where) {
+    Names reached{group};
+    for (std::size_t i = 0; i < reached.size(); ++i) {
+      if (contains(rules_.classes, reached[i])) continue;
+      for (const Setting& member : check_[groups_param][reached[i]].items()) {
+        if (member.text() == group) check_.error(where, "the group " + in_quotes(group) + " contains itself");
+        add_once(reached, member.text());
+      }
+    }
+    std::erase_if(reached, [&](const std::string& name) { return !contains(rules_.classes, name); });
+    return reached;
+  }
+
+  void read_limits() {
+    for (const auto& [name, bounds, where] : check_[limits_param].entries()) {
+      expect_counted(name, where, true);
+      const auto bound = [&](const char* key) {
+        return bounds[key] ? std::optional(bounds[key].number()) : std::nullopt;
+      };
+      const Limit& limit = rules_.limits.emplace_back(Limit{name, bound("min"), bound("max")});
+      if (bounds && bounds.entries().empty())
+        check_.error(where, "the limit on " + in_quotes(name) + " needs min or max");
+      if (limit.min.value_or(0) > limit.max.value_or(1)) {
+        check_.error(where, "no lot can meet the limit on " + in_quotes(name) + ", as min is above max");
+      }
+    }
+  }
+
+  void read_grammage() {
+    const Setting& grammage = check_[grammage_param];
+    if (!grammage) return;
+    Names missing = rules_.classes;
+    for (const auto& [name, value, where] : grammage.entries()) {
+      expect_counted(name, where, false);
+      std::erase(missing, name);
+    }
+    if (known_ && !missing.empty())
+      check_.error(grammage.where(), "grammage needs every class; add " + listed(missing));
+    for (const std::string& name : rules_.classes) rules_.grammage.push_back(grammage[name].number());
+  }
+
+  Check& check_;
+  bool known_;  // whether the classes are
+  Names ignored_;
+  TallyRules rules_;
+};
+
+Names unwanted_classes(const TallyRules& rules) {
+  Names unwanted;
+  for (const Limit& limit : rules.limits) {
+    if (!limit.max) continue;
+    const auto group = std::ranges::find(rules.groups, limit.name, &Share::name);
+    for (const std::string& name : group == rules.groups.end() ? Names{limit.name} : group->members) {
+      add_once(unwanted, name);
+    }
+  }
+  return unwanted;
+}
+
+class Compose : public Summary {
+ public:
+  explicit Compose(Check& check) : name_(check.step_name()), tally_(RulesReader(check).rules()) {
+    for (const Wire& wire : check.wires(instances_in)) {
+      if (wire.traits.disjoint || wire.traits.origin.empty()) continue;
+      check.error(wire.where, fmt::format("the instances of {} may overlap, and a pixel must not count twice; put a "
+                                          "priority_nms step in between",
+                                          wire.source.step));
+    }
+    check.declare(composition_out, {.classes = tally_.rules().classes, .unwanted = unwanted_classes(tally_.rules())});
+  }
+
+  void begin(OutputFolder* folder) override { folder_ = folder; }
+
+  void add(const Inputs& inputs) override { tally_.add(inputs[photo_in].name(), inputs[instances_in]); }
+
+  void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
+    Composition composition = tally_.conclude(lot);
+    if (folder_ != nullptr) {
+      folder_->write(name_ + ".json", composition_json(composition));
+      folder_->write(name_ + ".csv", composition_csv(composition));
+    }
+    outputs.set(composition_out, std::move(composition));
+  }
+
+ private:
+  std::string name_;
+  Tally tally_;
+  OutputFolder* folder_ = nullptr;
+};
+
+}  // namespace
+
+Step composition() {
+  return Step::of<Compose>({
+      .type = "composition",
+      .help = "Pools pixels over the lot into shares and a verdict. Writes STEP.json and STEP.csv.",
+      .inputs = {instances_in, photo_in},
+      .outputs = {composition_out},
+      .params = {ignore_param, rest_param, region_param, groups_param, limits_param, grammage_param},
+      .known_as = {"final"},
+  });
+}
+
+}  // namespace velours::steps

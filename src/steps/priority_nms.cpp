@@ -1,0 +1,73 @@
+#include "core/names.hpp"
+#include "steps/steps.hpp"
+#include "velours/instances.hpp"
+
+namespace velours::steps {
+namespace {
+
+const Input<Instances> instances_in{"instances", "Objects that may overlap."};
+const Output<Instances> instances_out{"instances", "Disjoint objects, in the order in which they took their pixels."};
+
+const Param priority_param{"priority", Shape::list(Shape::text()),
+                           "Classes in the order in which they take pixels. Others come last, as equals. Within a "
+                           "rank, the higher score goes first."};
+const Param priority_score_param{"priority_score", Shape::fraction(),
+                                 "An instance that scores less comes last, whatever its class.", 0.5};
+const Param iou_param{"iou", Shape::fraction(), "An instance whose mask IoU with a kept one is above this is dropped.",
+                      0.5};
+const Param min_area_param{"min_area", Shape::integer(0), "An instance left with fewer pixels is dropped.", 1};
+
+class PriorityNms : public PhotoStep {
+ public:
+  explicit PriorityNms(Check& check)
+      : priority_(check.classes(check[priority_param], check.traits(instances_in))),
+        priority_score_(static_cast<float>(check[priority_score_param].number())),
+        max_iou_(check[iou_param].number()),
+        min_area_(check[min_area_param].integer()) {
+    Traits traits = check.traits(instances_in);
+    traits.disjoint = true;
+    check.declare(instances_out, traits);
+  }
+
+  void run(const Inputs& inputs, Outputs& outputs) override {
+    const Instances& instances = inputs[instances_in];
+    std::vector<NmsCandidate> candidates;
+    candidates.reserve(instances.items.size());
+    for (const Instance& instance : instances.items)
+      candidates.push_back({instance.mask, rank(instance), instance.score});
+
+    Instances unique{.photo_size = instances.photo_size, .capped = instances.capped};
+    for (auto& [index, owned] : velours::priority_nms(candidates, max_iou_, min_area_)) {
+      Instance& instance = unique.items.emplace_back(instances.items[index]);
+      if (owned.area() < instance.mask.area()) instance.box = Box::of(owned.bounds());
+      instance.mask = std::move(owned);
+    }
+    outputs.set(instances_out, std::move(unique));
+  }
+
+ private:
+  [[nodiscard]] int rank(const Instance& instance) const {
+    const bool doubtful = instance.score < priority_score_;
+    return static_cast<int>(doubtful ? priority_.size() : index_of(priority_, instance.class_name));
+  }
+
+  Names priority_;
+  float priority_score_;
+  double max_iou_;
+  int min_area_;
+};
+
+}  // namespace
+
+Step priority_nms() {
+  return Step::of<PriorityNms>({
+      .type = "priority_nms",
+      .help = "Drops duplicates, and gives each pixel to one instance.",
+      .inputs = {instances_in},
+      .outputs = {instances_out},
+      .params = {priority_param, priority_score_param, iou_param, min_area_param},
+      .known_as = {"rle_unique_nms_with_priority"},
+  });
+}
+
+}  // namespace velours::steps

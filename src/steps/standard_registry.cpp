@@ -1,0 +1,21 @@
+#include "data/data_types.hpp"
+#include "steps/steps.hpp"
+#include "velours/registry.hpp"
+
+namespace velours {
+
+Registry standard_registry() {
+  using namespace steps;
+  Registry registry;
+  for (DataType& type : standard_data_types()) registry.add(std::move(type));
+  for (const auto step :
+       {mask_detect, load_coco, crop, classify, merge_labels, steps::priority_nms, composition, save_coco}) {
+    registry.add(step());
+  }
+#ifdef VELOURS_PICTURE_STEPS
+  for (const auto step : {sort_by_class, report}) registry.add(step());
+#endif
+  return registry;
+}
+
+}  // namespace velours

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "velours/step.hpp"
+
+namespace velours::steps {
+
+Step mask_detect();
+Step load_coco();
+Step crop();
+Step classify();
+Step merge_labels();
+Step priority_nms();
+Step sort_by_class();
+Step composition();
+Step save_coco();
+Step report();
+
+}  // namespace velours::steps
