@@ -1,0 +1,106 @@
+#include "cli/commands.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <atomic>
+#include <csignal>
+
+#include "cli/print_job.hpp"
+#include "cli/print_steps.hpp"
+#include "cli/progress_bar.hpp"
+#include "cli/terminal.hpp"
+#include "velours/velours.hpp"
+
+namespace velours::cli {
+namespace {
+
+std::atomic<bool> interrupted = false;
+
+/// The first Ctrl-C or SIGTERM ends the job after the photo in hand; a second ends it at once.
+void stop_gently_on_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { interrupted = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+Pipeline load_pipeline(const Arguments& arguments) {
+  PipelineSpec spec = read_pipeline(arguments.pipeline);
+  for (const std::string& setting : arguments.settings) override_setting(spec, setting);
+  return {spec, standard_registry()};
+}
+
+std::string photo_counts(const JobStatus& job) {
+  std::string counts = fmt::format("{} of {} photo{} done", job.lot.done, job.total, job.total == 1 ? "" : "s");
+  if (!job.lot.failed.empty()) counts += fmt::format(", {} failed", job.lot.failed.size());
+  return counts;
+}
+
+}  // namespace
+
+Exit check(const Arguments& arguments) {
+  const Pipeline pipeline = load_pipeline(arguments);
+  std::vector<std::string> names;
+  for (const CheckedStep& step : pipeline.steps()) names.push_back(step.name);
+  fmt::print("{}: ok ({})\n", printable(arguments.pipeline), fmt::join(names, ", "));
+  return Exit::done;
+}
+
+Exit run(const Arguments& arguments) {
+  const Pipeline pipeline = load_pipeline(arguments);
+  std::vector<PhotoFile> photos =
+      find_photos(std::vector<std::filesystem::path>(arguments.photos.begin(), arguments.photos.end()));
+  if (photos.empty()) throw Error(fmt::format("{}: there are no photos here", fmt::join(arguments.photos, ", ")));
+
+  stop_gently_on_signals();
+  std::size_t done_earlier = 0;
+  const JobStatus job = [&] {
+    ProgressBar bar;
+    const auto on_progress = [&](const Progress& progress) {
+      done_earlier = progress.total - progress.to_do;
+      bar.show(progress);
+    };
+    const JobOptions options{arguments.device, arguments.restart, on_progress, [] { return interrupted.load(); }};
+    return Job(pipeline, std::move(photos), arguments.folder, options).run();
+  }();
+
+  for (const auto& [name, reason] : job.lot.failed) complain(fmt::format("{}: {}", name, reason));
+  if (job.state != JobState::finished) {
+    complain(
+        fmt::format("{}: stopped with {}; the same command goes on from there", arguments.folder, photo_counts(job)));
+    return Exit::could_not_run;
+  }
+  fmt::print("{}{}\n", photo_counts(job), done_earlier > 0 ? fmt::format(" ({} in earlier runs)", done_earlier) : "");
+  print_outcome(job, arguments.folder);
+  return job.lot.failed.empty() ? Exit::done : Exit::photos_failed;
+}
+
+Exit status(const Arguments& arguments) {
+  const JobStatus job = read_job_status(arguments.folder, standard_registry());
+  fmt::print("{}: {}, on {}\n", to_string(job.state), photo_counts(job), job.device);
+  for (const auto& [name, reason] : job.lot.failed) fmt::print("  {}: {}\n", printable(name), printable(reason));
+  if (!job.usage.empty()) print_usage(job.usage);
+  if (job.state == JobState::finished) print_outcome(job, arguments.folder);
+  return Exit::done;
+}
+
+Exit steps(const Arguments& arguments) {
+  const Registry registry = standard_registry();
+  if (arguments.markdown) {
+    print_reference(registry);
+  } else if (arguments.step_type.empty()) {
+    print_steps(registry);
+  } else {
+    try {
+      print_step(registry.step(arguments.step_type));
+    } catch (const Error& unknown_type) {
+      complain(unknown_type.what());
+      return Exit::wrong_usage;
+    }
+  }
+  return Exit::done;
+}
+
+}  // namespace velours::cli

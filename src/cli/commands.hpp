@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace velours::cli {
+
+enum class Exit { done = 0, could_not_run = 1, wrong_usage = 2, photos_failed = 3 };
+
+struct Arguments {
+  std::string pipeline;
+  std::vector<std::string> settings;
+  std::vector<std::string> photos;
+  std::string folder;
+  std::string device = "auto";
+  bool restart = false;
+  std::string step_type;
+  bool markdown = false;
+};
+
+Exit check(const Arguments& arguments);
+Exit run(const Arguments& arguments);
+Exit status(const Arguments& arguments);
+Exit steps(const Arguments& arguments);
+
+}  // namespace velours::cli

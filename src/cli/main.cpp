@@ -1,0 +1,79 @@
+#include <CLI/CLI.hpp>
+
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "velours/velours.hpp"
+
+namespace velours::cli {
+namespace {
+
+bool is_device(std::string_view name) {
+  if (!name.starts_with("cuda:")) return name == "auto" || name == "cpu" || name == "cuda";
+  name.remove_prefix(name.find(':') + 1);
+  return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+Exit dispatch(int count, char** words) {
+  CLI::App app("Runs typed photo pipelines.", "velours");
+  app.set_version_flag("--version", std::string("velours ") + version());
+  app.footer(
+      "Exit status: 0 done; 1 could not run; 2 wrong usage or invalid pipeline; 3 done, but some photos failed.");
+  app.require_subcommand(0, 1);
+
+  Arguments arguments;
+  Exit (*chosen)(const Arguments&) = nullptr;
+  const auto add_command = [&](const char* name, Exit (*command)(const Arguments&), const char* help) {
+    return app.add_subcommand(name, help)->callback([&chosen, command] { chosen = command; });
+  };
+  const auto add_pipeline = [&](CLI::App* command) {
+    command->add_option("PIPELINE", arguments.pipeline, "The pipeline file")->required();
+    command->add_option("--set", arguments.settings, "Override a parameter; may be repeated")
+        ->type_name("STEP.PARAM=VALUE")
+        ->allow_extra_args(false);
+  };
+
+  add_pipeline(add_command("check", check, "List every mistake in a pipeline, and run each model once"));
+
+  CLI::App* running = add_command("run", run, "Run a pipeline on photos, or go on with an earlier run");
+  add_pipeline(running);
+  running->add_option("PHOTOS", arguments.photos, "Files, or folders to search")->required();
+  running->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
+  running->add_option("--device", arguments.device, "Where the models run")
+      ->type_name("auto|cpu|cuda[:N]")
+      ->check([](const std::string& name) { return is_device(name) ? "" : "use auto, cpu, cuda or cuda:N"; });
+  running->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
+
+  add_command("status", status, "Show how far a job is, and what it found")
+      ->add_option("DIR", arguments.folder, "The job's folder")
+      ->required();
+
+  CLI::App* describing = add_command("steps", steps, "List the step types, or describe one");
+  CLI::Option* type = describing->add_option("TYPE", arguments.step_type, "A step type");
+  describing->add_flag("--markdown", arguments.markdown, "Print the whole reference")->excludes(type);
+
+  try {
+    app.parse(count, words);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? Exit::done : Exit::wrong_usage;
+  }
+  if (chosen != nullptr) return chosen(arguments);
+  std::cerr << app.help();
+  return Exit::wrong_usage;
+}
+
+}  // namespace
+}  // namespace velours::cli
+
+int main(int count, char** words) {
+  using namespace velours;
+  try {
+    return static_cast<int>(cli::dispatch(count, words));
+  } catch (const InvalidPipeline& invalid) {
+    for (const Diagnostic& diagnostic : invalid.diagnostics()) cli::complain(diagnostic.text());
+    return static_cast<int>(cli::Exit::wrong_usage);
+  } catch (const std::exception& error) {
+    cli::complain(error.what());
+    return static_cast<int>(cli::Exit::could_not_run);
+  }
+}

@@ -1,0 +1,55 @@
+#include "cli/print_job.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "cli/terminal.hpp"
+#include "velours/composition.hpp"
+
+namespace velours::cli {
+namespace {
+
+void print_composition(const std::string& step, const Composition& composition) {
+  const bool has_mass = std::ranges::any_of(composition.classes,
+                                            [](const Share& share) { return share.estimated_mass_share.has_value(); });
+  std::vector<std::vector<std::string>> rows{
+      {step, "objects", "area", has_mass ? "est. mass" : "", composition.limits.empty() ? "" : "limit"}};
+  for (const auto* shares : {&composition.classes, &composition.groups}) {
+    for (const Share& share : *shares) {
+      const Limit* limit = composition.limit(share.name);
+      rows.push_back({"  " + share.name + (share.members.empty() ? "" : " (group)"), std::to_string(share.count),
+                      percent(share.area_share, limit), has_mass ? percent(share.estimated_mass_share) : "",
+                      limit != nullptr ? fmt::format("{}: {}", to_string(*limit), to_string(limit->verdict)) : ""});
+    }
+  }
+  fmt::print("\n");
+  print_table(rows, "<>>><");
+  fmt::print("\nVerdict: {}{}\n", to_string(composition.verdict),
+             composition.limits.empty() ? " (no limits are set)" : "");
+  for (const std::string& remark : composition.remarks()) fmt::print("  {}\n", printable(remark));
+}
+
+}  // namespace
+
+void print_outcome(const JobStatus& status, const std::filesystem::path& folder) {
+  for (const auto& [source, value] : status.summaries.values) {
+    if (value.type() == Composition::type_name) print_composition(source.step, value.get<Composition>());
+  }
+  fmt::print("\nResults: {}\n", printable(folder.string()));
+  for (const std::string& file : status.files) {
+    if (file.ends_with(".html")) fmt::print("Report:  {}\n", printable((folder / file).string()));
+  }
+}
+
+void print_usage(const Usage& usage) {
+  std::vector<std::vector<std::string>> rows{{"step", "seconds", "peak MB"}};
+  for (const auto& [step, used] : usage) {
+    rows.push_back(
+        {"  " + step, fmt::format("{:.2f}", used.seconds), std::to_string(used.peak_memory_bytes / 1'000'000)});
+  }
+  fmt::print("\n");
+  print_table(rows, "<>>");
+}
+
+}  // namespace velours::cli

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <filesystem>
+
+#include "velours/job.hpp"
+
+namespace velours::cli {
+
+/// Each composition as a table with its verdict, then the paths of the job's files.
+void print_outcome(const JobStatus& status, const std::filesystem::path& folder);
+
+/// Time and memory by step.
+void print_usage(const Usage& usage);
+
+}  // namespace velours::cli

@@ -1,0 +1,86 @@
+#include "job/database.hpp"
+
+#include <fmt/format.h>
+#include <sqlite3.h>
+
+namespace velours::job {
+
+Database::Query::Query(const Database& database, std::string_view sql)
+    : database_(database), statement_(nullptr, sqlite3_finalize) {
+  sqlite3_stmt* statement = nullptr;
+  database.check(
+      sqlite3_prepare_v2(database.connection_.get(), sql.data(), static_cast<int>(sql.size()), &statement, nullptr));
+  statement_.reset(statement);
+}
+
+// A null pointer would bind NULL, and an empty view may hold one.
+void Database::Query::bind(int index, std::string_view text) {
+  database_.check(sqlite3_bind_text64(statement_.get(), index, text.empty() ? "" : text.data(), text.size(),
+                                      SQLITE_TRANSIENT, SQLITE_UTF8));
+}
+
+void Database::Query::bind(int index, Blob blob) {
+  database_.check(sqlite3_bind_blob64(statement_.get(), index, blob.bytes.empty() ? "" : blob.bytes.data(),
+                                      blob.bytes.size(), SQLITE_TRANSIENT));
+}
+
+void Database::Query::bind(int index, double number) {
+  database_.check(sqlite3_bind_double(statement_.get(), index, number));
+}
+
+void Database::Query::bind_integer(int index, std::int64_t number) {
+  database_.check(sqlite3_bind_int64(statement_.get(), index, number));
+}
+
+bool Database::Query::next() {
+  const int status = sqlite3_step(statement_.get());
+  if (status != SQLITE_ROW && status != SQLITE_DONE) database_.check(status);
+  return status == SQLITE_ROW;
+}
+
+std::int64_t Database::Query::integer(int column) const { return sqlite3_column_int64(statement_.get(), column); }
+
+double Database::Query::real(int column) const { return sqlite3_column_double(statement_.get(), column); }
+
+std::string Database::Query::text(int column) const {
+  const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
+  return {bytes, bytes + sqlite3_column_bytes(statement_.get(), column)};
+}
+
+Database::Database(std::filesystem::path file, bool create)
+    : file_(std::move(file)), connection_(nullptr, sqlite3_close_v2) {
+  sqlite3* connection = nullptr;
+  const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
+  const int status = sqlite3_open_v2(std::filesystem::absolute(file_).c_str(), &connection, flags, nullptr);
+  connection_.reset(connection);
+  check(status);
+  constexpr int patience_ms = 30'000;
+  sqlite3_busy_timeout(connection, patience_ms);
+}
+
+void Database::script(const std::string& sql) {
+  check(sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+void Database::transaction(const std::function<void()>& work) {
+  run("BEGIN");
+  try {
+    work();
+    run("COMMIT");
+  } catch (...) {
+    sqlite3_exec(connection_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    throw;
+  }
+}
+
+void Database::check(int status) const {
+  if (status == SQLITE_OK) return;
+  const std::string message = fmt::format("{}: {}", file_.string(), sqlite3_errmsg(connection_.get()));
+  if (status == SQLITE_NOMEM) throw OutOfMemory(message);
+  if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
+    throw DamagedDatabase(message + "; restore it, or begin again with --restart");
+  }
+  throw Error(message);
+}
+
+}  // namespace velours::job

@@ -1,0 +1,72 @@
+#include "job/identity.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <sys/stat.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <algorithm>
+#include <fstream>
+
+namespace velours::job {
+namespace {
+
+std::string hex(XXH128_hash_t hash) { return fmt::format("{:016x}{:016x}", hash.high64, hash.low64); }
+
+/// Ends up in the record, so it must not change with the way that a library prints things.
+std::string canonical(const Setting& setting) {
+  if (setting.kind() == Setting::Kind::file) return "file " + checksum_of_file(setting.text());
+  const auto framed = [](const std::string& text) { return fmt::format("{}:{}", text.size(), text); };
+  std::vector<std::string> parts;
+  for (const auto& entry : setting.entries()) parts.push_back(framed(entry.key) + framed(canonical(entry.value)));
+  std::ranges::sort(parts);
+  for (const Setting& item : setting.items()) parts.push_back(framed(canonical(item)));
+  return setting.kind() == Setting::Kind::scalar || !setting ? setting.text()
+                                                             : fmt::format("({})", fmt::join(parts, " "));
+}
+
+}  // namespace
+
+std::string stamp_of(const std::filesystem::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return {};
+  // The status time gives away a file that was replaced with its old date kept.
+  return fmt::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+std::string checksum_of(std::string_view bytes) { return hex(XXH3_128bits(bytes.data(), bytes.size())); }
+
+std::string checksum_of_file(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary);
+  XXH3_state_t state;
+  XXH3_128bits_reset(&state);
+  std::string piece(std::size_t{1} << 20U, '\0');
+  while (stream.read(piece.data(), std::ssize(piece)).gcount() > 0) {
+    XXH3_128bits_update(&state, piece.data(), stream.gcount());
+  }
+  return stream.eof() ? hex(XXH3_128bits_digest(&state)) : "";
+}
+
+Recipe recipe_of(const Pipeline& pipeline) {
+  Recipe recipe;
+  for (const CheckedStep& step : pipeline.steps()) {
+    if (step.type->scope != Scope::photo) continue;
+    const Schema& schema = step.type->schema;
+    recipe[step.name] = fmt::format("{} {}", schema.type, schema.version);
+    // Defaults are left out, so that a release may add a port or a parameter and still resume older jobs.
+    for (const auto& [port, wires] : step.wires) {
+      for (const auto& [from, traits, where] : wires) {
+        if (!from.step.empty()) recipe[step.name + ".in"] += fmt::format("{}={}.{} ", port, from.step, from.port);
+      }
+    }
+    for (const Param& param : schema.params) {
+      std::string value = canonical(step.params[param.name]);
+      if (value != canonical(param.default_value)) recipe[step.name + "." + param.name] = std::move(value);
+    }
+  }
+  return recipe;
+}
+
+}  // namespace velours::job

@@ -1,0 +1,26 @@
+// How a job tells that a photo or a pipeline is the one that its record is about.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "velours/pipeline.hpp"
+
+namespace velours::job {
+
+/// Size and times: while they stay the same, so does the file. Empty if the file is not there.
+std::string stamp_of(const std::filesystem::path& file);
+
+std::string checksum_of(std::string_view bytes);
+
+/// Empty if the file cannot be read.
+std::string checksum_of_file(const std::filesystem::path& file);
+
+/// All that decides a photo's results, by STEP or STEP.PARAM. A file counts by its contents, so it may move.
+using Recipe = std::map<std::string, std::string>;
+
+Recipe recipe_of(const Pipeline& pipeline);
+
+}  // namespace velours::job

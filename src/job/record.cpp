@@ -1,0 +1,196 @@
+#include "job/record.hpp"
+
+#include <fmt/format.h>
+
+namespace velours::job {
+namespace {
+
+constexpr std::int64_t application_id = 0x56454C4F;  // "VELO"
+
+/// The `photo` of the summaries' results.
+constexpr std::int64_t whole_lot = 0;
+
+constexpr const char* tables = R"(
+  CREATE TABLE latest_run (finished INTEGER NOT NULL, device TEXT NOT NULL);
+  INSERT INTO latest_run VALUES (0, '');
+  CREATE TABLE recipe (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+  CREATE TABLE photos (
+    id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
+    state TEXT NOT NULL CHECK (state IN ('waiting', 'done', 'failed', 'unlisted')),
+    reason TEXT, stamp TEXT, checksum TEXT);
+  CREATE TABLE results (
+    photo INTEGER NOT NULL, step TEXT NOT NULL, port TEXT NOT NULL, type TEXT NOT NULL, value BLOB NOT NULL,
+    PRIMARY KEY (photo, step, port));
+  CREATE TABLE usage (step TEXT PRIMARY KEY, seconds REAL NOT NULL, peak_memory_bytes INTEGER NOT NULL);
+  CREATE TABLE files (name TEXT PRIMARY KEY) WITHOUT ROWID;
+)";
+
+}  // namespace
+
+Record::Record(const std::filesystem::path& folder, const Registry& registry, Mode mode)
+    : database_(folder / file_name, mode == Mode::write), registry_(registry) {
+  const bool is_blank = database_.integer("SELECT count(*) FROM sqlite_schema") == 0;
+  if (is_blank && mode == Mode::read) throw Error(database_.file().string() + ": the job has not begun yet");
+  if (!is_blank && database_.integer("PRAGMA application_id") != application_id) {
+    throw Error(database_.file().string() + ": this database is not a Velours record; choose another folder");
+  }
+  if (const auto format = database_.integer("PRAGMA user_version"); format > format_version) {
+    throw Error(fmt::format("{}: the record has format {}, and this Velours reads up to {}; upgrade Velours",
+                            database_.file().string(), format, format_version));
+  }
+  if (mode == Mode::read) return;
+  // The log lets others read while the job writes, and FULL makes a commit outlast a power cut.
+  database_.script(
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+      "CREATE TEMP TABLE claimed (name TEXT PRIMARY KEY) WITHOUT ROWID");
+  if (is_blank) create();
+}
+
+void Record::create() {
+  database_.transaction([&] {
+    database_.script(tables);
+    database_.script(
+        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, format_version));
+  });
+}
+
+void Record::discard(OutputFolder& folder, const Registry& registry) {
+  try {
+    Record(folder.path(), registry, Mode::write).remove_unclaimed_files(folder);
+  } catch (const DamagedDatabase&) {  // NOLINT(bugprone-empty-catch): with the list lost, its files have to stay
+  }
+  for (const char* suffix : {"-wal", "-shm", ""}) folder.remove(std::string(file_name) + suffix);
+}
+
+Recipe Record::recipe() const {
+  Recipe recipe;
+  auto rows =
+      database_.query("SELECT key, value FROM recipe WHERE EXISTS (SELECT 1 FROM photos WHERE checksum NOT NULL)");
+  while (rows.next()) recipe[rows.text(0)] = rows.text(1);
+  return recipe;
+}
+
+Version Record::version(const PhotoFile& photo) const {
+  auto rows = database_.query("SELECT stamp, checksum FROM photos WHERE path = ?", photo.path.native());
+  return rows.next() ? Version{rows.text(0), rows.text(1)} : Version();
+}
+
+Results Record::results(const PhotoFile& photo) const { return select_results(id_of(photo)); }
+
+bool Record::lists_file(const std::string& name) const {
+  return database_.integer("SELECT count(*) FROM files WHERE name = ?", name) > 0;
+}
+
+JobStatus Record::status() {
+  JobStatus status;
+  database_.transaction([&] {
+    for (auto rows = database_.query("SELECT finished, device FROM latest_run"); rows.next();) {
+      status.state = rows.integer(0) != 0 ? JobState::finished : JobState::stopped;
+      status.device = rows.text(1);
+    }
+    status.total = database_.integer("SELECT count(*) FROM photos WHERE state != 'unlisted'");
+    status.lot.done = database_.integer("SELECT count(*) FROM photos WHERE state = 'done'");
+    for (auto rows = database_.query("SELECT name, reason FROM photos WHERE state = 'failed' ORDER BY name");
+         rows.next();) {
+      status.lot.failed.push_back({rows.text(0), rows.text(1)});
+    }
+    for (auto rows = database_.query("SELECT step, seconds, peak_memory_bytes FROM usage"); rows.next();) {
+      status.usage[rows.text(0)] = {rows.real(1), rows.integer(2)};
+    }
+    for (auto rows = database_.query("SELECT name FROM files WHERE name NOT LIKE '%/%' ORDER BY name"); rows.next();) {
+      status.files.push_back(rows.text(0));
+    }
+    status.summaries = select_results(whole_lot);
+  });
+  return status;
+}
+
+void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device) {
+  database_.transaction([&] {
+    database_.run("UPDATE latest_run SET finished = 0, device = ?", device);
+    database_.run("DELETE FROM results WHERE photo = ?", whole_lot);
+    database_.script("DELETE FROM recipe; UPDATE photos SET state = 'unlisted', reason = NULL");
+    for (const auto& [key, value] : recipe) database_.run("INSERT INTO recipe VALUES (?, ?)", key, value);
+    for (const auto& [file, stamp, done] : photos) {
+      database_.run(
+          "INSERT INTO photos (path, name, state) VALUES (?1, ?2, 'waiting') ON CONFLICT (path) DO UPDATE "
+          "SET name = ?2, state = iif(?3, 'done', 'waiting'), stamp = iif(?3, ?4, stamp)",
+          file->path.native(), file->name, done, stamp);
+    }
+  });
+}
+
+void Record::store(const PhotoFile& photo, const Version& version, const Results& results, const Usage& usage) {
+  const std::int64_t id = id_of(photo);
+  database_.transaction([&] {
+    database_.run("UPDATE photos SET state = 'done', stamp = ?, checksum = ? WHERE id = ?", version.stamp,
+                  version.checksum, id);
+    insert_results(id, results);
+    add_usage(usage);
+  });
+}
+
+void Record::store_failure(const PhotoFile& photo, const std::string& reason) {
+  database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", reason, photo.path.native());
+}
+
+void Record::claim_file(const std::string& name) {
+  if (!lists_file(name)) database_.run("INSERT INTO files VALUES (?)", name);
+  database_.run("INSERT OR IGNORE INTO claimed VALUES (?)", name);
+}
+
+void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {
+  database_.transaction([&] {
+    remove_unclaimed_files(folder);
+    insert_results(whole_lot, summaries);
+    add_usage(usage);
+    database_.run("UPDATE latest_run SET finished = 1");
+  });
+}
+
+void Record::add_usage(const Usage& usage) {
+  for (const auto& [step, used] : usage) {
+    database_.run(
+        "INSERT INTO usage VALUES (?1, ?2, ?3) ON CONFLICT (step) DO UPDATE "
+        "SET seconds = seconds + ?2, peak_memory_bytes = max(peak_memory_bytes, ?3)",
+        step, used.seconds, used.peak_memory_bytes);
+  }
+}
+
+void Record::insert_results(std::int64_t photo, const Results& results) {
+  for (const auto& [source, value] : results.values) {
+    const DataType& type = registry_.data_types().at(value.type());
+    if (!type.save) continue;
+    database_.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", photo, source.step, source.port, type.name,
+                  Blob{type.save(value)});
+  }
+}
+
+Results Record::select_results(std::int64_t photo) const {
+  Results results;
+  for (auto rows = database_.query("SELECT step, port, type, value FROM results WHERE photo = ?", photo);
+       rows.next();) {
+    const auto type = registry_.data_types().find(rows.text(2));
+    if (type == registry_.data_types().end() || !type->second.load) continue;
+    try {
+      results.values.emplace(Source{rows.text(0), rows.text(1)}, type->second.load(rows.text(3)));
+    } catch (const Error& error) {
+      throw Error(
+          fmt::format("{}: {}; restore it, or begin again with --restart", database_.file().string(), error.what()));
+    }
+  }
+  return results;
+}
+
+std::int64_t Record::id_of(const PhotoFile& photo) const {
+  return database_.integer("SELECT id FROM photos WHERE path = ?", photo.path.native());
+}
+
+void Record::remove_unclaimed_files(OutputFolder& folder) {
+  for (auto rows = database_.query("SELECT name FROM files WHERE name NOT IN claimed"); rows.next();) {
+    folder.remove(rows.text(0));
+  }
+  database_.run("DELETE FROM files WHERE name NOT IN claimed");
+}
+
+}  // namespace velours::job

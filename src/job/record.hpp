@@ -1,0 +1,68 @@
+#pragma once
+
+#include <span>
+
+#include "job/database.hpp"
+#include "job/identity.hpp"
+#include "velours/job.hpp"
+
+namespace velours::job {
+
+/// A photo's file as it was when its results were stored. Both are empty if none are.
+struct Version {
+  std::string stamp;
+  std::string checksum;
+};
+
+/// A photo of this run.
+struct Listed {
+  const PhotoFile* file = nullptr;
+  std::string stamp;
+  bool done = false;  ///< The record has its results.
+};
+
+/// job.sqlite, whose format docs/jobs.md describes. Each change is one transaction.
+class Record {
+ public:
+  static constexpr const char* file_name = "job.sqlite";
+  static constexpr int format_version = 1;
+
+  enum class Mode { read, write };
+
+  /// Throws Error if the file is no record, or one of a newer format. To write, it is created if need be.
+  Record(const std::filesystem::path& folder, const Registry& registry, Mode mode);
+
+  /// Deletes the record, damaged or not, and the files that it lists.
+  static void discard(OutputFolder& folder, const Registry& registry);
+
+  /// Empty while no results are stored.
+  [[nodiscard]] Recipe recipe() const;
+  [[nodiscard]] Version version(const PhotoFile& photo) const;
+  [[nodiscard]] Results results(const PhotoFile& photo) const;
+  [[nodiscard]] bool lists_file(const std::string& name) const;
+  /// Its state is never `running`, which only the lock can tell.
+  [[nodiscard]] JobStatus status();
+
+  /// Photos that are not listed stay in the record, and count for nothing.
+  void begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device);
+  void store(const PhotoFile& photo, const Version& version, const Results& results, const Usage& usage);
+  /// Earlier results stay: the photo may be back as it was.
+  void store_failure(const PhotoFile& photo, const std::string& reason);
+  /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
+  void claim_file(const std::string& name);
+  /// Also deletes the files of earlier runs that this one did not claim.
+  void finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder);
+
+ private:
+  void create();
+  void add_usage(const Usage& usage);
+  void insert_results(std::int64_t photo, const Results& results);
+  [[nodiscard]] Results select_results(std::int64_t photo) const;
+  [[nodiscard]] std::int64_t id_of(const PhotoFile& photo) const;
+  void remove_unclaimed_files(OutputFolder& folder);
+
+  Database database_;
+  const Registry& registry_;
+};
+
+}  // namespace velours::job

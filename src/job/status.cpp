@@ -1,0 +1,39 @@
+#include "job/status.hpp"
+
+#include "data/json.hpp"
+#include "job/lock.hpp"
+#include "job/record.hpp"
+
+namespace velours {
+
+std::string_view to_string(JobState state) {
+  return state == JobState::running ? "running" : state == JobState::stopped ? "stopped" : "finished";
+}
+
+JobStatus read_job_status(const std::filesystem::path& folder, const Registry& registry) {
+  std::error_code counts_as_absent;
+  if (!std::filesystem::exists(folder / job::Record::file_name, counts_as_absent)) {
+    throw Error(folder.string() + ": there is no job here; name the --out folder of a run");
+  }
+  const bool running = job::FolderLock::is_held(folder);
+  JobStatus status = job::Record(folder, registry, job::Record::Mode::read).status();
+  if (running) status.state = JobState::running;
+  return status;
+}
+
+std::string job::status_json(const JobStatus& status) {
+  Json failed = Json::array();
+  for (const auto& [name, reason] : status.lot.failed) failed.push_back({{"file", name}, {"reason", reason}});
+  Json steps = Json::object();
+  for (const auto& [name, used] : status.usage) {
+    steps[name] = {{"seconds", used.seconds}, {"peak_memory_bytes", used.peak_memory_bytes}};
+  }
+  const Json json{{"velours", VELOURS_VERSION},
+                  {"state", to_string(status.state)},
+                  {"device", status.device},
+                  {"photos", {{"total", status.total}, {"done", status.lot.done}, {"failed", failed}}},
+                  {"steps", steps}};
+  return json_text(json, 2) + "\n";
+}
+
+}  // namespace velours

@@ -1,0 +1,50 @@
+"""The example pipeline on synthetic scenes that its models never saw."""
+
+import json
+from collections import Counter
+
+import pytest
+from PIL import Image
+from pycocotools import mask as coco_mask
+from pycocotools.coco import COCO
+
+
+@pytest.fixture(scope="module")
+def job(velours, example, scenes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("job")
+    assert velours("run", example / "pipeline.yaml", scenes, "--out", folder).stderr == ""
+    return folder
+
+
+def test_every_share_is_within_three_points_of_the_truth(job, scenes):
+    truth = COCO(scenes / "truth.json")
+    areas = Counter()
+    for annotation in truth.anns.values():
+        areas[truth.cats[annotation["category_id"]]["name"]] += annotation["area"]
+    areas["paper"] = sum(image["width"] * image["height"] for image in truth.imgs.values()) - areas.total()
+    del areas["environment"]
+
+    expected = {name: area / areas.total() for name, area in areas.items()}
+    assert min(expected.values()) > 0.03, "a class that went unseen would pass"
+    measured = json.loads((job / "shares.json").read_text())["classes"]
+    assert {name: share["area_share"] for name, share in measured.items()} == pytest.approx(expected, abs=0.03)
+
+
+def test_the_saved_instances_are_disjoint_and_heard_both_classifiers(job):
+    found = COCO(job / "instances.json")
+    for annotations in found.imgToAnns.values():
+        union = coco_mask.merge([found.annToRLE(annotation) for annotation in annotations])
+        assert coco_mask.area(union) == sum(annotation["area"] for annotation in annotations)
+    heard = {tuple(opinion["step"] for opinion in annotation["opinions"]) for annotation in found.anns.values()}
+    assert heard == {("detect", "material", "paper_or_reject"), ("detect",)}
+
+
+def test_crops_are_sorted_into_a_folder_for_each_class(job):
+    classes = json.loads((job / "shares.json").read_text())["classes"]
+    crops = list(job.glob("sorted/*/*"))
+    assert Counter(crop.parent.name for crop in crops) == +Counter({name: classes[name]["count"] for name in classes})
+    assert all(Image.open(crop).format == "JPEG" for crop in crops)
+
+
+def test_the_models_are_small(example):
+    assert sum(file.stat().st_size for file in (example / "models").iterdir()) <= 15_000_000
