@@ -18,7 +18,7 @@ def main() -> None:
     model = torch.jit.load(model_file)  # type: ignore[no-untyped-call]
     results = []
     # The profiling executor recompiles for several photos and gains nothing here.
-    with torch.inference_mode(), torch.jit.optimized_execution(False):
+    with torch.inference_mode(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
         for photo in photos:
             _, (found,) = model([decode_image(photo, ImageReadMode.RGB) / 255])
             for label, mask in zip(found["labels"], found["masks"], strict=True):

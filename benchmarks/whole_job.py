@@ -63,7 +63,9 @@ def least_iou(*result_files: Path) -> float:
 def compare(workload: Workload, rounds: int, scratch: Path) -> None:
     pipeline = scratch / "pipeline.yaml"
     detect = {"type": "mask_detect", "model": str(workload.model), "classes": workload.classes}
-    pipeline.write_text(json.dumps({"steps": {"detect": detect, "ours": {"type": "save_coco", "in": {"instances": "detect"}}}}))
+    pipeline.write_text(
+        json.dumps({"steps": {"detect": detect, "ours": {"type": "save_coco", "in": {"instances": "detect"}}}})
+    )
     sides: list[Callable[[list[Path]], Command]] = [
         lambda photos: ["velours", "run", pipeline, *photos, "--out", scratch, "--restart"],
         lambda photos: [sys.executable, HERE / "torchvision_job.py", workload.model, scratch / "theirs.json", *photos],
@@ -81,7 +83,9 @@ def compare(workload: Workload, rounds: int, scratch: Path) -> None:
         ("peak memory, MB", "peak_mb", 0),
     ]:
         ours, theirs = ([getattr(cost, field) for cost in side] for side in zip(*costs, strict=True))
-        cells = (f"{statistics.median(v):.{digits}f} ({min(v):.{digits}f} to {max(v):.{digits}f})" for v in (ours, theirs))
+        cells = (
+            f"{statistics.median(v):.{digits}f} ({min(v):.{digits}f} to {max(v):.{digits}f})" for v in (ours, theirs)
+        )
         ratio = statistics.median(theirs) / statistics.median(ours)
         print(f"{label:24}{''.join(f'{cell:>26}' for cell in cells)}{ratio:8.1f}")
 

@@ -1,4 +1,4 @@
-find_package(doctest 2.4 REQUIRED)
+find_package(doctest 2.4.9 REQUIRED)
 
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 
@@ -47,6 +47,9 @@ if(NOT VELOURS_ENGINE_ONLY)
   velours_tests(config velours)
   velours_tests(photo velours_photo velours_core)
   velours_probe(photo velours_photo velours_core)
-  velours_probe(model velours)
   velours_tests(job velours SQLite3::SQLite3)
+  velours_probe(model velours)
+
+  add_executable(custom_step ${PROJECT_SOURCE_DIR}/examples/cpp/custom_step.cpp)
+  target_link_libraries(custom_step PRIVATE velours test_options)
 endif()

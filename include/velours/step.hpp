@@ -1,4 +1,4 @@
-// A step type is a schema and a body. docs/library.md has a whole example.
+// A step type is a schema and a body. examples/cpp/custom_step.cpp has a whole one.
 #pragma once
 
 #include <concepts>

@@ -1,6 +1,5 @@
 #include <CLI/CLI.hpp>
 
-
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
 #include "velours/velours.hpp"

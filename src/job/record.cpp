@@ -56,10 +56,16 @@ void Record::create() {
 
 void Record::discard(OutputFolder& folder, const Registry& registry) {
   try {
-    Record(folder.path(), registry, Mode::write).remove_unclaimed_files(folder);
-  } catch (const DamagedDatabase&) {  // NOLINT(bugprone-empty-catch): with the list lost, its files have to stay
+    Record record(folder.path(), registry, Mode::write);
+    // The list of files stays: photos were searched for while those files were still there.
+    record.database_.transaction([&] {
+      record.database_.script(
+          "DELETE FROM results; DELETE FROM photos; DELETE FROM usage; UPDATE latest_run SET finished = 0");
+    });
+    record.remove_unclaimed_files(folder);
+  } catch (const DamagedDatabase&) {
+    for (const char* suffix : {"-wal", "-shm", ""}) folder.remove(std::string(file_name) + suffix);
   }
-  for (const char* suffix : {"-wal", "-shm", ""}) folder.remove(std::string(file_name) + suffix);
 }
 
 Recipe Record::recipe() const {
@@ -142,6 +148,7 @@ void Record::claim_file(const std::string& name) {
 void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {
   database_.transaction([&] {
     remove_unclaimed_files(folder);
+    database_.run("DELETE FROM files WHERE name NOT IN claimed");
     insert_results(whole_lot, summaries);
     add_usage(usage);
     database_.run("UPDATE latest_run SET finished = 1");
@@ -190,7 +197,6 @@ void Record::remove_unclaimed_files(OutputFolder& folder) {
   for (auto rows = database_.query("SELECT name FROM files WHERE name NOT IN claimed"); rows.next();) {
     folder.remove(rows.text(0));
   }
-  database_.run("DELETE FROM files WHERE name NOT IN claimed");
 }
 
 }  // namespace velours::job

@@ -32,7 +32,7 @@ class Record {
   /// Throws Error if the file is no record, or one of a newer format. To write, it is created if need be.
   Record(const std::filesystem::path& folder, const Registry& registry, Mode mode);
 
-  /// Deletes the record, damaged or not, and the files that it lists.
+  /// Forgets every result and deletes the files that the record lists. A damaged record is deleted itself.
   static void discard(OutputFolder& folder, const Registry& registry);
 
   /// Empty while no results are stored.

@@ -23,7 +23,7 @@ Json as_rle(const Mask& mask) {
 Json as_polygons(const Mask& mask) {
   Json lists = Json::array();
   for (const Polygon& polygon : to_coco_polygons(mask)) {
-    Json& list = lists.emplace_back();
+    Json& list = lists.emplace_back(Json::array());
     for (const auto [x, y] : polygon) list.insert(list.end(), {static_cast<int>(x), static_cast<int>(y)});
   }
   return lists;

@@ -1,6 +1,8 @@
 """The example pipeline on synthetic scenes that its models never saw."""
 
 import json
+import re
+import subprocess
 from collections import Counter
 
 import pytest
@@ -44,6 +46,14 @@ def test_crops_are_sorted_into_a_folder_for_each_class(job):
     crops = list(job.glob("sorted/*/*"))
     assert Counter(crop.parent.name for crop in crops) == +Counter({name: classes[name]["count"] for name in classes})
     assert all(Image.open(crop).format == "JPEG" for crop in crops)
+
+
+def test_the_cpp_example_adds_its_own_step(example, scenes):
+    command = ["custom_step", example / "models/detector.pt", scenes / "synthetic-002.jpg"]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    whole, found = map(int, re.search(r"(\d+) of (\d+) objects", output).groups())
+    assert 0 < whole < found
+    assert "environment 0.00%" in output, "machine parts show only at the edge"
 
 
 def test_the_models_are_small(example):
