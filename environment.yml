@@ -23,7 +23,6 @@ dependencies:
   - fmt=12.1.0
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
-  - inja=3.5.0
   - cli11=2.7.2
   - doctest=2.5.2
   # The demo, and the oracles of the tests

@@ -5,6 +5,7 @@ usage: torchvision_job.py MODEL RESULTS PHOTO...
 
 import json
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from torchvision.io import ImageReadMode, decode_image
 def main() -> None:
     model_file, results_file, *photos = sys.argv[1:]
     model = torch.jit.load(model_file)  # type: ignore[no-untyped-call]
+    warnings.filterwarnings("ignore", "RCNN always returns")
     results = []
     # The profiling executor recompiles for several photos and gains nothing here.
     with torch.inference_mode(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]

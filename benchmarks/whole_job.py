@@ -96,7 +96,7 @@ def main() -> None:
     rounds = parser.parse_args().rounds
     with tempfile.TemporaryDirectory() as folder:
         scratch = Path(folder)
-        subprocess.run([sys.executable, EXAMPLE / "draw_scenes.py", scratch / "scenes"], check=True)
+        subprocess.run([sys.executable, EXAMPLE / "draw_scenes.py", scratch / "scenes", "--count=20"], check=True)
         scenes = sorted(scratch.glob("scenes/*.jpg"))
         compare(Workload("Synthetic 4K scenes", EXAMPLE / "models/detector.pt", None, scenes), rounds, scratch)
         if "VELOURS_DATA" not in os.environ:

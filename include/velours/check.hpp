@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,18 +9,6 @@
 #include "velours/value.hpp"
 
 namespace velours {
-
-/// What is known of a port's values before the first photo. It flows through the check as types do.
-struct Traits {
-  /// Unknown after a mistake further up, which then causes no more messages.
-  std::optional<std::vector<std::string>> classes = {};
-  /// The step that found the objects and numbered them.
-  std::string origin = {};
-  /// No pixel belongs to two instances.
-  bool disjoint = false;
-  /// The classes that count against an upper limit.
-  std::vector<std::string> unwanted = {};
-};
 
 /// A connection into an input port.
 struct Wire {
@@ -56,15 +43,16 @@ class VELOURS_API Check {
   [[nodiscard]] std::span<const Wire> wires(const Port& input) const;
   /// Of the port's first wire.
   [[nodiscard]] Traits traits(const Port& input) const;
+  /// An output that is not declared has the classes of the first input of its type, and is not disjoint.
   void declare(const Port& output, Traits traits) { plan_.traits[output.name] = std::move(traits); }
 
+  /// Whether no mistake has been found so far, in this step or another.
+  [[nodiscard]] bool is_sound() const { return diagnostics_.empty(); }
   void error(const Location& where, std::string_view message);
   /// Reports `name`, with the nearest match, unless it is among `known`. `what` is a word such as "class".
   bool expect_among(std::span<const std::string> known, std::string_view what, const std::string& name,
                     const Location& where);
   void expect_class(const Traits& traits, const std::string& name, const Location& where);
-  /// The names in a list of classes, each of which is expected in `traits`.
-  std::vector<std::string> classes(const Setting& list, const Traits& traits);
   /// Reports a wire whose objects are not those that `traits` describes.
   void expect_same_objects(const Traits& traits, const Wire& wire);
 

@@ -17,7 +17,7 @@ struct PhotoFile {
 };
 
 /// The given files, and the photos in and below the given folders: each once, sorted by the bytes of its name.
-/// Hidden entries and sub-folders that hold a job's output are passed over; docs/photos.md has the rules.
+/// Hidden entries and sub-folders that steps wrote are passed over; docs/photos.md has the rules.
 /// Throws Error if an argument does not exist or a folder cannot be listed.
 [[nodiscard]] VELOURS_API std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> files_or_folders);
 

@@ -22,7 +22,7 @@ struct Instance {
   std::string class_name;
   float score = 1;
   Box box;
-  Mask mask;
+  Mask mask = Mask();
   std::vector<Opinion> opinions = {};  ///< Filled in by merge_labels.
   bool crowd = false;                  ///< COCO's iscrowd.
 };

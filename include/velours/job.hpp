@@ -30,12 +30,19 @@ enum class JobState { running, stopped, finished };
 
 VELOURS_API std::string_view to_string(JobState state);
 
+struct PhotoWarning {
+  std::string name;
+  std::string message;
+};
+
 /// What a job's record says of its latest run.
 struct JobStatus {
   JobState state = JobState::stopped;
   std::string device;
   std::size_t total = 0;
   Lot lot;
+  std::vector<PhotoWarning> warnings;
+  std::size_t unlisted = 0;        ///< Photos that earlier runs did and this one was not given. They do not count.
   Usage usage;                     ///< Over all runs.
   Results summaries;               ///< Empty until the job is finished.
   std::vector<std::string> files;  ///< What the steps wrote straight into the folder.

@@ -16,6 +16,9 @@ namespace velours {
 /// Where steps write. A file appears whole or not at all. Names are relative, and may not leave the folder.
 class VELOURS_API OutputFolder {
  public:
+  /// Marks each sub-folder that steps write into, so that a search for photos passes over it.
+  static constexpr const char* marker_name = ".velours-output";
+
   /// A file written piece by piece. It takes its name at `commit`, and leaves no trace without it.
   class File {
    public:
@@ -24,7 +27,7 @@ class VELOURS_API OutputFolder {
     ~File();
 
     void append(std::string_view bytes);
-    void commit();
+    void commit(std::string_view last_bytes = {});
 
    private:
     friend OutputFolder;
@@ -36,7 +39,7 @@ class VELOURS_API OutputFolder {
     std::FILE* stream_ = nullptr;
   };
 
-  /// Creates the folder. It refuses to write over the files in `inputs`.
+  /// Creates the folder. It refuses to write over the files in `inputs`, or into a sub-folder that holds others' files.
   explicit OutputFolder(const std::filesystem::path& path, const std::vector<std::filesystem::path>& inputs = {});
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
@@ -48,11 +51,12 @@ class VELOURS_API OutputFolder {
   /// Removes a file, and the folders that this leaves empty.
   void remove(const std::string& name);
 
-  /// `listener` hears of each name that is kept, or is about to be written.
+  /// `listener` hears of each name that is kept or is about to be written, and may refuse it by throwing.
   void on_claim(std::function<void(const std::string&)> listener) { on_claim_ = std::move(listener); }
 
  private:
   [[nodiscard]] std::filesystem::path locate(const std::string& name) const;
+  static void mark(const std::filesystem::path& sub_folder);
   std::filesystem::path claim(const std::string& name);
 
   std::filesystem::path path_;

@@ -48,8 +48,9 @@ VELOURS_API PipelineSpec read_pipeline(const std::filesystem::path& file);
 /// The same from text. Messages name `file`, and paths are relative to its folder.
 VELOURS_API PipelineSpec parse_pipeline(std::string_view yaml, const std::filesystem::path& file = "pipeline.yaml");
 
-/// Applies `STEP.PARAM=VALUE`, or `STEP.PARAM.KEY=VALUE` for one entry of a map. VALUE is YAML, and a path in it is
-/// relative to the working folder. The check reports any mistake.
+/// Applies `STEP.PARAM=VALUE`, or `STEP.PARAM.KEY=VALUE` for one entry of a map. VALUE is plain text, a YAML
+/// list or map, or `null` for the default; a path in it is relative to the working folder. The check reports any
+/// mistake.
 VELOURS_API void override_setting(PipelineSpec& spec, std::string_view assignment);
 
 }  // namespace velours

@@ -12,7 +12,7 @@ namespace velours {
 
 /// The values that a parameter may take.
 struct VELOURS_API Shape {
-  enum class Kind { flag, integer, number, fraction, text, file, list, map, record, either };
+  enum class Kind { flag, integer, number, fraction, text, class_name, file, list, map, record, either };
   static constexpr double unbounded = std::numeric_limits<double>::infinity();
 
   Kind kind = Kind::text;
@@ -30,6 +30,8 @@ struct VELOURS_API Shape {
   static Shape fraction() { return {Kind::fraction, 0, 1}; }
   static Shape text() { return {}; }
   static Shape choice(std::vector<std::string> names) { return {.names = std::move(names)}; }
+  /// One of the classes that reach the step through its first input that has any.
+  static Shape class_name() { return {.kind = Kind::class_name}; }
   /// An existing file, relative to the pipeline file that names it. A job notices when its contents change.
   static Shape file() { return {.kind = Kind::file}; }
   /// A lone scalar counts as a list of one.
@@ -40,7 +42,7 @@ struct VELOURS_API Shape {
   /// Two shapes that differ in being a scalar, a list or a map.
   static Shape either(Shape a, Shape b) { return {.kind = Kind::either, .parts = {std::move(a), std::move(b)}}; }
 
-  /// Such as "list of text".
+  /// Such as "a number from 0 to 1".
   [[nodiscard]] std::string describe() const;
 };
 

@@ -17,10 +17,17 @@ class VELOURS_API Setting {
   enum class Kind { none, scalar, file, list, map };
   struct Entry;
 
-  Setting() = default;
-  Setting(std::string text) : kind_(Kind::scalar), text_(std::move(text)) {}
+  // Defined out of line, where Entry is complete.
+  Setting();
+  Setting(const Setting&);
+  Setting(Setting&&) noexcept;
+  Setting& operator=(const Setting&);
+  Setting& operator=(Setting&&) noexcept;
+  ~Setting();
+
+  Setting(std::string text);
   Setting(const char* text) : Setting(std::string(text)) {}
-  Setting(const std::filesystem::path& file) : kind_(Kind::file), text_(file.string()) {}
+  Setting(const std::filesystem::path& file);
   Setting(bool flag) : Setting(flag ? "true" : "false") {}
   Setting(double number);
   Setting(std::integral auto number) : Setting(std::to_string(number)) {}

@@ -44,6 +44,8 @@ struct VELOURS_API Inputs {
 
 struct Outputs {
   std::map<std::string, Value> values;
+  /// Sentences on what the user should know of this photo's results. A job lists them.
+  std::vector<std::string> warnings;
 
   template <class T>
   void set(const Output<T>& port, T value) {

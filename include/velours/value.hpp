@@ -3,9 +3,11 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <typeinfo>
+#include <vector>
 
 #include "velours/error.hpp"
 
@@ -38,12 +40,26 @@ class VELOURS_API Value {
   std::shared_ptr<const void> data_;
 };
 
+/// What is known of a port's values before the first photo. It flows through the check as types do.
+struct Traits {
+  /// Unknown after a mistake further up, which then causes no more messages.
+  std::optional<std::vector<std::string>> classes = {};
+  /// The step that found the objects and numbered them.
+  std::string origin = {};
+  /// No pixel belongs to two instances.
+  bool disjoint = false;
+  /// The classes that count against an upper limit.
+  std::vector<std::string> unwanted = {};
+};
+
 /// A named type of port. A job can store, and so replay, the values of a type that has `save` and `load`.
 struct DataType {
   std::string name;
   std::string help;
   std::function<std::string(const Value&)> save = {};
   std::function<Value(std::string_view)> load = {};
+  /// For a type whose values have classes. Throws Error if a value is not as its port's traits declare.
+  std::function<void(const Value&, const Traits&)> verify = {};
 
   template <class T>
   static DataType of(std::string help, std::string (*save)(const T&), T (*load)(std::string_view)) {
@@ -63,6 +79,7 @@ struct Source {
 /// What the steps gave for one photo, or the summaries for the lot.
 struct VELOURS_API Results {
   std::map<Source, Value> values;
+  std::vector<std::string> warnings;  ///< Each is `STEP: sentence`.
 
   /// `name` is STEP.OUTPUT, or STEP if it has one output. Throws Error if there is no such result.
   [[nodiscard]] const Value& at(std::string_view name) const;

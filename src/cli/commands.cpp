@@ -67,6 +67,7 @@ Exit run(const Arguments& arguments) {
   }();
 
   for (const auto& [name, reason] : job.lot.failed) complain(fmt::format("{}: {}", name, reason));
+  print_warnings(job, arguments.folder);
   if (job.state != JobState::finished) {
     complain(
         fmt::format("{}: stopped with {}; the same command goes on from there", arguments.folder, photo_counts(job)));
@@ -80,7 +81,9 @@ Exit run(const Arguments& arguments) {
 Exit status(const Arguments& arguments) {
   const JobStatus job = read_job_status(arguments.folder, standard_registry());
   fmt::print("{}: {}, on {}\n", to_string(job.state), photo_counts(job), job.device);
-  for (const auto& [name, reason] : job.lot.failed) fmt::print("  {}: {}\n", printable(name), printable(reason));
+  for (const auto& [name, reason] : job.lot.failed)
+    fmt::print("  {}: {}\n", printable(name), printable(reason.substr(0, reason.find('\n'))));
+  print_warnings(job, arguments.folder);
   if (!job.usage.empty()) print_usage(job.usage);
   if (job.state == JobState::finished) print_outcome(job, arguments.folder);
   return Exit::done;

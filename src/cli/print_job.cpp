@@ -42,6 +42,19 @@ void print_outcome(const JobStatus& status, const std::filesystem::path& folder)
   }
 }
 
+void print_warnings(const JobStatus& status, const std::filesystem::path& folder) {
+  const std::size_t shown = std::min<std::size_t>(status.warnings.size(), 5);
+  for (const auto& [name, message] : std::span(status.warnings).first(shown))
+    complain(fmt::format("{}: {}", name, message));
+  if (shown < status.warnings.size()) {
+    complain(fmt::format("{}: {} more warnings", (folder / "job.json").string(), status.warnings.size() - shown));
+  }
+  if (status.unlisted > 0) {
+    complain(fmt::format("{}: earlier runs did photos that are no longer among those given, and do not count: {}",
+                         folder.string(), status.unlisted));
+  }
+}
+
 void print_usage(const Usage& usage) {
   std::vector<std::vector<std::string>> rows{{"step", "seconds", "peak MB"}};
   for (const auto& [step, used] : usage) {

@@ -73,7 +73,8 @@ void override_setting(PipelineSpec& spec, std::string_view assignment) {
   const Location where{"--set"};
   const auto equals = assignment.find('=');
   const auto keys = split(trimmed(assignment.substr(0, equals)), '.');
-  if (equals == std::string_view::npos || keys.size() < 2 || keys.size() > config::max_yaml_depth) {
+  const std::string_view text = equals == std::string_view::npos ? "" : trimmed(assignment.substr(equals + 1));
+  if (text.empty() || keys.size() < 2 || keys.size() > config::max_yaml_depth) {
     spec.diagnostics.push_back({where, "expected STEP.PARAM=VALUE, but found " + in_quotes(assignment)});
     return;
   }
@@ -83,7 +84,9 @@ void override_setting(PipelineSpec& spec, std::string_view assignment) {
     return;
   }
   try {
-    Setting value = config::parse_yaml(assignment.substr(equals + 1), where, spec.diagnostics);
+    // A plain value is taken as it is: YAML would cut "Lot #12" short.
+    const bool is_yaml = text.find_first_of("[{\"'") == 0 || text == "null";
+    Setting value = is_yaml ? config::parse_yaml(text, where, spec.diagnostics) : Setting(std::string(text)).at(where);
     const Setting& old = keys[1] == "in" ? step->inputs : step->params[keys[1]];
     assign(*step, {std::string(keys[1]), replaced(old, std::span(keys).subspan(2), std::move(value), where), where});
   } catch (const InvalidPipeline& invalid) {

@@ -24,24 +24,12 @@ void Check::error(const Location& where, std::string_view message) {
 bool Check::expect_among(std::span<const std::string> known, std::string_view what, const std::string& name,
                          const Location& where) {
   if (contains(known, name)) return true;
-  const bool is_bare_list = name.find_first_of(",;") != std::string::npos;
-  error(where, is_bare_list ? fmt::format("unknown {} {}; write a list as [a, b]", what, in_quotes(name))
-                            : unknown(what, name, known));
+  error(where, unknown(what, name, known));
   return false;
 }
 
 void Check::expect_class(const Traits& traits, const std::string& name, const Location& where) {
   if (traits.classes) expect_among(*traits.classes, "class", name, where);
-}
-
-std::vector<std::string> Check::classes(const Setting& list, const Traits& traits) {
-  Names names;
-  for (const Setting& item : list.items()) {
-    if (!item) continue;
-    expect_class(traits, item.text(), item.where());
-    add_once(names, item.text());
-  }
-  return names;
 }
 
 void Check::expect_same_objects(const Traits& traits, const Wire& wire) {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 #include "core/files.hpp"
@@ -34,11 +35,11 @@ OutputFolder::File::~File() {
 
 void OutputFolder::File::append(std::string_view bytes) {
   if (stream_ == nullptr) throw Error(target_.string() + ": the file is already committed");
-  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail();
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail();
 }
 
-void OutputFolder::File::commit() {
-  if (stream_ == nullptr) return;
+void OutputFolder::File::commit(std::string_view last_bytes) {
+  append(last_bytes);
   if (std::fflush(stream_) != 0 || fdatasync(fileno(stream_)) != 0) fail();
   if (std::rename(partial_.c_str(), target_.c_str()) != 0) fail();
   std::fclose(std::exchange(stream_, nullptr));
@@ -61,11 +62,7 @@ std::shared_ptr<OutputFolder::File> OutputFolder::open(const std::string& name) 
   return std::shared_ptr<File>(new File(claim(name)));
 }
 
-void OutputFolder::write(const std::string& name, std::string_view bytes) {
-  File file(claim(name));
-  file.append(bytes);
-  file.commit();
-}
+void OutputFolder::write(const std::string& name, std::string_view bytes) { File(claim(name)).commit(bytes); }
 
 bool OutputFolder::keep(const std::string& name) {
   std::error_code counts_as_absent;
@@ -79,8 +76,24 @@ void OutputFolder::remove(const std::string& name) {
   if (inputs_.contains(file)) return;
   unlink(file.c_str());
   unlink(partial_of(file).c_str());
-  for (fs::path folder = file.parent_path(); folder != path_ && rmdir(folder.c_str()) == 0;)
-    folder = folder.parent_path();
+  for (fs::path folder = file.parent_path(); folder != path_; folder = folder.parent_path()) {
+    std::error_code stays;
+    const auto is_marker = [](const fs::directory_entry& entry) { return entry.path().filename() == marker_name; };
+    if (!std::ranges::all_of(fs::directory_iterator(folder, stays), is_marker)) return;
+    unlink((folder / marker_name).c_str());
+    rmdir(folder.c_str());
+  }
+}
+
+void OutputFolder::mark(const fs::path& sub_folder) {
+  std::error_code shows_when_writing;
+  if (fs::exists(sub_folder / marker_name, shows_when_writing)) return;
+  fs::create_directory(sub_folder, shows_when_writing);
+  if (!fs::is_empty(sub_folder, shows_when_writing) && !shows_when_writing) {
+    throw Error(sub_folder.string() +
+                ": this holds files that Velours did not write; move them, rename the step, or choose another folder");
+  }
+  if (!std::ofstream(sub_folder / marker_name)) throw Error(sub_folder.string() + ": cannot write: " + system_reason());
 }
 
 fs::path OutputFolder::claim(const std::string& name) {
@@ -90,6 +103,7 @@ fs::path OutputFolder::claim(const std::string& name) {
                 ": the pipeline reads this file and would write over it; rename the step that writes "
                 "it, or choose another folder");
   }
+  if (const auto slash = name.find('/'); slash != std::string::npos) mark(path_ / name.substr(0, slash));
   if (on_claim_) on_claim_(name);
   return file;
 }

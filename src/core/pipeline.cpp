@@ -86,7 +86,8 @@ class Checker {
     path_.pop_back();
 
     const StepSpec& spec = *node.spec;
-    node.step.params = validator_.params(spec.name, spec.where, spec.params, node.step.type->schema.params);
+    node.step.params = validator_.params(spec.name, spec.where, spec.params, node.step.type->schema.params,
+                                         objects_of(node.step).value_or(Traits()).classes);
     Check check(node.step, spec.params, diagnostics_);
     try {
       node.step.make_body = node.step.type->prepare(check);
@@ -97,7 +98,37 @@ class Checker {
     } catch (const std::exception& failure) {
       check.error(spec.where, failure.what());
     }
+    complete_traits(node.step, check);
     order_.push_back(&node);
+  }
+
+  [[nodiscard]] bool has_classes(const Port& port) const {
+    return static_cast<bool>(registry_.data_types().at(port.type).verify);
+  }
+
+  /// The traits of the step's first input that has classes, and that is of `type` if one is given.
+  [[nodiscard]] std::optional<Traits> objects_of(const CheckedStep& step, std::string_view type = {}) const {
+    for (const Port& port : step.type->schema.inputs) {
+      if (!has_classes(port) || (!type.empty() && port.type != type)) continue;
+      const auto wired = step.wires.find(port.name);
+      if (wired != step.wires.end() && !wired->second.empty()) return wired->second.front().traits;
+      if (port.arity == Arity::one) return Traits();
+    }
+    return std::nullopt;
+  }
+
+  /// Fills in what a body left undeclared. Without classes, later steps would count nothing.
+  void complete_traits(CheckedStep& step, Check& check) const {
+    for (const Port& port : step.type->schema.outputs) {
+      const bool declared = step.traits.contains(port.name);
+      Traits& traits = step.traits[port.name];
+      if (!has_classes(port)) continue;
+      if (!declared) traits.classes = objects_of(step, port.type).value_or(Traits()).classes;
+      if (traits.origin.empty()) traits.origin = objects_of(step).value_or(Traits{.origin = step.name}).origin;
+      if (!traits.classes && check.is_sound()) {
+        check.error(step.where, fmt::format("its step type must declare the classes of the output \"{}\"", port.name));
+      }
+    }
   }
 
   void connect(Node& node) {

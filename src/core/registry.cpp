@@ -4,6 +4,7 @@
 
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "core/validate.hpp"
 #include "velours/photo.hpp"
 
 namespace velours {
@@ -41,6 +42,14 @@ void Registry::add(Step step) {
       if (!data_types_.contains(port.type)) refuse("add its data type " + in_quotes(port.type) + " first");
       if (port.scope == Scope::lot && step.scope == Scope::photo) refuse("only a summary can take the lot's values");
     }
+  }
+  for (Param& param : step.schema.params) {
+    if (!param.default_value) continue;
+    std::vector<Diagnostic> diagnostics;
+    std::vector<std::filesystem::path> files;
+    const Setting written = Setting::map({{param.name, param.default_value}});
+    param.default_value = Validator(diagnostics, files).params(type, {}, written, {&param, 1})[param.name];
+    if (!diagnostics.empty()) refuse("the default of " + diagnostics.front().message);
   }
   steps_.emplace(type, std::move(step));
 }

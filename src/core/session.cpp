@@ -35,14 +35,17 @@ Inputs gather(const CheckedStep& step, const Results& results, const Photo* phot
   return inputs;
 }
 
-void deliver(const CheckedStep& step, const Outputs& outputs, Results& results) {
+void deliver(const Registry& registry, const CheckedStep& step, const Outputs& outputs, Results& results) {
   for (const Port& port : step.type->schema.outputs) {
     const auto found = outputs.values.find(port.name);
     if (found == outputs.values.end() || found->second.type() != port.type) {
       throw Error(fmt::format("the step gave no {} for its output \"{}\"", port.type, port.name));
     }
+    if (const auto& verify = registry.data_types().at(port.type).verify)
+      verify(found->second, step.traits.at(port.name));
     results.values.emplace(Source{step.name, port.name}, found->second);
   }
+  for (const std::string& warning : outputs.warnings) results.warnings.push_back(step.name + ": " + warning);
 }
 
 /// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless memory ran out.
@@ -87,7 +90,7 @@ class Session::State {
       timed<PhotoError>(*working.step, [&] {
         Outputs outputs;
         working.body->run(gather(*working.step, results, &photo), outputs);
-        deliver(*working.step, outputs, results);
+        deliver(pipeline.registry(), *working.step, outputs, results);
       });
     }
     return results;
@@ -126,7 +129,7 @@ class Session::State {
       timed<Error>(*working.step, [&] {
         Outputs outputs;
         working.body->finish(gather(*working.step, results, nullptr), ending.lot, outputs);
-        deliver(*working.step, outputs, results);
+        deliver(pipeline.registry(), *working.step, outputs, results);
       });
     }
     return results;

@@ -9,6 +9,17 @@
 
 namespace velours {
 
+Setting::Setting() = default;
+Setting::Setting(const Setting&) = default;
+Setting::Setting(Setting&&) noexcept = default;
+Setting& Setting::operator=(const Setting&) = default;
+Setting& Setting::operator=(Setting&&) noexcept = default;
+Setting::~Setting() = default;
+
+Setting::Setting(std::string text) : kind_(Kind::scalar), text_(std::move(text)) {}
+
+Setting::Setting(const std::filesystem::path& file) : kind_(Kind::file), text_(file.string()) {}
+
 Setting::Setting(double number) : Setting(fmt::format("{}", number)) {}
 
 Setting Setting::list(std::vector<Setting> items) {

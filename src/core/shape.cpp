@@ -35,6 +35,8 @@ std::string Shape::describe() const {
       return with_range("a number", *this);
     case Kind::text:
       return names.empty() ? "text" : listed(names, "or");
+    case Kind::class_name:
+      return "a class";
     case Kind::file:
       return "a file";
     case Kind::list:

@@ -9,9 +9,7 @@
 #include <numeric>
 
 namespace velours {
-namespace {
 
-/// Edits from `a` to `b`, where swapping two neighbours is one.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);
@@ -27,8 +25,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   }
   return row.back();
 }
-
-}  // namespace
 
 std::optional<double> parse_number(std::string_view text) {
   if (text.starts_with('+')) text.remove_prefix(1);
@@ -106,6 +102,7 @@ std::optional<std::string> nearest(std::string_view word, std::span<const std::s
 
 std::string unknown(std::string_view what, std::string_view word, std::span<const std::string> candidates) {
   const std::string problem = fmt::format("unknown {} {}", what, in_quotes(word));
+  if (word.find_first_of(",;") != std::string_view::npos) return problem + "; write a list as [a, b]";
   if (candidates.empty()) return problem + "; there is none to choose from here";
   if (const auto meant = nearest(word, candidates)) return problem + "; did you mean " + in_quotes(*meant) + "?";
   return problem + "; use " + listed(candidates, "or");

@@ -28,6 +28,9 @@ std::string listed(std::span<const std::string> names, std::string_view conjunct
 /// "1 photo", "2 photos".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// Edits from `a` to `b`, where swapping two neighbours is one.
+std::size_t edit_distance(std::string_view a, std::string_view b);
+
 /// The candidate that `word` is most likely a slip for, if any is near.
 std::optional<std::string> nearest(std::string_view word, std::span<const std::string> candidates);
 

@@ -21,6 +21,19 @@ Setting::Kind form_of(const Setting& setting) {
   return setting.kind() == Setting::Kind::file ? Setting::Kind::scalar : setting.kind();
 }
 
+std::filesystem::path locate(const Setting& file) {
+  std::string name = file.text();
+  if (file.kind() != Setting::Kind::file) std::ranges::replace(name, '\\', '/');  // as typed on Windows
+  return std::filesystem::path(file.where().file).parent_path() / name;
+}
+
+/// A scalar that neither is a file nor looks like the name of one.
+bool is_bare_word(const Setting& written) {
+  std::error_code counts_as_absent;
+  return written.kind() == Setting::Kind::scalar && written.text().find_first_of("./") == std::string::npos &&
+         !std::filesystem::exists(locate(written), counts_as_absent);
+}
+
 /// YAML reads `{max: 0,5}` as `max: 0` and a key `5`, and `{max:5}` as one key.
 std::string_view hint_for_bare_key(const Setting::Entry& entry) {
   if (entry.value) return {};
@@ -32,7 +45,8 @@ std::string_view hint_for_bare_key(const Setting::Entry& entry) {
 }  // namespace
 
 Setting Validator::params(const std::string& step, const Location& where, const Setting& written,
-                          std::span<const Param> schema) {
+                          std::span<const Param> schema, std::optional<Names> classes) {
+  classes_ = std::move(classes);
   const Names known = names_of(schema);
   for (const auto& entry : written.entries()) {
     if (contains(known, entry.key)) continue;
@@ -60,7 +74,7 @@ Setting Validator::params(const std::string& step, const Location& where, const 
 Setting Validator::value(const std::string& path, const Setting& written, const Shape& shape) {
   using Kind = Shape::Kind;
   if (shape.kind == Kind::either) {
-    if (shape.parts[0].kind == Kind::list && written.text().find(", ") != std::string::npos) {
+    if (shape.parts[0].kind == Kind::list && shape.parts[1].kind == Kind::file && is_bare_word(written)) {
       return mismatch(path, written, shape, "write a list as [a, b]");
     }
     for (const Shape& part : shape.parts) {
@@ -79,8 +93,11 @@ Setting Validator::value(const std::string& path, const Setting& written, const 
     if (lower == "false" || lower == "no" || lower == "off") return Setting(false).at(written.where());
     return mismatch(path, written, shape);
   }
-  if (shape.kind != Kind::text) return number(path, written, shape);
+  if (shape.kind != Kind::text && shape.kind != Kind::class_name) return number(path, written, shape);
   if (written.text().empty()) return mismatch(path, Setting().at(written.where()), shape);
+  if (shape.kind == Kind::class_name && classes_ && !contains(*classes_, written.text())) {
+    return reject(path, written.where(), unknown("class", written.text(), *classes_));
+  }
   if (shape.names.empty()) return Setting(written.text()).at(written.where());
   for (const std::string& choice : shape.names) {
     if (lower_case(choice) == lower) return Setting(choice).at(written.where());
@@ -110,9 +127,7 @@ Setting Validator::number(const std::string& path, const Setting& written, const
 
 Setting Validator::file(const std::string& path, const Setting& written) {
   namespace fs = std::filesystem;
-  std::string name = written.text();
-  if (written.kind() != Setting::Kind::file) std::ranges::replace(name, '\\', '/');  // as typed on Windows
-  const fs::path file = fs::path(written.where().file).parent_path() / name;
+  const fs::path file = locate(written);
 
   std::error_code error;
   if (fs::is_regular_file(file, error)) {

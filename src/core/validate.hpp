@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,7 +17,8 @@ class Validator {
       : diagnostics_(diagnostics), files_(files) {}
 
   /// The parameters in one spelling, with defaults for those that are absent or wrong, and `none` for wrong parts.
-  Setting params(const std::string& step, const Location& where, const Setting& written, std::span<const Param> schema);
+  Setting params(const std::string& step, const Location& where, const Setting& written, std::span<const Param> schema,
+                 std::optional<std::vector<std::string>> classes = {});
 
  private:
   // `path` is STEP.PARAM, with any keys after it.
@@ -30,6 +32,7 @@ class Validator {
 
   std::vector<Diagnostic>& diagnostics_;
   std::vector<std::filesystem::path>& files_;
+  std::optional<std::vector<std::string>> classes_;  // of the step in hand
 };
 
 }  // namespace velours

@@ -29,12 +29,20 @@ json parse(const std::filesystem::path& file) {
   try {
     return json::parse(as_text(read_file(file, max_file_bytes)));
   } catch (const json::exception& error) {
-    throw Error(fmt::format("{} is not JSON: {:.200}", file.filename().string(), plain_words(error)));
+    throw Error(fmt::format("the file is not JSON: {:.200}", plain_words(error)));
+  }
+}
+
+json parse_index(const std::filesystem::path& file) {
+  try {
+    return parse(file);
+  } catch (const Error& error) {
+    throw Error(fmt::format("its index {}: {}", file.filename().string(), error.what()));
   }
 }
 
 const json& field(const json& object, const char* key) {
-  if (!object.is_object() || !object.contains(key)) throw Error(fmt::format("it has no \"{}\"", key));
+  if (!object.contains(key) || object[key].is_null()) throw Error(fmt::format("it has no \"{}\"", key));
   return object[key];
 }
 
@@ -44,8 +52,9 @@ bool has(const json& object, const char* key) { return object.contains(key) && !
 double number(const json& value) {
   if (value.is_number()) return value.get<double>();
   const auto parsed = value.is_string() ? parse_number(value.get_ref<const std::string&>()) : std::nullopt;
-  if (!parsed) throw Error(fmt::format("expected a number, but found a JSON {}", value.type_name()));
-  return *parsed;
+  if (parsed) return *parsed;
+  throw Error("expected a number, but found " +
+              (value.is_string() ? in_quotes(value.get_ref<const std::string&>()) : value.type_name()));
 }
 
 int whole_number(const json& value, int least, int most) {
@@ -89,16 +98,40 @@ Mask read_rle(const json& rle, Size size) {
   return from_coco_counts(size, lengths);
 }
 
-Mask read_polygons(const json& lists, Size size) {
-  std::vector<Polygon> polygons;
-  // Some tools leave out the outer list around a lone polygon.
-  const bool is_lone = !lists.at(0).is_array();
-  for (const json& list : is_lone ? std::span(&lists, 1) : std::span(lists.get_ref<const json::array_t&>())) {
-    if (list.size() % 2 != 0) throw Error("its polygon has an x without a y");
-    Polygon& polygon = polygons.emplace_back();
-    for (std::size_t i = 0; i < list.size(); i += 2) polygon.push_back({number(list[i]), number(list[i + 1])});
+bool is_list_of_points(const json& list) {
+  return list.is_array() &&
+         std::ranges::all_of(list, [](const json& item) { return item.is_array() && item.size() == 2; });
+}
+
+Polygon read_polygon(const json& list) {
+  Polygon polygon;
+  if (is_list_of_points(list)) {
+    for (const json& point : list) polygon.push_back({number(point[0]), number(point[1])});
+    return polygon;
   }
-  return from_coco_polygons(size, polygons);
+  if (!list.is_array() || list.size() % 2 != 0) throw Error("its polygon has an x without a y");
+  for (std::size_t i = 0; i < list.size(); i += 2) polygon.push_back({number(list[i]), number(list[i + 1])});
+  return polygon;
+}
+
+/// Within 0 to 1, and not just the outline of the top left pixel.
+bool is_in_fractions(const Polygon& polygon) {
+  return std::ranges::all_of(polygon, [](Point point) { return point.x <= 1 && point.y <= 1; }) &&
+         std::ranges::any_of(polygon, [](Point point) { return point.x > 0 && point.x < 1; });
+}
+
+/// Forms that would cover no pixel are refused, as the object would vanish from the figures.
+std::vector<Polygon> read_polygons(const json& lists) {
+  // Some tools leave out the outer list around a lone polygon.
+  const bool is_lone = !lists.at(0).is_array() || is_list_of_points(lists);
+  std::vector<Polygon> polygons;
+  for (const json& list : is_lone ? std::span(&lists, 1) : std::span(lists.get_ref<const json::array_t&>())) {
+    polygons.push_back(read_polygon(list));
+  }
+  if (std::ranges::max(polygons, {}, &Polygon::size).size() < 3)
+    throw Error("it has no polygon of three or more points");
+  if (std::ranges::all_of(polygons, is_in_fractions)) throw Error("its polygon runs from 0 to 1; COCO's are in pixels");
+  return polygons;
 }
 
 Box read_box(const json& box) {
@@ -111,12 +144,14 @@ Box read_box(const json& box) {
 
 Instance read_annotation(const json& annotation, Size size) {
   Instance instance;
-  if (has(annotation, "segmentation")) {
+  if (has(annotation, "segmentation") && !std::ranges::all_of(annotation["segmentation"], &json::empty)) {
     const json& shape = annotation["segmentation"];
-    instance.mask = shape.is_object() ? read_rle(shape, size) : read_polygons(shape, size);
+    instance.mask = shape.is_object() ? read_rle(shape, size) : from_coco_polygons(size, read_polygons(shape));
     instance.box = has(annotation, "bbox") ? read_box(annotation["bbox"]) : Box::of(instance.mask.bounds());
   } else {
     const Box box = instance.box = read_box(field(annotation, "bbox"));
+    if (is_in_fractions({{box.x0, box.y0}, {box.width(), box.height()}}))
+      throw Error("its bbox runs from 0 to 1; COCO's are in pixels");
     const auto nearest_edge = [](float edge) { return static_cast<int>(std::lround(edge)); };
     instance.mask =
         Mask::from_rect(size, {nearest_edge(box.x0), nearest_edge(box.y0), nearest_edge(box.x1), nearest_edge(box.y1)});
@@ -140,14 +175,25 @@ Names parts_backwards(std::string_view path) {
 
 std::size_t shared_parts(const Names& a, const Names& b) { return std::ranges::mismatch(a, b).in1 - a.begin(); }
 
+/// An entry's folders may differ from the photo's because the photos were moved, or because it is about a namesake.
+bool names_another_file(const std::filesystem::path& entry, const std::filesystem::path& photo,
+                        const std::filesystem::path& coco_file) {
+  std::error_code counts_as_absent;
+  const auto is_namesake = [&](const std::filesystem::path& folder) {
+    return std::filesystem::exists(folder / entry, counts_as_absent) &&
+           !std::filesystem::equivalent(folder / entry, photo, counts_as_absent);
+  };
+  return is_namesake(coco_file.parent_path()) || is_namesake(photo.parent_path().parent_path());
+}
+
 }  // namespace
 
-CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::path& index) : name_(file.filename()) {
+CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::path& index) : file_(file) {
   const json document = parse(file);
   if (document.is_array() && index.empty()) {
     throw Error("it is a list of results, without file or class names; set `index` to the COCO file that has them");
   }
-  const json separate_index = index.empty() ? json() : parse(index);
+  const json separate_index = index.empty() ? json() : parse_index(index);
   const json& names = index.empty() ? document : separate_index;
 
   std::map<std::string, std::string> categories;
@@ -183,23 +229,24 @@ CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::pat
 }
 
 const Instances& CocoFile::instances(const PhotoInfo& photo) const {
-  const Names name = parts_backwards(photo.name);
-  const std::string whole_path = photo.file.empty() ? photo.name : photo.file.string();
-  const Names path = parts_backwards(whole_path);
+  // The name of a photo from a file depends on what else is in the lot; its path does not.
+  const std::filesystem::path whole_path = photo.file.empty() ? std::filesystem::path(photo.name) : photo.file;
+  const Names path = parts_backwards(whole_path.string());
+  const std::string name = file_.filename();
 
-  // An entry fits if it and the photo's name agree as far as both go. More folders in common, then the exact letter
-  // case, decide among several.
+  // More folders in common, then the exact letter case, decide among entries of one file name.
   std::multimap<std::pair<std::size_t, bool>, const Entry*, std::greater<>> fitting;
-  for (auto [it, end] = entries_.equal_range(name.front()); it != end; ++it) {
+  for (auto [it, end] = entries_.equal_range(path.front()); it != end; ++it) {
     const Entry& entry = it->second;
     const Names parts = parts_backwards(entry.path);
-    if (shared_parts(parts, name) < std::min(parts.size(), name.size())) continue;
-    fitting.emplace(std::pair(shared_parts(parts, path), whole_path.ends_with(entry.path)), &entry);
+    const std::size_t shared = shared_parts(parts, path);
+    if (shared < parts.size() && names_another_file(entry.path, whole_path, file_)) continue;
+    fitting.emplace(std::pair(shared, whole_path.string().ends_with(entry.path)), &entry);
   }
-  if (fitting.empty()) throw Error(name_ + " does not list this photo");
+  if (fitting.empty()) throw Error(name + " does not list this photo");
   if (fitting.count(fitting.begin()->first) > 1) {
     throw Error(fmt::format("both {} and {} in {} could be this photo", in_quotes(fitting.begin()->second->path),
-                            in_quotes(std::next(fitting.begin())->second->path), name_));
+                            in_quotes(std::next(fitting.begin())->second->path), name));
   }
   return fitting.begin()->second->instances;
 }

@@ -28,7 +28,7 @@ class CocoFile {
     Instances instances;
   };
 
-  std::string name_;
+  std::filesystem::path file_;
   std::vector<std::string> classes_;
   std::multimap<std::string, Entry> entries_;  // by file name in lower case
 };

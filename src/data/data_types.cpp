@@ -3,6 +3,7 @@
 #include "data/data_types.hpp"
 
 #include "data/json.hpp"
+#include "data/verify.hpp"
 #include "velours/composition.hpp"
 #include "velours/instances.hpp"
 
@@ -56,7 +57,11 @@ T load(std::string_view bytes) {
 
 template <class T>
 DataType stored(std::string help) {
-  return DataType::of<T>(std::move(help), save<T>, load<T>);
+  DataType type = DataType::of<T>(std::move(help), save<T>, load<T>);
+  if constexpr (!std::is_same_v<T, Composition>) {
+    type.verify = [](const Value& value, const Traits& traits) { verify(value.get<T>(), traits); };
+  }
+  return type;
 }
 
 }  // namespace

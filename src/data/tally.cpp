@@ -1,6 +1,9 @@
 #include "data/tally.hpp"
 
+#include <fmt/format.h>
+
 #include "velours/coco_mask.hpp"
+#include "velours/error.hpp"
 
 namespace velours {
 namespace {
@@ -48,6 +51,7 @@ std::int64_t Tally::uncovered_area(const Instances& instances) {
   if (region_.size() != size) {
     region_ = rules_.region.empty() ? complement(Mask(size)) : from_coco_polygons(size, {&rules_.region, 1});
   }
+  if (region_.empty()) throw Error(fmt::format("region lies outside a photo of {}×{}", size.width, size.height));
   std::int64_t area = region_.area();
   for (const Instance& instance : instances.items) area -= overlap_area(region_, instance.mask);
   return area;

@@ -93,8 +93,7 @@ class Run {
     }
     std::set<std::filesystem::path> seen;
     for (const PhotoFile& file : photos) {
-      const bool is_own_output = record_.lists_file(file.path.lexically_relative(folder_.path()));
-      if (!is_own_output && seen.insert(file.path).second) listed_.push_back(look_up(file));
+      if (seen.insert(file.path).second) listed_.push_back(look_up(file));
     }
     progress_ = {.total = listed_.size(),
                  .to_do = static_cast<std::size_t>(std::ranges::count(listed_, false, &Listed::done))};

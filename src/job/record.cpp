@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "job/status.hpp"
+
 namespace velours::job {
 namespace {
 
@@ -21,6 +23,7 @@ constexpr const char* tables = R"(
   CREATE TABLE results (
     photo INTEGER NOT NULL, step TEXT NOT NULL, port TEXT NOT NULL, type TEXT NOT NULL, value BLOB NOT NULL,
     PRIMARY KEY (photo, step, port));
+  CREATE TABLE warnings (photo INTEGER NOT NULL, message TEXT NOT NULL, UNIQUE (photo, message));
   CREATE TABLE usage (step TEXT PRIMARY KEY, seconds REAL NOT NULL, peak_memory_bytes INTEGER NOT NULL);
   CREATE TABLE files (name TEXT PRIMARY KEY) WITHOUT ROWID;
 )";
@@ -51,21 +54,29 @@ void Record::create() {
     database_.script(tables);
     database_.script(
         fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, format_version));
+    // The files of a record that was lost are still Velours' own.
+    for (const std::string& name : files_in_status(database_.file().parent_path()))
+      database_.run("INSERT OR IGNORE INTO files VALUES (?)", name);
   });
 }
 
 void Record::discard(OutputFolder& folder, const Registry& registry) {
-  try {
-    Record record(folder.path(), registry, Mode::write);
-    // The list of files stays: photos were searched for while those files were still there.
-    record.database_.transaction([&] {
-      record.database_.script(
-          "DELETE FROM results; DELETE FROM photos; DELETE FROM usage; UPDATE latest_run SET finished = 0");
-    });
-    record.remove_unclaimed_files(folder);
-  } catch (const DamagedDatabase&) {
+  const auto remove_record = [&] {
     for (const char* suffix : {"-wal", "-shm", ""}) folder.remove(std::string(file_name) + suffix);
+  };
+  const auto remove_files = [&] {
+    Record record(folder.path(), registry, Mode::write);
+    // First, so that a crash cannot leave results whose summaries look finished but are gone.
+    record.database_.run("UPDATE latest_run SET finished = 0");
+    record.remove_unclaimed_files(folder);
+  };
+  try {
+    remove_files();
+  } catch (const DamagedDatabase&) {
+    remove_record();
+    remove_files();
   }
+  remove_record();
 }
 
 Recipe Record::recipe() const {
@@ -83,10 +94,6 @@ Version Record::version(const PhotoFile& photo) const {
 
 Results Record::results(const PhotoFile& photo) const { return select_results(id_of(photo)); }
 
-bool Record::lists_file(const std::string& name) const {
-  return database_.integer("SELECT count(*) FROM files WHERE name = ?", name) > 0;
-}
-
 JobStatus Record::status() {
   JobStatus status;
   database_.transaction([&] {
@@ -99,6 +106,12 @@ JobStatus Record::status() {
     for (auto rows = database_.query("SELECT name, reason FROM photos WHERE state = 'failed' ORDER BY name");
          rows.next();) {
       status.lot.failed.push_back({rows.text(0), rows.text(1)});
+    }
+    status.unlisted = database_.integer("SELECT count(*) FROM photos WHERE state = 'unlisted' AND checksum NOT NULL");
+    for (auto rows = database_.query(
+             "SELECT name, message FROM warnings JOIN photos ON id = photo WHERE state = 'done' ORDER BY name");
+         rows.next();) {
+      status.warnings.push_back({rows.text(0), rows.text(1)});
     }
     for (auto rows = database_.query("SELECT step, seconds, peak_memory_bytes FROM usage"); rows.next();) {
       status.usage[rows.text(0)] = {rows.real(1), rows.integer(2)};
@@ -132,6 +145,10 @@ void Record::store(const PhotoFile& photo, const Version& version, const Results
     database_.run("UPDATE photos SET state = 'done', stamp = ?, checksum = ? WHERE id = ?", version.stamp,
                   version.checksum, id);
     insert_results(id, results);
+    database_.run("DELETE FROM warnings WHERE photo = ?", id);
+    for (const std::string& warning : results.warnings) {
+      database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", id, warning);
+    }
     add_usage(usage);
   });
 }
@@ -141,14 +158,21 @@ void Record::store_failure(const PhotoFile& photo, const std::string& reason) {
 }
 
 void Record::claim_file(const std::string& name) {
-  if (!lists_file(name)) database_.run("INSERT INTO files VALUES (?)", name);
+  if (database_.integer("SELECT count(*) FROM files WHERE name = ?", name) == 0) {
+    // Sub-folders are guarded by their markers.
+    const std::filesystem::path file = database_.file().parent_path() / name;
+    if (name.find('/') == std::string::npos && std::filesystem::exists(file)) {
+      throw Error(file.string() +
+                  ": this job did not write this file, and will not write over it; move it, or choose another folder");
+    }
+    database_.run("INSERT INTO files VALUES (?)", name);
+  }
   database_.run("INSERT OR IGNORE INTO claimed VALUES (?)", name);
 }
 
 void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {
   database_.transaction([&] {
     remove_unclaimed_files(folder);
-    database_.run("DELETE FROM files WHERE name NOT IN claimed");
     insert_results(whole_lot, summaries);
     add_usage(usage);
     database_.run("UPDATE latest_run SET finished = 1");
@@ -197,6 +221,7 @@ void Record::remove_unclaimed_files(OutputFolder& folder) {
   for (auto rows = database_.query("SELECT name FROM files WHERE name NOT IN claimed"); rows.next();) {
     folder.remove(rows.text(0));
   }
+  database_.run("DELETE FROM files WHERE name NOT IN claimed");
 }
 
 }  // namespace velours::job

@@ -32,14 +32,13 @@ class Record {
   /// Throws Error if the file is no record, or one of a newer format. To write, it is created if need be.
   Record(const std::filesystem::path& folder, const Registry& registry, Mode mode);
 
-  /// Forgets every result and deletes the files that the record lists. A damaged record is deleted itself.
+  /// Deletes the record, damaged or not, and the files that it lists.
   static void discard(OutputFolder& folder, const Registry& registry);
 
   /// Empty while no results are stored.
   [[nodiscard]] Recipe recipe() const;
   [[nodiscard]] Version version(const PhotoFile& photo) const;
   [[nodiscard]] Results results(const PhotoFile& photo) const;
-  [[nodiscard]] bool lists_file(const std::string& name) const;
   /// Its state is never `running`, which only the lock can tell.
   [[nodiscard]] JobStatus status();
 
@@ -49,6 +48,7 @@ class Record {
   /// Earlier results stay: the photo may be back as it was.
   void store_failure(const PhotoFile& photo, const std::string& reason);
   /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
+  /// Throws Error if someone else's file has the name.
   void claim_file(const std::string& name);
   /// Also deletes the files of earlier runs that this one did not claim.
   void finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder);

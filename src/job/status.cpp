@@ -1,5 +1,7 @@
 #include "job/status.hpp"
 
+#include <fstream>
+
 #include "data/json.hpp"
 #include "job/lock.hpp"
 #include "job/record.hpp"
@@ -24,6 +26,8 @@ JobStatus read_job_status(const std::filesystem::path& folder, const Registry& r
 std::string job::status_json(const JobStatus& status) {
   Json failed = Json::array();
   for (const auto& [name, reason] : status.lot.failed) failed.push_back({{"file", name}, {"reason", reason}});
+  Json warnings = Json::array();
+  for (const auto& [name, message] : status.warnings) warnings.push_back({{"file", name}, {"message", message}});
   Json steps = Json::object();
   for (const auto& [name, used] : status.usage) {
     steps[name] = {{"seconds", used.seconds}, {"peak_memory_bytes", used.peak_memory_bytes}};
@@ -32,8 +36,21 @@ std::string job::status_json(const JobStatus& status) {
                   {"state", to_string(status.state)},
                   {"device", status.device},
                   {"photos", {{"total", status.total}, {"done", status.lot.done}, {"failed", failed}}},
-                  {"steps", steps}};
+                  {"unlisted_photos", status.unlisted},
+                  {"warnings", warnings},
+                  {"steps", steps},
+                  {"files", status.files}};
   return json_text(json, 2) + "\n";
+}
+
+std::vector<std::string> job::files_in_status(const std::filesystem::path& folder) {
+  const Json json = Json::parse(std::ifstream(folder / status_file_name), nullptr, /*allow_exceptions=*/false);
+  if (!json.contains("velours")) return {};
+  std::vector<std::string> files{status_file_name};
+  for (const Json& name : json.value("files", Json())) {
+    if (name.is_string()) files.push_back(name);
+  }
+  return files;
 }
 
 }  // namespace velours

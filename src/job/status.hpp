@@ -10,4 +10,7 @@ constexpr const char* status_file_name = "job.json";
 
 std::string status_json(const JobStatus& status);
 
+/// The files that a folder's job.json lists, if Velours wrote it.
+std::vector<std::string> files_in_status(const std::filesystem::path& folder);
+
 }  // namespace velours::job

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "velours/error.hpp"
+#include "velours/output_folder.hpp"
 
 namespace velours {
 namespace {
@@ -41,7 +42,7 @@ bool is_hidden(const std::string& name) {
 
 bool is_job_output(const fs::path& folder) {
   std::error_code left_to_the_listing;
-  return fs::exists(folder / "job.sqlite", left_to_the_listing);
+  return fs::exists(folder / OutputFolder::marker_name, left_to_the_listing);
 }
 
 bool holds(const fs::path& folder, const fs::path& path) {

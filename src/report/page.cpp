@@ -1,27 +1,13 @@
-// Fills in page.html. Numbers go in as text, as the template engine would print them in the host's locale.
 #include "report/page.hpp"
 
-#include <fmt/format.h>
-#include <inja/inja.hpp>
-#include <yaml-cpp/binary.h>
+#include <algorithm>
 
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "page_template.hpp"
+#include "page_style.hpp"
 
 namespace velours::report {
 namespace {
-
-using inja::json;
-
-std::string colour_of(const Composition& composition, const std::string& class_name) {
-  constexpr std::array palette{"#e69f00", "#3d9be9", "#d6409f", "#12a579", "#e5522d",
-                               "#8e6be0", "#b8b200", "#00b5c2", "#a8683a", "#f08fb0"};
-  if (class_name == composition.rest) return "#9fb0c0";
-  const auto found = std::ranges::find(composition.classes, class_name, &Share::name);
-  if (found == composition.classes.end()) return "#ffffff";  // ignored
-  return palette[(found - composition.classes.begin()) % palette.size()];
-}
 
 std::string_view headline(Verdict verdict) {
   switch (verdict) {
@@ -37,80 +23,138 @@ std::string_view headline(Verdict verdict) {
   return "No verdict: no limits are set";
 }
 
-json rows(const Composition& composition, std::vector<Share> shares) {
+std::vector<Share> largest_first(std::vector<Share> shares) {
   std::ranges::stable_sort(shares, std::greater(), &Share::area);
-  json all = json::array();
-  for (const Share& share : shares) {
-    const Limit* limit = composition.limit(share.name);
-    all.push_back({
-        {"name", share.name},
-        {"members", share.members.empty() ? "" : listed(share.members)},
-        {"colour", colour_of(composition, share.name)},
-        {"count", share.name == composition.rest && share.count == 0 ? "–" : std::to_string(share.count)},
-        {"area_share", percent(share.area_share, limit)},
-        {"mass_share", percent(share.estimated_mass_share)},
-        {"width", fmt::format("{:.3f}%", 100 * share.area_share.value_or(0))},
-        {"limit", limit != nullptr ? to_string(*limit) : ""},
-        {"verdict", limit != nullptr ? to_string(limit->verdict) : ""},
-    });
-  }
-  return all;
+  return shares;
 }
 
-json figure(const Composition& composition, const Picture& picture) {
-  json outlines = json::array();
-  for (const auto& [class_name, score, path, label] : picture.outlines) {
-    outlines.push_back({{"name", class_name},
-                        {"score", fmt::format("{:.2f}", score)},
-                        {"colour", colour_of(composition, class_name)},
-                        {"path", path},
-                        {"x", fmt::format("{:.0f}", label.x)},
-                        {"y", fmt::format("{:.0f}", label.y)}});
+class Page {
+ public:
+  explicit Page(const Composition& composition)
+      : composition_(composition),
+        classes_(largest_first(composition.classes)),
+        coloured_(names_of(classes_)),
+        has_mass_(!classes_.empty() && classes_.front().estimated_mass_share) {
+    std::erase(coloured_, composition.rest);
   }
-  constexpr std::size_t most_labels = 25;
-  const auto* jpeg = reinterpret_cast<const unsigned char*>(picture.jpeg.data());
-  return {{"name", picture.name},
-          {"width", std::to_string(picture.size.width)},
-          {"height", std::to_string(picture.size.height)},
-          {"font_size", std::to_string(std::max(1, picture.size.width / 44))},
-          {"jpeg", YAML::EncodeBase64(jpeg, picture.jpeg.size())},
-          {"objects", outlines.empty() ? "no objects" : counted(outlines.size(), "object")},
-          {"labelled", outlines.size() <= most_labels},
-          {"outlines", outlines}};
-}
+
+  [[nodiscard]] Html verdict() const {
+    Html remarks;
+    for (const std::string& remark : composition_.remarks()) remarks += html("<p>{}</p>\n", remark);
+    return html("<section class=\"verdict {}\">\n<h2>{}</h2>\n{}</section>\n", to_string(composition_.verdict),
+                headline(composition_.verdict), remarks);
+  }
+
+  [[nodiscard]] Html shares() const {
+    Html bar;
+    for (const Share& share : classes_) {
+      bar += html(R"(<span style="width: {:.3f}%; background: {}" title="{} {}"></span>)",
+                  100 * share.area_share.value_or(0), colour(share), share.name, percent(share.area_share));
+    }
+    Html head = html(R"(<th>Material</th><th class="number">Objects</th><th class="number">Share of area</th>)");
+    if (has_mass_) head += html(R"(<th class="number">Estimated share of mass</th>)");
+    if (!composition_.limits.empty()) head += html(R"(<th class="limit">Limit on area</th>)");
+    return html(R"(<h2>Composition</h2>
+<div class="bar" aria-hidden="true">{}</div>
+<div class="scroll"><table>
+<thead><tr>{}</tr></thead>
+{}{}</table></div>
+<p class="quiet">Shares are of the area that the camera sees, pooled over all photos. Area is only a proxy for weight.</p>
+)",
+                bar, head, rows(classes_), rows(largest_first(composition_.groups)));
+  }
+
+  [[nodiscard]] Html failures() const {
+    const auto& failed = composition_.lot.failed;
+    if (failed.empty()) return {};
+    const std::size_t shown = std::min<std::size_t>(failed.size(), 100);
+    Html items;
+    for (const auto& [name, reason] : std::span(failed).first(shown)) {
+      // What follows a reason's first line is for programmers.
+      items += html("<li><b>{}</b>: {}</li>\n", name, split(reason, '\n').front());
+    }
+    if (shown < failed.size()) items += html("<li>and {} more</li>\n", failed.size() - shown);
+    return html("<h2>Photos that failed</h2>\n<ul>\n{}</ul>\n", items);
+  }
+
+  [[nodiscard]] Html photos(std::span<const Picture> pictures) const {
+    if (pictures.empty()) return {};
+    Html figures;
+    for (const Picture& picture : pictures) {
+      figures += html("<figure>{}<figcaption>{} · {}</figcaption></figure>\n", as_svg(picture, coloured_), picture.name,
+                      picture.outlines.empty() ? "no objects" : counted(picture.outlines.size(), "object"));
+    }
+    Html choice;
+    if (pictures.size() < composition_.lot.done) {
+      const bool has_max =
+          std::ranges::any_of(composition_.limits, [](const Limit& limit) { return limit.max.has_value(); });
+      choice = html("<p class=\"quiet\">The {} of {} that show the most {}material.</p>\n", pictures.size(),
+                    composition_.lot.done, has_max ? "unwanted " : "");
+    }
+    return html("<h2>Photos</h2>\n{}<div class=\"figures\">\n{}</div>\n", choice, figures);
+  }
+
+ private:
+  [[nodiscard]] std::string colour(const Share& share) const {
+    return share.name == composition_.rest ? "#b4c2ce" : colour_of(share.name, coloured_);
+  }
+
+  [[nodiscard]] Html rows(const std::vector<Share>& shares) const {
+    if (shares.empty()) return {};
+    Html body;
+    for (const Share& share : shares) body += html("<tr>{}</tr>\n", cells(share));
+    return html("<tbody>\n{}</tbody>\n", body);
+  }
+
+  [[nodiscard]] Html cells(const Share& share) const {
+    const auto number = [](const std::string& text) { return html(R"(<td class="number">{}</td>)", text); };
+    const Limit* limit = composition_.limit(share.name);
+    Html row = share.members.empty()
+                   ? html(R"(<th scope="row"><span class="swatch" style="background: {}"></span>{}</th>)",
+                          colour(share), share.name)
+                   : html(R"(<th scope="row">{}<small>{}</small></th>)", share.name, listed(share.members));
+    row += number(share.name == composition_.rest && share.count == 0 ? "–" : std::to_string(share.count));
+    row += number(percent(share.area_share, limit));
+    if (has_mass_) row += number(percent(share.estimated_mass_share));
+    if (limit != nullptr) {
+      row += html(R"(<td class="limit">{0} <span class="tag {1}">{1}</span></td>)", to_string(*limit),
+                  to_string(limit->verdict));
+    } else if (!composition_.limits.empty()) {
+      row += html("<td></td>");
+    }
+    return row;
+  }
+
+  const Composition& composition_;
+  std::vector<Share> classes_;
+  Names coloured_;  // the largest get the distinct colours
+  bool has_mass_;
+};
 
 }  // namespace
 
 std::string render_page(const std::string& title, const Composition& composition, std::span<const Picture> pictures) {
-  constexpr std::size_t most_failures = 100;
-  const auto& failed = composition.lot.failed;
-  json page{
-      {"title", title},
-      {"photos", counted(composition.lot.done, "photo")},
-      {"verdict", to_string(composition.verdict)},
-      {"headline", headline(composition.verdict)},
-      {"remarks", composition.remarks()},
-      {"sections", {rows(composition, composition.classes), rows(composition, composition.groups)}},
-      {"has_mass", !composition.classes.empty() && composition.classes.front().estimated_mass_share.has_value()},
-      {"has_limits", !composition.limits.empty()},
-      {"figures", json::array()},
-      {"figures_note", pictures.size() < composition.lot.done
-                           ? fmt::format("The {} of {} that weigh most.", pictures.size(), composition.lot.done)
-                           : ""},
-      {"failed", json::array()},
-      {"more_failed", failed.size() > most_failures ? std::to_string(failed.size() - most_failures) : ""},
-      {"version", VELOURS_VERSION},
-  };
-  for (const Picture& picture : pictures) page["figures"].push_back(figure(composition, picture));
-  for (const auto& [name, reason] : std::span(failed).first(std::min(failed.size(), most_failures))) {
-    page["failed"].push_back({{"name", name}, {"reason", reason}});
-  }
-
-  inja::Environment engine;
-  engine.set_html_autoescape(true);
-  engine.set_trim_blocks(true);
-  engine.set_lstrip_blocks(true);
-  return engine.render(page_template, page);
+  const Page page(composition);
+  return html(R"(<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<title>{0}</title>
+<style>
+{1}</style>
+</head>
+<body>
+<h1>{0}</h1>
+<p class="quiet">{2} measured</p>
+{3}{4}{5}{6}<footer>Made by Velours {7}.</footer>
+</body>
+</html>
+)",
+              title, Html{page_style}, counted(composition.lot.done, "photo"), page.verdict(), page.shares(),
+              page.failures(), page.photos(pictures), VELOURS_VERSION)
+      .markup;
 }
 
 }  // namespace velours::report

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "report/html.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
 
@@ -24,5 +25,10 @@ struct Picture {
 };
 
 Picture draw_picture(const Photo& photo, const Instances& instances);
+
+/// Colours by a class's place in `classes`. A class that is not there is white.
+std::string colour_of(const std::string& class_name, std::span<const std::string> classes);
+
+Html as_svg(const Picture& picture, std::span<const std::string> classes);
 
 }  // namespace velours::report

@@ -70,6 +70,29 @@ void add_class(Check& check, Names& classes, const std::string& name, const Loca
   classes.push_back(name);
 }
 
+void expect_no_slip(Check& check, const Setting& name, const Names& known) {
+  // Short names (hdpe, ldpe) and numbered or lettered ones (pet1, grade_a) are close on purpose.
+  const auto is_word = [](const std::string& text) {
+    constexpr std::size_t shortest = 5;
+    return text.size() >= shortest && text.find_first_of("0123456789") == std::string::npos &&
+           std::string_view("_- ").find(text[text.size() - 2]) == std::string_view::npos;
+  };
+  if (!is_word(name.text()) || contains(known, name.text())) return;
+  for (const std::string& other : known) {
+    if (edit_distance(lower_case(name.text()), lower_case(other)) != 1) continue;
+    return check.error(name.where(), fmt::format("{} would be a new class; did you mean {}?", in_quotes(name.text()),
+                                                 in_quotes(other)));
+  }
+}
+
+Names names_in(const Setting& list) {
+  Names names;
+  for (const Setting& item : list.items()) {
+    if (item) add_once(names, item.text());
+  }
+  return names;
+}
+
 Names distinct(const Names& names) {
   Names unique;
   for (const std::string& name : names) add_once(unique, name);

@@ -23,6 +23,13 @@ void expect_same_order(Check& check, const Param& classes, const Names& names, c
 /// Adds a class, and reports one that differs from a known class only in letter case, as both would be counted apart.
 void add_class(Check& check, Names& classes, const std::string& name, const Location& where);
 
+/// Reports a new class that was typed into the pipeline and is one slip away from a known one: its objects would escape
+/// that class's limits.
+void expect_no_slip(Check& check, const Setting& name, const Names& known);
+
+/// The texts of a list, without repeats.
+Names names_in(const Setting& list);
+
 /// Without repeats.
 Names distinct(const Names& names);
 

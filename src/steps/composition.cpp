@@ -16,7 +16,7 @@ const Input<Instances> instances_in{"instances", "Disjoint objects, as priority_
 const Input<Photo> photo_in{"photo", "The photo, for its name."};
 const Output<Composition> composition_out{"composition", "The lot's shares and verdict."};
 
-const Param ignore_param{"ignore", Shape::list(Shape::text()), "Classes that count for nothing."};
+const Param ignore_param{"ignore", Shape::list(Shape::class_name()), "Classes that count for nothing."};
 const Param rest_param{"rest", Shape::text(),
                        "The class of the pixels that no instance covers. It suits only a fully covered belt."};
 const Param region_param{"region",
@@ -34,7 +34,7 @@ class RulesReader {
  public:
   explicit RulesReader(Check& check) : check_(check), known_(check.traits(instances_in).classes.has_value()) {
     const Traits traits = check.traits(instances_in);
-    ignored_ = check.classes(check[ignore_param], traits);
+    ignored_ = names_in(check[ignore_param]);
     rules_.classes = traits.classes.value_or(Names());
     std::erase_if(rules_.classes, [&](const std::string& name) { return contains(ignored_, name); });
     read_rest();
@@ -64,6 +64,7 @@ class RulesReader {
     const Setting& rest = check_[rest_param];
     if (!rest) return;
     rules_.rest = rest.text();
+    expect_no_slip(check_, rest, rules_.classes);
     add_class(check_, rules_.classes, rules_.rest, rest.where());
     expect_counted(rules_.rest, rest.where(), false);
   }
@@ -180,15 +181,19 @@ class Compose : public Summary {
     check.declare(composition_out, {.classes = tally_.rules().classes, .unwanted = unwanted_classes(tally_.rules())});
   }
 
-  void begin(OutputFolder* folder) override { folder_ = folder; }
+  void begin(OutputFolder* folder) override {
+    if (folder == nullptr) return;
+    json_ = folder->open(name_ + ".json");
+    csv_ = folder->open(name_ + ".csv");
+  }
 
   void add(const Inputs& inputs) override { tally_.add(inputs[photo_in].name(), inputs[instances_in]); }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
     Composition composition = tally_.conclude(lot);
-    if (folder_ != nullptr) {
-      folder_->write(name_ + ".json", composition_json(composition));
-      folder_->write(name_ + ".csv", composition_csv(composition));
+    if (json_) {
+      json_->commit(composition_json(composition));
+      csv_->commit(composition_csv(composition));
     }
     outputs.set(composition_out, std::move(composition));
   }
@@ -196,7 +201,8 @@ class Compose : public Summary {
  private:
   std::string name_;
   Tally tally_;
-  OutputFolder* folder_ = nullptr;
+  std::shared_ptr<OutputFolder::File> json_;
+  std::shared_ptr<OutputFolder::File> csv_;
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/names.hpp"
+#include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 
@@ -11,7 +11,7 @@ namespace {
 const Input<Instances> instances_in{"instances", "The objects to choose from."};
 const Output<Crops> crops_out{"crops", "A view of the photo around each chosen object."};
 
-const Param classes_param{"classes", Shape::list(Shape::text()), "The classes to crop. By default all."};
+const Param classes_param{"classes", Shape::list(Shape::class_name()), "The classes to crop. By default all."};
 const Param min_score_param{"min_score", Shape::either(Shape::fraction(), Shape::map(Shape::fraction())),
                             "The least score to crop, for all classes or by class. Classes that a map does not name "
                             "are not cropped.",
@@ -29,7 +29,7 @@ class CropInstances : public PhotoStep {
         margin_(check[margin_param].number()),
         blank_(check[background_param].text() == "blank") {
     Traits traits = check.traits(instances_in);
-    const Names chosen = check.classes(check[classes_param], traits);
+    const Names chosen = names_in(check[classes_param]);
     const Setting& min_score = check[min_score_param];
     for (const auto& entry : min_score.entries()) check.expect_class(traits, entry.key, entry.where);
 
@@ -40,6 +40,9 @@ class CropInstances : public PhotoStep {
       });
       for (const std::string& name : *traits.classes) {
         min_scores_[name] = static_cast<float>((by_class ? min_score[name] : min_score).number());
+      }
+      if (min_scores_.empty() && check.is_sound() && !check.traits(instances_in).classes->empty()) {
+        check.error(check.where(), "classes and min_score leave no class to crop");
       }
     }
     check.declare(crops_out, traits);

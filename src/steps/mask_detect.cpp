@@ -62,6 +62,9 @@ class MaskDetect : public PhotoStep {
       const int id = static_cast<int>(instances.items.size()) + 1;
       instances.items.push_back({id, classes_[label - 1], score, box, std::move(mask)});
     }
+    if (capped)
+      outputs.warnings.push_back(
+          fmt::format("more than max_objects ({}) were found; the least sure are left out", limits_.max_objects));
     outputs.set(instances_out, std::move(instances));
   }
 

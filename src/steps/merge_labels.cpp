@@ -75,6 +75,10 @@ class MergeLabels : public PhotoStep {
     }
     if (all_known) {
       for (const auto& entry : map_.entries()) check.expect_among(heard, "class", entry.key, entry.where);
+      Names kept = heard;
+      std::erase_if(kept, [&](const std::string& name) { return translate(name) != name; });
+      for (const auto& entry : map_.entries()) expect_no_slip(check, entry.value, kept);
+      expect_no_slip(check, check[vetoed_as_param], classes);
       expect_common_ground(check, classes);
     }
     expect_wired_judges(check);
@@ -104,9 +108,7 @@ class MergeLabels : public PhotoStep {
     const Label& label;
   };
 
-  [[nodiscard]] const std::string& translate(const std::string& name) const {
-    return map_[name] ? map_[name].text() : name;
-  }
+  [[nodiscard]] std::string translate(const std::string& name) const { return map_[name] ? map_[name].text() : name; }
 
   [[nodiscard]] Judge appoint(Check& check, const Wire& wire) const {
     Judge judge{wire.source.step};
@@ -118,7 +120,10 @@ class MergeLabels : public PhotoStep {
       if (judge.role == Role::confirm)
         check.error(vetoing.where(), judge.step + " is in both confirm and veto; keep one");
       judge.role = Role::veto;
-      for (const std::string& name : check.classes(vetoing, wire.traits)) judge.vetoing.push_back(index_of(own, name));
+      for (const std::string& name : names_in(vetoing)) {
+        check.expect_class(wire.traits, name, vetoing.where());
+        judge.vetoing.push_back(index_of(own, name));
+      }
     }
     return judge;
   }

@@ -1,4 +1,4 @@
-#include "core/names.hpp"
+#include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 
@@ -8,7 +8,7 @@ namespace {
 const Input<Instances> instances_in{"instances", "Objects that may overlap."};
 const Output<Instances> instances_out{"instances", "Disjoint objects, in the order in which they took their pixels."};
 
-const Param priority_param{"priority", Shape::list(Shape::text()),
+const Param priority_param{"priority", Shape::list(Shape::class_name()),
                            "Classes in the order in which they take pixels. Others come last, as equals. Within a "
                            "rank, the higher score goes first."};
 const Param priority_score_param{"priority_score", Shape::fraction(),
@@ -20,7 +20,7 @@ const Param min_area_param{"min_area", Shape::integer(0), "An instance left with
 class PriorityNms : public PhotoStep {
  public:
   explicit PriorityNms(Check& check)
-      : priority_(check.classes(check[priority_param], check.traits(instances_in))),
+      : priority_(names_in(check[priority_param])),
         priority_score_(static_cast<float>(check[priority_score_param].number())),
         max_iou_(check[iou_param].number()),
         min_area_(check[min_area_param].integer()) {

@@ -28,7 +28,7 @@ class Report : public Summary {
         counted_(check.traits(composition_in).classes.value_or(Names())),
         unwanted_(check.traits(composition_in).unwanted) {}
 
-  void begin(OutputFolder* folder) override { folder_ = folder; }
+  void begin(OutputFolder* folder) override { file_ = folder->open(name_ + ".html"); }
 
   void add(const Inputs& inputs) override {
     const Instances* instances = inputs.find(instances_in);
@@ -47,7 +47,7 @@ class Report : public Summary {
     std::vector<velours::report::Picture> pictures;
     pictures.reserve(pictures_.size());
     for (auto& [weight, picture] : pictures_) pictures.push_back(std::move(picture));
-    folder_->write(name_ + ".html", velours::report::render_page(title_, inputs[composition_in], pictures));
+    file_->commit(velours::report::render_page(title_, inputs[composition_in], pictures));
   }
 
  private:
@@ -66,7 +66,7 @@ class Report : public Summary {
   std::size_t most_photos_;
   Names counted_;
   Names unwanted_;
-  OutputFolder* folder_ = nullptr;
+  std::shared_ptr<OutputFolder::File> file_;
   std::multimap<Weight, velours::report::Picture, std::greater<>> pictures_;
 };
 

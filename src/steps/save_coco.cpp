@@ -53,8 +53,7 @@ class SaveCoco : public Summary {
   void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& /*outputs*/) override {
     std::string categories;
     for (std::size_t i = 0; i < classes_.size(); ++i) categories += item(i + 1, {{"name", classes_[i]}});
-    file_->append(fmt::format("],\n\"images\": [{}],\n\"categories\": [{}]}}\n", images_, categories));
-    file_->commit();
+    file_->commit(fmt::format("],\n\"images\": [{}],\n\"categories\": [{}]}}\n", images_, categories));
   }
 
  private:

@@ -33,6 +33,13 @@ def test_the_page_has_the_verdict_the_shares_and_the_worst_photos(velours, lot, 
     assert [Image.open(io.BytesIO(picture)).size for picture in pictures] == [(20, 10)] * 2
 
 
+def test_a_file_name_in_another_encoding_leaves_the_files_utf8(velours, example, scenes, tmp_path):
+    (tmp_path / "caf\udce9.jpg").symlink_to(scenes / "synthetic-001.jpg")
+    velours("run", example / "pipeline.yaml", tmp_path, "--out", tmp_path / "out")
+    for name in ("report.html", "instances.json"):
+        assert "caf\ufffd.jpg" in (tmp_path / "out" / name).read_text(encoding="utf-8")
+
+
 def test_names_stay_text_in_the_page_the_folders_and_the_terminal(velours, lot, tmp_path):
     classes = ["<script>", "../x", "..", "a\nb\x1b[2J", "{{ title }}", "é" * 300]
     result = velours(*lot({'"><b>.jpg': dict.fromkeys(classes, 2)}))

@@ -122,13 +122,15 @@ TEST_CASE("--set replaces a parameter, or one entry of it") {
   override_setting(spec, "a.limits.metal.max=0.5%");
   override_setting(spec, "a.x=[b, c=d]");
   override_setting(spec, "a.in.instances=other");
+  override_setting(spec, "a.title=Lot #12: late");
   CHECK(spec.diagnostics.empty());
-  CHECK(spec.steps[0].params.describe() == "{limits: {metal: {min: 0, max: 0.5%}}, x: [b, c=d]}");
+  CHECK(spec.steps[0].params.describe() == "{limits: {metal: {min: 0, max: 0.5%}}, x: [b, c=d], title: Lot #12: late}");
   CHECK(spec.steps[0].inputs.describe() == "{instances: other}");
 
-  const std::string messages =
-      checked("steps: {unique: {type: priority_nms}}", {"iou=1", "uniqe.iou=1", "unique.iou=2", "unique.iou2=["});
+  const std::string messages = checked("steps: {unique: {type: priority_nms}}",
+                                       {"iou=1", "unique.iou=", "uniqe.iou=1", "unique.iou=2", "unique.iou2=["});
   CHECK_CONTAINS(messages, "--set: expected STEP.PARAM=VALUE");
+  CHECK_CONTAINS(messages, "but found \"unique.iou=\"");
   CHECK_CONTAINS(messages, "--set: unknown step \"uniqe\"; did you mean \"unique\"?");
   CHECK_CONTAINS(messages, "--set: unique.iou: expected a number from 0 to 1");
   CHECK_CONTAINS(messages, "--set: a [ on or above this line has no ]");

@@ -34,6 +34,8 @@ TEST_CASE("no name leaves the folder, and no input is written over") {
   CHECK_THROWS_WITH(folder.write("labels.json", ""), doctest::Contains("would write over it"));
   folder.remove("labels.json");
   CHECK(contents(labels) == "precious");
+  scratch.write("out/photos/a.jpg", "");
+  CHECK_THROWS_WITH(folder.write("photos/b.jpg", ""), doctest::Contains("files that Velours did not write"));
 }
 
 TEST_CASE("removing a file takes the folders that it leaves empty") {
@@ -44,4 +46,6 @@ TEST_CASE("removing a file takes the folders that it leaves empty") {
   folder.remove("crops/metal/1.jpg");
   CHECK(!fs::exists(scratch / "crops/metal"));
   CHECK(fs::exists(scratch / "crops/notes.txt"));
+  folder.remove("crops/notes.txt");
+  CHECK(fs::is_empty(scratch.path()));
 }

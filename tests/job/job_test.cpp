@@ -82,7 +82,8 @@ struct Plant {
     std::map<std::string, std::string> files;
     for (const auto& entry : fs::recursive_directory_iterator(out)) {
       const std::string name = entry.path().lexically_relative(out);
-      if (entry.is_regular_file() && name.find("job.") == std::string::npos) files[name] = contents(entry.path());
+      if (entry.is_regular_file() && name.find("job.") == std::string::npos && !name.ends_with("-output"))
+        files[name] = contents(entry.path());
     }
     return files;
   }
@@ -159,7 +160,8 @@ TEST_CASE_FIXTURE(Plant, "a photo that is away or unreadable for a run counts fo
   run();
   fs::remove(scratch / "photos/1.bmp");
   scratch.write("photos/3.bmp", "");
-  CHECK(shares(run()).share("metal").area == 0);
+  const JobStatus without = run();
+  CHECK((shares(without).share("metal").area == 0 && without.unlisted == 1));
   CHECK(!fs::exists(out / "sorted/metal"));
   put("1.bmp", 1);
   put("3.bmp", 3);
@@ -223,9 +225,25 @@ TEST_CASE_FIXTURE(Plant, "a changed model or per-photo step is refused without a
 TEST_CASE_FIXTURE(Plant, "a job's own crops are never its input") {
   SUBCASE("inside the photo folder") { out = scratch / "photos/out"; }
   SUBCASE("in the photo folder itself") { out = scratch / "photos"; }
+  SUBCASE("in a sub-folder that holds photos") {
+    fs::create_directory(out = scratch / "photos/morning");
+    fs::rename(scratch / "photos/1.bmp", out / "1.bmp");
+  }
   run();
   CHECK(run().total == 3);
   CHECK(run({.restart = true}).total == 3);
+}
+
+TEST_CASE_FIXTURE(Plant, "a user's file in the folder is never written over") {
+  for (const char* name : {"instances.json", "report.html", "job.json"}) {
+    const fs::path mine = scratch.write(fs::path("out") / name, "mine");
+    CHECK_THROWS_WITH(run({.restart = true}), doctest::Contains("will not write over it"));
+    CHECK((contents(mine) == "mine" && seen.empty()));
+    fs::remove_all(out);
+  }
+  run();
+  fs::remove(out / "job.sqlite");
+  CHECK(run().lot.done == 3);
 }
 
 TEST_CASE_FIXTURE(Plant, "a second run on the folder is turned away, while the status can be read") {

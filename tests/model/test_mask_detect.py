@@ -28,7 +28,9 @@ def detect(velours, pipeline, tmp_path):
             unique={"type": "priority_nms", "in": {"instances": "detect"}},
             shares={"type": "composition", "in": {"instances": "unique"}},
         )
-        assert velours("run", file, photos, "--out", tmp_path / "out", "--restart").stderr == ""
+        stderr = velours("run", file, photos, "--out", tmp_path / "out", "--restart").stderr
+        warnings = json.loads((tmp_path / "out/job.json").read_text())["warnings"]
+        assert stderr == "".join(f"{warning['file']}: {warning['message']}\n" for warning in warnings)
         coco = COCO(tmp_path / "out/found.json")
         return {image["file_name"]: coco.imgToAnns[number] for number, image in coco.imgs.items()}
 
@@ -165,6 +167,7 @@ def test_limits_override_the_models_and_the_cap_is_reported(detect, example, sce
     scores, capped = scores_and_capped()
     assert capped == []
     assert scores_and_capped(max_objects=3) == (scores[:3], [photo.name])
+    assert "detect: more than max_objects (3)" in (tmp_path / "out/job.json").read_text()
     assert scores_and_capped(min_score=scores[-1]) == (scores[:-1], [])
 
 

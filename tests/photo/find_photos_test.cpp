@@ -33,14 +33,14 @@ TEST_CASE("photos are found at any depth, in any letter case, and sorted by thei
 }
 
 TEST_CASE("what is no photo of the lot is passed over") {
-  const Tree tree{"x.jpg",          "._x.jpg",   ".git/y.jpg", "Thumbs.db",      "@eaDir/x.jpg/thumb.jpg",
-                  "__MACOSX/x.jpg", "notes.txt", "x.jpg.part", "out/job.sqlite", "out/crops/1.jpg"};
+  const Tree tree{"x.jpg",          "._x.jpg",   ".git/y.jpg", "Thumbs.db",           "@eaDir/x.jpg/thumb.jpg",
+                  "__MACOSX/x.jpg", "notes.txt", "x.jpg.part", "out/.velours-output", "out/crops/1.jpg"};
   REQUIRE(mkfifo((tree / "pipe.jpg").c_str(), 0600) == 0);
   CHECK(names({tree.path()}) == "x.jpg");
 }
 
 TEST_CASE("what is named directly is taken") {
-  const Tree tree{"frame.dat", ".hidden/x.jpg", "out/job.sqlite", "out/y.jpg"};
+  const Tree tree{"frame.dat", ".hidden/x.jpg", "out/.velours-output", "out/y.jpg"};
   CHECK(names({tree / "frame.dat"}) == "frame.dat");
   CHECK(names({tree / ".hidden"}) == "x.jpg");
   CHECK(names({tree / "out"}) == "y.jpg");

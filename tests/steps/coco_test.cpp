@@ -52,15 +52,26 @@ TEST_CASE("load_coco reads every form of shape") {
   CHECK(loader.of("a.jpg").size() == 3);
 }
 
+TEST_CASE("load_coco reads polygons as lists of points, and an empty one as the box") {
+  for (const char* shape : {"[[2,1],[6,1],[6,3],[2,3]]", "[[[2,1],[6,1],[6,3],[2,3]]]", "[[]]"}) {
+    CAPTURE(shape);
+    Loader loader(
+        data_set({"a.jpg"}, json::array({annotation({{"segmentation", json::parse(shape)}, {"bbox", {2, 1, 4, 2}}})})));
+    CHECK(loader.of("a.jpg").at(0).mask == Mask::from_rect({10, 5}, {2, 1, 6, 3}));
+  }
+}
+
 TEST_CASE("load_coco matches by file name, and by folder where it must") {
   json annotations = json::array();
   for (int image = 0; image < 3; ++image) annotations.push_back(annotation({{"bbox", {image, 0, 1, 1}}}, image));
-  Loader loader(data_set({"C:\\shots\\A.JPG", "monday/b.jpg", "tuesday/b.jpg", "empty.jpg"}, annotations));
+  Loader loader(data_set({"C:\\shots\\A.JPG", "monday/b.jpg", "tuesday/b.jpg", "old/empty.jpg"}, annotations));
   CHECK(loader.of("a.jpg").at(0).box.x0 == 0);
   CHECK(loader.of("week/tuesday/b.jpg").at(0).box.x0 == 2);
-  CHECK(loader.of("empty.jpg").empty());
+  CHECK(loader.of("moved/empty.jpg").empty());
+  loader.scratch.write("old/empty.jpg", "a namesake");
+  CHECK_THROWS_WITH(loader.of("moved/empty.jpg"), doctest::Contains("does not list this photo"));
   CHECK_THROWS_WITH_AS(loader.of("b.jpg"), doctest::Contains("could be this photo"), PhotoError);
-  CHECK_THROWS_WITH_AS(loader.of("friday/b.jpg"), "labels: labels.json does not list this photo", PhotoError);
+  CHECK_THROWS_WITH_AS(loader.of("c.jpg"), "labels: labels.json does not list this photo", PhotoError);
   CHECK_THROWS_WITH_AS(loader.of("a.jpg", {5, 10}), doctest::Contains("before its EXIF rotation"), PhotoError);
 }
 
@@ -80,6 +91,9 @@ TEST_CASE("a malformed COCO file is a mistake of the pipeline, with the entry") 
   CHECK_CONTAINS(mistake({{"bbox", {0, 0, 1, 1}}, {"score", 87}}), "its score is 87");
   CHECK_CONTAINS(mistake({{"segmentation", {{"size", {10, 5}}, {"counts", {50}}}}}), "its mask is 5×10");
   CHECK_CONTAINS(mistake({{"segmentation", {{"size", {5, 10}}, {"counts", {49}}}}}), "entry 1 of its annotations");
+  CHECK_CONTAINS(mistake({{"segmentation", {{0.1, 0.1, 0.9, 0.1, 0.5, 0.9}}}}), "COCO's are in pixels");
+  CHECK_CONTAINS(mistake({{"bbox", {0.1, 0.1, 0.5, 0.5}}}), "COCO's are in pixels");
+  CHECK_CONTAINS(mistake({{"segmentation", {{2, 1, 4, 2}}}}), "no polygon of three or more points");
   CHECK_CONTAINS(mistake({{"segmentation", {{1, 2, 3}}}}), "an x without a y");
 }
 

@@ -64,6 +64,13 @@ TEST_CASE("rest takes the pixels that nothing covers, ignored objects included")
   CHECK_CONTAINS(lot.remarks().at(0), "is assumed to be paper");
 }
 
+TEST_CASE("a region off the photo, or a class that was never declared, is an error and not a zero") {
+  Plant plant;
+  plant.shares.set("rest", "paper").set("region", names({20, 20, 30, 30}));
+  CHECK_THROWS_WITH(plant.process({}), "shares: region lies outside a photo of 10×10");
+  CHECK_THROWS_WITH_AS(plant.process({{"glass"}}), doctest::Contains("found: it gave the class \"glass\""), PhotoError);
+}
+
 TEST_CASE("groups hold each class once, and grammage weighs the areas") {
   Plant plant;
   plant.shares.set("ignore", "rail")
@@ -148,6 +155,10 @@ TEST_CASE("the check refuses what would make the figures wrong") {
   SUBCASE("a misspelt priority") {
     plant.unique.set("priority", "plastik");
     expected = "did you mean \"plastic\"?";
+  }
+  SUBCASE("a misspelt rest") {
+    plant.shares.set("rest", "cardbaord");
+    expected = "did you mean \"cardboard\"?";
   }
   SUBCASE("a limit on an ignored class") {
     plant.shares.set("ignore", "rail");

@@ -54,4 +54,6 @@ TEST_CASE("crop's classes are checked") {
   Rig rig;
   rig.spec.add("crop", "crop").in("instances", "found").set("min_score", Setting::map({{"metl", 0.5}}));
   CHECK(rig.mistakes() == "crop: unknown class \"metl\"; did you mean \"metal\"?");
+  rig.spec.steps.back().set("classes", "rail").set("min_score", Setting::map({{"metal", 0.5}}));
+  CHECK(rig.mistakes() == "crop: classes and min_score leave no class to crop");
 }

@@ -77,11 +77,15 @@ TEST_CASE("merged class names flow on through the check") {
   std::string expected;
   SUBCASE("a translated name is gone") {
     unique.set("priority", "can");
-    expected = "unique: unknown class \"can\"";
+    expected = "unique.priority: unknown class \"can\"";
   }
   SUBCASE("a misspelt key") {
     merge.set("map", Setting::map({{"cna", "metal"}}));
     expected = "did you mean \"can\"?";
+  }
+  SUBCASE("a misspelt target") {
+    merge.set("map", Setting::map({{"can", "meatl"}}));
+    expected = R"("meatl" would be a new class; did you mean "metal"?)";
   }
   SUBCASE("a twin in other letters") {
     merge.set("map", Setting::map({{"can", "Metal"}}));

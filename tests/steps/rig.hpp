@@ -77,7 +77,8 @@ class Rig {
   };
 
   template <class T>
-  void add_source(const std::string& name, const Output<T>& port, const std::vector<std::string>& classes, auto value) {
+  void add_source(const std::string& name, const Output<T>& port, const std::vector<std::string>& classes,
+                  const auto& value) {
     registry.add(Step{{.type = name, .help = "", .outputs = {port}}, Scope::photo, [=](Check& check) {
                         check.declare(port, {classes, "found"});
                         return BodyFactory([=] { return std::make_unique<Given<T>>(port, value); });
