@@ -22,8 +22,10 @@ struct JobOptions {
   bool restart = false;
   /// Called on the thread that runs the job: before the first photo, and after each that it works on.
   std::function<void(const Progress&)> on_progress = {};
-  /// Asked before each photo. A cancelled job keeps its finished photos, and writes no summaries.
+  /// Asked before each photo, and after the last. A cancelled job keeps its finished photos, and writes no summaries.
   std::function<bool()> cancelled = {};
+  /// Hears what a session's does, and as `info` how much there is to do.
+  Logger log = {};
 };
 
 enum class JobState { running, stopped, finished };
@@ -31,7 +33,7 @@ enum class JobState { running, stopped, finished };
 VELOURS_API std::string_view to_string(JobState state);
 
 struct PhotoWarning {
-  std::string name;
+  std::string name;  ///< Empty for a summary's.
   std::string message;
 };
 

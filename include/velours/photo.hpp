@@ -11,10 +11,12 @@
 
 namespace velours {
 
+using Time = std::chrono::sys_time<std::chrono::milliseconds>;
+
 struct PhotoInfo {
   std::string name;                 ///< What results and reports call the photo.
   std::filesystem::path file = {};  ///< Empty if it did not come from one.
-  std::optional<std::chrono::system_clock::time_point> time = {};
+  std::optional<Time> time = {};
 };
 
 /// An upright photo whose pixels are loaded when first needed. Copies share them; any thread may read them.

@@ -42,6 +42,9 @@ struct VELOURS_API Shape {
   /// Two shapes that differ in being a scalar, a list or a map.
   static Shape either(Shape a, Shape b) { return {.kind = Kind::either, .parts = {std::move(a), std::move(b)}}; }
 
+  /// Whether both are scalars, lists or maps.
+  [[nodiscard]] bool has_form_of(const Setting& setting) const;
+
   /// Such as "a number from 0 to 1".
   [[nodiscard]] std::string describe() const;
 };

@@ -11,10 +11,17 @@
 
 namespace velours {
 
+enum class LogLevel { debug, info, warning };
+
+/// Called on the thread that uses the session or runs the job.
+using Logger = std::function<void(LogLevel, const std::string&)>;
+
 struct SessionOptions {
   std::string device = "auto";  ///< `auto`, `cpu`, `cuda` or `cuda:N`.
   /// Where summaries write their files. Without one, nothing is written.
   std::filesystem::path folder = {};
+  /// Hears of each photo: as `debug` if it is done, and as `warning` if it failed or a step has a warning.
+  Logger log = {};
 };
 
 struct StepUsage {
@@ -33,9 +40,10 @@ class VELOURS_API Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  /// Runs the per-photo steps, adds their outputs to the summaries, and returns them. Throws PhotoError if the photo
-  /// is unreadable or a step fails on it, OutOfMemory, or Error if a summary fails. The lot then counts the photo as
-  /// failed, and the session goes on.
+  /// Runs the per-photo steps, adds their outputs to the summaries, and returns them. A photo without a name is called
+  /// "frame N". The session goes on after any exception:
+  /// - If the photo is unreadable or a per-photo step fails (PhotoError, OutOfMemory), the lot counts it as failed.
+  /// - If a summary fails (Error, OutOfMemory), the others count the photo, and `finish` leaves that summary out.
   Results process(const Photo& photo);
 
   /// Adds what `process` once returned to the summaries, without running the per-photo steps.

@@ -16,9 +16,10 @@ namespace velours {
 /// An immutable value on its way between steps. Copies share it.
 class VELOURS_API Value {
  public:
+  /// `type` is for a class that serves several data types.
   template <class T>
-  static Value of(T value) {
-    return {T::type_name, typeid(T), std::make_shared<const T>(std::move(value))};
+  static Value of(T value, std::string type = T::type_name) {
+    return {std::move(type), typeid(T), std::make_shared<const T>(std::move(value))};
   }
 
   /// The name of its DataType.
@@ -52,14 +53,17 @@ struct Traits {
   std::vector<std::string> unwanted = {};
 };
 
+struct Inputs;
+
 /// A named type of port. A job can store, and so replay, the values of a type that has `save` and `load`.
 struct DataType {
   std::string name;
   std::string help;
   std::function<std::string(const Value&)> save = {};
   std::function<Value(std::string_view)> load = {};
-  /// For a type whose values have classes. Throws Error if a value is not as its port's traits declare.
-  std::function<void(const Value&, const Traits&)> verify = {};
+  /// For a type whose values have classes. Throws Error if a value is not as its port's traits declare, or does
+  /// not fit the inputs of the step that gave it.
+  std::function<void(const Value&, const Traits&, const Inputs&)> verify = {};
 
   template <class T>
   static DataType of(std::string help, std::string (*save)(const T&), T (*load)(std::string_view)) {

@@ -45,7 +45,7 @@ void print_outcome(const JobStatus& status, const std::filesystem::path& folder)
 void print_warnings(const JobStatus& status, const std::filesystem::path& folder) {
   const std::size_t shown = std::min<std::size_t>(status.warnings.size(), 5);
   for (const auto& [name, message] : std::span(status.warnings).first(shown))
-    complain(fmt::format("{}: {}", name, message));
+    complain(name.empty() ? message : fmt::format("{}: {}", name, message));
   if (shown < status.warnings.size()) {
     complain(fmt::format("{}: {} more warnings", (folder / "job.json").string(), status.warnings.size() - shown));
   }

@@ -86,6 +86,7 @@ Photo borrow_photo(const Frame& frame, PhotoInfo info) {
   if (frame.stride < row_bytes) {
     throw Error(fmt::format("the frame's stride is {} bytes, but one row takes {}", frame.stride, row_bytes));
   }
+  if (frame.stride > PTRDIFF_MAX / frame.size.height) throw Error("the frame's stride is impossibly large");
   return {std::move(info), [frame] { return to_rgb(frame); }};
 }
 

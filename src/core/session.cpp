@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -35,14 +36,24 @@ Inputs gather(const CheckedStep& step, const Results& results, const Photo* phot
   return inputs;
 }
 
-void deliver(const Registry& registry, const CheckedStep& step, const Outputs& outputs, Results& results) {
+/// Whether the other summaries have given all that this one reads of them.
+bool has_inputs(const CheckedStep& summary, const Results& lot) {
+  const auto is_there = [&](const Wire& wire) { return lot.values.contains(wire.source); };
+  return std::ranges::all_of(summary.type->schema.inputs, [&](const Port& port) {
+    return port.scope == Scope::photo || std::ranges::all_of(summary.wires.at(port.name), is_there);
+  });
+}
+
+void deliver(const Registry& registry, const CheckedStep& step, const Inputs& inputs, const Outputs& outputs,
+             Results& results) {
   for (const Port& port : step.type->schema.outputs) {
     const auto found = outputs.values.find(port.name);
     if (found == outputs.values.end() || found->second.type() != port.type) {
       throw Error(fmt::format("the step gave no {} for its output \"{}\"", port.type, port.name));
     }
-    if (const auto& verify = registry.data_types().at(port.type).verify)
-      verify(found->second, step.traits.at(port.name));
+    if (const auto& verify = registry.data_types().at(port.type).verify) {
+      verify(found->second, step.traits.at(port.name), inputs);
+    }
     results.values.emplace(Source{step.name, port.name}, found->second);
   }
   for (const std::string& warning : outputs.warnings) results.warnings.push_back(step.name + ": " + warning);
@@ -75,7 +86,7 @@ struct Working {
 class Session::State {
  public:
   State(Pipeline checked, const SessionOptions& options)
-      : pipeline(std::move(checked)), device(choose_device(options.device)) {
+      : pipeline(std::move(checked)), device(choose_device(options.device)), log_(options.log) {
     if (!options.folder.empty()) folder = std::make_unique<OutputFolder>(options.folder, pipeline.files());
     for (const CheckedStep& step : pipeline.steps()) {
       if (step.type->scope == Scope::photo) photo_steps_.emplace_back(step);
@@ -89,49 +100,86 @@ class Session::State {
     for (const auto& working : photo_steps_) {
       timed<PhotoError>(*working.step, [&] {
         Outputs outputs;
-        working.body->run(gather(*working.step, results, &photo), outputs);
-        deliver(pipeline.registry(), *working.step, outputs, results);
+        const Inputs inputs = gather(*working.step, results, &photo);
+        working.body->run(inputs, outputs);
+        deliver(pipeline.registry(), *working.step, inputs, outputs, results);
       });
     }
     return results;
   }
 
+  /// A summary that fails has half a photo in it, so it leaves the lot. The others get the photo all the same.
   void add(const Photo& photo, const Results& results, bool replayed) {
     OpenLot& open = open_lot();
-    for (const auto& working : open.summaries) {
-      timed<Error>(*working.step, [&] {
-        Inputs inputs = gather(*working.step, results, &photo);
-        inputs.replayed = replayed;
-        working.body->add(inputs);
-      });
+    std::exception_ptr first_failure;
+    for (auto& working : open.summaries) {
+      if (!working.body) continue;
+      try {
+        timed<Error>(*working.step, [&] {
+          Inputs inputs = gather(*working.step, results, &photo);
+          inputs.replayed = replayed;
+          working.body->add(inputs);
+        });
+      } catch (const Error&) {
+        working.body.reset();
+        if (!first_failure) first_failure = std::current_exception();
+      }
     }
     ++open.lot.done;
+    if (first_failure) std::rethrow_exception(first_failure);
   }
 
-  /// Runs `work` on a photo, and counts the photo as failed if it throws.
-  auto counting_failure(const Photo& photo, const auto& work) {
-    Lot& lot = open_lot().lot;
+  Results process(const Photo& given) {
+    const Photo photo = named(given);
+    Results results;
     try {
-      return work();
-    } catch (const std::exception& error) {
-      lot.failed.push_back({photo.name(), error.what()});
+      results = analyse(photo);
+    } catch (const Error& error) {
+      add_failure({photo.name(), error.what()});
       throw;
     }
+    add(photo, results, false);
+    for (const std::string& warning : results.warnings) log(LogLevel::warning, photo.name(), warning);
+    log(LogLevel::debug, photo.name(), "done");
+    return results;
   }
 
-  void add_failure(FailedPhoto photo) { open_lot().lot.failed.push_back(std::move(photo)); }
+  /// A photo without a name gets its number in the lot.
+  Photo named(const Photo& photo) {
+    const Lot& lot = open_lot().lot;
+    if (!photo.name().empty()) return photo;
+    PhotoInfo info = photo.info();
+    info.name = fmt::format("frame {}", lot.done + lot.failed.size() + 1);
+    return {std::move(info), [photo] { return photo.pixels(); }};
+  }
+
+  void add_failure(FailedPhoto photo) {
+    const auto& [name, reason] = open_lot().lot.failed.emplace_back(std::move(photo));
+    log(LogLevel::warning, name, reason);
+  }
+
+  void log(LogLevel level, const std::string& photo, const std::string& message) const {
+    if (log_) log_(level, photo.empty() ? message : photo + ": " + message);
+  }
 
   Results finish() {
     const OpenLot ending = std::move(open_lot());
     open_.reset();
     Results results;
     for (const auto& working : ending.summaries) {
+      if (!working.body || !has_inputs(*working.step, results)) {
+        results.warnings.push_back(working.step->name +
+                                   ": left out, as it or a summary that it reads failed on a photo");
+        continue;
+      }
       timed<Error>(*working.step, [&] {
         Outputs outputs;
-        working.body->finish(gather(*working.step, results, nullptr), ending.lot, outputs);
-        deliver(pipeline.registry(), *working.step, outputs, results);
+        const Inputs inputs = gather(*working.step, results, nullptr);
+        working.body->finish(inputs, ending.lot, outputs);
+        deliver(pipeline.registry(), *working.step, inputs, outputs, results);
       });
     }
+    for (const std::string& warning : results.warnings) log(LogLevel::warning, {}, warning);
     return results;
   }
 
@@ -162,6 +210,7 @@ class Session::State {
     blaming<Failure>(step.name + ": ", work);
   }
 
+  Logger log_;
   std::vector<Working<PhotoStep>> photo_steps_;
   std::optional<OpenLot> open_;
 };
@@ -172,17 +221,9 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-Results Session::process(const Photo& photo) {
-  return state_->counting_failure(photo, [&] {
-    Results results = state_->analyse(photo);
-    state_->add(photo, results, false);
-    return results;
-  });
-}
+Results Session::process(const Photo& photo) { return state_->process(photo); }
 
-void Session::replay(const Photo& photo, const Results& results) {
-  state_->counting_failure(photo, [&] { state_->add(photo, results, true); });
-}
+void Session::replay(const Photo& photo, const Results& results) { state_->add(state_->named(photo), results, true); }
 
 void Session::add_failure(FailedPhoto photo) { state_->add_failure(std::move(photo)); }
 

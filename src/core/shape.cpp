@@ -24,6 +24,12 @@ Shape Shape::record(const std::vector<std::pair<std::string, Shape>>& fields) {
   return shape;
 }
 
+bool Shape::has_form_of(const Setting& setting) const {
+  if (kind == Kind::list) return setting.kind() == Setting::Kind::list;
+  if (kind == Kind::map || kind == Kind::record) return setting.kind() == Setting::Kind::map;
+  return setting.kind() == Setting::Kind::scalar || setting.kind() == Setting::Kind::file;
+}
+
 std::string Shape::describe() const {
   switch (kind) {
     case Kind::flag:

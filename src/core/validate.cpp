@@ -10,17 +10,6 @@
 namespace velours {
 namespace {
 
-/// Whether the shape is written as a scalar, a list or a map.
-Setting::Kind form_of(const Shape& shape) {
-  if (shape.kind == Shape::Kind::list) return Setting::Kind::list;
-  if (shape.kind == Shape::Kind::map || shape.kind == Shape::Kind::record) return Setting::Kind::map;
-  return Setting::Kind::scalar;
-}
-
-Setting::Kind form_of(const Setting& setting) {
-  return setting.kind() == Setting::Kind::file ? Setting::Kind::scalar : setting.kind();
-}
-
 std::filesystem::path locate(const Setting& file) {
   std::string name = file.text();
   if (file.kind() != Setting::Kind::file) std::ranges::replace(name, '\\', '/');  // as typed on Windows
@@ -78,13 +67,13 @@ Setting Validator::value(const std::string& path, const Setting& written, const 
       return mismatch(path, written, shape, "write a list as [a, b]");
     }
     for (const Shape& part : shape.parts) {
-      if (form_of(part) == form_of(written)) return value(path, written, part);
+      if (part.has_form_of(written)) return value(path, written, part);
     }
     return mismatch(path, written, shape);
   }
   if (shape.kind == Kind::list) return list(path, written, shape);
-  if (form_of(shape) != form_of(written)) return mismatch(path, written, shape);
-  if (form_of(shape) == Setting::Kind::map) return map(path, written, shape);
+  if (!shape.has_form_of(written)) return mismatch(path, written, shape);
+  if (written.kind() == Setting::Kind::map) return map(path, written, shape);
   if (shape.kind == Kind::file) return file(path, written);
 
   const std::string lower = lower_case(written.text());
@@ -150,7 +139,7 @@ Setting Validator::file(const std::string& path, const Setting& written) {
 }
 
 Setting Validator::list(const std::string& path, const Setting& written, const Shape& shape) {
-  const bool lone = form_of(written) == Setting::Kind::scalar;
+  const bool lone = Shape::text().has_form_of(written);
   if (!lone && written.kind() != Setting::Kind::list) return mismatch(path, written, shape);
   std::vector<Setting> items;
   for (const Setting& item : lone ? std::span(&written, 1) : std::span(written.items())) {

@@ -59,7 +59,9 @@ template <class T>
 DataType stored(std::string help) {
   DataType type = DataType::of<T>(std::move(help), save<T>, load<T>);
   if constexpr (!std::is_same_v<T, Composition>) {
-    type.verify = [](const Value& value, const Traits& traits) { verify(value.get<T>(), traits); };
+    type.verify = [](const Value& value, const Traits& traits, const Inputs& inputs) {
+      verify(value.get<T>(), traits, inputs);
+    };
   }
   return type;
 }

@@ -6,6 +6,7 @@
 
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "velours/photo.hpp"
 
 namespace velours {
 namespace {
@@ -14,6 +15,20 @@ void expect_declared(const std::string& class_name, const Traits& traits) {
   if (!contains(*traits.classes, class_name)) {
     throw Error(fmt::format("it gave the class {}, but declared {}", in_quotes(class_name), listed(*traits.classes)));
   }
+}
+
+void expect_size_of_an_input(Size given, const Inputs& inputs) {
+  std::optional<Size> expected;
+  for (const auto& [port, values] : inputs.values) {
+    for (const Value& value : values) {
+      if (value.type() == Photo::type_name) expected = value.get<Photo>().pixels().size();
+      if (value.type() == Instances::type_name) expected = value.get<Instances>().photo_size;
+      if (expected == given) return;
+    }
+  }
+  if (!expected) return;
+  throw Error(fmt::format("it gave instances for a photo {} wide and {} high, but this one is {} wide and {} high",
+                          given.width, given.height, expected->width, expected->height));
 }
 
 void expect_disjoint(const std::vector<Instance>& items) {
@@ -27,7 +42,8 @@ void expect_disjoint(const std::vector<Instance>& items) {
 
 }  // namespace
 
-void verify(const Instances& instances, const Traits& traits) {
+void verify(const Instances& instances, const Traits& traits, const Inputs& inputs) {
+  expect_size_of_an_input(instances.photo_size, inputs);
   std::set<int> ids;
   for (const Instance& instance : instances.items) {
     expect_declared(instance.class_name, traits);
@@ -39,11 +55,11 @@ void verify(const Instances& instances, const Traits& traits) {
   if (traits.disjoint) expect_disjoint(instances.items);
 }
 
-void verify(const Crops& crops, const Traits& traits) {
+void verify(const Crops& crops, const Traits& traits, const Inputs& /*inputs*/) {
   for (const Crop& crop : crops.items) expect_declared(crop.class_name, traits);
 }
 
-void verify(const Labels& labels, const Traits& traits) {
+void verify(const Labels& labels, const Traits& traits, const Inputs& /*inputs*/) {
   if (labels.classes != traits.classes) {
     throw Error(
         fmt::format("it gave the classes {}, but declared {}", listed(labels.classes), listed(*traits.classes)));

@@ -2,13 +2,13 @@
 #pragma once
 
 #include "velours/instances.hpp"
-#include "velours/value.hpp"
+#include "velours/step.hpp"
 
 namespace velours {
 
 // Each throws Error with the first fault.
-void verify(const Instances& instances, const Traits& traits);
-void verify(const Crops& crops, const Traits& traits);
-void verify(const Labels& labels, const Traits& traits);
+void verify(const Instances& instances, const Traits& traits, const Inputs& inputs);
+void verify(const Crops& crops, const Traits& traits, const Inputs& inputs);
+void verify(const Labels& labels, const Traits& traits, const Inputs& inputs);
 
 }  // namespace velours

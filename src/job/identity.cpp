@@ -63,7 +63,8 @@ Recipe recipe_of(const Pipeline& pipeline) {
     }
     for (const Param& param : schema.params) {
       std::string value = canonical(step.params[param.name]);
-      if (value != canonical(param.default_value)) recipe[step.name + "." + param.name] = std::move(value);
+      if (param.default_value.kind() == Setting::Kind::file || value != canonical(param.default_value))
+        recipe[step.name + "." + param.name] = std::move(value);
     }
   }
   return recipe;

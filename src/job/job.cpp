@@ -68,9 +68,10 @@ class Run {
 
   JobStatus run(const std::vector<PhotoFile>& photos) {
     begin(photos);
+    Results summaries;
     try {
       if (work_through()) {
-        const Results summaries = session_.finish();
+        summaries = session_.finish();
         record_.finish_run(summaries, session_.take_usage(), folder_);
       }
     } catch (...) {
@@ -78,6 +79,7 @@ class Run {
       throw;
     }
     JobStatus status = record_.status();
+    status.summaries = std::move(summaries);  // with those that cannot be stored
     folder_.write(status_file_name, status_json(status));
     return status;
   }
@@ -98,6 +100,9 @@ class Run {
     progress_ = {.total = listed_.size(),
                  .to_do = static_cast<std::size_t>(std::ranges::count(listed_, false, &Listed::done))};
     record_.begin_run(recipe, listed_, session_.device());
+    if (options_.log)
+      options_.log(LogLevel::info, fmt::format("{} of {} to do, on {}", progress_.to_do,
+                                               counted(progress_.total, "photo"), session_.device()));
 
     JobStatus status = record_.status();
     status.state = JobState::running;
@@ -119,7 +124,7 @@ class Run {
     report_progress();
     std::future<Fetched> next = prefetch(listed_.begin());
     for (auto photo = listed_.begin(); photo != listed_.end(); ++photo) {
-      if (options_.cancelled && options_.cancelled()) return false;
+      if (is_cancelled()) return false;
       const PhotoFile& file = *photo->file;
       if (photo->done) {
         session_.replay(open_photo(file.path, file.name), record_.results(file));
@@ -130,7 +135,7 @@ class Run {
         report_progress();
       }
     }
-    return true;
+    return !is_cancelled();
   }
 
   /// Starts on the first photo from `start` that is not done.
@@ -151,6 +156,8 @@ class Run {
       record_.store_failure(file, error.what());
     }
   }
+
+  [[nodiscard]] bool is_cancelled() const { return options_.cancelled && options_.cancelled(); }
 
   void report_progress() const {
     if (options_.on_progress) options_.on_progress(progress_);
@@ -187,7 +194,7 @@ Job::Job(Pipeline pipeline, std::vector<PhotoFile> photos, std::filesystem::path
 JobStatus Job::run() {
   // The lock outlives the session, whose unfinished files must be gone before another run starts on them.
   std::optional<job::FolderLock> lock;
-  Session session(pipeline_, {options_.device, folder_});
+  Session session(pipeline_, {options_.device, folder_, options_.log});
   lock.emplace(folder_);
   if (options_.restart) job::Record::discard(*session.folder(), pipeline_.registry());
   job::Record record(session.folder()->path(), pipeline_.registry(), job::Record::Mode::write);

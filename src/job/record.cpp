@@ -108,8 +108,8 @@ JobStatus Record::status() {
       status.lot.failed.push_back({rows.text(0), rows.text(1)});
     }
     status.unlisted = database_.integer("SELECT count(*) FROM photos WHERE state = 'unlisted' AND checksum NOT NULL");
-    for (auto rows = database_.query(
-             "SELECT name, message FROM warnings JOIN photos ON id = photo WHERE state = 'done' ORDER BY name");
+    for (auto rows = database_.query("SELECT name, message FROM warnings LEFT JOIN photos ON id = photo WHERE state = "
+                                     "'done' OR id IS NULL ORDER BY name");
          rows.next();) {
       status.warnings.push_back({rows.text(0), rows.text(1)});
     }
@@ -127,7 +127,7 @@ JobStatus Record::status() {
 void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device) {
   database_.transaction([&] {
     database_.run("UPDATE latest_run SET finished = 0, device = ?", device);
-    database_.run("DELETE FROM results WHERE photo = ?", whole_lot);
+    replace_results(whole_lot, {});
     database_.script("DELETE FROM recipe; UPDATE photos SET state = 'unlisted', reason = NULL");
     for (const auto& [key, value] : recipe) database_.run("INSERT INTO recipe VALUES (?, ?)", key, value);
     for (const auto& [file, stamp, done] : photos) {
@@ -144,11 +144,7 @@ void Record::store(const PhotoFile& photo, const Version& version, const Results
   database_.transaction([&] {
     database_.run("UPDATE photos SET state = 'done', stamp = ?, checksum = ? WHERE id = ?", version.stamp,
                   version.checksum, id);
-    insert_results(id, results);
-    database_.run("DELETE FROM warnings WHERE photo = ?", id);
-    for (const std::string& warning : results.warnings) {
-      database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", id, warning);
-    }
+    replace_results(id, results);
     add_usage(usage);
   });
 }
@@ -173,7 +169,7 @@ void Record::claim_file(const std::string& name) {
 void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {
   database_.transaction([&] {
     remove_unclaimed_files(folder);
-    insert_results(whole_lot, summaries);
+    replace_results(whole_lot, summaries);
     add_usage(usage);
     database_.run("UPDATE latest_run SET finished = 1");
   });
@@ -188,11 +184,16 @@ void Record::add_usage(const Usage& usage) {
   }
 }
 
-void Record::insert_results(std::int64_t photo, const Results& results) {
+void Record::replace_results(std::int64_t photo, const Results& results) {
+  database_.run("DELETE FROM results WHERE photo = ?", photo);
+  database_.run("DELETE FROM warnings WHERE photo = ?", photo);
+  for (const std::string& warning : results.warnings) {
+    database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", photo, warning);
+  }
   for (const auto& [source, value] : results.values) {
     const DataType& type = registry_.data_types().at(value.type());
     if (!type.save) continue;
-    database_.run("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)", photo, source.step, source.port, type.name,
+    database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?)", photo, source.step, source.port, type.name,
                   Blob{type.save(value)});
   }
 }

@@ -56,7 +56,7 @@ class Record {
  private:
   void create();
   void add_usage(const Usage& usage);
-  void insert_results(std::int64_t photo, const Results& results);
+  void replace_results(std::int64_t photo, const Results& results);
   [[nodiscard]] Results select_results(std::int64_t photo) const;
   [[nodiscard]] std::int64_t id_of(const PhotoFile& photo) const;
   void remove_unclaimed_files(OutputFolder& folder);

@@ -2,11 +2,13 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <fmt/format.h>
+#include <torch/csrc/inductor/aoti_torch/c/shim.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/serialization/import.h>
+#include <torch/headeronly/version.h>
 #include <torch/library.h>
 
 #include <mutex>
@@ -19,6 +21,17 @@ namespace velours::model {
 namespace {
 
 namespace jit = torch::jit;
+
+/// LibTorch's C++ interface changes with each release, while its file name does not.
+void expect_own_libtorch() {
+  const std::uint64_t loaded = aoti_torch_abi_version();
+  if (loaded == TORCH_ABI_VERSION) return;
+  const auto part = [&](unsigned shift) { return loaded >> shift & 0xFFU; };
+  throw Error(
+      fmt::format("Velours was built with LibTorch {}, but {}.{}.{} is loaded; use that LibTorch, or build Velours "
+                  "again with this one",
+                  TORCH_VERSION, part(56), part(48), part(40)));
+}
 
 /// A detector's file mentions torchvision's operators in code that is never run here. Loading needs their schemas only.
 jit::Module load_without_torchvision(const std::filesystem::path& file, jit::ExtraFilesMap& extra_files) {
@@ -141,6 +154,7 @@ struct Script::Loaded {
 };
 
 Script::Script(const std::filesystem::path& file) {
+  expect_own_libtorch();
   expect_sound_archive(file);
   jit::ExtraFilesMap extra_files{{card_file_name, ""}};
   jit::Module module = load_without_torchvision(file, extra_files);
