@@ -34,9 +34,13 @@ dependencies:
   - pillow=12.3.0
   - pycocotools=2.0.11
   - pytest=9.1.1
+  - scikit-build-core=1.1.1
+  - pip=26.2.1
   # Linters
   - clang-format=22.1.0
   - clang-tools=22.1.0
   - clang-22=22.1.0  # for the built-in headers that clang-tidy reads
   - ruff=0.16.9
   - mypy=1.20.0
+  - pip:
+      - supervision==0.34.1

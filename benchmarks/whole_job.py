@@ -17,7 +17,7 @@ from pycocotools import mask as coco_mask
 HERE = Path(__file__).parent
 EXAMPLE = HERE.parent / "examples" / "paper_belt"
 
-type Command = Sequence[str | Path]
+Command = Sequence[str | Path]
 
 
 @dataclass(frozen=True)

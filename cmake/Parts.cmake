@@ -9,9 +9,11 @@ target_compile_definitions(velours_options INTERFACE VELOURS_VERSION="${PROJECT_
 target_compile_options(velours_options INTERFACE
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off)
 
-# velours_part(FOLDER LIBRARY...): src/FOLDER as a part of the library. Only that part sees the libraries' headers.
-function(velours_part folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
+# velours_part(FOLDER LIBRARY...): the sources in FOLDER as a part of the library.
+# Only that part sees the libraries' headers.
+function(velours_part path)
+  cmake_path(GET path FILENAME folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/*.cpp)
   add_library(velours_${folder} OBJECT ${sources})
   target_link_libraries(velours_${folder} PRIVATE velours_options ${ARGN})
   set_property(GLOBAL APPEND PROPERTY VELOURS_PARTS velours_${folder})

@@ -3,7 +3,7 @@ find_package(doctest 2.4.9 REQUIRED)
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 
 add_library(test_options INTERFACE)
-target_include_directories(test_options INTERFACE .)
+target_include_directories(test_options INTERFACE ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/capi)
 target_link_libraries(test_options INTERFACE velours_options doctest::doctest nlohmann_json::nlohmann_json)
 # Tests spend their time in the library, and compile much sooner unoptimised.
 target_compile_options(test_options INTERFACE -O0)
@@ -19,15 +19,31 @@ function(velours_tests folder)
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
-# The same tests with their own copy of src/FOLDER, under AddressSanitizer and UndefinedBehaviorSanitizer.
-function(velours_sanitized_tests folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp ${PROJECT_SOURCE_DIR}/src/${folder}/*.cpp)
-  add_executable(${folder}_tests_sanitized ${sources})
-  target_compile_options(${folder}_tests_sanitized PRIVATE ${sanitizers} -g1 -D_GLIBCXX_ASSERTIONS)
-  target_link_options(${folder}_tests_sanitized PRIVATE ${sanitizers})
-  target_link_libraries(${folder}_tests_sanitized PRIVATE test_main test_options)
-  set_target_properties(${folder}_tests_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+function(sanitize target)
+  target_compile_options(${target} PRIVATE ${sanitizers} -g1 -D_GLIBCXX_ASSERTIONS)
+  target_link_options(${target} PRIVATE ${sanitizers})
+endfunction()
+
+# velours_sanitized_tests(PATH LIBRARY...): a folder's tests with a copy of its sources, under AddressSanitizer and
+# UndefinedBehaviorSanitizer.
+function(velours_sanitized_tests path)
+  cmake_path(GET path FILENAME folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/*.cpp)
+  add_library(sanitized_${folder} OBJECT ${sources})
+  target_link_libraries(sanitized_${folder} PRIVATE test_options)
+  sanitize(sanitized_${folder})
+
+  file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  add_executable(${folder}_tests_sanitized ${tests})
+  target_link_libraries(${folder}_tests_sanitized PRIVATE sanitized_${folder} test_main test_options ${ARGN})
+  sanitize(${folder}_tests_sanitized)
   add_test(NAME ${folder}_sanitized COMMAND ${folder}_tests_sanitized)
+
+  # clang-tidy would check a file once for each time that it is compiled.
+  set_target_properties(sanitized_${folder} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  if(TARGET ${folder}_tests)
+    set_target_properties(${folder}_tests_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
 endfunction()
 
 # velours_probe(FOLDER LIBRARY...): the program through which pytest holds FOLDER against its oracle.
@@ -38,7 +54,7 @@ endfunction()
 
 foreach(folder core mask)
   velours_tests(${folder} velours_${folder})
-  velours_sanitized_tests(${folder})
+  velours_sanitized_tests(src/${folder})
 endforeach()
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
@@ -50,6 +66,9 @@ if(NOT VELOURS_ENGINE_ONLY)
   velours_tests(job velours SQLite3::SQLite3)
   velours_probe(model velours)
 
-  add_executable(custom_step ${PROJECT_SOURCE_DIR}/examples/cpp/custom_step.cpp)
-  target_link_libraries(custom_step PRIVATE velours test_options)
+  list(REMOVE_ITEM parts velours_capi velours_core velours_mask)
+  velours_sanitized_tests(capi sanitized_core sanitized_mask ${parts})
+
+  add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
+  target_compile_options(frames PRIVATE -Wall -Wextra -Wpedantic)
 endif()

@@ -13,15 +13,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-/// A 4×4 BMP of one grey.
-std::string bitmap(int grey) {
-  std::string bytes = "BM";
-  for (const int field : {102, 0, 54, 40, 4, 4, 0x180001, 0, 48, 0, 0, 0, 0}) {
-    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(field >> shift);
-  }
-  return bytes.append(48, static_cast<char>(grey));
-}
-
 const Input<Photo> photo_in{"photo", ""};
 const Output<Instances> instances_out{"instances", ""};
 
@@ -63,7 +54,7 @@ struct Plant {
     for (const int grey : {1, 2, 3}) put(std::to_string(grey) + ".bmp", grey);
   }
 
-  void put(const std::string& name, int grey) const { scratch.write("photos/" + name, bitmap(grey)); }
+  void put(const std::string& name, int grey) const { scratch.write("photos/" + name, bitmap_file(grey)); }
 
   JobStatus run(const JobOptions& options = {}) {
     Registry registry = standard_registry();

@@ -25,6 +25,15 @@ inline std::string contents(const std::filesystem::path& file) {
   return {std::istreambuf_iterator<char>(stream), {}};
 }
 
+/// A 4×4 BMP of one grey.
+inline std::string bitmap_file(int grey) {
+  std::string bytes = "BM";
+  for (const int field : {102, 0, 54, 40, 4, 4, 0x180001, 0, 48, 0, 0, 0, 0}) {
+    for (int shift = 0; shift < 32; shift += 8) bytes += static_cast<char>(field >> shift);
+  }
+  return bytes.append(48, static_cast<char>(grey));
+}
+
 /// A folder that is removed with the object.
 class Scratch {
  public:

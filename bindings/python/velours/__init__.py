@@ -1,0 +1,70 @@
+"""Typed photo pipelines: Mask R-CNN, crop classifiers, run-length masks and composition reports.
+
+>>> pipeline = velours.Pipeline("belt.yaml")
+>>> session = velours.Session(pipeline)
+>>> session.process(frame).instances().boxes
+>>> session.finish().composition().verdict
+"""
+
+import logging
+
+from ._library import lib as _lib
+from .composition import Composition, Lot, Share
+from .errors import Cancelled, Diagnostic, Error, InvalidArgument, InvalidPipeline, OutOfMemory, PhotoError
+from .host_types import data_type
+from .instances import Instance, Instances, Opinion
+from .job import Job, JobStatus, Progress, job_status
+from .labels import Crop, Crops, Labels
+from .mask import Mask, iou_matrix, priority_nms
+from .photo import Photo
+from .pipeline import Pipeline, schemas
+from .results import Results
+from .schema import Param, Port, Schema
+from .session import Session
+from .signature import ClassName, Context, Fraction, Range
+from .steps import Step, step
+
+__all__ = [
+    "Cancelled",
+    "ClassName",
+    "Composition",
+    "Context",
+    "Crop",
+    "Crops",
+    "Diagnostic",
+    "Error",
+    "Fraction",
+    "Instance",
+    "Instances",
+    "InvalidArgument",
+    "InvalidPipeline",
+    "Job",
+    "JobStatus",
+    "Labels",
+    "Lot",
+    "Mask",
+    "Opinion",
+    "OutOfMemory",
+    "Param",
+    "Photo",
+    "PhotoError",
+    "Pipeline",
+    "Port",
+    "Progress",
+    "Range",
+    "Results",
+    "Schema",
+    "Session",
+    "Share",
+    "Step",
+    "data_type",
+    "iou_matrix",
+    "job_status",
+    "priority_nms",
+    "schemas",
+    "step",
+]
+
+__version__: str = _lib.velours_version().decode()
+
+logging.getLogger("velours").addHandler(logging.NullHandler())

@@ -1,0 +1,77 @@
+"""What a lot holds."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from html import escape
+from typing import Any, Literal, NamedTuple
+
+from ._calls import Handle, decode, view
+
+Verdict = Literal["pass", "fail", "inconclusive", "none"]
+
+
+class FailedPhoto(NamedTuple):
+    """A photo that is missing from the figures. After an exception in a Python step, `reason` has the traceback."""
+
+    name: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Lot:
+    """The photos that a set of summaries covers."""
+
+    done: int
+    failed: list[FailedPhoto]
+
+    @classmethod
+    def _from_c(cls, lot: Any) -> Lot:
+        return cls(
+            lot.done, [FailedPhoto(decode(one.photo), decode(one.text)) for one in lot.failed[: lot.failed_count]]
+        )
+
+
+@dataclass(frozen=True)
+class Share:
+    """How much there is of one class or group. Shares are fractions, and None where the lot has no material."""
+
+    count: int
+    area: int
+    area_share: float | None
+    estimated_mass_share: float | None
+
+
+@dataclass(frozen=True)
+class Composition:
+    """A lot's shares and verdict."""
+
+    verdict: Verdict
+    classes: dict[str, Share]
+    groups: dict[str, Share]
+    remarks: list[str]
+    """Sentences that give the reasons for the verdict, and what else to know of the figures."""
+    json: dict[str, Any] = field(repr=False)
+    """All that the step's JSON file holds."""
+
+    @classmethod
+    def _from_value(cls, handle: Handle) -> Composition:
+        def shares(kind: str) -> dict[str, Share]:
+            return {
+                name: Share(one["count"], one["area"], one["area_share"], one["estimated_mass_share"])
+                for name, one in whole[kind].items()
+            }
+
+        whole = json.loads(view("value_composition", handle).json)
+        return cls(whole["verdict"], shares("classes"), shares("groups"), whole["remarks"], whole)
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f"<tr><th>{escape(name)}</th><td>{share.count}</td>"
+            f"<td>{'' if share.area_share is None else f'{share.area_share:.2%}'}</td></tr>"
+            for name, share in (self.classes | self.groups).items()
+        )
+        remarks = "".join(f"<br>{escape(remark)}" for remark in self.remarks)
+        head = "<tr><th></th><th>objects</th><th>share of area</th></tr>"
+        return f"<table>{head}{rows}</table><p><b>Verdict: {self.verdict}</b>{remarks}</p>"

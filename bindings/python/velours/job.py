@@ -1,0 +1,89 @@
+"""Photo files and a folder, with a record to resume from."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from . import _abi
+from ._callbacks import c_function, current_visit, held, options, stopping, visit
+from ._calls import Handle, PathLike, c_texts, call, new, view
+from .composition import Lot
+from .pipeline import Output, Pipeline
+from .results import Results
+from .steps import Step, registry_with
+
+
+class Progress(NamedTuple):
+    """Of `total` photos, `to_do` were new, changed or failed, and `worked` of those are through."""
+
+    worked: int
+    to_do: int
+    total: int
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    """What a job's record says of its latest run."""
+
+    state: Literal["running", "stopped", "finished"]
+    total: int
+    lot: Lot
+    summaries: Results
+    """Empty until the job is finished."""
+    json: dict[str, Any] = field(repr=False)
+    """As job.json."""
+
+
+def _status(handle: Handle, outputs: Mapping[str, Output]) -> JobStatus:
+    job = view("job_read", handle)
+    whole = json.loads(job.json)
+    return JobStatus(whole["state"], job.total, Lot._from_c(job.lot), Results(job.summaries, outputs), whole)
+
+
+_on_progress = stopping(_abi.Progress, lambda listener, *counts: held(listener)(Progress(*counts)))
+_is_cancelled = c_function(_abi.Cancel, lambda job: held(job)._cancelled or current_visit().stop is not None)
+
+
+class Job:
+    """What `velours run` does."""
+
+    def __init__(
+        self, pipeline: Pipeline, photos: PathLike | Iterable[PathLike], folder: PathLike, *, device: str = "auto"
+    ) -> None:
+        """`photos` are files, or folders to search. Results and the record go into `folder`."""
+        self._pipeline, self._folder, self._device = pipeline, folder, device
+        self._photos = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
+        self._cancelled = False
+
+    def run(self, *, restart: bool = False, on_progress: Callable[[Progress], object] | None = None) -> JobStatus:
+        """Works on the photos that the record lacks, then summarises them all. Those that fail are in the status.
+
+        Ctrl-C and `cancel` stop it after the photo in hand, with KeyboardInterrupt and Cancelled. Finished photos are
+        kept, and the next run goes on from there. `restart` forgets them.
+        """
+        chosen = options(self._device)
+        call("options_set_restart", chosen, bool(restart))
+        call("options_set_cancel", chosen, _is_cancelled, id(self))
+        if on_progress is not None:
+            call("options_set_progress", chosen, _on_progress, id(on_progress))
+        try:
+            with visit():
+                photos = c_texts(self._photos)
+                handle = new("job_run", self._pipeline._handle, photos, len(photos), self._folder, chosen)
+        finally:
+            self._cancelled = False
+        return _status(handle, self._pipeline.outputs)
+
+    def cancel(self) -> None:
+        """Asks the run to stop. Any thread may call it."""
+        self._cancelled = True
+
+
+def job_status(folder: PathLike, *, steps: Iterable[Step] = ()) -> JobStatus:
+    """Reads a job's folder, even while it runs. Give your own `steps` to read their summaries too."""
+    kept = list(steps)
+    with visit():
+        handle = new("job_open", folder, registry_with(kept))
+    return _status(handle, {})

@@ -1,0 +1,113 @@
+"""Photos from files, bytes and arrays."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _abi
+from ._calls import Handle, PathLike, borrowed, decode, new, outputs, view
+from .errors import InvalidArgument
+
+PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "gray"]
+PhotoSource = PathLike | bytes | bytearray | memoryview | ArrayLike
+
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_FORMAT_OF_CHANNELS: dict[int, PixelFormat] = {1: "gray", 3: "rgb", 4: "rgba"}
+
+
+def _from_pillow(image: Any) -> Any:
+    """The pixels that the image's file would give."""
+    from PIL import ImageOps
+
+    upright = ImageOps.exif_transpose(image)
+    if upright.mode.startswith("I;16"):
+        return (np.asarray(upright) >> 8).astype(np.uint8)
+    return upright if upright.mode in ("RGB", "RGBA", "L", "I", "F") else upright.convert("RGB")
+
+
+def _as_frame(source: Any, pixel_format: PixelFormat | None) -> tuple[NDArray[np.uint8], Any]:
+    array = np.asarray(_from_pillow(source) if hasattr(source, "getexif") else source)
+    array = array[..., None] if array.ndim == 2 else array
+    if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] not in _FORMAT_OF_CHANNELS:
+        raise InvalidArgument(
+            "a frame must be uint8 of shape (height, width) or (height, width, 1, 3 or 4), "
+            f"not {array.dtype} of {array.shape}"
+        )
+    height, width, channels = array.shape
+    chosen = pixel_format or _FORMAT_OF_CHANNELS[channels]
+    if chosen not in get_args(PixelFormat) or channels != (1 if chosen == "gray" else len(chosen)):
+        raise InvalidArgument(f"a frame of {channels} channels cannot have the format {chosen!r}")
+
+    in_place = array[:1].flags.c_contiguous and array.strides[0] >= width * channels
+    array = array if in_place else array.copy()
+    return array, _abi.Frame(array.ctypes.data, width, height, array.strides[0], get_args(PixelFormat).index(chosen))
+
+
+class Photo:
+    """An upright photo. A file or its bytes are decoded when the pixels are first needed."""
+
+    def __init__(
+        self, source: PhotoSource, name: str = "", *, format: PixelFormat | None = None, time: datetime | None = None
+    ) -> None:
+        """From a path, the bytes of an image file, or an array of uint8 pixels.
+
+        An array is used in place where it can be. Its `format` is by default rgb, rgba or gray; OpenCV's frames are
+        "bgr". `time` is for bytes and arrays; without a zone it is local.
+        """
+        self._owner: object = None
+        unix_ms = None if time is None else ctypes.c_int64(round(time.timestamp() * 1000))
+        if isinstance(source, str | os.PathLike):
+            if time is not None:
+                raise InvalidArgument("a time can be given with bytes or pixels, not with a path")
+            self._handle = new("photo_from_file", source, name)
+        elif isinstance(source, bytes | bytearray | memoryview):
+            encoded = bytes(source)
+            self._handle = new("photo_from_bytes", encoded, len(encoded), name, unix_ms)
+        else:
+            self._owner, frame = _as_frame(source, format)
+            self._handle = new("photo_from_pixels", frame, name, unix_ms)
+
+    @classmethod
+    def _wrap(cls, handle: Handle, owner: object) -> Photo:
+        photo = cls.__new__(cls)
+        photo._handle, photo._owner = handle, owner
+        return photo
+
+    @property
+    def name(self) -> str:
+        """What results and reports call it."""
+        return decode(view("photo_describe", self._handle).name)
+
+    @property
+    def file(self) -> Path | None:
+        """The file that it came from."""
+        file = view("photo_describe", self._handle).file
+        return Path(decode(file)) if file else None
+
+    @property
+    def time(self) -> datetime | None:
+        """The time that it was given, in UTC."""
+        info = view("photo_describe", self._handle)
+        return _EPOCH + timedelta(milliseconds=info.unix_ms) if info.has_time else None
+
+    @property
+    def pixels(self) -> NDArray[np.uint8]:
+        """Read-only RGB of shape (height, width, 3). Raises PhotoError if the photo cannot be read."""
+        (frame,) = outputs("photo_pixels", self._handle)
+        return borrowed(self, frame.pixels, (frame.height, frame.width, 3), np.uint8, (frame.stride, 3, 1))
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height."""
+        height, width, _ = self.pixels.shape
+        return width, height
+
+    def __repr__(self) -> str:
+        return f"<Photo {self.name!r}>"

@@ -1,0 +1,45 @@
+#include "handles.hpp"
+#include "job/status.hpp"
+
+using namespace velours;
+using namespace velours::capi;
+
+static_assert(static_cast<int>(JobState::stopped) == VELOURS_JOB_STOPPED &&
+              static_cast<int>(JobState::finished) == VELOURS_JOB_FINISHED);
+
+struct velours_job : Handle {
+  explicit velours_job(JobStatus held)
+      : status(std::move(held)),
+        summaries(status.summaries),
+        view{static_cast<int32_t>(status.state), status.total, view_of(status.lot, arena), &summaries,
+             arena.keep(job::status_json(status))} {}
+
+  const JobStatus status;
+  const velours_results summaries;
+  Arena arena;
+  const velours_job_view view;
+};
+
+velours_status velours_job_run(const velours_pipeline* pipeline, const char* const* files_or_folders, size_t count,
+                               const char* folder, const velours_options* options, velours_job** job) {
+  return guarded([&] {
+    const Pipeline& checked = need(pipeline, "pipeline").pipeline;
+    const JobOptions own = options == nullptr ? JobOptions() : need(options, "options").job;
+    const std::string out = text(folder, "folder");
+    const std::vector<std::string> places = texts(files_or_folders, count, "files_or_folders");
+
+    JobStatus status =
+        Job(checked, find_photos(std::vector<std::filesystem::path>(places.begin(), places.end())), out, own).run();
+    if (status.state != JobState::finished) throw Cancelled("the job was cancelled; its finished photos are kept");
+    if (job != nullptr) give(job, [&] { return std::move(status); });
+  });
+}
+
+velours_status velours_job_open(const char* folder, const velours_registry* registry, velours_job** job) {
+  return guarded(
+      [&] { give(job, [&] { return read_job_status(text(folder, "folder"), registry_or_standard(registry)); }); });
+}
+
+velours_status velours_job_read(const velours_job* job, const velours_job_view** view) {
+  return guarded([&] { need(view, "view") = &need(job, "job").view; });
+}

@@ -1,0 +1,47 @@
+#include "handles.hpp"
+
+using namespace velours;
+using namespace velours::capi;
+
+static_assert(static_cast<int>(LogLevel::info) == VELOURS_LOG_INFO &&
+              static_cast<int>(LogLevel::warning) == VELOURS_LOG_WARNING);
+
+velours_status velours_options_new(velours_options** options) {
+  return guarded([&] { give(options, [] { return JobOptions(); }); });
+}
+
+velours_status velours_options_set_device(velours_options* options, const char* device) {
+  return guarded([&] { need(options, "options").job.device = text(device, "device"); });
+}
+
+velours_status velours_options_set_log(velours_options* options,
+                                       void (*log)(void* user, int32_t level, const char* message), void* user) {
+  return guarded([&] {
+    need(options, "options").job.log = [=](LogLevel level, const std::string& message) {
+      if (log != nullptr) log(user, static_cast<int32_t>(level), message.c_str());
+    };
+  });
+}
+
+velours_status velours_options_set_folder(velours_options* options, const char* folder) {
+  return guarded([&] { need(options, "options").session_folder = text(folder, "folder"); });
+}
+
+velours_status velours_options_set_restart(velours_options* options, int32_t restart) {
+  return guarded([&] { need(options, "options").job.restart = restart != 0; });
+}
+
+velours_status velours_options_set_progress(velours_options* options,
+                                            void (*progress)(void* user, size_t worked, size_t to_do, size_t total),
+                                            void* user) {
+  return guarded([&] {
+    need(options, "options").job.on_progress = [=](const Progress& now) {
+      if (progress != nullptr) progress(user, now.worked, now.to_do, now.total);
+    };
+  });
+}
+
+velours_status velours_options_set_cancel(velours_options* options, int32_t (*cancelled)(void* user), void* user) {
+  return guarded(
+      [&] { need(options, "options").job.cancelled = [=] { return cancelled != nullptr && cancelled(user) != 0; }; });
+}

@@ -1,0 +1,62 @@
+#include <atomic>
+
+#include "handles.hpp"
+
+using namespace velours;
+using namespace velours::capi;
+
+struct velours_session : Handle {
+  explicit velours_session(Session held) : session(std::move(held)) {}
+
+  Session session;
+  std::atomic_flag busy;
+};
+
+namespace {
+
+/// Runs `work` unless another thread, or a callback of this very session, is in it.
+velours_status take_turn(velours_session* session, velours_results** results, const auto& work) {
+  return guarded([&] {
+    std::atomic_flag& busy = need(session, "session").busy;
+    if (busy.test_and_set()) throw InvalidArgument("the session is busy; use one session for each thread");
+    const std::unique_ptr<std::atomic_flag, void (*)(std::atomic_flag*)> turn(
+        &busy, [](std::atomic_flag* flag) { flag->clear(); });
+    Results made = work(session->session);
+    if (results != nullptr) give(results, [&] { return std::move(made); });
+  });
+}
+
+}  // namespace
+
+velours_results::velours_results(Results held) : results(std::move(held)) {
+  const auto name = [&](const auto& entry) { return arena.keep(entry.first.step + "." + entry.first.port); };
+  view = {arena.keep(converted(results.values, name)), results.values.size(), arena.pointers_to(results.warnings),
+          results.warnings.size()};
+}
+
+velours_status velours_session_new(const velours_pipeline* pipeline, const velours_options* options,
+                                   velours_session** session) {
+  return guarded([&] {
+    SessionOptions own;
+    if (options != nullptr) own = {need(options, "options").job.device, options->session_folder, options->job.log};
+    give(session, [&] { return Session(need(pipeline, "pipeline").pipeline, own); });
+  });
+}
+
+velours_status velours_session_process(velours_session* session, const velours_photo* photo,
+                                       velours_results** results) {
+  return take_turn(session, results, [&](Session& own) { return own.process(need(photo, "photo").photo); });
+}
+
+velours_status velours_session_finish(velours_session* session, velours_results** results) {
+  return take_turn(session, results, [](Session& own) { return own.finish(); });
+}
+
+velours_status velours_results_read(const velours_results* results, const velours_results_view** view) {
+  return guarded([&] { need(view, "view") = &need(results, "results").view; });
+}
+
+velours_status velours_results_get(const velours_results* results, const char* name, velours_value** value) {
+  return guarded_arguments(
+      [&] { give(value, [&] { return need(results, "results").results.at(text(name, "name")); }); });
+}

@@ -1,0 +1,53 @@
+# What is installed: the library for C and C++ hosts, or, as the component "python", the inside of a wheel.
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+
+file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+
+if(SKBUILD)
+  # The LibTorch of the build may be in a folder that pip deletes. The package finds the installed one.
+  set_target_properties(velours velours_cli PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS velours velours_cli
+    RUNTIME DESTINATION velours/native COMPONENT python
+    LIBRARY DESTINATION velours/native COMPONENT python NAMELINK_SKIP)
+  file(CONFIGURE OUTPUT native/libtorch-version CONTENT ${LibTorch_VERSION})
+  install(FILES ${PROJECT_BINARY_DIR}/native/libtorch-version DESTINATION velours/native COMPONENT python)
+  return()
+endif()
+
+# build/python/velours is the same package as links, so that it works without being installed.
+set(package ${PROJECT_BINARY_DIR}/python/velours)
+file(REMOVE_RECURSE ${package})
+file(WRITE ${package}/native/libtorch-version ${LibTorch_VERSION})
+file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libvelours.so.1 ${package}/native/libvelours.so.1 SYMBOLIC)
+file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/velours ${package}/native/velours SYMBOLIC)
+file(GLOB modules CONFIGURE_DEPENDS bindings/python/velours/*.py bindings/python/velours/py.typed)
+foreach(module ${modules})
+  cmake_path(GET module FILENAME name)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()
+
+# The installed files may move as a whole. Their dependencies are looked for where the build found them.
+set_target_properties(velours PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(velours_cli PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin} INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS velours EXPORT velours INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS velours_cli)
+install(DIRECTORY include/velours TYPE INCLUDE)
+install(FILES capi/velours.h TYPE INCLUDE)
+install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/velours)
+install(EXPORT velours FILE velours-config.cmake NAMESPACE velours:: DESTINATION ${cmake_folder})
+write_basic_package_version_file(velours-config-version.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/velours-config-version.cmake DESTINATION ${cmake_folder})
+
+file(RELATIVE_PATH include_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(cmake/velours.pc.in velours.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/velours.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME velours-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}-libtorch-${LibTorch_VERSION})
+  include(CPack)
+endif()
