@@ -33,10 +33,21 @@ void expect_own_libtorch() {
                   TORCH_VERSION, part(56), part(48), part(40)));
 }
 
+/// A file from PyTorch 2.13 holds all of `interpolate`, with a mode that older releases lack and no FPN uses. The
+/// schema stays, as freezing needs it too, and in such a release nobody else will define it.
+void declare_newer_operators() {
+  if (c10::Dispatcher::singleton().findSchema({"aten::_upsample_lanczos2d_aa", "vec"})) return;
+  static torch::Library for_good(torch::Library::FRAGMENT, "aten", std::nullopt, "velours", 0);
+  for_good.def(
+      "_upsample_lanczos2d_aa.vec(Tensor input, SymInt[]? output_size, bool align_corners, float[]? scale_factors) -> "
+      "Tensor");
+}
+
 /// A detector's file mentions torchvision's operators in code that is never run here. Loading needs their schemas only.
 jit::Module load_without_torchvision(const std::filesystem::path& file, jit::ExtraFilesMap& extra_files) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
+  declare_newer_operators();
   torch::Library for_this_load(torch::Library::FRAGMENT, "torchvision", std::nullopt, "velours", 0);
   for (const std::string_view schema : {
            "nms(Tensor dets, Tensor scores, float iou_threshold) -> Tensor",

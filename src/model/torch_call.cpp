@@ -38,7 +38,10 @@ void rethrow_briefly() {
     throw;
   } catch (const std::exception& error) {
     if (is_out_of_memory(error.what())) throw OutOfMemory("there is not enough memory to run the model");
-    throw Error(std::string(cause(error.what())));
+    const std::string reason(cause(error.what()));
+    if (!reason.starts_with("Unknown builtin op")) throw Error(reason);
+    throw Error(reason +
+                " It comes from a newer PyTorch or an extension; script the model with the PyTorch that Velours uses");
   }
 }
 
