@@ -65,8 +65,7 @@ T& need(T* pointer, const char* name) {
   if (pointer == nullptr) throw InvalidArgument(std::string(name) + " is null");
   if constexpr (std::derived_from<std::remove_const_t<T>, Handle>) {
     const void* untyped = pointer;
-    // Through a volatile, or the compiler would take the declared type's word for it.
-    const Handle* volatile handle = static_cast<const Handle*>(untyped);
+    const auto* handle = static_cast<const Handle*>(untyped);
     if (typeid(*handle) != typeid(T)) throw InvalidArgument(std::string(name) + " is another kind of handle");
   }
   return *pointer;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from velours import _abi
+from velours import InvalidArgument, _abi, _calls
 from velours._library import NATIVE
 
 CAPI = Path(__file__).parents[2] / "capi"
@@ -83,6 +83,11 @@ def test_the_library_exports_our_api_and_nothing_else(declared):
         assert name, symbol
         assert re.search(rf"VELOURS_API[^;{{]*\b{name[1]}\b", public), symbol
     assert "soname: [libvelours.so.1]" in output_of("readelf", "--dynamic", library)
+
+
+def test_the_optimised_library_too_tells_handles_apart():
+    with pytest.raises(InvalidArgument, match="another kind of handle"):
+        _calls.view("mask_read", _calls.new("spec_new"))
 
 
 SCALARS = {

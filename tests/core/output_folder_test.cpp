@@ -30,7 +30,7 @@ TEST_CASE("no name leaves the folder, and no input is written over") {
   const Scratch scratch;
   const fs::path labels = scratch.write("out/labels.json", "precious");
   OutputFolder folder(scratch / "out", {scratch / "out/../out/labels.json"});
-  for (const char* name : {"../x", "/tmp/x", "a/../../x", ""}) CHECK_THROWS_AS(folder.write(name, ""), Error);
+  for (const char* name : {"../x", "/x", "a/../../x", ""}) CHECK_THROWS_AS(folder.write(name, ""), Error);
   CHECK_THROWS_WITH(folder.write("labels.json", ""), doctest::Contains("would write over it"));
   folder.remove("labels.json");
   CHECK(contents(labels) == "precious");
