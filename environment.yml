@@ -11,6 +11,7 @@ dependencies:
   - ccache=4.14
   - pkg-config=0.29.2
   - cuda-nvcc-impl=13.0.88  # the kernels are compiled everywhere, though this LibTorch is for the CPU
+  - cuda-cuobjdump=13.0.85
   # Libraries
   - libtorch=2.13.0=cpu*
   - libopencv=5.0.0

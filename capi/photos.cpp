@@ -18,6 +18,11 @@ PhotoInfo info_of(const char* name, const int64_t* unix_ms) {
   return info;
 }
 
+Frame frame_of(const velours_frame* frame) {
+  const auto [pixels, width, height, stride, format] = need(frame, "frame");
+  return {pixels, {width, height}, stride, static_cast<PixelFormat>(format)};
+}
+
 velours_photo_info describe(const PhotoInfo& info) {
   return {info.name.c_str(), info.file.c_str(), info.time ? 1 : 0,
           info.time.value_or(Time()).time_since_epoch().count()};
@@ -42,10 +47,12 @@ velours_status velours_photo_from_bytes(const void* data, size_t size, const cha
 
 velours_status velours_photo_from_pixels(const velours_frame* frame, const char* name, const int64_t* unix_ms,
                                          velours_photo** photo) {
-  return give_photo(photo, [&] {
-    const auto [pixels, width, height, stride, format] = need(frame, "frame");
-    return borrow_photo({pixels, {width, height}, stride, static_cast<PixelFormat>(format)}, info_of(name, unix_ms));
-  });
+  return give_photo(photo, [&] { return borrow_photo(frame_of(frame), info_of(name, unix_ms)); });
+}
+
+velours_status velours_photo_from_device_pixels(const velours_frame* frame, void* cuda_stream, const char* name,
+                                                const int64_t* unix_ms, velours_photo** photo) {
+  return give_photo(photo, [&] { return borrow_device_photo(frame_of(frame), cuda_stream, info_of(name, unix_ms)); });
 }
 
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info) {

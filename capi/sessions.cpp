@@ -45,7 +45,20 @@ velours_status velours_session_new(const velours_pipeline* pipeline, const velou
 
 velours_status velours_session_process(velours_session* session, const velours_photo* photo,
                                        velours_results** results) {
-  return take_turn(session, results, [&](Session& own) { return own.process(need(photo, "photo").photo); });
+  return velours_session_process_ahead(session, photo, nullptr, 0, results);
+}
+
+velours_status velours_session_process_ahead(velours_session* session, const velours_photo* photo,
+                                             const velours_photo* const* upcoming, size_t count,
+                                             velours_results** results) {
+  return take_turn(session, results, [&](Session& own) {
+    const auto held = [](const velours_photo* next) { return need(next, "an upcoming photo").photo; };
+    return own.process(need(photo, "photo").photo, converted(array(upcoming, count, "upcoming"), held));
+  });
+}
+
+velours_status velours_session_device(const velours_session* session, const char** device) {
+  return guarded([&] { need(device, "device") = need(session, "session").session.device().c_str(); });
 }
 
 velours_status velours_session_finish(velours_session* session, velours_results** results) {

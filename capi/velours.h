@@ -151,7 +151,7 @@ typedef struct velours_photo velours_photo;
 
 enum { VELOURS_RGB = 0, VELOURS_BGR = 1, VELOURS_RGBA = 2, VELOURS_BGRA = 3, VELOURS_GRAY = 4 };
 
-/* 8-bit pixels in host memory. */
+/* 8-bit pixels. */
 typedef struct velours_frame {
   const uint8_t* pixels;
   int32_t width, height;
@@ -176,10 +176,14 @@ velours_status velours_photo_from_bytes(const void* data, size_t size, const cha
  * session nor the built-in steps' results refer to them afterwards. */
 velours_status velours_photo_from_pixels(const velours_frame* frame, const char* name, const int64_t* unix_ms,
                                          velours_photo** photo);
+/* New. The same for pixels in a GPU's memory, which a session on that GPU reads where they are. It waits for the
+ * cudaStream_t that writes them; NULL is the default stream. */
+velours_status velours_photo_from_device_pixels(const velours_frame* frame, void* cuda_stream, const char* name,
+                                                const int64_t* unix_ms, velours_photo** photo);
 
 /* Borrowed. */
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info);
-/* Fills your frame with upright RGB pixels, which are borrowed. */
+/* Fills your frame with upright RGB pixels in host memory, which are borrowed. */
 velours_status velours_photo_pixels(const velours_photo* photo, velours_frame* frame);
 
 /* ---- Values: what steps give and take. Immutable; all calls are shared ---- */
@@ -477,6 +481,14 @@ velours_status velours_session_new(const velours_pipeline* pipeline, const velou
  * steps' outputs. `finish` gives the summaries', and the next photo begins a new lot. */
 velours_status velours_session_process(velours_session* session, const velours_photo* photo, velours_results** results);
 velours_status velours_session_finish(velours_session* session, velours_results** results);
+/* As `process`, when you already have the photos of the next calls. A GPU then works on those of one size together, and
+ * takes in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls. */
+velours_status velours_session_process_ahead(velours_session* session, const velours_photo* photo,
+                                             const velours_photo* const* upcoming, size_t count,
+                                             velours_results** results);
+
+/* Borrowed; shared. What the options' device came to: "cpu" or "cuda:N". */
+velours_status velours_session_device(const velours_session* session, const char** device);
 
 /* Borrowed; shared. */
 velours_status velours_results_read(const velours_results* results, const velours_results_view** view);

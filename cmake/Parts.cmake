@@ -1,13 +1,20 @@
 # How all of our own code is compiled.
 add_library(velours_options INTERFACE)
 target_include_directories(velours_options INTERFACE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-# Header-only fmt adds seconds to every file, so it is kept for the build that may need it.
-target_link_libraries(velours_options INTERFACE
-  $<IF:$<BOOL:${VELOURS_ENGINE_ONLY}>,fmt::fmt-header-only,fmt::fmt> Threads::Threads)
+target_link_libraries(velours_options INTERFACE fmt::fmt Threads::Threads)
 target_compile_definitions(velours_options INTERFACE VELOURS_VERSION="${PROJECT_VERSION}")
 # Without contraction, masks and boxes come out the same on every processor.
 target_compile_options(velours_options INTERFACE
-  -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wno-sign-conversion -ffp-contract=off)
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wpedantic;-Wshadow;-Wconversion;-Wno-sign-conversion;-ffp-contract=off>"
+  $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+
+# velours_find_headers(TARGET HEADER): a header-only library that need not be installed as a package.
+function(velours_find_headers target header)
+  string(MAKE_C_IDENTIFIER ${header}_FOLDER folder)
+  find_path(${folder} ${header} REQUIRED)
+  add_library(${target} INTERFACE IMPORTED)
+  target_include_directories(${target} INTERFACE ${${folder}})
+endfunction()
 
 # velours_part(FOLDER LIBRARY...): the sources in FOLDER as a part of the library.
 # Only that part sees the libraries' headers.

@@ -1,4 +1,4 @@
-find_package(doctest 2.4.9 REQUIRED)
+velours_find_headers(doctest::doctest doctest/doctest.h)
 
 set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
 
@@ -59,12 +59,35 @@ endforeach()
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
 
+add_library(emulated_gpu OBJECT gpu/emulated_gpu.cpp)
+target_include_directories(emulated_gpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(emulated_gpu PRIVATE velours_options)
+velours_tests(gpu emulated_gpu ${parts})
+set(demo ${PROJECT_SOURCE_DIR}/examples/paper_belt)
+set(scenes ${CMAKE_CURRENT_BINARY_DIR}/scenes)
+target_compile_definitions(gpu_tests PRIVATE VELOURS_DEMO_MODELS="${demo}/models" VELOURS_SCENES="${scenes}")
+add_test(NAME gpu_scenes COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/gpu/draw_frames.py ${scenes})
+set_tests_properties(gpu_scenes PROPERTIES FIXTURES_SETUP scenes ENVIRONMENT PYTHONPATH=${demo})
+set_tests_properties(gpu PROPERTIES FIXTURES_REQUIRED scenes)
+add_executable(gpu_job ${PROJECT_SOURCE_DIR}/benchmarks/gpu_job.cpp)
+target_link_libraries(gpu_job PRIVATE test_options emulated_gpu ${parts})
+add_custom_target(gpu_programs DEPENDS velours gpu_tests gpu_job)
+
 if(NOT VELOURS_ENGINE_ONLY)
   velours_tests(config velours)
   velours_tests(photo velours_photo velours_core)
   velours_probe(photo velours_photo velours_core)
   velours_tests(job velours SQLite3::SQLite3)
   velours_probe(model velours)
+
+  # The library with an emulated GPU, which pytest loads in place of the real one.
+  set(without_cuda ${parts})
+  list(REMOVE_ITEM without_cuda velours_cuda)
+  add_library(velours_emulated SHARED gpu/emulated_cuda.cpp ${PROJECT_SOURCE_DIR}/src/cuda/device_photo.cpp)
+  target_link_libraries(velours_emulated PRIVATE emulated_gpu test_options ${without_cuda})
+  target_link_options(velours_emulated PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/exports.map)
+  set_target_properties(velours_emulated PROPERTIES
+    OUTPUT_NAME velours SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
 
   list(REMOVE_ITEM parts velours_capi velours_core velours_mask)
   velours_sanitized_tests(capi sanitized_core sanitized_mask ${parts})

@@ -27,6 +27,20 @@ def velours():
     return run
 
 
+@pytest.fixture(scope="session")
+def emulated_library():
+    """The library with an emulated GPU in place of CUDA."""
+    return Path(__file__).parents[1] / "build/emulated/libvelours.so.1"
+
+
+@pytest.fixture(params=["cpu", "cuda:0"])
+def device(request, emulated_library, monkeypatch):
+    """Runs a test twice. The second time, the programs that it starts find an emulated GPU."""
+    if request.param != "cpu":
+        monkeypatch.setenv("LD_PRELOAD", str(emulated_library))
+    return request.param
+
+
 @pytest.fixture
 def pipeline(tmp_path):
     """Writes steps as a pipeline file. JSON is YAML."""

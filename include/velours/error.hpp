@@ -24,4 +24,10 @@ class VELOURS_API OutOfMemory : public Error {
   using Error::Error;
 };
 
+/// A GPU cannot be used, or has failed. Nothing is wrong with the photo.
+class VELOURS_API GpuError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace velours

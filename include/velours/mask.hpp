@@ -24,7 +24,12 @@ struct Run {
   auto operator<=>(const Run&) const = default;
 };
 
-/// An immutable set of pixels in a photo of a given size. Copies share their runs.
+namespace mask {
+struct Remote;
+}
+
+/// An immutable set of pixels in a photo of a given size. Copies share their runs. Those of a mask that was made on a
+/// GPU stay there until they are read; its size, area and bounds are always at hand.
 class VELOURS_API Mask {
  public:
   /// A size with a longer side, or a negative one, is an Error wherever a mask is made.
@@ -51,6 +56,7 @@ class VELOURS_API Mask {
   bool operator==(const Mask& other) const;
 
  private:
+  friend mask::Remote;
   struct Buffer;
   [[nodiscard]] const Buffer& buffer() const;
 

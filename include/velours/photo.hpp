@@ -19,23 +19,6 @@ struct PhotoInfo {
   std::optional<Time> time = {};
 };
 
-/// An upright photo whose pixels are loaded when first needed. Copies share them; any thread may read them.
-class VELOURS_API Photo {
- public:
-  static constexpr const char* type_name = "photo";
-
-  Photo(PhotoInfo info, std::function<Image()> load);
-
-  [[nodiscard]] const PhotoInfo& info() const;
-  [[nodiscard]] const std::string& name() const { return info().name; }
-  /// Throws PhotoError if the photo cannot be read.
-  [[nodiscard]] const Image& pixels() const;
-
- private:
-  struct State;
-  std::shared_ptr<State> state_;
-};
-
 enum class PixelFormat { rgb, bgr, rgba, bgra, gray };
 
 /// A host's own 8-bit pixels.
@@ -46,9 +29,42 @@ struct Frame {
   PixelFormat format = PixelFormat::rgb;
 };
 
+/// An upright photo whose pixels are loaded when first needed. Copies share them; any thread may read them.
+class VELOURS_API Photo {
+ public:
+  static constexpr const char* type_name = "photo";
+
+  struct Borrowed {
+    Frame frame;
+    std::optional<int> gpu = {};  ///< The one whose memory the frame is in.
+  };
+
+  Photo(PhotoInfo info, std::function<Image()> load, std::optional<Borrowed> borrowed = std::nullopt);
+
+  [[nodiscard]] const PhotoInfo& info() const { return *info_; }
+  [[nodiscard]] const std::string& name() const { return info_->name; }
+  /// Both throw PhotoError if the photo cannot be read. Only `pixels` copies a frame from a GPU.
+  [[nodiscard]] Size size() const;
+  [[nodiscard]] const Image& pixels() const;
+  /// The host's frame, if the photo is one.
+  [[nodiscard]] const std::optional<Borrowed>& borrowed() const;
+
+  [[nodiscard]] Photo with_info(PhotoInfo info) const;
+  [[nodiscard]] bool shares_pixels_with(const Photo& other) const { return pixels_ == other.pixels_; }
+
+ private:
+  struct Pixels;
+  std::shared_ptr<const PhotoInfo> info_;
+  std::shared_ptr<Pixels> pixels_;
+};
+
 /// The frame must stay as it is while the photo is in use. RGB is never copied, and no built-in step keeps the pixels
 /// past Session::process. Throws Error if the frame makes no sense.
 VELOURS_API Photo borrow_photo(const Frame& frame, PhotoInfo info);
+
+/// The same for a frame in a GPU's memory, which a session on that GPU reads where it is. It waits for the
+/// `cudaStream_t` that writes the frame; null is the default stream. Throws GpuError if there is no GPU.
+VELOURS_API Photo borrow_device_photo(const Frame& frame, void* cuda_stream, const PhotoInfo& info);
 
 /// A photo from the bytes of a JPEG, PNG, TIFF, WebP or BMP file.
 VELOURS_API Photo decode_photo(std::string bytes, PhotoInfo info);

@@ -23,6 +23,9 @@ class VELOURS_API Registry {
   /// Throws Error, naming the nearest match, if there is no such step type.
   [[nodiscard]] const Step& step(const std::string& type) const;
 
+  /// How sessions get the GPU of an index. It throws GpuError if they cannot.
+  std::function<std::shared_ptr<Gpu>(int)> open_gpu;
+
  private:
   std::map<std::string, DataType> data_types_;
   std::map<std::string, Step> steps_;

@@ -17,7 +17,7 @@ enum class LogLevel { debug, info, warning };
 using Logger = std::function<void(LogLevel, const std::string&)>;
 
 struct SessionOptions {
-  std::string device = "auto";  ///< `auto`, `cpu`, `cuda` or `cuda:N`.
+  std::string device = "auto";  ///< `auto`, `cpu`, `cuda` or `cuda:N`. `auto` takes the first GPU if it can be used.
   /// Where summaries write their files. Without one, nothing is written.
   std::filesystem::path folder = {};
   /// Hears of each photo: as `debug` if it is done, and as `warning` if it failed or a step has a warning.
@@ -35,6 +35,7 @@ using Usage = std::map<std::string, StepUsage>;  ///< By step.
 /// A pipeline at work. One thread at a time may use a session.
 class VELOURS_API Session {
  public:
+  /// On a GPU, it copies each model there and runs it once.
   explicit Session(Pipeline pipeline, const SessionOptions& options = {});
   Session(Session&&) noexcept;
   Session& operator=(Session&&) noexcept;
@@ -44,7 +45,11 @@ class VELOURS_API Session {
   /// "frame N". The session goes on after any exception:
   /// - If the photo is unreadable or a per-photo step fails (PhotoError, OutOfMemory), the lot counts it as failed.
   /// - If a summary fails (Error, OutOfMemory), the others count the photo, and `finish` leaves that summary out.
-  Results process(const Photo& photo);
+  /// - If the GPU fails (GpuError), the lot counts the photo as failed.
+  ///
+  /// `upcoming` are the photos of the next calls, in order. A GPU then works on those of one size together, and takes
+  /// in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls.
+  Results process(const Photo& photo, std::span<const Photo> upcoming = {});
 
   /// Adds what `process` once returned to the summaries, without running the per-photo steps.
   void replay(const Photo& photo, const Results& results);

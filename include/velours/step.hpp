@@ -5,19 +5,31 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "velours/check.hpp"
 #include "velours/lot.hpp"
 #include "velours/output_folder.hpp"
+#include "velours/photo.hpp"
 
 namespace velours {
+
+class Gpu;
+
+/// What a session gives a per-photo step to work with.
+struct Resources {
+  Gpu* gpu = nullptr;  ///< Null on the CPU.
+  /// The photos that come next, for a step that reads the session's own photo.
+  std::span<const Photo> upcoming = {};
+};
 
 struct VELOURS_API Inputs {
   std::map<std::string, std::vector<Value>> values;  ///< By port, in the order of the wires.
   /// The photo's results come from a job's record, so a summary has met them in an earlier run.
   bool replayed = false;
+  Resources resources;
 
   template <class T>
   [[nodiscard]] std::vector<const T*> all(const Input<T>& port) const {
@@ -61,6 +73,8 @@ class VELOURS_API Body {
 
 class VELOURS_API PhotoStep : public Body {
  public:
+  /// Before the session's first photo.
+  virtual void open(const Resources& /*resources*/) {}
   /// Sets every output. An exception fails this photo alone.
   virtual void run(const Inputs& inputs, Outputs& outputs) = 0;
 };
@@ -81,6 +95,8 @@ struct Step {
   Schema schema;
   Scope scope = Scope::photo;  ///< Whether the body is a PhotoStep or a Summary.
   std::function<BodyFactory(Check&)> prepare;
+  /// Outputs that it declares disjoint are so by construction, and need not be compared mask by mask.
+  bool surely_disjoint = false;
 
   template <std::derived_from<Body> B>
   static Step of(Schema schema) {

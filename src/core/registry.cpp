@@ -9,7 +9,10 @@
 
 namespace velours {
 
-Registry::Registry() { add(DataType{Photo::type_name, "An upright photo."}); }
+Registry::Registry()
+    : open_gpu([](int) -> std::shared_ptr<Gpu> { throw GpuError("this registry has no steps for one"); }) {
+  add(DataType{Photo::type_name, "An upright photo."});
+}
 
 void Registry::add(DataType type) {
   if (data_types_.contains(type.name)) throw Error("there already is a data type " + in_quotes(type.name));

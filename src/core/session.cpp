@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <charconv>
 #include <optional>
 #include <utility>
 
+#include "core/gpu.hpp"
 #include "core/names.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
@@ -13,12 +15,24 @@
 namespace velours {
 namespace {
 
-std::string choose_device(const std::string& wanted) {
-  if (wanted == "auto" || wanted == "cpu") return "cpu";
-  if (wanted == "cuda" || wanted.starts_with("cuda:")) {
-    throw Error("this build of Velours runs on the CPU only; choose the device cpu or auto");
+/// The GPU's index, or none for the CPU.
+std::optional<int> gpu_named(const std::string& device) {
+  if (device == "cpu") return std::nullopt;
+  if (device == "auto" || device == "cuda") return 0;
+  constexpr std::string_view prefix = "cuda:";
+  int index = -1;
+  const char* end = device.data() + device.size();
+  if (device.starts_with(prefix) && std::from_chars(device.data() + prefix.size(), end, index).ptr == end &&
+      index >= 0) {
+    return index;
   }
-  throw Error(unknown("device", wanted, Names{"auto", "cpu", "cuda"}));
+  throw Error(unknown("device", device, Names{"auto", "cpu", "cuda", "cuda:N"}));
+}
+
+bool reads_job_photo(const CheckedStep& step) {
+  return std::ranges::any_of(step.wires, [](const auto& port) {
+    return std::ranges::any_of(port.second, [](const Wire& wire) { return wire.source.step.empty(); });
+  });
 }
 
 /// The step's inputs of one scope. `photo` is null for the lot's.
@@ -52,20 +66,24 @@ void deliver(const Registry& registry, const CheckedStep& step, const Inputs& in
       throw Error(fmt::format("the step gave no {} for its output \"{}\"", port.type, port.name));
     }
     if (const auto& verify = registry.data_types().at(port.type).verify) {
-      verify(found->second, step.traits.at(port.name), inputs);
+      Traits claimed = step.traits.at(port.name);
+      if (step.type->surely_disjoint) claimed.disjoint = false;
+      verify(found->second, claimed, inputs);
     }
     results.values.emplace(Source{step.name, port.name}, found->second);
   }
   for (const std::string& warning : outputs.warnings) results.warnings.push_back(step.name + ": " + warning);
 }
 
-/// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless memory ran out.
+/// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless memory or the GPU is to blame.
 template <class Failure>
 void blaming(const std::string& prefix, const auto& work) {
   try {
     work();
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(prefix + error.what());
+  } catch (const GpuError& error) {
+    throw GpuError(prefix + error.what());
   } catch (const std::bad_alloc&) {
     throw OutOfMemory(prefix + "there is not enough memory");
   } catch (const std::exception& error) {
@@ -85,22 +103,34 @@ struct Working {
 
 class Session::State {
  public:
-  State(Pipeline checked, const SessionOptions& options)
-      : pipeline(std::move(checked)), device(choose_device(options.device)), log_(options.log) {
-    if (!options.folder.empty()) folder = std::make_unique<OutputFolder>(options.folder, pipeline.files());
-    for (const CheckedStep& step : pipeline.steps()) {
-      if (step.type->scope == Scope::photo) photo_steps_.emplace_back(step);
+  State(Pipeline checked, const SessionOptions& options) : pipeline(std::move(checked)), log_(options.log) {
+    if (const auto index = gpu_named(options.device)) {
+      try {
+        gpu_ = pipeline.registry().open_gpu(*index);
+        open_steps();
+        device = fmt::format("cuda:{}", *index);
+      } catch (const GpuError& error) {
+        if (options.device != "auto") throw GpuError(fmt::format("cannot use {}: {}", options.device, error.what()));
+        log(gpu_ ? LogLevel::warning : LogLevel::debug, {}, fmt::format("working on the CPU: {}", error.what()));
+        gpu_ = nullptr;
+      }
     }
+    if (!gpu_) open_steps();
+    if (!options.folder.empty()) folder = std::make_unique<OutputFolder>(options.folder, pipeline.files());
   }
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() { keep_on_gpu({}); }
 
-  Results analyse(const Photo& photo) {
+  Results analyse(const Photo& photo, std::span<const Photo> upcoming) {
     // An unreadable photo fails even if no step looks at its pixels.
-    blaming<PhotoError>("", [&] { std::ignore = photo.pixels(); });
+    blaming<PhotoError>("", [&] { std::ignore = photo.size(); });
     Results results;
     for (const auto& working : photo_steps_) {
       timed<PhotoError>(*working.step, [&] {
         Outputs outputs;
-        const Inputs inputs = gather(*working.step, results, &photo);
+        Inputs inputs = gather(*working.step, results, &photo);
+        inputs.resources = {gpu_.get(), reads_job_photo(*working.step) ? upcoming : upcoming.first(0)};
         working.body->run(inputs, outputs);
         deliver(pipeline.registry(), *working.step, inputs, outputs, results);
       });
@@ -129,12 +159,14 @@ class Session::State {
     if (first_failure) std::rethrow_exception(first_failure);
   }
 
-  Results process(const Photo& given) {
+  Results process(const Photo& given, std::span<const Photo> upcoming) {
     const Photo photo = named(given);
     Results results;
     try {
-      results = analyse(photo);
+      results = analyse(photo, upcoming);
+      keep_on_gpu(upcoming);
     } catch (const Error& error) {
+      keep_on_gpu({});
       add_failure({photo.name(), error.what()});
       throw;
     }
@@ -150,7 +182,7 @@ class Session::State {
     if (!photo.name().empty()) return photo;
     PhotoInfo info = photo.info();
     info.name = fmt::format("frame {}", lot.done + lot.failed.size() + 1);
-    return {std::move(info), [photo] { return photo.pixels(); }};
+    return photo.with_info(std::move(info));
   }
 
   void add_failure(FailedPhoto photo) {
@@ -184,7 +216,7 @@ class Session::State {
   }
 
   const Pipeline pipeline;
-  const std::string device;
+  std::string device = "cpu";
   std::unique_ptr<OutputFolder> folder;
   Usage usage;
 
@@ -193,6 +225,18 @@ class Session::State {
     Lot lot;
     std::vector<Working<Summary>> summaries;
   };
+
+  void open_steps() {
+    photo_steps_.clear();
+    for (const CheckedStep& step : pipeline.steps()) {
+      if (step.type->scope != Scope::photo) continue;
+      timed<Error>(step, [&] { photo_steps_.emplace_back(step).body->open({gpu_.get()}); });
+    }
+  }
+
+  void keep_on_gpu(std::span<const Photo> photos) {
+    if (gpu_) gpu_->cache.keep_only(photos);
+  }
 
   OpenLot& open_lot() {
     if (open_) return *open_;
@@ -211,6 +255,7 @@ class Session::State {
   }
 
   Logger log_;
+  std::shared_ptr<Gpu> gpu_;
   std::vector<Working<PhotoStep>> photo_steps_;
   std::optional<OpenLot> open_;
 };
@@ -221,7 +266,9 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-Results Session::process(const Photo& photo) { return state_->process(photo); }
+Results Session::process(const Photo& photo, std::span<const Photo> upcoming) {
+  return state_->process(photo, upcoming);
+}
 
 void Session::replay(const Photo& photo, const Results& results) { state_->add(state_->named(photo), results, true); }
 

@@ -21,7 +21,7 @@ void expect_size_of_an_input(Size given, const Inputs& inputs) {
   std::optional<Size> expected;
   for (const auto& [port, values] : inputs.values) {
     for (const Value& value : values) {
-      if (value.type() == Photo::type_name) expected = value.get<Photo>().pixels().size();
+      if (value.type() == Photo::type_name) expected = value.get<Photo>().size();
       if (value.type() == Instances::type_name) expected = value.get<Instances>().photo_size;
       if (expected == given) return;
     }

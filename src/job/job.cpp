@@ -2,35 +2,18 @@
 
 #include <fmt/format.h>
 
-#include <future>
 #include <set>
 
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "job/lock.hpp"
+#include "job/prefetch.hpp"
 #include "job/record.hpp"
 #include "job/status.hpp"
-#include "photo/open.hpp"
 
 namespace velours {
 namespace job {
 namespace {
-
-/// A photo that is read and decoded.
-struct Fetched {
-  Version version;
-  Photo photo;
-};
-
-Fetched fetch(const PhotoFile& file) {
-  // Stamped first, so that a write during the read shows as a change next time.
-  Version version{stamp_of(file.path), {}};
-  std::string bytes = photo::read_photo_file(file.path);
-  version.checksum = checksum_of(bytes);
-  Photo photo = decode_photo(std::move(bytes), {file.name, file.path});
-  std::ignore = photo.pixels();
-  return {std::move(version), std::move(photo)};
-}
 
 void expect_replayable(const Pipeline& pipeline) {
   for (const CheckedStep& step : pipeline.steps()) {
@@ -122,15 +105,13 @@ class Run {
   /// False if cancelled.
   bool work_through() {
     report_progress();
-    std::future<Fetched> next = prefetch(listed_.begin());
-    for (auto photo = listed_.begin(); photo != listed_.end(); ++photo) {
+    Prefetcher prefetcher(listed_);
+    for (const auto& [file, stamp, done] : listed_) {
       if (is_cancelled()) return false;
-      const PhotoFile& file = *photo->file;
-      if (photo->done) {
-        session_.replay(open_photo(file.path, file.name), record_.results(file));
+      if (done) {
+        session_.replay(open_photo(file->path, file->name), record_.results(*file));
       } else {
-        next.wait();
-        work_on(file, std::exchange(next, prefetch(std::next(photo))));
+        work_on(*file, prefetcher);
         ++progress_.worked;
         report_progress();
       }
@@ -138,21 +119,13 @@ class Run {
     return !is_cancelled();
   }
 
-  /// Starts on the first photo from `start` that is not done.
-  std::future<Fetched> prefetch(std::vector<Listed>::iterator start) {
-    const auto photo = std::ranges::find(start, listed_.end(), false, &Listed::done);
-    if (photo == listed_.end()) return {};
-    return std::async(std::launch::async | std::launch::deferred, fetch, *photo->file);
-  }
-
-  void work_on(const PhotoFile& file, std::future<Fetched> fetching) {
-    std::optional<Fetched> fetched;
+  void work_on(const PhotoFile& file, Prefetcher& prefetcher) {
+    // A GPU works on one batch and takes in the next, while a third is decoded.
+    const auto [photo, version] = prefetcher.take(session_.device() == "cpu" ? 1 : 11);
     try {
-      fetched = fetching.get();
-      const Results results = session_.process(fetched->photo);
-      record_.store(file, fetched->version, results, session_.take_usage());
+      const Results results = session_.process(photo, prefetcher.upcoming());
+      record_.store(file, *version, results, session_.take_usage());
     } catch (const PhotoError& error) {
-      if (!fetched) session_.add_failure({file.name, error.what()});
       record_.store_failure(file, error.what());
     }
   }

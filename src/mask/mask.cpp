@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "mask/remote.hpp"
 #include "mask/sizes.hpp"
 #include "velours/error.hpp"
 
@@ -58,6 +59,7 @@ struct Mask::Buffer {
   std::vector<Run> runs;
   std::int64_t area = 0;
   Rect bounds;
+  mask::Remote remote;  // in place of `runs`, if it has a store
 };
 
 Mask::Mask(Size size) {
@@ -112,14 +114,29 @@ const Mask::Buffer& Mask::buffer() const {
 
 Size Mask::size() const { return buffer().size; }
 
-std::span<const Run> Mask::runs() const { return buffer().runs; }
+std::span<const Run> Mask::runs() const {
+  const auto& [store, first, count] = buffer().remote;
+  return store ? store->on_host().subspan(first, count) : buffer().runs;
+}
 
 std::int64_t Mask::area() const { return buffer().area; }
 
 Rect Mask::bounds() const { return buffer().bounds; }
 
 bool Mask::operator==(const Mask& other) const {
-  return buffer_ == other.buffer_ || (size() == other.size() && buffer().runs == other.buffer().runs);
+  return buffer_ == other.buffer_ || (size() == other.size() && std::ranges::equal(runs(), other.runs()));
 }
+
+Mask mask::Remote::as_mask(Size size, std::int64_t area, Rect bounds) const {
+  const auto buffer = std::make_shared<Mask::Buffer>(size, std::vector<Run>{});
+  buffer->area = area;
+  buffer->bounds = bounds;
+  buffer->remote = *this;
+  Mask result;
+  result.buffer_ = buffer;
+  return result;
+}
+
+const mask::Remote& mask::Remote::of(const Mask& mask) { return mask.buffer().remote; }
 
 }  // namespace velours

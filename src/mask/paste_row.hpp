@@ -5,13 +5,8 @@
 #include <cmath>
 #include <cstdint>
 
+#include "mask/host_device.hpp"
 #include "velours/geometry.hpp"
-
-#ifdef __CUDACC__
-#define VELOURS_HOST_DEVICE __host__ __device__
-#else
-#define VELOURS_HOST_DEVICE
-#endif
 
 namespace velours::mask {
 

@@ -5,22 +5,12 @@
 #include <utility>
 
 #include "mask/overlap.hpp"
+#include "mask/priority_order.hpp"
 #include "mask/sizes.hpp"
 #include "velours/mask.hpp"
 
 namespace velours {
 namespace {
-
-std::vector<std::size_t> priority_order(std::span<const NmsCandidate> candidates) {
-  std::vector<std::size_t> order(candidates.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::ranges::sort(order, {}, [&](std::size_t index) {
-    const NmsCandidate& candidate = candidates[index];
-    const bool unscored = std::isnan(candidate.score);
-    return std::tuple(candidate.rank, unscored, unscored ? 0 : -candidate.score, index);
-  });
-  return order;
-}
 
 bool iou_exceeds(const mask::RowProfile& a, const mask::RowProfile& b, double limit) {
   const Rect window = mask::common_part(a.bounds(), b.bounds());
@@ -74,15 +64,24 @@ class OwnedPixels {
 
 }  // namespace
 
+std::vector<std::size_t> mask::priority_order(std::span<const NmsCandidate> candidates) {
+  for (const NmsCandidate& candidate : candidates) require_same_size(candidates[0].mask.size(), candidate.mask.size());
+  std::vector<std::size_t> order(candidates.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::sort(order, {}, [&](std::size_t index) {
+    const NmsCandidate& candidate = candidates[index];
+    const bool unscored = std::isnan(candidate.score);
+    return std::tuple(candidate.rank, unscored, unscored ? 0 : -candidate.score, index);
+  });
+  return order;
+}
+
 std::vector<NmsSurvivor> priority_nms(std::span<const NmsCandidate> candidates, double max_iou, std::int64_t min_area) {
   if (candidates.empty()) return {};
-  const Size size = candidates.front().mask.size();
-  for (const NmsCandidate& candidate : candidates) mask::require_same_size(size, candidate.mask.size());
-
   std::vector<mask::RowProfile> kept;
-  OwnedPixels owned(size);
+  OwnedPixels owned(candidates.front().mask.size());
   std::vector<NmsSurvivor> survivors;
-  for (const std::size_t index : priority_order(candidates)) {
+  for (const std::size_t index : mask::priority_order(candidates)) {
     mask::RowProfile profile(candidates[index].mask);
     if (std::ranges::any_of(kept, [&](const auto& earlier) { return iou_exceeds(profile, earlier, max_iou); }))
       continue;

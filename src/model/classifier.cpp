@@ -2,6 +2,7 @@
 
 #include <ATen/ops/_upsample_bilinear2d_aa.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/tensor.h>
 #include <fmt/format.h>
@@ -9,6 +10,8 @@
 
 #include <random>
 
+#include "gpu/array.hpp"
+#include "gpu/pixels.hpp"
 #include "model/script.hpp"
 #include "model/tensors.hpp"
 #include "model/torch_call.hpp"
@@ -37,13 +40,8 @@ Image noise(int size, unsigned brightest) {
   });
 }
 
-std::vector<float> row(const at::Tensor& matrix, int index) {
-  const auto values = finite_values(matrix[index]);
-  return {values.begin(), values.end()};
-}
-
-bool are_probabilities(const at::Tensor& scores) {
-  return scores.min().item<float>() >= 0 && scores.sum(1).sub(1).abs().max().item<float>() < 1e-3F;
+bool are_probabilities(const at::Tensor& scores, float rounding) {
+  return scores.min().item<float>() >= 0 && scores.sum(1).sub(1).abs().max().item<float>() < rounding;
 }
 
 }  // namespace
@@ -53,37 +51,38 @@ class Classifier::Parts {
   Parts(const Script& script, const ClassifierOptions& options)
       : card(script.card()),
         size_(options.size.value_or(card.size.value_or(imagenet_size))),
-        mean_(per_channel(options.mean.value_or(card.mean.value_or(imagenet_mean)))),
-        deviation_(per_channel(options.deviation.value_or(card.deviation.value_or(imagenet_deviation)))),
-        descriptors_(options.descriptors) {
+        normalise_(Normaliser::of(options.mean.value_or(card.mean.value_or(imagenet_mean)),
+                                  options.deviation.value_or(card.deviation.value_or(imagenet_deviation)))),
+        descriptors_(options.descriptors),
+        precision_(options.precision) {
     if (script.has("roi_heads") || script.has("anchor_generator")) throw Error("it is a detector, not a classifier");
-    const std::vector probes{stretch(noise(size_, 256), size_), stretch(noise(size_, 64), size_)};
-    const at::Tensor alone = choose_layout(script, probes[0]);
+    const at::Tensor probes = normalised({stretch(noise(size_, 256), size_), stretch(noise(size_, 64), size_)});
+    const at::Tensor alone = choose_layout(script, probes.narrow(0, 0, 1));
     label_count = extent(alone, 1);
     if (label_count < 2) throw Error("it has one output; a classifier needs one for each class");
-    std::ignore = finite_values(alone);
+    expect_finite(values_of(alone));
     expect_steady(probes, alone);
     gives_probabilities_ =
-        options.gives_probabilities.value_or(card.gives_probabilities.value_or(are_probabilities(alone)));
+        options.gives_probabilities.value_or(card.gives_probabilities.value_or(are_probabilities(alone, rounding())));
   }
 
-  [[nodiscard]] std::vector<Prediction> classify(std::size_t count,
-                                                 const std::function<Image(std::size_t)>& crop) const {
+  void move_to(Gpu& device) {
+    gpu = &device;
+    network_ = network_.on(device);
+    std::ignore = predict(as_channels_first(room_on_gpu(1).zero_()));
+  }
+
+  [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops) const {
     std::vector<Prediction> predictions;
-    while (predictions.size() < count) {
-      std::vector<at::Tensor> batch(std::min(batch_size_, count - predictions.size()));
-      for (std::size_t i = 0; i < batch.size(); ++i) batch[i] = stretch(crop(predictions.size() + i), size_);
-      const auto [scores, descriptors] = run(batch);
-      const at::Tensor probabilities = gives_probabilities_ ? scores : scores.softmax(1);
-      for (int i = 0; i < std::ssize(batch); ++i) {
-        predictions.push_back({row(probabilities, i), descriptors_ ? row(descriptors, i) : std::vector<float>()});
-      }
+    for (const auto batch : pieces(crops, batch_size_)) {
+      std::ranges::move(predict(input_for(photo, batch)), std::back_inserter(predictions));
     }
     return predictions;
   }
 
   ModelCard card;
   int label_count = 0;
+  Gpu* gpu = nullptr;
 
  private:
   struct Answer {
@@ -91,13 +90,56 @@ class Classifier::Parts {
     at::Tensor descriptors;
   };
 
-  static at::Tensor per_channel(const Rgb& values) {
-    return at::tensor(at::ArrayRef<float>(values)).view({1, Image::channels, 1, 1});
+  /// How far the number format alone can move an output, as a fraction.
+  [[nodiscard]] float rounding() const { return precision_ == Precision::fp32 ? 1e-3F : 3e-2F; }
+
+  [[nodiscard]] at::Tensor normalised(at::TensorList crops) const {
+    const auto per_channel = [](at::ArrayRef<float> values) { return at::tensor(values).view({1, -1, 1, 1}); };
+    return at::cat(crops)
+        .to(at::kFloat)
+        .div_(255)
+        .sub_(per_channel(normalise_.mean))
+        .div_(per_channel(normalise_.deviation));
   }
 
-  [[nodiscard]] Answer run(at::TensorList crops) const {
+  [[nodiscard]] at::Tensor room_on_gpu(std::int64_t crops) const {
+    return at::empty({crops, size_, size_, Image::channels}, floats_on(*gpu));
+  }
+
+  [[nodiscard]] at::Tensor input_for(const Photo& photo, std::span<const Crop> crops) const {
+    if (gpu != nullptr) {
+      const at::Tensor input = room_on_gpu(std::ssize(crops));
+      gpu::stretch_crops(*gpu, photo, crops, size_, normalise_, input.mutable_data_ptr<float>());
+      return as_channels_first(input);
+    }
+    std::vector<at::Tensor> stretched;
+    for (const Crop& crop : crops) stretched.push_back(stretch(crop_pixels(photo.pixels(), crop), size_));
+    return normalised(stretched);
+  }
+
+  [[nodiscard]] std::vector<std::vector<float>> rows_on_host(const at::Tensor& matrix) const {
+    const auto there = values_of(matrix);
+    const std::vector<float> values =
+        gpu != nullptr ? gpu::download(*gpu, there.data(), there.size()) : std::vector(there.begin(), there.end());
+    expect_finite(values);
+    std::vector<std::vector<float>> rows;
+    for (const auto row : pieces<float>(values, matrix.size(1))) rows.emplace_back(row.begin(), row.end());
+    return rows;
+  }
+
+  [[nodiscard]] std::vector<Prediction> predict(const at::Tensor& input) const {
+    const auto [scores, descriptors] = run(input);
+    auto probabilities = rows_on_host(gives_probabilities_ ? scores : scores.softmax(1));
+    auto described = descriptors_ ? rows_on_host(descriptors) : decltype(probabilities)(probabilities.size());
+    std::vector<Prediction> predictions(probabilities.size());
+    for (std::size_t i = 0; i < predictions.size(); ++i) {
+      predictions[i] = {std::move(probabilities[i]), std::move(described.at(i))};
+    }
+    return predictions;
+  }
+
+  [[nodiscard]] Answer run(const at::Tensor& input) const {
     const c10::InferenceMode inference;
-    const at::Tensor input = at::cat(crops).to(at::kFloat).div_(255).sub_(mean_).div_(deviation_);
     const auto outputs = network_({input.contiguous(layout_)}).values;
     const at::Tensor& scores = outputs.front();
     if (scores.dim() < 2 || scores.size(0) != input.size(0) || scores.numel() != scores.size(0) * scores.size(1)) {
@@ -109,7 +151,7 @@ class Classifier::Parts {
   /// Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
   at::Tensor choose_layout(const Script& script, const at::Tensor& probe) {
     for (const bool channels_last : {true, false}) {
-      network_ = script.network("", {.channels_last = channels_last, .with_descriptor = descriptors_});
+      network_ = script.network("", {precision_, channels_last, descriptors_});
       layout_ = channels_last ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
       try {
         return torch_call([&] { return run(probe).scores; });
@@ -125,7 +167,7 @@ class Classifier::Parts {
   }
 
   /// A model that was traced in training mode keeps its dropout and its batch statistics.
-  void expect_steady(at::TensorList probes, const at::Tensor& alone) {
+  void expect_steady(const at::Tensor& probes, const at::Tensor& alone) {
     at::Tensor again;
     try {
       again = torch_call([&] { return run(probes).scores; });
@@ -133,18 +175,18 @@ class Classifier::Parts {
       throw;
     } catch (const Error&) {  // a trace can fix the batch size
       batch_size_ = 1;
-      again = run(probes[0]).scores;
+      again = run(probes.narrow(0, 0, 1)).scores;
     }
-    const float tolerance = 1e-3F * std::max(1e-2F, alone.abs().max().item<float>());
+    const float tolerance = rounding() * std::max(1e-2F, alone.abs().max().item<float>());
     if (again[0].sub(alone[0]).abs().max().item<float>() > tolerance) {
       throw Error("its answer for one crop changes from call to call; call model.eval() before tracing it");
     }
   }
 
   int size_;
-  at::Tensor mean_;
-  at::Tensor deviation_;
+  Normaliser normalise_;
   bool descriptors_;
+  Precision precision_;
   bool gives_probabilities_ = false;
   std::size_t batch_size_ = 16;
   at::MemoryFormat layout_ = at::MemoryFormat::ChannelsLast;
@@ -154,12 +196,20 @@ class Classifier::Parts {
 Classifier::Classifier(const std::filesystem::path& file, const ClassifierOptions& options)
     : parts_(torch_call([&] { return std::make_shared<const Parts>(Script(file), options); })) {}
 
+Classifier::Classifier(const Classifier& model, Gpu& gpu)
+    : parts_(inference_call(gpu, [&] {
+        auto parts = std::make_shared<Parts>(*model.parts_);
+        parts->move_to(gpu);
+        return parts;
+      })) {}
+
 const ModelCard& Classifier::card() const { return parts_->card; }
 
 int Classifier::label_count() const { return parts_->label_count; }
 
-std::vector<Prediction> Classifier::classify(std::size_t count, const std::function<Image(std::size_t)>& crop) const {
-  return inference_call([&] { return parts_->classify(count, crop); });
+std::vector<Prediction> Classifier::classify(const Photo& photo, std::span<const Crop> crops) const {
+  const auto work = [&] { return parts_->classify(photo, crops); };
+  return parts_->gpu != nullptr ? inference_call(*parts_->gpu, work) : inference_call(work);
 }
 
 }  // namespace velours::model

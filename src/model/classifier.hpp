@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
+#include "core/gpu.hpp"
 #include "model/card.hpp"
-#include "velours/image.hpp"
+#include "velours/instances.hpp"
 
 namespace velours::model {
 
@@ -18,6 +18,7 @@ struct ClassifierOptions {
   std::optional<Rgb> deviation = {};
   std::optional<bool> gives_probabilities = {};  ///< Probed if the card does not say either.
   bool descriptors = false;
+  Precision precision = Precision::fp32;
 };
 
 struct Prediction {
@@ -31,12 +32,13 @@ class Classifier {
   /// Runs the model. Throws Error with the reason if it is no classifier, or if its answers depend on the batch.
   Classifier(const std::filesystem::path& file, const ClassifierOptions& options);
 
+  /// A copy on one session's GPU, where it has run once.
+  Classifier(const Classifier& model, Gpu& gpu);
+
   [[nodiscard]] const ModelCard& card() const;
   [[nodiscard]] int label_count() const;
 
-  /// Asks for one crop at a time, so that only their resized copies are held together.
-  [[nodiscard]] std::vector<Prediction> classify(std::size_t count,
-                                                 const std::function<Image(std::size_t)>& crop) const;
+  [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops) const;
 
  private:
   class Parts;

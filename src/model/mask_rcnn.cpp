@@ -3,192 +3,190 @@
 #include <ATen/ops/empty.h>
 
 #include "core/names.hpp"
-#include "model/rcnn_settings.hpp"
+#include "model/rcnn.hpp"
 #include "model/tensors.hpp"
 #include "model/torch_call.hpp"
 
 namespace velours::model {
+
+Pyramid Pyramid::slice(int photo) const {
+  Pyramid own = *this;
+  for (auto* tensors : {&own.features.values, &own.proposal_scores}) {
+    for (at::Tensor& tensor : *tensors) tensor = tensor.narrow(0, photo, 1);
+  }
+  return own;
+}
+
+std::vector<LevelScores> Pyramid::levels() const {
+  std::vector<LevelScores> found(proposal_scores.size() / 2);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    const at::Tensor& objectness = proposal_scores[i];
+    found[i] = {{extent(objectness, 2), extent(objectness, 1)},
+                values_of(objectness),
+                values_of(proposal_scores[found.size() + i])};
+  }
+  return found;
+}
+
+PoolerMaps::PoolerMaps(const Pyramid& pyramid, const Pooler& pooler) : bins_(pooler.align.bins) {
+  for (std::size_t i = 0; i < pyramid.features.values.size(); ++i) {
+    if (!contains(pooler.feature_names, pyramid.features.names.at(i))) continue;
+    const at::Tensor& map = storage_.emplace_back(pyramid.features.values[i]);
+    // The file's own scales are None until the model has run in Python.
+    const auto level = std::lround(std::log2(static_cast<double>(pyramid.padded.height) / extent(map, 1)));
+    maps_.push_back({values_of(map).data(), {extent(map, 2), extent(map, 1)}, extent(map, 3), static_cast<int>(level)});
+    if (maps_.back().channels != maps_.front().channels) throw Error("its feature maps differ in channels");
+  }
+  if (maps_.empty()) throw Error("its backbone gives none of the feature maps that its heads ask for");
+}
+
+at::Tensor PoolerMaps::room_for(std::size_t boxes) const {
+  return at::empty({static_cast<std::int64_t>(boxes), bins_.height, bins_.width, maps_.front().channels},
+                   storage_.front().options());
+}
+
+RcnnNetworks::RcnnNetworks(const Script& script, const NetworkOptions& options)
+    : backbone_(script.network("backbone", options)),
+      proposal_head_(script.network("rpn.head", options)),
+      box_head_(script.network("roi_heads.box_head", options)),
+      box_predictor_(script.network("roi_heads.box_predictor", options)),
+      mask_head_(script.network("roi_heads.mask_head", options)),
+      mask_predictor_(script.network("roi_heads.mask_predictor", options)) {}
+
+RcnnNetworks RcnnNetworks::on(const Gpu& gpu) const {
+  RcnnNetworks moved = *this;
+  for (Network* network : {&moved.backbone_, &moved.proposal_head_, &moved.box_head_, &moved.box_predictor_,
+                           &moved.mask_head_, &moved.mask_predictor_}) {
+    *network = network->on(gpu);
+  }
+  return moved;
+}
+
+Pyramid RcnnNetworks::extract(const at::Tensor& photos, Size resized) const {
+  Pyramid pyramid{resized, {extent(photos, 2), extent(photos, 1)}, backbone_({as_channels_first(photos)}), {}};
+  if (pyramid.features.names.empty()) pyramid.features.names = {"0"};  // torchvision's name for a lone feature map
+  pyramid.proposal_scores = proposal_head_(pyramid.features.values).values;
+  for (auto* tensors : {&pyramid.features.values, &pyramid.proposal_scores}) {
+    for (at::Tensor& tensor : *tensors) tensor = plain(to_channels_last(tensor));
+  }
+  return pyramid;
+}
+
+BoxPredictions RcnnNetworks::predict_boxes(const at::Tensor& pooled) const {
+  const auto outputs = box_predictor_(box_head_({as_channels_first(pooled)}).values).values;
+  return {plain(outputs.at(0)).softmax(1), plain(outputs.at(1))};
+}
+
+at::Tensor RcnnNetworks::predict_masks(const at::Tensor& pooled) const {
+  return plain(to_channels_last(mask_predictor_(mask_head_({as_channels_first(pooled)}).values).values[0]));
+}
+
+Size warm_up_size(const InputTransform& transform) { return transform.fixed_size.value_or(Size{128, 128}); }
+
 namespace {
 
 // The heads work in pieces of this many boxes, which bounds their memory.
 constexpr std::size_t box_head_batch = 256;
 constexpr std::size_t mask_head_batch = 16;
 
-/// The backbone's answer for one photo.
-struct Pyramid {
-  Size resized;
-  Size padded;
-  Tensors features;  // channels-last
-};
-
-/// Pools boxes from the levels that one pooler names.
-class PooledFeatures {
+/// The search of one photo on the CPU.
+class Search {
  public:
-  PooledFeatures(const Pyramid& pyramid, const Pooler& pooler) : align_(pooler.align) {
-    for (std::size_t i = 0; i < pyramid.features.values.size(); ++i) {
-      if (!contains(pooler.feature_names, pyramid.features.names.at(i))) continue;
-      const at::Tensor& map = storage_.emplace_back(plain(to_channels_last(pyramid.features.values[i])));
-      // The file's own scales are None until the model has run in Python.
-      const auto level = std::lround(std::log2(static_cast<double>(pyramid.padded.height) / extent(map, 1)));
-      maps_.push_back(
-          {map.const_data_ptr<float>(), {extent(map, 2), extent(map, 1)}, extent(map, 3), static_cast<int>(level)});
-      if (maps_.back().channels != maps_.front().channels) throw Error("its feature maps differ in channels");
-    }
-    if (maps_.empty()) throw Error("its backbone gives none of the feature maps that its heads ask for");
-  }
-
-  at::Tensor operator()(std::span<const Box> boxes) const {
-    const at::Tensor pooled =
-        at::empty({std::ssize(boxes), align_.bins.height, align_.bins.width, maps_.front().channels}, at::kFloat);
-    align_.pool(maps_, boxes, pooled.mutable_data_ptr<float>());
-    return as_channels_first(pooled);
-  }
-
- private:
-  const RoiAlign& align_;
-  std::vector<at::Tensor> storage_;
-  std::vector<FeatureMap> maps_;
-};
-
-template <class T>
-std::span<const T> piece(const std::vector<T>& items, std::size_t start, std::size_t most) {
-  return std::span(items).subspan(start, std::min(most, items.size() - start));
-}
-
-Box rescale(Box box, Size from, Size to) {
-  const float across = static_cast<float>(to.width) / static_cast<float>(from.width);
-  const float down = static_cast<float>(to.height) / static_cast<float>(from.height);
-  return {box.x0 * across, box.y0 * down, box.x1 * across, box.y1 * down};
-}
-
-}  // namespace
-
-class MaskRcnn::Parts {
- public:
-  Parts(const Script& script, const NetworkOptions& options)
-      : card(script.card()),
-        settings(read_rcnn_settings(script)),
-        backbone_(script.network("backbone", options)),
-        proposal_head_(script.network("rpn.head", options)),
-        box_head_(script.network("roi_heads.box_head", options)),
-        box_predictor_(script.network("roi_heads.box_predictor", options)),
-        mask_head_(script.network("roi_heads.mask_head", options)),
-        mask_predictor_(script.network("roi_heads.mask_predictor", options)) {}
-
-  /// Runs each network once on a small black photo, and learns the number of labels.
-  void warm_up() {
-    const Size size = settings.transform.fixed_size.value_or(Size{128, 128});
-    const Image black = Image::make({1, 1}, [](std::uint8_t* pixel) { std::fill_n(pixel, Image::channels, 0); });
-    const Pyramid pyramid = extract(black, size);
-    std::ignore = propose(pyramid);
-    const std::vector whole{Box::of({0, 0, size.width, size.height})};
-    const Tensors predicted = predict_boxes(PooledFeatures(pyramid, settings.box_pooler)(whole));
-    label_count = extent(predicted.values.at(0), 1);
-    std::ignore = finite_values(plain(predicted.values[0]));
-    if (extent(predicted.values.at(1), 1) != 4 * label_count) throw Error("its box head gives no box for each class");
-    const int mask_labels = extent(predict_masks(PooledFeatures(pyramid, settings.mask_pooler)(whole)), 1);
-    if (mask_labels < label_count) throw Error("its mask head has fewer classes than its box head");
-  }
-
-  [[nodiscard]] Detections detect(const Image& photo, DetectionLimits limits) const {
-    const Pyramid pyramid = extract(photo, settings.transform.resized(photo.size()));
-    const auto most = static_cast<std::size_t>(limits.max_objects);
-    std::vector<ScoredBox> kept =
-        box_nms(refine(pyramid, propose(pyramid), limits.min_score), settings.max_iou, most + 1);
-    const bool capped = kept.size() > most;
-    if (capped) kept.pop_back();
-    return {outline(pyramid, kept, photo.size()), capped};
-  }
-
-  ModelCard card;
-  RcnnSettings settings;
-  int label_count = 0;
-
- private:
-  [[nodiscard]] Pyramid extract(const Image& photo, Size resized) const {
+  Search(const RcnnSettings& settings, const RcnnNetworks& networks, const Image& photo, Size resized)
+      : settings_(settings), networks_(networks), photo_(photo.size()) {
     const Size padded = settings.transform.padded(resized);
     const at::Tensor input = at::empty({1, padded.height, padded.width, Image::channels}, at::kFloat);
     settings.transform.apply(photo, resized, input.mutable_data_ptr<float>());
-    Tensors features = backbone_({as_channels_first(input)});
-    if (features.names.empty()) features.names = {"0"};  // torchvision's name for a lone feature map
-    return {resized, padded, std::move(features)};
+    pyramid_ = networks.extract(input, resized);
   }
 
-  [[nodiscard]] std::vector<Box> propose(const Pyramid& pyramid) const {
-    std::vector<at::Tensor> outputs = proposal_head_(pyramid.features.values).values;
-    for (at::Tensor& output : outputs) output = plain(to_channels_last(output));
-    // Every level's objectness comes first, then every level's deltas.
-    std::vector<LevelScores> levels(outputs.size() / 2);
-    for (std::size_t i = 0; i < levels.size(); ++i) {
-      const Size grid{extent(outputs[i], 2), extent(outputs[i], 1)};
-      levels[i] = {grid, finite_values(outputs[i]), finite_values(outputs[levels.size() + i])};
+  /// Runs each head once, and returns the number of labels.
+  [[nodiscard]] int try_heads() const {
+    std::ignore = propose();
+    const std::vector whole{ScoredBox{Box::of({0, 0, pyramid_.resized.width, pyramid_.resized.height})}};
+    const auto [probabilities, deltas] = networks_.predict_boxes(pool(settings_.box_pooler, whole));
+    const int labels = extent(probabilities, 1);
+    expect_finite(values_of(probabilities));
+    if (extent(deltas, 1) != 4 * labels) throw Error("its box head gives no box for each class");
+    if (extent(networks_.predict_masks(pool(settings_.mask_pooler, whole)), 3) < labels) {
+      throw Error("its mask head has fewer classes than its box head");
     }
-    return settings.proposer.propose(levels, pyramid.resized, pyramid.padded);
+    return labels;
   }
 
-  /// Class logits, and four deltas for each class.
-  [[nodiscard]] Tensors predict_boxes(const at::Tensor& pooled) const {
-    return box_predictor_(box_head_({pooled}).values);
+  [[nodiscard]] Detections run(DetectionLimits limits) const {
+    const auto most = static_cast<std::size_t>(limits.max_objects);
+    std::vector<ScoredBox> kept = box_nms(refine(propose(), limits.min_score), settings_.max_iou, most + 1);
+    const bool capped = kept.size() > most;
+    if (capped) kept.pop_back();
+    return {outline(kept), capped};
   }
 
-  /// A grid of logits for each class.
-  [[nodiscard]] at::Tensor predict_masks(const at::Tensor& pooled) const {
-    return mask_predictor_(mask_head_({pooled}).values).values[0];
+ private:
+  [[nodiscard]] at::Tensor pool(const Pooler& pooler, std::span<const ScoredBox> boxes) const {
+    const PoolerMaps levels(pyramid_, pooler);
+    at::Tensor pooled = levels.room_for(boxes.size());
+    pooler.align.pool(levels.maps(), boxes, pooled.mutable_data_ptr<float>());
+    return pooled;
+  }
+
+  [[nodiscard]] std::vector<ScoredBox> propose() const {
+    for (const at::Tensor& scores : pyramid_.proposal_scores) expect_finite(values_of(scores));
+    return settings_.proposer.propose(pyramid_.levels(), pyramid_.resized, pyramid_.padded);
   }
 
   /// A box for each proposal and class whose score is above `min_score`.
-  [[nodiscard]] std::vector<ScoredBox> refine(const Pyramid& pyramid, const std::vector<Box>& proposals,
-                                              float min_score) const {
-    constexpr float min_side = 1e-2F;
-    const PooledFeatures pool(pyramid, settings.box_pooler);
+  [[nodiscard]] std::vector<ScoredBox> refine(std::span<const ScoredBox> proposals, float min_score) const {
     std::vector<ScoredBox> candidates;
-    for (std::size_t start = 0; start < proposals.size(); start += box_head_batch) {
-      const auto batch = piece(proposals, start, box_head_batch);
-      const Tensors predicted = predict_boxes(pool(batch));
-      const at::Tensor probabilities = plain(predicted.values[0]).softmax(1);
-      const at::Tensor regression = plain(predicted.values[1]);
-      const auto scores = finite_values(probabilities);
-      const auto deltas = finite_values(regression);
-      for (std::size_t at = 0; at < scores.size(); ++at) {
-        const auto label = static_cast<int>(at % label_count);
-        if (label == 0 || scores[at] <= min_score) continue;
-        const Box box = settings.box_coder.decode(batch[at / label_count], &deltas[4 * at], pyramid.resized);
-        if (box.width() >= min_side && box.height() >= min_side) candidates.push_back({box, scores[at], label});
+    for (const auto batch : pieces(proposals, box_head_batch)) {
+      const BoxPredictions predicted = networks_.predict_boxes(pool(settings_.box_pooler, batch));
+      const auto probabilities = values_of(predicted.probabilities);
+      const auto deltas = values_of(predicted.deltas);
+      expect_finite(probabilities);
+      expect_finite(deltas);
+      const ClassDecoder decode{
+          batch.data(),        probabilities.data(), deltas.data(), extent(predicted.probabilities, 1),
+          settings_.box_coder, pyramid_.resized,     min_score};
+      for (std::ptrdiff_t index = 0; index < std::ssize(probabilities); ++index) {
+        if (const ScoredBox box = decode(index); box.group != ScoredBox::rejected) candidates.push_back(box);
       }
     }
     return candidates;
   }
 
-  [[nodiscard]] std::vector<Detection> outline(const Pyramid& pyramid, const std::vector<ScoredBox>& kept,
-                                               Size photo) const {
-    const PooledFeatures pool(pyramid, settings.mask_pooler);
-    std::vector<Box> boxes(kept.size());
-    std::ranges::transform(kept, boxes.begin(), &ScoredBox::box);
+  [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept) const {
     std::vector<Detection> objects;
-    for (std::size_t start = 0; start < boxes.size(); start += mask_head_batch) {
-      const at::Tensor logits = predict_masks(pool(piece(boxes, start, mask_head_batch)));
-      for (int i = 0; i < extent(logits, 0); ++i) {
-        const auto& [small_box, score, label] = kept[start + i];
-        const at::Tensor grid = plain(logits[i][label]).sigmoid();
-        const Box box = rescale(small_box, pyramid.resized, photo);
+    for (const auto batch : pieces(kept, mask_head_batch)) {
+      const at::Tensor logits = networks_.predict_masks(pool(settings_.mask_pooler, batch));
+      for (int i = 0; i < std::ssize(batch); ++i) {
+        const auto& [small_box, score, label] = batch[i];
+        const at::Tensor grid = plain(logits[i].select(2, label)).sigmoid();
+        expect_finite(values_of(grid));
+        const Box box = rescale(small_box, pyramid_.resized, photo_);
         objects.push_back(
-            {label, score, box, paste_mask(finite_values(grid), {extent(grid, 1), extent(grid, 0)}, box, photo)});
+            {label, score, box, paste_mask(values_of(grid), {extent(grid, 1), extent(grid, 0)}, box, photo_)});
       }
     }
     return objects;
   }
 
-  Network backbone_;
-  Network proposal_head_;
-  Network box_head_;
-  Network box_predictor_;
-  Network mask_head_;
-  Network mask_predictor_;
+  const RcnnSettings& settings_;
+  const RcnnNetworks& networks_;
+  Size photo_;
+  Pyramid pyramid_;
 };
 
+}  // namespace
+
 MaskRcnn::MaskRcnn(const std::filesystem::path& file, Precision precision) {
-  const auto parts = torch_call([&] { return std::make_shared<Parts>(Script(file), NetworkOptions{precision}); });
-  inference_call([&] { parts->warm_up(); });
+  const auto parts = torch_call([&] {
+    const Script script(file);
+    return std::make_shared<Parts>(Parts{script.card(), read_rcnn_settings(script), {script, {precision}}});
+  });
+  parts->label_count = inference_call([&] {
+    const Image black = Image::make({1, 1}, [](std::uint8_t* pixel) { std::fill_n(pixel, Image::channels, 0); });
+    return Search(parts->settings, parts->networks, black, warm_up_size(parts->settings.transform)).try_heads();
+  });
   parts_ = parts;
 }
 
@@ -199,7 +197,8 @@ int MaskRcnn::label_count() const { return parts_->label_count; }
 DetectionLimits MaskRcnn::own_limits() const { return parts_->settings.limits; }
 
 Detections MaskRcnn::detect(const Image& photo, DetectionLimits limits) const {
-  return inference_call([&] { return parts_->detect(photo, limits); });
+  const Size resized = parts_->settings.transform.resized(photo.size());
+  return inference_call([&] { return Search(parts_->settings, parts_->networks, photo, resized).run(limits); });
 }
 
 }  // namespace velours::model

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "core/gpu.hpp"
 #include "model/card.hpp"
-#include "velours/image.hpp"
 #include "velours/mask.hpp"
 
 namespace velours::model {
@@ -40,6 +40,21 @@ class MaskRcnn {
   [[nodiscard]] DetectionLimits own_limits() const;
 
   [[nodiscard]] Detections detect(const Image& photo, DetectionLimits limits) const;
+
+ private:
+  friend class GpuMaskRcnn;
+  struct Parts;
+  std::shared_ptr<const Parts> parts_;
+};
+
+/// A copy of a MaskRcnn on one session's GPU. The masks that it gives stay there.
+class GpuMaskRcnn {
+ public:
+  /// Runs every network once.
+  GpuMaskRcnn(const MaskRcnn& model, Gpu& gpu);
+
+  /// The backbone takes the `upcoming` photos of this one's size along, and leaves its answers in the GPU's cache.
+  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits) const;
 
  private:
   class Parts;

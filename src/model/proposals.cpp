@@ -1,7 +1,6 @@
 #include "model/proposals.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <numeric>
 
 #include "velours/error.hpp"
@@ -24,9 +23,9 @@ std::vector<int> best_indices(std::span<const float> scores, std::size_t count) 
 
 }  // namespace
 
-std::vector<Box> Proposer::propose(std::span<const LevelScores> levels, Size resized, Size padded) const {
+std::vector<AnchorDecoder> Proposer::decoders(std::span<const LevelScores> levels, Size resized, Size padded) const {
   if (levels.size() != cell_anchors.size()) throw Error("its anchors are for another number of feature maps");
-  std::vector<ScoredBox> candidates;
+  std::vector<AnchorDecoder> found;
   for (int level = 0; level < std::ssize(levels); ++level) {
     const auto& [grid, objectness, deltas] = levels[level];
     const std::vector<Box>& shapes = cell_anchors[level];
@@ -35,26 +34,20 @@ std::vector<Box> Proposer::propose(std::span<const LevelScores> levels, Size res
       throw Error("its proposal head is for another number of anchors");
     }
     const Size stride{padded.width / grid.width, padded.height / grid.height};
+    found.push_back({level, grid.width, stride, shapes.data(), per_cell, objectness.data(), deltas.data(), coder,
+                     resized, min_score, min_side});
+  }
+  return found;
+}
 
-    for (const int index : best_indices(objectness, best_per_level)) {
-      const int cell = index / per_cell;
-      const int row = cell / grid.width;
-      const auto x = static_cast<float>(cell % grid.width * stride.width);
-      const auto y = static_cast<float>(row * stride.height);
-      const Box& shape = shapes[index % per_cell];
-      const Box anchor{x + shape.x0, y + shape.y0, x + shape.x1, y + shape.y1};
-      const Box box = coder.decode(anchor, &deltas[std::size_t{4} * index], resized);
-      const float score = 1 / (1 + std::exp(-objectness[index]));
-      if (box.width() >= min_side && box.height() >= min_side && score >= min_score) {
-        candidates.push_back({box, score, level});
-      }
+std::vector<ScoredBox> Proposer::propose(std::span<const LevelScores> levels, Size resized, Size padded) const {
+  std::vector<ScoredBox> candidates;
+  for (const AnchorDecoder& decode : decoders(levels, resized, padded)) {
+    for (const int index : best_indices(levels[decode.level].objectness, best_per_level)) {
+      if (const ScoredBox box = decode(index); box.group != ScoredBox::rejected) candidates.push_back(box);
     }
   }
-
-  const std::vector<ScoredBox> kept = box_nms(std::move(candidates), max_iou, limit);
-  std::vector<Box> proposals(kept.size());
-  std::ranges::transform(kept, proposals.begin(), &ScoredBox::box);
-  return proposals;
+  return box_nms(std::move(candidates), max_iou, limit);
 }
 
 }  // namespace velours::model

@@ -25,8 +25,7 @@ InputTransform read_transform(const Script& script) {
       .min_size = static_cast<int>(script.numbers("transform.min_size").back()),
       .max_size = whole(script, "transform.max_size"),
       .size_divisible = std::max(1, whole(script, "transform.size_divisible")),
-      .mean = floats<3>(script, "transform.image_mean"),
-      .deviation = floats<3>(script, "transform.image_std"),
+      .normalise = Normaliser::of(floats<3>(script, "transform.image_mean"), floats<3>(script, "transform.image_std")),
   };
   if (script.has("transform.fixed_size")) {
     const auto [width, height] = floats<2>(script, "transform.fixed_size");
@@ -36,7 +35,8 @@ InputTransform read_transform(const Script& script) {
 }
 
 BoxCoder read_coder(const Script& script, const std::string& path) {
-  return {floats<4>(script, path + ".weights"), real(script, path + ".bbox_xform_clip")};
+  const auto [x, y, width, height] = floats<4>(script, path + ".weights");
+  return {{x, y, width, height}, real(script, path + ".bbox_xform_clip")};
 }
 
 Proposer read_proposer(const Script& script) {

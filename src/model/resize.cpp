@@ -8,25 +8,11 @@
 namespace velours::model {
 namespace {
 
-/// The two source pixels around one target pixel's centre.
-struct Neighbours {
-  std::ptrdiff_t low;
-  std::ptrdiff_t high;
-  float high_weight;
-};
-
 std::vector<Neighbours> neighbours(int source, int target) {
-  const float step = static_cast<float>(source) / static_cast<float>(target);
   std::vector<Neighbours> found(target);
-  for (int i = 0; i < target; ++i) {
-    const float position = std::max(step * (static_cast<float>(i) + 0.5F) - 0.5F, 0.0F);
-    const int low = std::min(static_cast<int>(position), source - 1);
-    found[i] = {low, std::min(low + 1, source - 1), position - static_cast<float>(low)};
-  }
+  for (int i = 0; i < target; ++i) found[i] = Neighbours::of(i, source, target);
   return found;
 }
-
-float blend(float low, float high, float high_weight) { return low * (1 - high_weight) + high * high_weight; }
 
 }  // namespace
 
@@ -57,11 +43,11 @@ void InputTransform::apply(const Image& photo, Size resized, float* out) const {
       const std::uint8_t* above = photo.row(static_cast<int>(rows[y].low));
       const std::uint8_t* below = photo.row(static_cast<int>(rows[y].high));
       float* target = out + y * row_length;
-      for (const auto& [left, right, right_weight] : columns) {
+      for (const Neighbours& across : columns) {
         for (int c = 0; c < channels; ++c) {
-          const float top = blend(above[left * channels + c], above[right * channels + c], right_weight);
-          const float bottom = blend(below[left * channels + c], below[right * channels + c], right_weight);
-          *target++ = (blend(top, bottom, rows[y].high_weight) / 255 - mean[c]) / deviation[c];
+          const float top = across.blend(above[across.low * channels + c], above[across.high * channels + c]);
+          const float bottom = across.blend(below[across.low * channels + c], below[across.high * channels + c]);
+          *target++ = normalise(rows[y].blend(top, bottom), c);
         }
       }
       std::fill(target, out + (y + 1) * row_length, 0.0F);

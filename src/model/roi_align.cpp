@@ -3,7 +3,6 @@
 #include "model/roi_align.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
 #include "model/parallel.hpp"
@@ -25,23 +24,11 @@ struct Tap {
 /// The taps of each bin along one side of a box.
 class AxisTaps {
  public:
-  void place(float start, float end, int bins, int sampling_ratio, int cells, std::ptrdiff_t cell_stride) {
+  void place(const BinAxis& axis, int bins, std::ptrdiff_t cell_stride) {
     taps_.clear();
     starts_.assign(1, 0);
-    const float bin_length = std::max(end - start, 1.0F) / static_cast<float>(bins);
-    const int samples = sampling_ratio > 0 ? sampling_ratio : static_cast<int>(std::ceil(bin_length));
-    const auto count = static_cast<float>(samples);
     for (int bin = 0; bin < bins; ++bin) {
-      const float bin_start = start + static_cast<float>(bin) * bin_length;
-      for (int sample = 0; sample < samples; ++sample) {
-        const float position = bin_start + (static_cast<float>(sample) + 0.5F) * bin_length / count;
-        if (position < -1 || position > static_cast<float>(cells)) continue;
-        const float inside = std::clamp(position, 0.0F, static_cast<float>(cells - 1));
-        const int low = static_cast<int>(inside);
-        const float high_weight = inside - static_cast<float>(low);
-        add(low * cell_stride, (1 - high_weight) / count);
-        if (high_weight > 0) add((low + 1) * cell_stride, high_weight / count);
-      }
+      axis.for_each_tap(bin, [&](int cell, float weight) { add(cell * cell_stride, weight); });
       starts_.push_back(taps_.size());
     }
   }
@@ -95,29 +82,24 @@ VELOURS_WIDEST_VECTORS void pool_box(const FeatureMap& map, const AxisTaps& rows
 
 }  // namespace
 
-void RoiAlign::pool(std::span<const FeatureMap> maps, std::span<const Box> boxes, float* out) const {
+void RoiAlign::pool(std::span<const FeatureMap> maps, std::span<const ScoredBox> boxes, float* out) const {
   const std::ptrdiff_t per_box = bins.area() * maps.front().channels;
-  const auto finest = static_cast<float>(maps.front().level);
-  const auto coarsest = static_cast<float>(maps.back().level);
 
   in_parallel(static_cast<int>(boxes.size()), [&](int begin, int end) {
     AxisTaps rows;
     AxisTaps columns;
     for (int i = begin; i < end; ++i) {
-      const Box& box = boxes[i];
+      const Box& box = boxes[i].box;
       float* target = out + i * per_box;
-      // Equation 1 of the FPN paper.
-      const float level = std::floor(canonical_level + std::log2(std::sqrt(box.area()) / canonical_scale) + 1e-6F);
-      const auto index = static_cast<std::size_t>(std::max(finest, std::min(level, coarsest)) - finest);
-      if (index >= maps.size()) {  // a pyramid that skips a level: torchvision leaves zeros
+      const int index = map_for(box, maps.front().level, maps.back().level);
+      if (index >= std::ssize(maps)) {
         std::fill_n(target, per_box, 0.0F);
         continue;
       }
       const FeatureMap& map = maps[index];
-      const float scale = std::ldexp(1.0F, -map.level);
       const std::ptrdiff_t row_stride = std::ptrdiff_t{map.size.width} * map.channels;
-      rows.place(box.y0 * scale, box.y1 * scale, bins.height, sampling_ratio, map.size.height, row_stride);
-      columns.place(box.x0 * scale, box.x1 * scale, bins.width, sampling_ratio, map.size.width, map.channels);
+      rows.place(axis(box.y0, box.y1, map.level, bins.height, map.size.height), bins.height, row_stride);
+      columns.place(axis(box.x0, box.x1, map.level, bins.width, map.size.width), bins.width, map.channels);
       pool_box(map, rows, columns, bins, target);
     }
   });

@@ -14,6 +14,7 @@
 #include <mutex>
 
 #include "core/text.hpp"
+#include "cuda/open.hpp"
 #include "model/archive.hpp"
 #include "velours/error.hpp"
 
@@ -84,18 +85,55 @@ at::ScalarType scalar_type(Precision precision) {
   return precision == Precision::bf16 ? at::kBFloat16 : precision == Precision::fp16 ? at::kHalf : at::kFloat;
 }
 
-/// A frozen graph holds its weights as constants. They change type after folding, so that they are rounded once.
-void convert_weights(jit::Block& block, const NetworkOptions& options) {
-  for (jit::Node* node : block.nodes()) {
-    for (jit::Block* inner : node->blocks()) convert_weights(*inner, options);
-    if (node->kind() != c10::prim::Constant || node->output()->type()->kind() != c10::TypeKind::TensorType) continue;
-    at::Tensor weights = node->t(c10::attr::value);
-    if (!weights.is_floating_point() || weights.dim() == 0) continue;
-    weights = weights.to(scalar_type(options.precision));
-    if (options.channels_last && weights.dim() == 4) weights = weights.contiguous(at::MemoryFormat::ChannelsLast);
-    node->t_(c10::attr::value, weights);
-    node->output()->setType(c10::TensorType::get());
+/// `visit` may replace the node.
+void for_each_node(jit::Block& block, const std::function<void(jit::Node&)>& visit) {
+  for (jit::Node* node : std::vector(block.nodes().begin(), block.nodes().end())) {
+    for (jit::Block* inner : node->blocks()) for_each_node(*inner, visit);
+    visit(*node);
   }
+}
+
+bool is_constant(const jit::Node& node, c10::TypeKind kind) {
+  return node.kind() == c10::prim::Constant && node.output()->type()->kind() == kind;
+}
+
+/// A frozen graph holds its weights as constants. Lone numbers stay as they are, which suits any type and device.
+void change_weights(jit::Graph& graph, const std::function<at::Tensor(const at::Tensor&)>& change) {
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    if (!is_constant(node, c10::TypeKind::TensorType) || node.t(c10::attr::value).dim() == 0) return;
+    node.t_(c10::attr::value, change(node.t(c10::attr::value)));
+    node.output()->setType(c10::TensorType::get());
+  });
+}
+
+/// Tracing and freezing write the device that they ran on into the graph.
+void change_devices(jit::Graph& graph, c10::Device device) {
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    if (is_constant(node, c10::TypeKind::DeviceObjType)) node.s_(c10::attr::value, device.str());
+  });
+}
+
+/// cuDNN rounds float32 to TF32 unless a process-wide setting forbids it. That setting is the host's, so each
+/// convolution is replaced by the form that takes the choice as an argument.
+void make_convolutions_exact(jit::Graph& graph) {
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    const jit::WithInsertPoint here(&node);
+    const auto in = node.inputs();
+    std::vector<jit::NamedValue> arguments;
+    if (node.kind() == c10::aten::conv2d && in[4]->type()->kind() == c10::TypeKind::ListType) {
+      arguments = {in[0], in[1], in[2], in[3], in[4], in[5], false, c10::List<std::int64_t>{0, 0}, in[6]};
+    } else if (node.kind() == c10::aten::conv_transpose2d) {
+      arguments = {in[0], in[1], in[2], in[3], in[4], in[7], true, in[5], in[6]};
+    } else if (node.kind() == c10::aten::_convolution) {
+      arguments.assign(in.begin(), in.begin() + 9);
+    } else {
+      return;
+    }
+    arguments.insert(arguments.end(),
+                     {/*benchmark=*/false, /*deterministic=*/true, /*cudnn_enabled=*/true, /*allow_tf32=*/false});
+    node.output()->replaceAllUsesWith(graph.insert(c10::aten::_convolution, arguments));
+    node.destroy();
+  });
 }
 
 void add_descriptor_output(jit::Graph& graph) {
@@ -111,10 +149,22 @@ void add_descriptor_output(jit::Graph& graph) {
 
 struct Network::Frozen {
   jit::Module module;
-  jit::GraphExecutor executor;
+  std::shared_ptr<jit::Graph> graph;
   c10::FunctionSchema schema;
   at::ScalarType type;
+  jit::GraphExecutor executor{graph, "forward"};
 };
+
+Network Network::on(const Gpu& gpu) const {
+  const c10::Device device(gpu.torch_device());
+  const std::shared_ptr<jit::Graph> graph = frozen_->graph->copy();
+  change_weights(*graph, [&](const at::Tensor& weights) { return weights.to(device); });
+  change_devices(*graph, device);
+  make_convolutions_exact(*graph);
+  Network moved;
+  moved.frozen_ = std::make_shared<Frozen>(frozen_->module, graph, frozen_->schema, frozen_->type);
+  return moved;
+}
 
 Tensors Network::operator()(const std::vector<at::Tensor>& inputs) const {
   std::vector<at::Tensor> converted;
@@ -166,6 +216,7 @@ struct Script::Loaded {
 
 Script::Script(const std::filesystem::path& file) {
   expect_own_libtorch();
+  cuda::load_cuda_libtorch();
   expect_sound_archive(file);
   jit::ExtraFilesMap extra_files{{card_file_name, ""}};
   jit::Module module = load_without_torchvision(file, extra_files);
@@ -201,12 +252,19 @@ Network Script::network(std::string_view path, const NetworkOptions& options) co
   const jit::Module module = jit::freeze(loaded_->at(path).toModule());
   const jit::Method forward = module.get_method("forward");
   const std::shared_ptr<jit::Graph> graph = forward.graph();
-  convert_weights(*graph->block(), options);
+  // The weights change type after folding, so that they are rounded once.
+  change_weights(*graph, [&](const at::Tensor& weights) {
+    if (!weights.is_floating_point()) return weights;
+    const at::Tensor converted = weights.to(scalar_type(options.precision));
+    return options.channels_last && weights.dim() == 4 ? converted.contiguous(at::MemoryFormat::ChannelsLast)
+                                                       : converted;
+  });
+  change_devices(*graph, c10::kCPU);
   if (options.with_descriptor) add_descriptor_output(*graph);
 
   Network network;
-  network.frozen_ = std::make_shared<Network::Frozen>(module, jit::GraphExecutor(graph, "forward"),
-                                                      forward.function().getSchema(), scalar_type(options.precision));
+  network.frozen_ =
+      std::make_shared<Network::Frozen>(module, graph, forward.function().getSchema(), scalar_type(options.precision));
   return network;
 }
 

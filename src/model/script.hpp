@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "core/gpu.hpp"
 #include "model/card.hpp"
 
 namespace velours::model {
@@ -30,6 +31,9 @@ class Network {
  public:
   /// Converts the inputs to the network's precision; the outputs stay in it. A network that takes a list gets them all.
   Tensors operator()(const std::vector<at::Tensor>& inputs) const;
+
+  /// A copy with its weights on the GPU.
+  [[nodiscard]] Network on(const Gpu& gpu) const;
 
  private:
   friend class Script;

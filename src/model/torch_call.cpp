@@ -1,5 +1,6 @@
 #include "model/torch_call.hpp"
 
+#include <algorithm>
 #include <string>
 
 #include "core/text.hpp"
@@ -7,15 +8,22 @@
 namespace velours::model {
 namespace {
 
-/// TorchScript turns every error into a std::runtime_error, so only the words tell.
+bool has_any(std::string_view message, std::initializer_list<std::string_view> signs) {
+  return std::ranges::any_of(signs,
+                             [&](std::string_view sign) { return message.find(sign) != std::string_view::npos; });
+}
+
+// TorchScript turns every error into a std::runtime_error, so only the words tell.
+
 bool is_out_of_memory(std::string_view message) {
-  for (const char* sign :
-       {"can't allocate memory", "out of memory", "could not create a primitive", "std::bad_alloc"}) {
-    const auto at = message.find(sign);
-    const bool is_unsupported_layer = message.find("primitive descriptor") != std::string_view::npos;
-    if (at != std::string_view::npos && !is_unsupported_layer) return true;
-  }
-  return false;
+  const bool is_unsupported_layer = has_any(message, {"primitive descriptor"});
+  return !is_unsupported_layer &&
+         has_any(message, {"can't allocate memory", "out of memory", "could not create a primitive", "std::bad_alloc",
+                           "_ALLOC_FAILED", "_ALLOCATION_FAILED"});
+}
+
+bool is_gpu_failure(std::string_view message) {
+  return has_any(message, {"CUDA error", "CUDNN_STATUS_", "CUBLAS_STATUS_", "unable to find an engine"});
 }
 
 /// The cause stands at the end of an interpreter's traceback, and at the start of anything else.
@@ -39,6 +47,7 @@ void rethrow_briefly() {
   } catch (const std::exception& error) {
     if (is_out_of_memory(error.what())) throw OutOfMemory("there is not enough memory to run the model");
     const std::string reason(cause(error.what()));
+    if (is_gpu_failure(error.what())) throw GpuError(reason);
     if (!reason.starts_with("Unknown builtin op")) throw Error(reason);
     throw Error(reason +
                 " It comes from a newer PyTorch or an extension; script the model with the PyTorch that Velours uses");

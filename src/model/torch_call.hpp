@@ -3,11 +3,14 @@
 #include <c10/core/InferenceMode.h>
 #include <c10/util/Exception.h>
 
+#include <optional>
+
+#include "core/gpu.hpp"
 #include "velours/error.hpp"
 
 namespace velours::model {
 
-/// Throws the exception in flight again as an Error or OutOfMemory of one sentence.
+/// Throws the exception in flight again as an Error, OutOfMemory or GpuError of one sentence.
 [[noreturn]] void rethrow_briefly();
 
 /// Runs `work` with LibTorch's warnings kept off stderr, and its pages of stack trace cut to a sentence.
@@ -27,6 +30,13 @@ auto torch_call(const auto& work) {
 auto inference_call(const auto& work) {
   const c10::InferenceMode inference;
   return torch_call(work);
+}
+
+/// The same on a GPU's stream.
+auto inference_call(Gpu& gpu, const auto& work) {
+  std::optional<decltype(work())> result;
+  inference_call([&] { gpu.on_stream([&] { result = work(); }); });
+  return std::move(*result);
 }
 
 }  // namespace velours::model

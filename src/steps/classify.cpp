@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "model/classifier.hpp"
 #include "steps/checks.hpp"
+#include "steps/precision.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -50,6 +51,7 @@ model::ClassifierOptions read_options(Check& check) {
       .deviation = per_channel(check, std_param),
       .gives_probabilities = outputs == "auto" ? std::nullopt : std::optional(outputs == "probabilities"),
       .descriptors = check[descriptors_param].flag(),
+      .precision = precision_of(check),
   };
 }
 
@@ -68,10 +70,13 @@ class Classify : public PhotoStep {
     check.declare(labels_out, traits);
   }
 
+  void open(const Resources& resources) override {
+    if (resources.gpu != nullptr) on_gpu_.emplace(*model_, *resources.gpu);
+  }
+
   void run(const Inputs& inputs, Outputs& outputs) override {
     const std::vector<Crop>& crops = inputs[crops_in].items;
-    const Image& photo = inputs[photo_in].pixels();
-    auto predictions = model_->classify(crops.size(), [&](std::size_t i) { return crop_pixels(photo, crops[i]); });
+    auto predictions = (inputs.resources.gpu != nullptr ? on_gpu_ : model_)->classify(inputs[photo_in], crops);
 
     Labels labels{classes_};
     for (std::size_t i = 0; i < crops.size(); ++i) {
@@ -95,6 +100,7 @@ class Classify : public PhotoStep {
   }
 
   std::optional<model::Classifier> model_;
+  std::optional<model::Classifier> on_gpu_;
   Names classes_;
   std::vector<std::size_t> class_of_output_;  // outputs of one name are one class
 };
@@ -107,7 +113,8 @@ Step classify() {
       .help = "Asks a classifier what each crop shows.",
       .inputs = {crops_in, photo_in},
       .outputs = {labels_out},
-      .params = {model_param, classes_param, size_param, mean_param, std_param, outputs_param, descriptors_param},
+      .params = {model_param, classes_param, size_param, mean_param, std_param, outputs_param, descriptors_param,
+                 precision_param},
       .known_as = {"thcl"},
   });
 }

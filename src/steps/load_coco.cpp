@@ -35,7 +35,7 @@ class LoadCoco : public PhotoStep {
     const Photo& photo = inputs[photo_in];
     Instances instances = coco_->instances(photo.info());
     const Size labelled = instances.photo_size;
-    if (const Size upright = photo.pixels().size(); upright != labelled) {
+    if (const Size upright = photo.size(); upright != labelled) {
       const bool turned = upright == Size{labelled.height, labelled.width};
       throw Error(fmt::format("the photo is {}×{}, but it was labelled at {}×{}{}", upright.width, upright.height,
                               labelled.width, labelled.height, turned ? ", before its EXIF rotation" : ""));

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "model/mask_rcnn.hpp"
 #include "steps/checks.hpp"
+#include "steps/precision.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -21,13 +22,6 @@ const Param classes_param{"classes", class_list_shape(),
 const Param min_score_param{"min_score", Shape::fraction(), "A score must be above this. By default the model's."};
 const Param max_objects_param{"max_objects", Shape::integer(1, 100'000),
                               "The most objects in a photo; a photo with more is reported. By default the model's."};
-const Param precision_param{"precision", Shape::choice({"fp32", "bf16", "fp16"}),
-                            "The networks' number format. The short ones are faster only where the processor has them.",
-                            "fp32"};
-
-model::Precision precision_named(const std::string& name) {
-  return name == "bf16" ? model::Precision::bf16 : name == "fp16" ? model::Precision::fp16 : model::Precision::fp32;
-}
 
 Names without_background(Names names) {
   const Names spellings{"background", "__background__", "_background_", "bg"};
@@ -39,7 +33,7 @@ class MaskDetect : public PhotoStep {
  public:
   explicit MaskDetect(Check& check) {
     load_file(check, model_param, [&](const auto& file) {
-      model_.emplace(file, precision_named(check[precision_param].text()));
+      model_.emplace(file, precision_of(check));
       const model::DetectionLimits own = model_->own_limits();
       limits_ = {static_cast<float>(check[min_score_param].number(own.min_score)),
                  check[max_objects_param].integer(own.max_objects)};
@@ -54,9 +48,15 @@ class MaskDetect : public PhotoStep {
     check.declare(instances_out, traits);
   }
 
+  void open(const Resources& resources) override {
+    if (resources.gpu != nullptr) on_gpu_.emplace(*model_, *resources.gpu);
+  }
+
   void run(const Inputs& inputs, Outputs& outputs) override {
-    const Image& photo = inputs[photo_in].pixels();
-    auto [objects, capped] = model_->detect(photo, limits_);
+    const Photo& photo = inputs[photo_in];
+    auto [objects, capped] = inputs.resources.gpu != nullptr
+                                 ? on_gpu_->detect(photo, inputs.resources.upcoming, limits_)
+                                 : model_->detect(photo.pixels(), limits_);
     Instances instances{.photo_size = photo.size(), .capped = capped};
     for (auto& [label, score, box, mask] : objects) {
       const int id = static_cast<int>(instances.items.size()) + 1;
@@ -83,6 +83,7 @@ class MaskDetect : public PhotoStep {
   }
 
   std::optional<model::MaskRcnn> model_;
+  std::optional<model::GpuMaskRcnn> on_gpu_;
   model::DetectionLimits limits_;
   Names classes_;
 };

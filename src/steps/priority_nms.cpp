@@ -1,3 +1,4 @@
+#include "gpu/masks.hpp"
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
@@ -37,7 +38,7 @@ class PriorityNms : public PhotoStep {
       candidates.push_back({instance.mask, rank(instance), instance.score});
 
     Instances unique{.photo_size = instances.photo_size, .capped = instances.capped};
-    for (auto& [index, owned] : velours::priority_nms(candidates, max_iou_, min_area_)) {
+    for (auto& [index, owned] : survivors(candidates, inputs.resources.gpu)) {
       Instance& instance = unique.items.emplace_back(instances.items[index]);
       if (owned.area() < instance.mask.area()) instance.box = Box::of(owned.bounds());
       instance.mask = std::move(owned);
@@ -46,6 +47,14 @@ class PriorityNms : public PhotoStep {
   }
 
  private:
+  /// The work is done where the masks are.
+  [[nodiscard]] std::vector<NmsSurvivor> survivors(std::span<const NmsCandidate> candidates, Gpu* device) const {
+    const auto is_there = [&](const NmsCandidate& candidate) { return gpu::holds(*device, candidate.mask); };
+    return device != nullptr && std::ranges::any_of(candidates, is_there)
+               ? gpu::priority_nms(*device, candidates, max_iou_, min_area_)
+               : velours::priority_nms(candidates, max_iou_, min_area_);
+  }
+
   [[nodiscard]] int rank(const Instance& instance) const {
     const bool doubtful = instance.score < priority_score_;
     return static_cast<int>(doubtful ? priority_.size() : index_of(priority_, instance.class_name));

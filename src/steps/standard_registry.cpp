@@ -1,3 +1,4 @@
+#include "cuda/open.hpp"
 #include "data/data_types.hpp"
 #include "steps/steps.hpp"
 #include "velours/registry.hpp"
@@ -7,10 +8,13 @@ namespace velours {
 Registry standard_registry() {
   using namespace steps;
   Registry registry;
+  registry.open_gpu = cuda::open_gpu;
   for (DataType& type : standard_data_types()) registry.add(std::move(type));
-  for (const auto step :
+  for (const auto make :
        {mask_detect, load_coco, crop, classify, merge_labels, steps::priority_nms, composition, save_coco}) {
-    registry.add(step());
+    Step step = make();
+    step.surely_disjoint = true;
+    registry.add(std::move(step));
   }
 #ifdef VELOURS_PICTURE_STEPS
   for (const auto step : {sort_by_class, report}) registry.add(step());

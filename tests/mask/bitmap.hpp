@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <ostream>
 #include <random>
 #include <string>
@@ -84,6 +85,34 @@ inline std::ostream& operator<<(std::ostream& stream, const Bitmap& bitmap) {
 inline double bitmap_iou(const Bitmap& a, const Bitmap& b) {
   const std::int64_t either = (a | b).area();
   return either == 0 ? 0 : static_cast<double>((a & b).area()) / static_cast<double>(either);
+}
+
+using Shares = std::vector<std::pair<std::size_t, Bitmap>>;
+
+inline Shares shares_of(const std::vector<NmsSurvivor>& survivors) {
+  Shares shares;
+  for (const auto& [index, mask] : survivors) shares.emplace_back(index, mask);
+  return shares;
+}
+
+/// Priority NMS by its definition.
+inline Shares bitmap_nms(const std::vector<NmsCandidate>& candidates, double max_iou, std::int64_t min_area) {
+  std::vector<std::size_t> order(candidates.size());
+  std::iota(order.begin(), order.end(), std::size_t{0});
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return candidates[index].score; });
+  std::ranges::stable_sort(order, std::less(), [&](std::size_t index) { return candidates[index].rank; });
+
+  std::vector<Bitmap> kept;
+  Shares shares;
+  for (const std::size_t index : order) {
+    const Bitmap whole(candidates[index].mask);
+    if (std::ranges::any_of(kept, [&](const Bitmap& other) { return bitmap_iou(whole, other) > max_iou; })) continue;
+    Bitmap share = whole;
+    for (const Bitmap& other : kept) share = share & ~other;
+    kept.push_back(whole);
+    if (share.area() >= min_area) shares.emplace_back(index, share);
+  }
+  return shares;
 }
 
 /// A mask from rows of text, with '#' for its pixels.

@@ -1,8 +1,6 @@
 #include <doctest/doctest.h>
 
 #include <cmath>
-#include <numeric>
-#include <utility>
 
 #include "mask/bitmap.hpp"
 #include "velours/error.hpp"
@@ -10,27 +8,6 @@
 
 namespace velours::test {
 namespace {
-
-using Shares = std::vector<std::pair<std::size_t, Bitmap>>;
-
-Shares bitmap_nms(const std::vector<NmsCandidate>& candidates, double max_iou, std::int64_t min_area) {
-  std::vector<std::size_t> order(candidates.size());
-  std::iota(order.begin(), order.end(), std::size_t{0});
-  std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return candidates[index].score; });
-  std::ranges::stable_sort(order, std::less(), [&](std::size_t index) { return candidates[index].rank; });
-
-  std::vector<Bitmap> kept;
-  Shares shares;
-  for (const std::size_t index : order) {
-    const Bitmap whole(candidates[index].mask);
-    if (std::ranges::any_of(kept, [&](const Bitmap& other) { return bitmap_iou(whole, other) > max_iou; })) continue;
-    Bitmap share = whole;
-    for (const Bitmap& other : kept) share = share & ~other;
-    kept.push_back(whole);
-    if (share.area() >= min_area) shares.emplace_back(index, share);
-  }
-  return shares;
-}
 
 std::vector<std::size_t> surviving(const std::vector<NmsCandidate>& candidates, double max_iou, std::int64_t min_area) {
   std::vector<std::size_t> indices;
@@ -49,9 +26,7 @@ TEST_CASE("priority NMS equals its definition on bitmaps") {
     }
     const double max_iou = random.integer(-1, 10) / 10.0;
     const std::int64_t min_area = random.integer(0, 6);
-    Shares shares;
-    for (const auto& [index, mask] : priority_nms(candidates, max_iou, min_area)) shares.emplace_back(index, mask);
-    CHECK(shares == bitmap_nms(candidates, max_iou, min_area));
+    CHECK(shares_of(priority_nms(candidates, max_iou, min_area)) == bitmap_nms(candidates, max_iou, min_area));
   });
 }
 

@@ -9,7 +9,7 @@ int main(int count, char** words) try {
   using namespace velours;
   if (count != 3) throw Error("usage: model_probe PIPELINE PHOTO");
   Session session({read_pipeline(words[1]), standard_registry()});
-  nlohmann::json steps;
+  nlohmann::json steps{{"device", session.device()}};
   for (const auto& [source, value] : session.process(open_photo(words[2])).values) {
     nlohmann::json& items = steps[source.step] = nlohmann::json::array();
     if (value.type() == Crops::type_name) {

@@ -15,7 +15,7 @@ IMAGENET = {"mean": [0.485, 0.456, 0.406], "std": [0.229, 0.224, 0.225]}
 
 
 @pytest.fixture
-def classify(pipeline, scenes, tmp_path):
+def classify(pipeline, scenes, device, tmp_path):
     """Velours' labels for 19 boxes of a photo, more than one batch, and the crops as PyTorch makes them."""
     photo = scenes / "synthetic-002.jpg"
     random = np.random.default_rng(0)
@@ -37,6 +37,7 @@ def classify(pipeline, scenes, tmp_path):
             labels={"type": "classify", "in": {"crops": "crops"}, "model": "model.pt", **settings},
         )
         result = json.loads(subprocess.run(["model_probe", file, photo], stdout=subprocess.PIPE, check=True).stdout)
+        assert result["device"] == device
         assert len(result["labels"]) == 19
         used = {"size": 224, **IMAGENET, **(card or {}), **settings}
         picture = Image.open(photo)
@@ -59,6 +60,13 @@ def test_a_real_classifier_gives_pytorchs_probabilities(classify, tmp_path):
     assert ours["probabilities"].max() > 0.2
     descriptors = model.forward_head(model.forward_features(crops), pre_logits=True)
     assert np.abs(ours["descriptor"] - descriptors.numpy()).max() < 1e-3
+
+
+def test_crops_are_stretched_to_torchvisions_bytes(classify):
+    """The descriptor of this model is its input. One step of a byte is 0.017 in it."""
+    model = nn.Sequential(nn.Flatten(), nn.Linear(3 * 37 * 37, 2)).eval()
+    ours, crops = classify(torch.jit.script(model), classes=["a", "b"], size=37, descriptors=True)
+    assert np.abs(ours["descriptor"] - crops.flatten(1).numpy()).max() < 1e-5
 
 
 class Flattening(nn.Module):
@@ -95,6 +103,22 @@ def test_a_trace_of_one_crop_runs_crop_by_crop(classify, small, frozen):
     ours, crops = classify(torch.jit.freeze(traced) if frozen else traced, **SMALL)
     small.batch = -1
     assert ours["probabilities"] == pytest.approx(small(crops).softmax(1).numpy(), abs=1e-5)
+
+
+class MakesATensor(nn.Module):
+    def forward(self, crops):
+        return crops.mean((2, 3)) + torch.ones(crops.size(0), 3, device="cuda:1")
+
+
+def test_a_device_that_is_written_into_the_model_is_replaced(classify):
+    ours, crops = classify(torch.jit.script(MakesATensor()), **SMALL)
+    assert ours["probabilities"] == pytest.approx(crops.mean((2, 3)).softmax(1).numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize("precision", ["bf16", "fp16"])
+def test_short_precisions_stay_close(classify, small, precision):
+    ours, crops = classify(torch.jit.script(small.eval()), precision=precision, **SMALL)
+    assert 1e-6 < np.abs(ours["probabilities"] - small(crops).softmax(1).numpy()).max() < 1e-2
 
 
 def test_probabilities_are_not_put_through_softmax_again(classify, small):

@@ -1,5 +1,7 @@
 """mask_detect against the scripted model's own forward."""
 
+import functools
+import io
 import json
 
 import numpy as np
@@ -18,7 +20,7 @@ BELT_CLASSES = ["hdpe", "contamination"]
 
 
 @pytest.fixture
-def detect(velours, pipeline, tmp_path):
+def detect(velours, pipeline, device, tmp_path):
     """The annotations by file name, from a run of mask_detect with these settings."""
 
     def run(photos, **settings):
@@ -29,8 +31,9 @@ def detect(velours, pipeline, tmp_path):
             shares={"type": "composition", "in": {"instances": "unique"}},
         )
         stderr = velours("run", file, photos, "--out", tmp_path / "out", "--restart").stderr
-        warnings = json.loads((tmp_path / "out/job.json").read_text())["warnings"]
-        assert stderr == "".join(f"{warning['file']}: {warning['message']}\n" for warning in warnings)
+        job = json.loads((tmp_path / "out/job.json").read_text())
+        assert job["device"] == device
+        assert stderr == "".join(f"{warning['file']}: {warning['message']}\n" for warning in job["warnings"])
         coco = COCO(tmp_path / "out/found.json")
         return {image["file_name"]: coco.imgToAnns[number] for number, image in coco.imgs.items()}
 
@@ -90,12 +93,16 @@ def at_many_sizes(photo, folder):
     return folder
 
 
+@functools.cache
+def expected_of(model_file, photo_bytes):
+    return forward(torch.jit.load(model_file), io.BytesIO(photo_bytes))
+
+
 def assert_agreement(detect, model_file, photos, least_objects, **settings):
-    model = torch.jit.load(model_file)
     found = detect(photos, model=model_file, **settings)
     assert sum(map(len, found.values())) >= least_objects
     for name, objects in found.items():
-        assert_same_objects(objects, forward(model, photos / name))
+        assert_same_objects(objects, expected_of(model_file, (photos / name).read_bytes()))
 
 
 @pytest.mark.parametrize("photo", ["000.jpg", "060.jpg"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import os
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -32,22 +33,43 @@ def _from_pillow(image: Any) -> Any:
     return upright if upright.mode in ("RGB", "RGBA", "L", "I", "F") else upright.convert("RGB")
 
 
+def _format_for(dtype: np.dtype[Any], shape: tuple[int, ...], wanted: PixelFormat | None) -> int:
+    if dtype != np.uint8 or len(shape) != 3 or shape[2] not in _FORMAT_OF_CHANNELS:
+        raise InvalidArgument(
+            f"a frame must be uint8 of shape (height, width) or (height, width, 1, 3 or 4), not {dtype} of {shape}"
+        )
+    chosen = wanted or _FORMAT_OF_CHANNELS[shape[2]]
+    if chosen not in get_args(PixelFormat) or shape[2] != (1 if chosen == "gray" else len(chosen)):
+        raise InvalidArgument(f"a frame of {shape[2]} channels cannot have the format {chosen!r}")
+    return get_args(PixelFormat).index(chosen)
+
+
 def _as_frame(source: Any, pixel_format: PixelFormat | None) -> tuple[NDArray[np.uint8], Any]:
     array = np.asarray(_from_pillow(source) if hasattr(source, "getexif") else source)
     array = array[..., None] if array.ndim == 2 else array
-    if array.dtype != np.uint8 or array.ndim != 3 or array.shape[2] not in _FORMAT_OF_CHANNELS:
-        raise InvalidArgument(
-            "a frame must be uint8 of shape (height, width) or (height, width, 1, 3 or 4), "
-            f"not {array.dtype} of {array.shape}"
-        )
+    chosen = _format_for(array.dtype, array.shape, pixel_format)
     height, width, channels = array.shape
-    chosen = pixel_format or _FORMAT_OF_CHANNELS[channels]
-    if chosen not in get_args(PixelFormat) or channels != (1 if chosen == "gray" else len(chosen)):
-        raise InvalidArgument(f"a frame of {channels} channels cannot have the format {chosen!r}")
-
     in_place = array[:1].flags.c_contiguous and array.strides[0] >= width * channels
     array = array if in_place else array.copy()
-    return array, _abi.Frame(array.ctypes.data, width, height, array.strides[0], get_args(PixelFormat).index(chosen))
+    return array, _abi.Frame(array.ctypes.data, width, height, array.strides[0], chosen)
+
+
+def _as_device_frame(interface: dict[str, Any], pixel_format: PixelFormat | None) -> Any:
+    shape = (*interface["shape"], 1) if len(interface["shape"]) == 2 else tuple(interface["shape"])
+    chosen = _format_for(np.dtype(interface["typestr"]), shape, pixel_format)
+    height, width, channels = shape
+    stride, pixel_stride, *channel_stride = interface.get("strides") or (width * channels, channels, 1)
+    if pixel_stride != channels or (channels > 1 and channel_stride != [1]):
+        raise InvalidArgument("the pixels in each row of a frame on a GPU must lie side by side; make it contiguous")
+    return _abi.Frame(interface["data"][0], width, height, stride, chosen)
+
+
+def _stream_of(source: Any) -> int | None:
+    """torch leaves its stream out of the interface."""
+    if (torch := sys.modules.get("torch")) and isinstance(source, torch.Tensor):
+        return int(torch.cuda.current_stream(source.device).cuda_stream)
+    stream: int | None = source.__cuda_array_interface__.get("stream")
+    return stream
 
 
 class Photo:
@@ -58,8 +80,8 @@ class Photo:
     ) -> None:
         """From a path, the bytes of an image file, or an array of uint8 pixels.
 
-        An array is used in place where it can be. Its `format` is by default rgb, rgba or gray; OpenCV's frames are
-        "bgr". `time` is for bytes and arrays; without a zone it is local.
+        An array is used in place where it can be, on a GPU too. Its `format` is by default rgb, rgba or gray;
+        OpenCV's frames are "bgr". `time` is for bytes and arrays; without a zone it is local.
         """
         self._owner: object = None
         unix_ms = None if time is None else ctypes.c_int64(round(time.timestamp() * 1000))
@@ -70,6 +92,9 @@ class Photo:
         elif isinstance(source, bytes | bytearray | memoryview):
             encoded = bytes(source)
             self._handle = new("photo_from_bytes", encoded, len(encoded), name, unix_ms)
+        elif interface := getattr(source, "__cuda_array_interface__", None):
+            self._owner, frame = source, _as_device_frame(interface, format)
+            self._handle = new("photo_from_device_pixels", frame, _stream_of(source), name, unix_ms)
         else:
             self._owner, frame = _as_frame(source, format)
             self._handle = new("photo_from_pixels", frame, name, unix_ms)

@@ -1,9 +1,11 @@
 """Frames in, results out."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
+from . import _abi
 from ._callbacks import options, visit
-from ._calls import PathLike, call, new
+from ._calls import PathLike, c_array, call, decode, new, value
 from .errors import InvalidArgument
 from .photo import Photo, PhotoSource, PixelFormat
 from .pipeline import Pipeline
@@ -23,6 +25,11 @@ class Session:
         with visit():
             self._handle = new("session_new", pipeline._handle, chosen)
 
+    @property
+    def device(self) -> str:
+        """What the device came to: "cpu" or "cuda:N"."""
+        return decode(value("session_device", self._handle))
+
     def process(
         self,
         photo: Photo | PhotoSource,
@@ -30,17 +37,22 @@ class Session:
         *,
         format: PixelFormat | None = None,
         time: datetime | None = None,
+        upcoming: Sequence[Photo] = (),
     ) -> Results:
         """Runs the per-photo steps on a Photo, or on anything that one is made from, and adds it to the lot.
 
+        `upcoming` are the photos of the next calls, which a GPU works on together with this one.
         Raises PhotoError if the photo is unreadable or a step fails on it. An exception in a Python step is its cause.
         """
         if not isinstance(photo, Photo):
             photo = Photo(photo, name, format=format, time=time)
         elif name or format or time:
             raise InvalidArgument("a Photo already has its name, format and time")
+        if not all(isinstance(one, Photo) for one in upcoming):
+            raise InvalidArgument("upcoming takes Photo objects, the same that the next calls will be given")
+        following = c_array(_abi.handle, (one._handle.address for one in upcoming))
         with visit(photo):
-            handle = new("session_process", self._handle, photo._handle)
+            handle = new("session_process_ahead", self._handle, photo._handle, following, len(following))
         return Results(handle, self.pipeline.outputs, photo)
 
     def finish(self) -> Results:

@@ -1,0 +1,128 @@
+"""Times the reference workload on one GPU: Velours' gpu_job program, and torchvision with pycocotools."""
+
+import argparse
+import json
+import math
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from pycocotools import mask as coco_mask
+from reference_workload import CLASSES, CLASSIFIERS, HEIGHT, PHOTOS, WIDTH, Workload, write_workload
+from torch import Tensor
+from torchvision.models.detection.roi_heads import paste_masks_in_image
+from torchvision.transforms.v2 import functional
+
+MASK_STAGE_TARGET, WHOLE_JOB_TARGET = 100, 5
+
+
+def encode(bitmaps: Tensor) -> Any:
+    """The GPU puts the bytes in pycocotools' order."""
+    return coco_mask.encode(bitmaps.transpose(1, 2).contiguous().view(torch.uint8).cpu().numpy().T)
+
+
+def mask_stage(workload: Workload) -> Any:
+    return encode(paste_masks_in_image(workload.grids[:, None], workload.boxes, (HEIGHT, WIDTH))[:, 0] > 0.5)
+
+
+def class_areas(workload: Workload, pixels: Tensor) -> Counter[str]:
+    """Detect, crop, classify twice, merge, and give each pixel to one object."""
+    photo = pixels.to(workload.boxes.device).permute(2, 0, 1)
+    (found,) = workload.detector([photo / 255])
+    bitmaps = found["masks"][:, 0] > 0.5
+    encoded = encode(bitmaps)
+
+    crops = [
+        functional.resize(photo[:, int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)], [224, 224])
+        for x0, y0, x1, y1 in found["boxes"].tolist()
+    ]
+    batch = functional.normalize(torch.stack(crops) / 255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    answers = [(found["scores"], found["labels"] - 1, CLASSES)]
+    answers += [(*model(batch).softmax(1).max(1), CLASSIFIERS[name]) for name, model in workload.classifiers.items()]
+    opinions = [zip(scores.tolist(), [names[i] for i in best.tolist()], strict=True) for scores, best, names in answers]
+    merged = [max(heard) for heard in zip(*opinions, strict=True)]
+
+    overlaps = coco_mask.iou(encoded, encoded, [0] * len(encoded))
+    free = torch.ones_like(bitmaps[0])
+    kept: list[int] = []
+    areas: Counter[str] = Counter()
+    for i in sorted(range(len(merged)), key=lambda i: -merged[i][0]):
+        if all(overlaps[i, other] <= 0.5 for other in kept):
+            kept.append(i)
+            areas[merged[i][1]] += int((bitmaps[i] & free).sum())
+            free &= ~bitmaps[i]
+    return areas
+
+
+def whole_job(workload: Workload) -> Counter[str]:
+    return sum((class_areas(workload, photo) for photo in workload.photos), Counter())
+
+
+def seconds(work: Callable[[], object], rounds: int) -> list[float]:
+    """Each kind of work ends by reading from the GPU. The first round warms up."""
+    times = []
+    for _ in range(rounds + 1):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return times[1:]
+
+
+def agrees(workload: Workload, ours: dict[str, Any]) -> bool:
+    masks = [{"size": [HEIGHT, WIDTH], "counts": counts} for counts in ours["masks"]]
+    least_iou = float(coco_mask.iou(masks, mask_stage(workload), [0] * len(masks)).diagonal().min())
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        theirs = whole_job(workload)
+    apart = sum(abs(area - theirs[name]) for name, area in ours["areas"].items()) / theirs.total()
+    print(f"Least IoU of the pasted masks {least_iou:.6f}. Class areas differ by {apart:.2%} of {theirs.total()} px.")
+    return bool(least_iou > 0.999 and apart < 0.01)
+
+
+def print_row(work: str, ours: list[float], theirs: list[float], count: int, target: int) -> None:
+    cells = (
+        f"{1e3 * statistics.median(v) / count:.2f} ({1e3 * min(v) / count:.2f} to {1e3 * max(v) / count:.2f})"
+        for v in (ours, theirs)
+    )
+    ratio = statistics.median(theirs) / statistics.median(ours)
+    print(f"| {work} | {' | '.join(cells)} | {ratio:.1f} | {target}{'' if ratio >= target else ', missed'} |")
+
+
+@torch.inference_mode()
+def compare(workload: Workload, ours: dict[str, Any], rounds: int) -> bool:
+    same = agrees(workload, ours)
+    if rounds == 0:
+        return same
+    print(
+        f"\n{torch.cuda.get_device_name()}, PyTorch {torch.__version__}; medians of {rounds} rounds, with their range\n"
+    )
+    print("| work | Velours, ms | torchvision at its defaults, ms | ratio | target |\n|---|---|---|---|---|")
+    theirs = seconds(lambda: mask_stage(workload), rounds)
+    print_row("30 masks, grids to COCO strings", ours["mask_stage"], theirs, 1, MASK_STAGE_TARGET)
+    theirs = seconds(lambda: whole_job(workload), rounds)
+    for variant, times in ours["whole_job"].items():
+        print_row(f"a photo, pixels to composition: {variant}", times, theirs, PHOTOS, WHOLE_JOB_TARGET)
+    return same
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", help="the built gpu_job")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu compares, and times nothing")
+    arguments = parser.parse_args()
+    rounds = 9 if arguments.device == "cuda" else 0
+    with tempfile.TemporaryDirectory() as folder:
+        workload = write_workload(Path(folder), arguments.device)
+        ours = json.loads(subprocess.check_output([arguments.program, folder, arguments.device, str(rounds)]))
+    if not compare(workload, ours, rounds):
+        sys.exit("The results differ.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+// Our calls of the CUDA runtime. Each throws OutOfMemory or GpuError if it fails, and works on the current GPU.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+#include "velours/photo.hpp"
+
+namespace velours::gpu {
+struct Kernel;
+}
+
+namespace velours::cuda {
+
+using Stream = void*;
+/// Gives memory that lasts until the call returns.
+using Scratch = std::function<void*(std::size_t)>;
+
+/// At least 1. Throws GpuError with the reason if there is no driver or no GPU.
+int device_count();
+
+void choose_device(int index);
+
+void clear(void* device, std::size_t bytes, Stream stream);
+void upload(void* device, const void* host, std::size_t bytes, Stream stream);
+/// Waits for the stream.
+void download(void* host, const void* device, std::size_t bytes, Stream stream);
+
+void launch(const gpu::Kernel& kernel, std::int64_t threads, Stream stream);
+void scan(std::int64_t* values, std::int64_t count, const Scratch& scratch, Stream stream);
+void sort(const std::uint64_t* keys, const int* values, std::uint64_t* sorted_keys, int* sorted_values,
+          std::int64_t count, int bits, const Scratch& scratch, Stream stream);
+
+/// The GPU that holds the frame, once `stream` has finished writing it. Throws Error if no GPU holds it.
+int await_frame(const Frame& frame, Stream stream);
+/// `host` gets the rows without gaps.
+void download_frame(std::uint8_t* host, const Frame& frame, int gpu);
+
+}  // namespace velours::cuda

@@ -1,0 +1,130 @@
+// From a photo's bytes to the networks' inputs, as rows of RGB floats.
+#pragma once
+
+#include "core/frame.hpp"
+#include "gpu/kernels/rows.hpp"
+#include "model/resize.hpp"
+
+namespace velours::gpu {
+
+/// A frame on the GPU, in any pixel format.
+struct PixelView {
+  const std::uint8_t* bytes = nullptr;
+  Size size;
+  std::ptrdiff_t stride = 0;
+  PixelLayout layout;
+
+  [[nodiscard]] VELOURS_HOST_DEVICE std::uint8_t at(std::ptrdiff_t x, std::ptrdiff_t y, int channel) const {
+    return bytes[y * stride + x * layout.bytes_per_pixel + layout.offsets[channel]];
+  }
+};
+
+/// A thread for each pixel of the padded input.
+struct ResizePhoto {
+  PixelView photo;
+  Size resized;
+  int padded_width;
+  model::Normaliser normalise;
+  float* out;
+
+  VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const auto x = static_cast<int>(thread % padded_width);
+    const auto y = static_cast<int>(thread / padded_width);
+    float* pixel = out + thread * Image::channels;
+    if (x >= resized.width || y >= resized.height) {
+      pixel[0] = pixel[1] = pixel[2] = 0;
+      return;
+    }
+    const auto across = model::Neighbours::of(x, photo.size.width, resized.width);
+    const auto down = model::Neighbours::of(y, photo.size.height, resized.height);
+    for (int c = 0; c < Image::channels; ++c) {
+      const float top = across.blend(photo.at(across.low, down.low, c), photo.at(across.high, down.low, c));
+      const float bottom = across.blend(photo.at(across.low, down.high, c), photo.at(across.high, down.high, c));
+      pixel[c] = normalise(down.blend(top, bottom), c);
+    }
+  }
+};
+
+/// The source pixels under one target pixel, and their weights in fixed point.
+struct Window {
+  int first_pixel = 0;
+  int pixels = 0;
+  int first_weight = 0;
+  int fraction_bits = 0;
+};
+
+/// A weighted sum of bytes, rounded to a byte.
+class FixedPointSum {
+ public:
+  VELOURS_HOST_DEVICE explicit FixedPointSum(int fraction_bits)
+      : fraction_bits_(fraction_bits), sum_(1 << (fraction_bits - 1)) {}
+
+  VELOURS_HOST_DEVICE void add(std::uint8_t value, std::int16_t weight) { sum_ += value * weight; }
+  [[nodiscard]] VELOURS_HOST_DEVICE std::uint8_t byte() const {
+    return static_cast<std::uint8_t>(lesser(sum_ >> fraction_bits_, 255));
+  }
+
+ private:
+  int fraction_bits_;
+  int sum_;
+};
+
+/// The first pass over crops: a thread for each target column of each source row.
+struct StretchAcross {
+  struct Crop {
+    int x0 = 0;
+    bool blanked = false;
+    MaskView foreground;
+  };
+
+  PixelView photo;
+  const Crop* crops;
+  Bands rows;
+  const Window* windows;  // `side` across and `side` down, for each crop
+  const std::int16_t* weights;
+  int side;
+  std::uint8_t* out;
+
+  VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const Row row = rows[thread / side];
+    const Crop crop = crops[row.item];
+    const Window window = windows[2 * row.item * side + thread % side];
+    const int left = crop.x0 + window.first_pixel;
+    const FixedPointSum zero(window.fraction_bits);
+    FixedPointSum sums[Image::channels] = {zero, zero, zero};
+    const Run* run = crop.foreground.first_after(row.y, left);
+    for (int i = 0; i < window.pixels; ++i) {
+      const int x = left + i;
+      if (run != nullptr && run->x1 <= x) run = crop.foreground.next(run);
+      if (crop.blanked && (run == nullptr || x < run->x0)) continue;
+      for (int c = 0; c < Image::channels; ++c) sums[c].add(photo.at(x, row.y, c), weights[window.first_weight + i]);
+    }
+    for (int c = 0; c < Image::channels; ++c) out[thread * Image::channels + c] = sums[c].byte();
+  }
+};
+
+/// The second pass: a thread for each target pixel of each crop.
+struct StretchDown {
+  const std::uint8_t* narrowed;
+  Bands rows;
+  const Window* windows;
+  const std::int16_t* weights;
+  int side;
+  model::Normaliser normalise;
+  float* out;
+
+  VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const std::int64_t crop = thread / side / side;
+    const Window window = windows[(2 * crop + 1) * side + thread / side % side];
+    const std::int64_t top = rows.bands[crop].first_thread + window.first_pixel;
+    for (int c = 0; c < Image::channels; ++c) {
+      FixedPointSum sum(window.fraction_bits);
+      for (int i = 0; i < window.pixels; ++i) {
+        sum.add(narrowed[((top + i) * side + thread % side) * Image::channels + c], weights[window.first_weight + i]);
+      }
+      out[thread * Image::channels + c] = normalise(sum.byte(), c);
+    }
+  }
+};
+
+}  // namespace velours::gpu

@@ -1,0 +1,20 @@
+// Photos on a GPU, and the networks' inputs made from them there. `out` is on the GPU, and gets rows of RGB floats.
+#pragma once
+
+#include "core/gpu.hpp"
+#include "model/resize.hpp"
+#include "velours/instances.hpp"
+
+namespace velours::gpu {
+
+/// Starts the photo on its way, unless it is there. However many steps read it, it goes up once.
+void send_ahead(Gpu& gpu, const Photo& photo);
+
+/// As InputTransform::apply.
+void resize_photo(Gpu& gpu, const Photo& photo, const model::InputTransform& transform, Size resized, float* out);
+
+/// Stretches each crop to a square, to the same bytes as LibTorch's antialiased resize gives on the CPU.
+void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, int side,
+                   const model::Normaliser& normalise, float* out);
+
+}  // namespace velours::gpu

@@ -1,0 +1,192 @@
+#include <ATen/ops/empty.h>
+
+#include "gpu/boxes.hpp"
+#include "gpu/kernels/kernel.hpp"
+#include "gpu/masks.hpp"
+#include "gpu/pixels.hpp"
+#include "model/mask_rcnn.hpp"
+#include "model/rcnn.hpp"
+#include "model/tensors.hpp"
+#include "model/torch_call.hpp"
+
+namespace velours::model {
+namespace {
+
+constexpr std::size_t photo_batch = 4;
+constexpr std::size_t box_head_batch = 1024;
+constexpr std::size_t mask_head_batch = 64;
+
+/// Spans of the GPU's memory are only cut and passed on here, never read.
+std::span<const ScoredBox> span_of(const gpu::Boxes& boxes) { return {boxes.data(), boxes.size()}; }
+
+/// The search of one photo on a GPU, from its pyramid on.
+class Search {
+ public:
+  Search(Gpu& gpu, const RcnnSettings& settings, const RcnnNetworks& networks, Pyramid pyramid)
+      : gpu_(gpu),
+        settings_(settings),
+        networks_(networks),
+        pyramid_(std::move(pyramid)),
+        non_finite_(gpu::Array<std::int64_t>::zeros(gpu, 1)) {}
+
+  [[nodiscard]] gpu::Boxes propose(const gpu::Proposer& proposer) const {
+    for (const at::Tensor& scores : pyramid_.proposal_scores) watch(values_of(scores));
+    return proposer.propose(pyramid_.levels(), pyramid_.resized, pyramid_.padded);
+  }
+
+  /// The best `most` boxes whose score is above `min_score`.
+  [[nodiscard]] gpu::Boxes refine(std::span<const ScoredBox> proposals, int labels, float min_score,
+                                  std::size_t most) const {
+    const gpu::Boxes candidates(gpu_, proposals.size() * labels);
+    pool(settings_.box_pooler, proposals, box_head_batch, [&](std::size_t first, const at::Tensor& pooled) {
+      const BoxPredictions predicted = networks_.predict_boxes(pooled);
+      const auto probabilities = values_of(predicted.probabilities);
+      const auto deltas = values_of(predicted.deltas);
+      watch(probabilities);
+      watch(deltas);
+      const ClassDecoder decode{proposals.data() + first, probabilities.data(), deltas.data(), labels,
+                                settings_.box_coder,      pyramid_.resized,     min_score};
+      gpu::launch(gpu_, gpu::DecodeClasses{decode, candidates.data() + first * labels}, std::ssize(probabilities));
+    });
+    return gpu::box_nms(gpu_, candidates, labels, proposals.size(), settings_.max_iou, most);
+  }
+
+  [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept, Size photo) const {
+    Size grid;
+    gpu::Array<float> grids;
+    pool(settings_.mask_pooler, kept, mask_head_batch, [&](std::size_t first, const at::Tensor& pooled) {
+      const at::Tensor logits = networks_.predict_masks(pooled);
+      grid = {extent(logits, 2), extent(logits, 1)};
+      if (first == 0) grids = {gpu_, kept.size() * grid.area()};
+      gpu::launch(gpu_,
+                  gpu::ChooseGrids{values_of(logits).data(), static_cast<int>(grid.area()), extent(logits, 3),
+                                   kept.data() + first, grids.data() + first * grid.area()},
+                  logits.size(0) * grid.area());
+    });
+    watch({grids.data(), grids.size()});
+    if (gpu::download(gpu_, non_finite_).front() > 0) throw_not_finite();
+
+    std::vector<Detection> objects;
+    std::vector<Box> boxes;
+    for (const auto& [small_box, score, label] : gpu::download(gpu_, kept.data(), kept.size())) {
+      objects.push_back({label, score, boxes.emplace_back(rescale(small_box, pyramid_.resized, photo)), Mask()});
+    }
+    const std::vector<Mask> masks = gpu::paste_masks(gpu_, grids.data(), grid, boxes, photo);
+    for (std::size_t i = 0; i < masks.size(); ++i) objects[i].mask = masks[i];
+    return objects;
+  }
+
+ private:
+  /// The count is read once, at the end. Until then a NaN can only get a box rejected.
+  void watch(std::span<const float> values) const {
+    gpu::launch(gpu_, gpu::CountNonFinite{values.data(), non_finite_.data()}, std::ssize(values));
+  }
+
+  /// Calls `head(first, pooled)` for each batch of boxes.
+  void pool(const Pooler& pooler, std::span<const ScoredBox> boxes, std::size_t batch_size, const auto& head) const {
+    const PoolerMaps levels(pyramid_, pooler);
+    const auto maps = gpu::upload(gpu_, levels.maps());
+    for (const auto batch : pieces(boxes, batch_size)) {
+      const at::Tensor pooled = levels.room_for(batch.size());
+      gpu::launch(gpu_,
+                  gpu::PoolBoxes{pooler.align, maps.data(), static_cast<int>(maps.size()), batch.data(),
+                                 pooled.mutable_data_ptr<float>()},
+                  pooled.numel());
+      head(batch.data() - boxes.data(), pooled);
+    }
+  }
+
+  Gpu& gpu_;
+  const RcnnSettings& settings_;
+  const RcnnNetworks& networks_;
+  Pyramid pyramid_;
+  gpu::Array<std::int64_t> non_finite_;
+};
+
+/// An unreadable photo fails when its own turn comes.
+bool is_readable(const Photo& photo) {
+  try {
+    std::ignore = photo.size();
+    return true;
+  } catch (const PhotoError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+class GpuMaskRcnn::Parts {
+ public:
+  Parts(const MaskRcnn::Parts& model, Gpu& device)
+      : gpu(device),
+        settings_(model.settings),
+        label_count_(model.label_count),
+        networks_(model.networks.on(gpu)),
+        proposer_(gpu, settings_.proposer) {}
+
+  void warm_up() const {
+    const Size size = warm_up_size(settings_.transform);
+    const Search search(gpu, settings_, networks_, networks_.extract(room_for(1, size).zero_(), size));
+    std::ignore = search.propose(proposer_);
+    const auto whole = gpu::upload(gpu, std::vector{ScoredBox{Box::of({0, 0, size.width, size.height}), 1, 0}});
+    std::ignore = search.refine(span_of(whole), label_count_, 0, 1);
+    std::ignore = search.outline(span_of(whole), size);
+  }
+
+  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits) const {
+    if (!gpu.cache.find<Pyramid>(photo, this)) extract(photo, upcoming);
+    const Search search(gpu, settings_, networks_, *gpu.cache.find<Pyramid>(photo, this));
+    const auto most = static_cast<std::size_t>(limits.max_objects);
+    const gpu::Boxes proposals = search.propose(proposer_);
+    const gpu::Boxes kept = search.refine(span_of(proposals), label_count_, limits.min_score, most + 1);
+    return {search.outline(span_of(kept).first(std::min(kept.size(), most)), photo.size()), kept.size() > most};
+  }
+
+  Gpu& gpu;
+
+ private:
+  [[nodiscard]] at::Tensor room_for(std::int64_t photos, Size resized) const {
+    const Size padded = settings_.transform.padded(resized);
+    return at::empty({photos, padded.height, padded.width, Image::channels}, floats_on(gpu));
+  }
+
+  /// Runs the backbone on this photo and the next of its size, and sends those after them up while it works.
+  void extract(const Photo& photo, std::span<const Photo> upcoming) const {
+    const Size resized = settings_.transform.resized(photo.size());
+    upcoming = upcoming.first(std::min(upcoming.size(), 2 * photo_batch - 1));
+    std::vector batch{photo};
+    for (const Photo& next : upcoming.first(std::min(upcoming.size(), photo_batch - 1))) {
+      const bool fits = is_readable(next) && settings_.transform.resized(next.size()) == resized;
+      if (fits && !gpu.cache.find<Pyramid>(next, this)) batch.push_back(next);
+    }
+
+    const at::Tensor input = room_for(std::ssize(batch), resized);
+    for (int i = 0; i < std::ssize(batch); ++i) {
+      gpu::resize_photo(gpu, batch[i], settings_.transform, resized, input[i].mutable_data_ptr<float>());
+    }
+    const Pyramid pyramid = networks_.extract(input, resized);
+    for (int i = 0; i < std::ssize(batch); ++i)
+      gpu.cache.add(batch[i], this, std::make_shared<Pyramid>(pyramid.slice(i)));
+    for (const Photo& next : upcoming) {
+      if (is_readable(next)) gpu::send_ahead(gpu, next);
+    }
+  }
+
+  RcnnSettings settings_;
+  int label_count_;
+  RcnnNetworks networks_;
+  gpu::Proposer proposer_;
+};
+
+GpuMaskRcnn::GpuMaskRcnn(const MaskRcnn& model, Gpu& gpu)
+    : parts_(inference_call(gpu, [&] {
+        auto parts = std::make_shared<const Parts>(*model.parts_, gpu);
+        parts->warm_up();
+        return parts;
+      })) {}
+
+Detections GpuMaskRcnn::detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits) const {
+  return inference_call(parts_->gpu, [&] { return parts_->detect(photo, upcoming, limits); });
+}
+
+}  // namespace velours::model

@@ -1,0 +1,72 @@
+// What a Mask R-CNN is made of, on the CPU and on a GPU.
+#pragma once
+
+#include "model/rcnn_settings.hpp"
+
+namespace velours::model {
+
+/// The backbone's and the proposal head's answers for photos of one size.
+struct Pyramid {
+  Size resized;
+  Size padded;
+  Tensors features;
+  std::vector<at::Tensor> proposal_scores;  ///< Every level's objectness, then every level's deltas.
+
+  /// Of one photo, without a copy.
+  [[nodiscard]] Pyramid slice(int photo) const;
+  /// Of a pyramid of one photo, and valid as long as it is.
+  [[nodiscard]] std::vector<LevelScores> levels() const;
+};
+
+/// The levels of one photo's pyramid that a pooler names.
+class PoolerMaps {
+ public:
+  PoolerMaps(const Pyramid& pyramid, const Pooler& pooler);
+
+  [[nodiscard]] const std::vector<FeatureMap>& maps() const { return maps_; }
+  /// Where the features of so many boxes go, by row, then column, then channel.
+  [[nodiscard]] at::Tensor room_for(std::size_t boxes) const;
+
+ private:
+  Size bins_;
+  std::vector<at::Tensor> storage_;
+  std::vector<FeatureMap> maps_;
+};
+
+struct BoxPredictions {
+  at::Tensor probabilities;
+  at::Tensor deltas;  ///< Four for each class.
+};
+
+/// Inputs and outputs are float32 with the channels last, whatever the precision.
+class RcnnNetworks {
+ public:
+  RcnnNetworks(const Script& script, const NetworkOptions& options);
+
+  [[nodiscard]] RcnnNetworks on(const Gpu& gpu) const;
+
+  [[nodiscard]] Pyramid extract(const at::Tensor& photos, Size resized) const;
+  [[nodiscard]] BoxPredictions predict_boxes(const at::Tensor& pooled) const;
+  /// A logit for each class in each cell.
+  [[nodiscard]] at::Tensor predict_masks(const at::Tensor& pooled) const;
+
+ private:
+  Network backbone_;
+  Network proposal_head_;
+  Network box_head_;
+  Network box_predictor_;
+  Network mask_head_;
+  Network mask_predictor_;
+};
+
+struct MaskRcnn::Parts {
+  ModelCard card;
+  RcnnSettings settings;
+  RcnnNetworks networks;
+  int label_count = 0;
+};
+
+/// A small photo that the model can take, on which each network runs once before the first real one.
+Size warm_up_size(const InputTransform& transform);
+
+}  // namespace velours::model

@@ -1,0 +1,28 @@
+// In place of src/cuda in a second copy of the library, through which pytest reaches an emulated GPU. Any memory
+// counts as that GPU's.
+#include <cstring>
+
+#include "core/frame.hpp"
+#include "cuda/open.hpp"
+#include "cuda/runtime.hpp"
+#include "gpu/emulated_gpu.hpp"
+#include "velours/error.hpp"
+
+namespace velours::cuda {
+
+std::shared_ptr<Gpu> open_gpu(int index) {
+  if (index > 0) throw GpuError("there is one emulated GPU");
+  return test::emulated_gpu();
+}
+
+void load_cuda_libtorch() {}
+
+int await_frame(const Frame& /*frame*/, Stream /*stream*/) { return 0; }
+
+void download_frame(std::uint8_t* host, const Frame& frame, int /*gpu*/) {
+  for (int y = 0; y < frame.size.height; ++y) {
+    std::memcpy(host + y * row_bytes(frame), frame.pixels + y * frame.stride, row_bytes(frame));
+  }
+}
+
+}  // namespace velours::cuda

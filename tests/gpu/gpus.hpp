@@ -1,0 +1,87 @@
+// The GPUs that each test runs on.
+#pragma once
+
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+
+#include "core/frame.hpp"
+#include "cuda/open.hpp"
+#include "gpu/emulated_gpu.hpp"
+#include "velours/error.hpp"
+
+namespace velours::test {
+
+/// Passes every call on to another GPU, and notes it.
+class WatchedGpu : public Gpu {
+ public:
+  struct Traffic {
+    int photos_up = 0;
+    std::vector<std::size_t> up;  ///< The bytes of each other transfer.
+    std::vector<std::size_t> down;
+  };
+
+  explicit WatchedGpu(std::shared_ptr<Gpu> watched) : inner(std::move(watched)) {}
+
+  [[nodiscard]] bool is_real() const { return torch_device() != "cpu"; }
+
+  [[nodiscard]] int index() const override { return inner->index(); }
+  [[nodiscard]] std::string torch_device() const override { return inner->torch_device(); }
+  void on_stream(const std::function<void()>& work) override { next().on_stream(work); }
+  std::shared_ptr<void> allocate(std::size_t bytes) override { return next().allocate(bytes); }
+  void clear(void* device, std::size_t bytes) override { next().clear(device, bytes); }
+
+  void upload(void* device, const void* host, std::size_t bytes) override {
+    traffic.up.push_back(bytes);
+    next().upload(device, host, bytes);
+  }
+
+  std::shared_ptr<Upload> start_upload(const Frame& frame) override {
+    ++traffic.photos_up;
+    return next().start_upload(frame);
+  }
+
+  void download(void* host, const void* device, std::size_t bytes) override {
+    traffic.down.push_back(bytes);
+    inner->download(host, device, bytes);
+  }
+
+  void launch(const gpu::Kernel& kernel, std::int64_t threads) override { next().launch(kernel, threads); }
+  void scan(std::int64_t* values, std::int64_t count) override { next().scan(values, count); }
+
+  void sort(const std::uint64_t* keys, const int* values, std::uint64_t* sorted_keys, int* sorted_values,
+            std::int64_t count, int bits) override {
+    next().sort(keys, values, sorted_keys, sorted_values, count, bits);
+  }
+
+  std::shared_ptr<Gpu> inner;
+  Traffic traffic;
+  /// Comes before each call that may need memory, and may throw in its place.
+  std::function<void()> before_call = [] {};
+
+ private:
+  Gpu& next() {
+    before_call();
+    return *inner;
+  }
+};
+
+/// The emulated GPU, then the machine's if it has one. With VELOURS_TEST_GPU set, only the machine's, which must be
+/// there.
+inline void on_each_gpu(const std::function<void(WatchedGpu&)>& test) {
+  const auto run = [&](const std::shared_ptr<Gpu>& gpu) {
+    INFO("on ", gpu->torch_device());
+    test(*std::make_shared<WatchedGpu>(gpu));
+  };
+  if (std::getenv("VELOURS_TEST_GPU") != nullptr) return run(cuda::open_gpu(0));
+  run(emulated_gpu());
+  std::shared_ptr<Gpu> real;
+  try {
+    real = cuda::open_gpu(0);
+  } catch (const GpuError&) {
+    return;
+  }
+  run(real);
+}
+
+}  // namespace velours::test

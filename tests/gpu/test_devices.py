@@ -1,0 +1,103 @@
+"""Choosing a device, and the GPU path through the command and Python."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+import torch
+
+import velours as package
+from velours._library import NATIVE
+
+without_a_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+
+
+@without_a_gpu
+def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_one_sentence(velours, example, scenes, tmp_path):
+    run = ("run", example / "pipeline.yaml", scenes / "synthetic-001.jpg", "--out", tmp_path / "out")
+    assert re.fullmatch(r"cannot use cuda:1: this [^\n]{10,80}\n", velours(*run, "--device", "cuda:1", status=1).stderr)
+    assert not (tmp_path / "out").exists()
+    assert velours(*run).stderr == ""
+    assert json.loads((tmp_path / "out/job.json").read_text())["device"] == "cpu"
+
+
+class OnTheGpu:
+    def __init__(self, **interface):
+        self.__cuda_array_interface__ = {"shape": (4, 6, 3), "typestr": "|u1", "data": (4096, False), **interface}
+
+
+@pytest.mark.parametrize(
+    ("interface", "message"),
+    [
+        ({"typestr": "<f4"}, "must be uint8"),
+        ({"shape": (3, 4, 6)}, "must be uint8 of shape"),
+        ({"strides": (6, 1, 24)}, "make it contiguous"),
+        ({"strides": (17, 3, 1)}, "one row takes 18"),
+        ({}, "no NVIDIA driver|no GPU|not in a GPU's memory"),
+    ],
+)
+def test_a_frame_that_no_gpu_could_read_is_refused(interface, message):
+    with pytest.raises(package.Error, match=message):
+        package.Photo(OnTheGpu(**interface))
+
+
+def test_the_library_holds_every_kernel_for_every_gpu_and_needs_no_driver(example):
+    library = NATIVE / "libvelours.so.1"
+    assert "libcuda" not in subprocess.run(["readelf", "-d", library], capture_output=True, text=True).stdout
+
+    def listing(option):
+        return subprocess.run(["cuobjdump", option, library], capture_output=True, text=True, check=True).stdout
+
+    header = (example.parents[1] / "src/gpu/kernels/kernel.hpp").read_text()
+    kernels = re.search(r"std::variant<(.*)>\s*body;", header, re.DOTALL)[1].count(",") + 1
+    compiled = re.findall(r"for_each_thread\S*?\.sm_(\d+)\.elf", listing("--list-text"))
+    assert sorted(compiled) == sorted(["75", "80", "86", "90"] * kernels)
+    assert "sm_90.ptx" in listing("--list-ptx")
+
+
+def test_the_demo_gives_the_cpus_composition(velours, example, scenes, emulated_library, tmp_path):
+    shutil.copytree(scenes, tmp_path / "photos")
+    (tmp_path / "photos/synthetic-002-cut.jpg").write_bytes((scenes / "synthetic-002.jpg").read_bytes()[:9999])
+    shares = {}
+    for device in ("cpu", "cuda"):
+        words = ("run", example / "pipeline.yaml", tmp_path / "photos", "--out", tmp_path / device, "--device", device)
+        velours(*words, status=3, env=os.environ | {"LD_PRELOAD": str(emulated_library)})
+        job = json.loads((tmp_path / device / "job.json").read_text())
+        assert (job["device"].removesuffix(":0"), job["photos"]["done"]) == (device, 6)
+        classes = json.loads((tmp_path / device / "shares.json").read_text())["classes"]
+        shares[device] = {name: share["area_share"] for name, share in classes.items()}
+        assert len(list((tmp_path / device / "sorted").rglob("*.jpg"))) > 20
+    assert shares["cuda"] == pytest.approx(shares["cpu"], abs=1e-5)
+
+
+HOST = """
+import sys, numpy, velours
+
+class OnTheGpu:
+    def __init__(self, array):
+        self.array, self.__cuda_array_interface__ = array, array.__array_interface__
+
+pipeline = velours.Pipeline(sys.argv[1])
+cpu, gpu = velours.Session(pipeline, device="cpu"), velours.Session(pipeline)
+assert (cpu.device, gpu.device) == ("cpu", "cuda:0")
+pixels = [velours.Photo(file).pixels[:, :3000] for file in sys.argv[2:]]
+bgr = numpy.ascontiguousarray(pixels[1][..., ::-1])
+photos = [velours.Photo(OnTheGpu(pixels[0])), velours.Photo(OnTheGpu(bgr), format="bgr"), velours.Photo(pixels[2])]
+for number, photo in enumerate(photos):
+    found, expected = gpu.process(photo, upcoming=photos[number + 1 :])["unique"], cpu.process(pixels[number])["unique"]
+    assert len(found) == len(expected) > 2
+    assert velours.iou_matrix([one.mask for one in found], [one.mask for one in expected]).max(axis=0).min() > 0.995
+    assert (photo.pixels == pixels[number]).all()
+"""
+
+
+def test_a_python_host_gives_frames_on_the_gpu_and_ahead(example, scenes, emulated_library, tmp_path):
+    copy = shutil.copytree(NATIVE.parent, tmp_path / "velours", symlinks=True)
+    (copy / "native/libvelours.so.1").unlink()
+    (copy / "native/libvelours.so.1").symlink_to(emulated_library)
+    command = [sys.executable, "-c", HOST, example / "pipeline.yaml", *sorted(scenes.glob("*.jpg"))[:3]]
+    subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)
