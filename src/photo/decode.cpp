@@ -1,5 +1,6 @@
 #include "photo/decode.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <new>
@@ -24,6 +25,7 @@ struct Signature {
 
 struct Readable {
   Signature signature;
+  StoredHeader (*header)(std::string_view);
   StoredImage (*decode)(std::string_view);
 };
 
@@ -33,14 +35,14 @@ struct Unreadable {
 };
 
 constexpr auto readable_formats = std::to_array<Readable>({
-    {{0, "\xFF\xD8"}, decode_jpeg},
-    {{0, "\x89PNG"}, decode_png},
-    {{0, "II*\0"sv}, decode_tiff},
-    {{0, "MM\0*"sv}, decode_tiff},
-    {{0, "II+\0"sv}, decode_tiff},
-    {{0, "MM\0+"sv}, decode_tiff},
-    {{8, "WEBP"}, decode_webp},
-    {{0, "BM"}, decode_bmp},
+    {{0, "\xFF\xD8"}, jpeg_header, decode_jpeg},
+    {{0, "\x89PNG"}, png_header, decode_png},
+    {{0, "II*\0"sv}, tiff_header, decode_tiff},
+    {{0, "MM\0*"sv}, tiff_header, decode_tiff},
+    {{0, "II+\0"sv}, tiff_header, decode_tiff},
+    {{0, "MM\0+"sv}, tiff_header, decode_tiff},
+    {{8, "WEBP"}, webp_header, decode_webp},
+    {{0, "BM"}, bmp_header, decode_bmp},
 });
 
 constexpr auto unreadable_formats = std::to_array<Unreadable>({
@@ -62,13 +64,13 @@ constexpr auto unreadable_formats = std::to_array<Unreadable>({
     {{0, "%PDF"}, "a PDF file"},
 });
 
-StoredImage decode_as_stored(std::string_view bytes) {
+const Readable& format_of(std::string_view bytes) {
   if (bytes.empty()) throw PhotoError("the file is empty");
   for (const auto& format : unreadable_formats) {
     if (format.signature.matches(bytes)) throw unsupported(format.kind);
   }
   for (const auto& format : readable_formats) {
-    if (format.signature.matches(bytes)) return format.decode(bytes);
+    if (format.signature.matches(bytes)) return format;
   }
   if (bytes.starts_with("version https://git-lfs")) {
     throw PhotoError("it is a Git LFS pointer, not the photo itself; fetch the photo with git lfs pull");
@@ -79,20 +81,37 @@ StoredImage decode_as_stored(std::string_view bytes) {
   throw PhotoError("it is not a JPEG, PNG, TIFF, WebP or BMP photo");
 }
 
-}  // namespace
-
-Image decode(std::string_view bytes) {
+template <class Read>
+auto telling_memory_from_damage(Read read) {
   return reporting_memory("decode the photo", [&] {
     errno = 0;
     try {
-      const StoredImage stored = decode_as_stored(bytes);
-      return upright(stored.image, stored.orientation);
+      return read();
     } catch (const PhotoError&) {
       // The codecs report a failed malloc as they do bad data; errno tells the two apart.
       if (errno == ENOMEM) throw std::bad_alloc();
       throw;
     }
   });
+}
+
+}  // namespace
+
+Image decode(std::string_view bytes) {
+  return telling_memory_from_damage([&] {
+    const StoredImage stored = format_of(bytes).decode(bytes);
+    return upright(stored.image, stored.orientation);
+  });
+}
+
+Header read_header(std::string_view bytes) {
+  constexpr std::int64_t tables_and_small_buffers = 1 << 20;
+  const auto [size, orientation, codec_bytes] =
+      telling_memory_from_damage([&] { return format_of(bytes).header(bytes); });
+  const std::int64_t rgb_bytes = size.area() * Image::channels;
+  // The upright copy is made once the codec is gone.
+  const std::int64_t beside_result = std::max(codec_bytes, is_upright(orientation) ? 0 : rgb_bytes);
+  return {upright_size(size, orientation), rgb_bytes + beside_result + tables_and_small_buffers};
 }
 
 }  // namespace velours::photo

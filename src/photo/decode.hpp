@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "velours/image.hpp"
@@ -9,5 +10,14 @@ namespace velours::photo {
 /// The upright pixels of a JPEG, PNG, TIFF, WebP or BMP file. Several threads may call it at once.
 /// Throws PhotoError, whose message is a reason to put after the file's name, or OutOfMemory.
 [[nodiscard]] Image decode(std::string_view bytes);
+
+struct Header {
+  Size size;  ///< Upright, as `decode` gives it.
+  /// The most memory that `decode` holds at once, with its result but without the file's bytes. It errs upwards.
+  std::int64_t peak_bytes = 0;
+};
+
+/// Allocates no pixels. It throws as `decode` does, but does not see damage that lies past the header.
+[[nodiscard]] Header read_header(std::string_view bytes);
 
 }  // namespace velours::photo

@@ -2,15 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "core/limits.hpp"
+
 namespace velours::photo {
 
 Size checked_size(std::string_view format, std::int64_t width, std::int64_t height) {
-  constexpr std::int64_t max_megapixels = 250;
-  constexpr std::int64_t max_side = 1'000'000;
   if (width <= 0 || height <= 0) throw damaged(format);
-  if (width > max_side || height > max_side || width * height > max_megapixels * 1'000'000) {
+  if (!is_within_photo_limits(width, height)) {
     throw PhotoError(fmt::format("the {} claims {} x {} pixels, and the limit is {} megapixels and {} pixels a side",
-                                 format, width, height, max_megapixels, max_side));
+                                 format, width, height, max_photo_megapixels, max_photo_side));
   }
   return {static_cast<int>(width), static_cast<int>(height)};
 }

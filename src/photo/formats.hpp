@@ -15,6 +15,18 @@ struct StoredImage {
   int orientation = 1;
 };
 
+struct StoredHeader {
+  Size size;
+  int orientation = 1;
+  std::int64_t codec_bytes = 0;  ///< What decoding takes beyond the RGB result.
+};
+
+StoredHeader jpeg_header(std::string_view bytes);
+StoredHeader png_header(std::string_view bytes);
+StoredHeader tiff_header(std::string_view bytes);
+StoredHeader webp_header(std::string_view bytes);
+StoredHeader bmp_header(std::string_view bytes);
+
 StoredImage decode_jpeg(std::string_view bytes);
 StoredImage decode_png(std::string_view bytes);
 StoredImage decode_tiff(std::string_view bytes);

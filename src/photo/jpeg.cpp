@@ -1,9 +1,11 @@
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <memory>
+#include <span>
 #include <vector>
 
 #include "photo/formats.hpp"
@@ -14,6 +16,7 @@ namespace velours::photo {
 namespace {
 
 constexpr int exif_marker = JPEG_APP0 + 1;
+constexpr int max_scans = 500;
 
 // Cameras pad their files, and libjpeg warns of "extraneous bytes". But damage often shows in no other way: the
 // decoder loses step, fills the picture too early, and has real data left over. Padding is short, or one byte repeated.
@@ -91,48 +94,92 @@ void inks_to_rgb(const std::vector<std::uint8_t>& inks, std::uint8_t* rgb) {
   }
 }
 
-}  // namespace
+class JpegReader {
+ public:
+  explicit JpegReader(std::string_view bytes) : bytes_(bytes) {
+    codec_.err = &errors_;
+    codec_.client_data = const_cast<char*>(bytes.data());
+  }
+  JpegReader(const JpegReader&) = delete;
+  JpegReader& operator=(const JpegReader&) = delete;
+  ~JpegReader() { jpeg_destroy_decompress(&codec_); }
 
-StoredImage decode_jpeg(std::string_view bytes) {
-  JpegErrors errors(is_harmless);
-  jpeg_decompress_struct codec{};
-  codec.err = &errors;
-  codec.client_data = const_cast<char*>(bytes.data());
-  const std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner(&codec,
-                                                                                          jpeg_destroy_decompress);
-  const bool has_header = errors.attempt([&] {
-    jpeg_create_decompress(&codec);
-    jpeg_mem_src(&codec, reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-    jpeg_save_markers(&codec, exif_marker, 0xFFFF);
-    jpeg_read_header(&codec, TRUE);
-  });
-  if (!has_header && errors.msg_code != JERR_IMAGE_TOO_BIG) throw failure(errors.msg_code);
-  const Size size = checked_size("JPEG", codec.image_width, codec.image_height);
-  if (!has_header) throw damaged("JPEG");
-  const int orientation = exif_orientation(exif_block(codec));
+  StoredHeader read_header() {
+    const bool has_header = errors_.attempt([&] {
+      jpeg_create_decompress(&codec_);
+      jpeg_mem_src(&codec_, reinterpret_cast<const unsigned char*>(bytes_.data()), bytes_.size());
+      jpeg_save_markers(&codec_, exif_marker, 0xFFFF);
+      jpeg_read_header(&codec_, TRUE);
+    });
+    if (!has_header && errors_.msg_code != JERR_IMAGE_TOO_BIG) throw failure(errors_.msg_code);
+    const Size size = checked_size("JPEG", codec_.image_width, codec_.image_height);
+    if (!has_header) throw damaged("JPEG");
+    return {size, exif_orientation(exif_block(codec_)), codec_bytes()};
+  }
 
-  const bool has_inks = codec.out_color_space == JCS_CMYK;
-  if (!has_inks) codec.out_color_space = JCS_RGB;
-  std::vector<std::uint8_t> inks(has_inks ? std::size_t{4} * size.width : 0);
-  const auto read_pixels = [&](std::uint8_t* pixels) {
-    const auto* scan_start = reinterpret_cast<const char*>(codec.src->next_input_byte);
+  void read_pixels(std::uint8_t* pixels) {
+    const std::size_t width = codec_.image_width;
+    const bool has_inks = codec_.out_color_space == JCS_CMYK;
+    if (!has_inks) codec_.out_color_space = JCS_RGB;
+    std::vector<std::uint8_t> inks(has_inks ? 4 * width : 0);
+    const char* scan_start = position();
     bool zeros_are_damage = false;
-    const bool complete = errors.attempt([&] {
-      jpeg_start_decompress(&codec);
-      zeros_are_damage = !zeros_can_be_picture(codec);
-      while (codec.output_scanline < codec.output_height) {
-        std::uint8_t* rgb = pixels + std::size_t{codec.output_scanline} * size.width * Image::channels;
+    jpeg_progress_mgr progress{};
+    progress.progress_monitor = limit_scans;
+    codec_.progress = &progress;
+    const bool complete = errors_.attempt([&] {
+      jpeg_start_decompress(&codec_);
+      zeros_are_damage = !zeros_can_be_picture(codec_);
+      while (codec_.output_scanline < codec_.output_height) {
+        std::uint8_t* rgb = pixels + codec_.output_scanline * width * Image::channels;
         JSAMPROW row = has_inks ? inks.data() : rgb;
-        jpeg_read_scanlines(&codec, &row, 1);
+        jpeg_read_scanlines(&codec_, &row, 1);
         if (has_inks) inks_to_rgb(inks, rgb);
       }
-      jpeg_finish_decompress(&codec);  // finds data that is left over
+      jpeg_finish_decompress(&codec_);  // finds data that is left over
     });
-    if (!complete) throw failure(errors.msg_code);
-    const auto* scan_end = reinterpret_cast<const char*>(codec.src->next_input_byte);
-    if (zeros_are_damage && has_hole({scan_start, scan_end})) throw damaged("JPEG");
-  };
-  return {Image::make(size, read_pixels), orientation};
+    codec_.progress = nullptr;
+    if (codec_.input_scan_number > max_scans) {
+      throw PhotoError(fmt::format("the JPEG has more than the limit of {} scans", max_scans));
+    }
+    if (!complete) throw failure(errors_.msg_code);
+    if (zeros_are_damage && has_hole({scan_start, position()})) throw damaged("JPEG");
+  }
+
+ private:
+  // A scan of a few bytes can cost a pass over the whole picture.
+  static void limit_scans(j_common_ptr codec) {
+    if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > max_scans) codec->err->error_exit(codec);
+  }
+
+  [[nodiscard]] const char* position() const { return reinterpret_cast<const char*>(codec_.src->next_input_byte); }
+
+  std::int64_t codec_bytes() {
+    constexpr std::int64_t buffered_rows = 64;
+    const std::int64_t saved_markers = position() - bytes_.data();
+    std::int64_t bytes = saved_markers + buffered_rows * codec_.image_width * codec_.num_components;
+    if (!jpeg_has_multiple_scans(&codec_)) return bytes;
+    // Every coefficient is kept until the last scan.
+    for (const jpeg_component_info& part : std::span(codec_.comp_info, codec_.num_components)) {
+      bytes += std::int64_t{sizeof(JBLOCK)} * (part.width_in_blocks + part.h_samp_factor) *
+               (part.height_in_blocks + part.v_samp_factor);
+    }
+    return bytes;
+  }
+
+  std::string_view bytes_;
+  JpegErrors errors_{is_harmless};
+  jpeg_decompress_struct codec_{};
+};
+
+}  // namespace
+
+StoredHeader jpeg_header(std::string_view bytes) { return JpegReader(bytes).read_header(); }
+
+StoredImage decode_jpeg(std::string_view bytes) {
+  JpegReader reader(bytes);
+  const StoredHeader header = reader.read_header();
+  return {Image::make(header.size, [&](std::uint8_t* pixels) { reader.read_pixels(pixels); }), header.orientation};
 }
 
 }  // namespace velours::photo

@@ -29,6 +29,8 @@ class PngReader {
       png_set_read_fn(png_, this, supply);
       png_set_user_limits(png_, PNG_UINT_31_MAX, PNG_UINT_31_MAX);       // ours have the better message
       png_set_crc_action(png_, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);  // or damaged EXIF would be dropped silently
+      // Compressed text and colour profiles, which nothing reads, can inflate to gigabytes.
+      png_set_keep_unknown_chunks(png_, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
       png_read_info(png_, info_);
     });
     return checked_size("PNG", png_get_image_width(png_, info_), png_get_image_height(png_, info_));
@@ -49,14 +51,6 @@ class PngReader {
       }
       png_read_end(png_, info_);
     });
-  }
-
-  /// It may come after the pixels.
-  [[nodiscard]] std::string_view exif() const {
-    png_uint_32 length = 0;
-    png_bytep block = nullptr;
-    png_get_eXIf_1(png_, info_, &length, &block);
-    return {reinterpret_cast<const char*>(block), length};
   }
 
  private:
@@ -80,13 +74,31 @@ class PngReader {
   png_infop info_;
 };
 
+/// It may come after the pixels, where libpng would find it only by decoding them.
+std::string_view exif_chunk(std::string_view bytes) {
+  constexpr std::size_t signature = 8;
+  constexpr std::size_t framing = 12;  // a chunk's length, name and checksum
+  for (std::size_t at = signature; at + framing <= bytes.size() && bytes.substr(at + 4, 4) != "IEND";) {
+    const std::size_t length = png_get_uint_32(reinterpret_cast<png_const_bytep>(bytes.data() + at));
+    if (bytes.substr(at + 4, 4) == "eXIf") return bytes.substr(at + 8, length);
+    at += framing + length;
+  }
+  return {};
+}
+
 }  // namespace
+
+StoredHeader png_header(std::string_view bytes) {
+  constexpr std::int64_t bytes_per_column = 16;  // two rows of 16-bit RGBA
+  const Size size = PngReader(bytes).read_header();
+  return {size, exif_orientation(exif_chunk(bytes)), bytes_per_column * size.width};
+}
 
 StoredImage decode_png(std::string_view bytes) {
   PngReader reader(bytes);
   const Size size = reader.read_header();
   const Image image = Image::make(size, [&](std::uint8_t* pixels) { reader.read_pixels(size, pixels); });
-  return {image, exif_orientation(reader.exif())};
+  return {image, exif_orientation(exif_chunk(bytes))};
 }
 
 }  // namespace velours::photo

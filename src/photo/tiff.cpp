@@ -57,7 +57,9 @@ int on_warning(TIFF*, void* handle, const char* module, const char* /*format*/, 
   return handled;
 }
 
-std::unique_ptr<TIFF, decltype(&TIFFClose)> open_tiff(Source& source) {
+using Tiff = std::unique_ptr<TIFF, decltype(&TIFFClose)>;
+
+Tiff open_tiff(Source& source) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(TIFFOpenOptionsAlloc(),
                                                                                  TIFFOpenOptionsFree);
   if (!options) throw std::bad_alloc();
@@ -89,13 +91,55 @@ void ignore_alpha(TIFF* tiff) {
   TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, count, multiplied.data());
 }
 
+constexpr std::int64_t rgba_bytes = 4;
+
+/// What libtiff holds of one strip or tile, once unpacked.
+std::int64_t piece_bytes(TIFF* tiff, Size size) {
+  constexpr std::int64_t most_per_pixel = 16;
+  constexpr std::int64_t largest_tile = 64 << 20;  // a tile may reach past a small picture
+  const std::int64_t bytes = TIFFIsTiled(tiff) ? TIFFTileSize(tiff) : TIFFStripSize(tiff);
+  if (bytes <= 0 || bytes > most_per_pixel * size.area() + largest_tile) throw damaged("TIFF");
+  std::uint16_t layout = PLANARCONFIG_CONTIG;
+  TIFFGetField(tiff, TIFFTAG_PLANARCONFIG, &layout);
+  return layout == PLANARCONFIG_SEPARATE ? rgba_bytes * bytes : bytes;
+}
+
+/// The same as it lies in the file.
+std::int64_t packed_piece_bytes(TIFF* tiff, const Source& source) {
+  const std::uint32_t pieces = TIFFIsTiled(tiff) ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
+  std::uint64_t largest = 0;
+  for (std::uint32_t piece = 0; piece < pieces; ++piece)
+    largest = std::max(largest, TIFFGetStrileByteCount(tiff, piece));
+  if (largest > source.bytes.size()) throw cut_short("TIFF");
+  return static_cast<std::int64_t>(largest);
+}
+
+StoredHeader checked_header(TIFF* tiff, const Source& source) {
+  if (source.ran_out) throw source.failure();
+  if (starts_with_preview(tiff)) throw unsupported("a camera's raw file");
+  std::uint32_t width = 0;
+  std::uint32_t height = 0;
+  std::uint16_t orientation = ORIENTATION_TOPLEFT;
+  TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
+  TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
+  TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
+  const Size size = checked_size("TIFF", width, height);
+  const std::int64_t unpacked = piece_bytes(tiff, size);
+  return {size, orientation, rgba_bytes * size.area() + unpacked + packed_piece_bytes(tiff, source)};
+}
+
 }  // namespace
+
+StoredHeader tiff_header(std::string_view bytes) {
+  Source source{bytes};
+  return checked_header(open_tiff(source).get(), source);
+}
 
 StoredImage decode_tiff(std::string_view bytes) {
   Source source{bytes};
-  const auto tiff = open_tiff(source);
-  if (source.ran_out) throw source.failure();
-  if (starts_with_preview(tiff.get())) throw unsupported("a camera's raw file");
+  const Tiff tiff = open_tiff(source);
+  const StoredHeader header = checked_header(tiff.get(), source);
+  const Size size = header.size;
   ignore_alpha(tiff.get());
 
   TIFFRGBAImage reader{};
@@ -104,7 +148,6 @@ StoredImage decode_tiff(std::string_view bytes) {
     throw unsupported("a rare kind of TIFF");
   }
   const std::unique_ptr<TIFFRGBAImage, decltype(&TIFFRGBAImageEnd)> owner(&reader, TIFFRGBAImageEnd);
-  const Size size = checked_size("TIFF", reader.width, reader.height);
   reader.req_orientation = reader.orientation;  // libtiff can mirror but not turn, so it is to do neither
 
   const auto rgba = std::make_unique_for_overwrite<std::uint32_t[]>(size.area());
@@ -118,7 +161,7 @@ StoredImage decode_tiff(std::string_view bytes) {
       *rgb++ = static_cast<std::uint8_t>(TIFFGetB(rgba[pixel]));
     }
   };
-  return {Image::make(size, drop_alpha), reader.orientation};
+  return {Image::make(size, drop_alpha), header.orientation};
 }
 
 }  // namespace velours::photo

@@ -75,13 +75,23 @@ std::string_view webp_exif(const File& file) {
 
 }  // namespace
 
-StoredImage decode_webp(std::string_view bytes) {
+StoredHeader webp_header(std::string_view bytes) {
   const File file{"WebP", bytes};
   const int orientation = exif_orientation(webp_exif(file));
-  return {decode_with_opencv(file, webp_size(file), cv::IMREAD_UNCHANGED), orientation};
+  const Size size = webp_size(file);
+  // OpenCV's own picture, and libwebp's ARGB for what is lossless. The extended form may add a plane of alpha.
+  const std::string_view form = file.slice(12, 4);
+  const std::int64_t bytes_per_pixel = form == "VP8 " ? 3 : form == "VP8L" ? 5 : 6;
+  constexpr std::int64_t bytes_per_column = 128;
+  return {size, orientation, bytes_per_pixel * size.area() + bytes_per_column * size.width + std::ssize(bytes)};
 }
 
-StoredImage decode_bmp(std::string_view bytes) {
+StoredImage decode_webp(std::string_view bytes) {
+  const StoredHeader header = webp_header(bytes);
+  return {decode_with_opencv({"WebP", bytes}, header.size, cv::IMREAD_UNCHANGED), header.orientation};
+}
+
+StoredHeader bmp_header(std::string_view bytes) {
   constexpr std::array header_lengths{40, 52, 56, 108, 124};
   constexpr int plain = 0;
   constexpr int bit_fields = 3;
@@ -100,7 +110,11 @@ StoredImage decode_bmp(std::string_view bytes) {
   if (colours > 256 || 14 + header_length + 4 * colours > pixels_offset) throw damaged("BMP");
   const std::int64_t row_length = (size.width * bits + 31) / 32 * 4;
   file.require(pixels_offset + row_length * size.height);
-  return {decode_with_opencv(file, size, cv::IMREAD_COLOR)};
+  return {.size = size, .codec_bytes = Image::channels * size.area() + 2 * row_length};  // OpenCV's own picture
+}
+
+StoredImage decode_bmp(std::string_view bytes) {
+  return {decode_with_opencv({"BMP", bytes}, bmp_header(bytes).size, cv::IMREAD_COLOR)};
 }
 
 }  // namespace velours::photo

@@ -7,7 +7,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, PngImagePlugin
+
+OUT_OF_MEMORY = "OutOfMemory: there is not enough memory to decode the photo"
 
 ENCODINGS = {
     "jpeg": ("JPEG", "RGB", {}),
@@ -66,13 +68,27 @@ def pillow_pixels(content):
 def decode(tmp_path):
     """Gives the pixels, or the reason for failing. Either way nothing may have been printed."""
 
-    def run(content, *spare_megabytes):
+    def run(content, *spare_bytes):
         file = tmp_path / "photo"
         file.write_bytes(content)
-        probe = subprocess.run(["photo_probe", file, *map(str, spare_megabytes)], capture_output=True)
+        probe = subprocess.run(["photo_probe", file, *map(str, spare_bytes)], capture_output=True)
         assert probe.stderr == b""
         assert probe.returncode in (0, 1)
         return probe.stdout.decode() if probe.returncode else np.asarray(Image.open(io.BytesIO(probe.stdout)))
+
+    return run
+
+
+@pytest.fixture
+def header(tmp_path):
+    """Gives the upright width and height, and the estimate of the peak bytes."""
+
+    def run(content):
+        file = tmp_path / "photo"
+        file.write_bytes(content)
+        return [
+            *map(int, subprocess.run(["photo_probe", file, "header"], capture_output=True, check=True).stdout.split())
+        ]
 
     return run
 
@@ -187,7 +203,7 @@ def test_huge_claims_are_refused_from_the_header(decode, encoding, sides_at):
     content = bytearray(encoded(encoding))
     for offset in sides_at:
         struct.pack_into("<H", content, offset, 30000)
-    assert_fails(decode(content, 10), r"the \w+ claims 3000. x 3000. pixels, and the limit is 250 megapixels.*")
+    assert_fails(decode(content, 10 << 20), r"the \w+ claims 3000. x 3000. pixels, and the limit is 250 megapixels.*")
 
 
 def test_kinds_that_cannot_be_read_are_named(decode):
@@ -199,15 +215,64 @@ def test_kinds_that_cannot_be_read_are_named(decode):
     assert_fails(decode(run_length_bmp), "it is a compressed BMP, .*")
 
 
-@pytest.mark.parametrize("encoding", ["jpeg-progressive", "png", "tiff-deflate", "webp-lossless", "bmp"])
-def test_short_memory_is_not_called_damage(decode, encoding):
-    file_format, _, options = ENCODINGS[encoding]
+@pytest.mark.parametrize(
+    ("encoding", "orientation"),
+    [
+        *[(encoding, 1) for encoding in ("jpeg", "jpeg-progressive", "png-alpha", "tiff-deflate", "tiff-jpeg", "bmp")],
+        *[(encoding, 6) for encoding in ("jpeg", "png", "tiff", "webp", "webp-lossless", "webp-alpha")],
+    ],
+)
+def test_the_header_gives_the_memory_needed_and_less_is_not_called_damage(decode, header, encoding, orientation):
+    file_format, mode, options = ENCODINGS[encoding]
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
     file = io.BytesIO()
-    Image.new("RGB", (2000, 1500), "teal").save(file, file_format, **options)
-    megabytes = 2
-    while isinstance(result := decode(file.getvalue(), megabytes), str):
-        assert result == "there is not enough memory to decode the photo"
-        megabytes += 4  # less than a thread's stack
-        assert megabytes < 200
-    assert megabytes > 2
-    assert_same(result, pillow_pixels(file.getvalue()))
+    picture = Image.new("RGBA", (1600, 1200), "#00808080").convert(mode)
+    picture.paste(Image.open(io.BytesIO(encoded(encoding))))
+    picture.save(file, file_format, exif=exif, method=0, **options)
+    content = file.getvalue()
+    expected = pillow_pixels(content)
+
+    width, height, peak = header(content)
+    assert (height, width, 3) == expected.shape
+    assert_same(decode(content, peak), expected)
+    for share in (0.1, 0.55):  # the pixels do not fit, then the codec's own buffers
+        assert_fails(decode(content, int(share * peak)), OUT_OF_MEMORY)
+    for share in (0.7, 0.85):
+        result = decode(content, int(share * peak))
+        assert result == OUT_OF_MEMORY if isinstance(result, str) else np.array_equal(result, expected)
+
+
+def test_a_small_file_with_a_large_claim_is_measured_by_its_claim(header):
+    content = bytearray(encoded("jpeg-progressive"))
+    struct.pack_into(">HH", content, content.index(b"\xff\xc2") + 5, 10_000, 12_000)
+    width, height, peak = header(content)
+    assert (width, height) == (12_000, 10_000)
+    assert peak / (width * height) == pytest.approx(6, rel=0.01)  # RGB, and 1.5 coefficients of 2 bytes
+
+
+def test_compressed_text_in_a_png_is_not_inflated(decode, header):
+    text = PngImagePlugin.PngInfo()
+    for number in range(4):
+        text.add_text(f"note {number}", "a" * 7_000_000, zip=True)
+    content = encoded("png", pnginfo=text)
+    assert_same(decode(content, header(content)[2]), pillow_pixels(encoded("png")))
+
+
+def test_png_exif_may_follow_the_pixels(decode, header):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6
+    content = encoded("png", exif=exif)
+    start, end = content.index(b"eXIf") - 4, content.index(b"IDAT") - 4
+    moved = content[:start] + content[end:-12] + content[start:end] + content[-12:]
+    assert header(moved)[:2] == [150, 203]
+    assert_same(decode(moved), pillow_pixels(content))
+    assert_fails(decode(moved.replace(b"\0\x06\0\0", b"\0\x03\0\0")), "the PNG is damaged")
+
+
+def test_a_jpeg_of_endless_scans_is_refused(decode):
+    content = encoded("jpeg-progressive", (8, 8))
+    first_scan = content[content.index(b"\xff\xda") : content.index(b"\xff\xc4", content.index(b"\xff\xda"))]
+    whole_precision = first_scan[:13] + b"\0" + first_scan[14:]  # which libjpeg lets repeat
+    result = decode(content[: content.index(first_scan)] + whole_precision * 501 + b"\xff\xd9")
+    assert_fails(result, "the JPEG has more than the limit of 500 scans")
