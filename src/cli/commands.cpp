@@ -17,12 +17,13 @@ namespace {
 
 std::atomic<bool> interrupted = false;
 
-/// The first Ctrl-C or SIGTERM ends the job after the photo in hand; a second ends it at once.
+/// Ctrl-C or SIGTERM ends the job after the photo in hand; a second Ctrl-C ends it at once.
 void stop_gently_on_signals() {
   struct sigaction action{};
   action.sa_handler = [](int /*signal*/) { interrupted = true; };
   action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
   sigaction(SIGINT, &action, nullptr);
+  action.sa_flags = SA_RESTART;  // timeout(1) sends SIGTERM twice: to its child, then to the process group
   sigaction(SIGTERM, &action, nullptr);
 }
 
