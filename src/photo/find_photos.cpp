@@ -78,7 +78,8 @@ class Search {
     }
     std::vector<PhotoFile> photos;
     for (const auto& [path, route] : routes_) {
-      if (!links_to_listed_photo(path)) photos.push_back({path, route.lexically_relative(root_).generic_string()});
+      if (!links_to_listed_photo(path))
+        photos.push_back({path, fs::path(route).lexically_relative(root_).generic_string()});
     }
     std::ranges::sort(photos, {}, &PhotoFile::name);
     return photos;
@@ -125,7 +126,7 @@ class Search {
   std::map<fs::path, fs::path> folders_;  // still to list: route to canonical path
   std::map<fs::path, fs::path> linked_folders_;
   std::set<fs::path> listed_;
-  std::map<fs::path, fs::path> routes_;  // of each photo, by its path
+  std::map<std::string, std::string> routes_;  // of each photo, by its path; a path object is several times larger
 };
 
 }  // namespace
