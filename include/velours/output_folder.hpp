@@ -48,6 +48,8 @@ class VELOURS_API OutputFolder {
   void write(const std::string& name, std::string_view bytes);
   /// Counts a file from an earlier run as written by this one. False if it is not there.
   bool keep(const std::string& name);
+  /// Whether a canonical path lies in a sub-folder that steps write into.
+  [[nodiscard]] bool is_step_output(const std::filesystem::path& file) const;
   /// Removes a file, and the folders that this leaves empty.
   void remove(const std::string& name);
 

@@ -1,9 +1,24 @@
 #include "job/database.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sqlite3.h>
+#include <unistd.h>
+
+#include "core/write_failure.hpp"
 
 namespace velours::job {
+namespace {
+
+/// The `errno` of creating a file there, or 0. It leaves none behind.
+int try_creating_in(const std::filesystem::path& folder) {
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+  if (descriptor < 0) return errno;
+  close(descriptor);
+  return 0;
+}
+
+}  // namespace
 
 Database::Query::Query(const Database& database, std::string_view sql)
     : database_(database), statement_(nullptr, sqlite3_finalize) {
@@ -80,6 +95,11 @@ void Database::check(int status) const {
   if (status == SQLITE_CORRUPT || status == SQLITE_NOTADB) {
     throw DamagedDatabase(message + "; restore it, or begin again with --restart");
   }
+  // SQLite tells of a full disk in three ways. When it cannot create a file it tries to read it, which loses the cause.
+  int cause = status == SQLITE_FULL ? ENOSPC : 0;
+  if (status == SQLITE_IOERR) cause = sqlite3_system_errno(connection_.get());
+  if (status == SQLITE_CANTOPEN) cause = try_creating_in(file_.parent_path());
+  if (is_disk_full(cause)) throw Error(fmt::format("{}: cannot write: {}", file_.string(), write_failure(cause)));
   throw Error(message);
 }
 

@@ -5,7 +5,7 @@
 
 #include <cerrno>
 
-#include "core/files.hpp"
+#include "core/write_failure.hpp"
 #include "velours/error.hpp"
 
 namespace velours::job {
@@ -28,7 +28,7 @@ FolderLock::FolderLock(const std::filesystem::path& folder)
   if (descriptor_ >= 0 && fcntl(descriptor_, F_OFD_SETLK, &range) == 0) return;
   const std::string reason = descriptor_ >= 0 && (errno == EAGAIN || errno == EACCES)
                                  ? "another run is working in this folder; wait for it, or choose another"
-                                 : "cannot work in this folder: " + system_reason();
+                                 : "cannot work in this folder: " + write_failure(errno);
   if (descriptor_ >= 0) close(descriptor_);
   throw Error(folder.string() + ": " + reason);
 }

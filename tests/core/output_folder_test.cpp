@@ -1,5 +1,9 @@
 #include "velours/output_folder.hpp"
 
+#include <sys/resource.h>
+
+#include <csignal>
+
 #include "support/files.hpp"
 #include "velours/error.hpp"
 
@@ -24,6 +28,22 @@ TEST_CASE("a file appears whole or not at all") {
     CHECK(contents(scratch / "a.txt") == "old");
   }
   CHECK(std::distance(fs::directory_iterator(scratch.path()), {}) == 1);
+}
+
+TEST_CASE("a file with a gap is not committed, even if there is room again") {
+  const Scratch scratch;
+  const auto file = OutputFolder(scratch.path()).open("a.txt");
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit tight{1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &tight);
+  CHECK_THROWS_AS(file->append(std::string(1'000'000, 'a')), Error);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+
+  CHECK_THROWS_AS(file->commit(), Error);
+  CHECK(!fs::exists(scratch / "a.txt"));
 }
 
 TEST_CASE("no name leaves the folder, and no input is written over") {
