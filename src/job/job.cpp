@@ -93,9 +93,9 @@ class Run {
                       "another folder",
                       folder_.path().string(), listed(differences(stored, recipe))));
     }
-    std::set<std::filesystem::path> seen;
+    std::set<std::string_view> seen;
     for (const PhotoFile& file : photos) {
-      if (seen.insert(file.path).second) listed_.push_back(look_up(file));
+      if (seen.insert(file.path.native()).second) listed_.push_back(look_up(file));
     }
     progress_ = {.total = listed_.size(),
                  .to_do = static_cast<std::size_t>(std::ranges::count(listed_, false, &Listed::done))};
@@ -196,6 +196,8 @@ JobStatus Job::run() {
   std::optional<job::FolderLock> lock;
   Session session(pipeline_, {options_.device, folder_, options_.log});
   lock.emplace(folder_);
+  std::erase_if(photos_, [&](const PhotoFile& photo) { return session.folder()->is_step_output(photo.path); });
+  if (photos_.empty()) throw Error(folder_.string() + ": the only photos given are this job's own output");
   if (options_.restart) job::Record::discard(*session.folder(), pipeline_.registry());
   job::Record record(session.folder()->path(), pipeline_.registry(), job::Record::Mode::write);
 

@@ -37,6 +37,7 @@ struct Stripe : PhotoStep {
 struct Plant {
   Scratch scratch;
   fs::path out = scratch / "out";
+  std::vector<fs::path> arguments{scratch / "photos"};
   Names seen;
   PipelineSpec spec = parse_pipeline(R"(
     steps:
@@ -65,7 +66,7 @@ struct Plant {
                         return BodyFactory([this] { return std::make_unique<Stripe>(&seen); });
                       }});
     seen.clear();
-    return Job({spec, registry}, find_photos(std::vector{scratch / "photos"}), out, options).run();
+    return Job({spec, registry}, find_photos(arguments), out, options).run();
   }
 
   /// What the steps wrote, by name.
@@ -223,6 +224,26 @@ TEST_CASE_FIXTURE(Plant, "a job's own crops are never its input") {
   run();
   CHECK(run().total == 3);
   CHECK(run({.restart = true}).total == 3);
+
+  // As a shell's photos/** would name them.
+  arguments.insert(arguments.end(), {out / "sorted", fs::directory_iterator(out / "sorted/metal")->path()});
+  CHECK(run().total == 3);
+  arguments = {out / "sorted"};
+  CHECK_THROWS_WITH(run({.restart = true}), doctest::Contains("this job's own output"));
+}
+
+TEST_CASE_FIXTURE(Plant, "photos of one file name in two folders stay apart") {
+  put("morning/a.bmp", 1);
+  put("evening/a.bmp", 3);
+  arguments = {scratch / "photos/morning", scratch / "photos/evening"};
+  CHECK(shares(run()).share("metal").area == 16);
+  CHECK(seen == Names{"evening/a.bmp", "morning/a.bmp"});
+  CHECK(std::distance(fs::directory_iterator(out / "sorted/metal"), {}) == 2);
+
+  put("evening/a.bmp", 2);
+  CHECK(shares(run()).share("metal").area == 4);
+  CHECK(seen == Names{"evening/a.bmp"});
+  CHECK(outputs() == undisturbed());
 }
 
 TEST_CASE_FIXTURE(Plant, "a user's file in the folder is never written over") {
