@@ -1,6 +1,8 @@
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "photo/encode.hpp"
 #include "steps/steps.hpp"
@@ -43,13 +45,23 @@ std::string class_folder(const std::string& class_name) {
   return part == class_name ? part : part + "-" + digest(class_name);
 }
 
-/// It ends in a digest of all that decides the pixels, so a file of this name from an earlier run is still right.
+/// It ends in a digest of all that decides the pixels, but for the photo's contents.
 std::string crop_file(const PhotoInfo& photo, const Crop& crop) {
   const auto& [x0, y0, x1, y1] = crop.rect;
   const std::string identity = fmt::format("{} {} {} {} {} {} {}", photo.name, photo.file.string(), x0, y0, x1, y1,
                                            crop.foreground ? pack_mask(*crop.foreground) : "");
   const std::string stem = std::filesystem::path(photo.name).replace_extension();
   return fmt::format("{}-{}-{}.jpg", path_part(stem), crop.instance_id, digest(identity));
+}
+
+/// An older crop may show other pixels: a run can stop on a changed photo, which is then changed back.
+bool is_newer(const std::filesystem::path& crop, const std::filesystem::path& photo) {
+  struct stat written{};
+  struct stat changed{};
+  if (stat(crop.c_str(), &written) != 0) return false;
+  if (stat(photo.c_str(), &changed) != 0) return true;
+  return std::tie(written.st_mtim.tv_sec, written.st_mtim.tv_nsec) >
+         std::tie(changed.st_ctim.tv_sec, changed.st_ctim.tv_nsec);
 }
 
 class SortByClass : public Summary {
@@ -75,7 +87,7 @@ class SortByClass : public Summary {
     for (const Crop& crop : inputs[crops_in].items) {
       const std::string& class_name = answers.try_emplace(crop.instance_id, crop.class_name).first->second;
       const std::string file = fmt::format("{}/{}/{}", name_, class_folder(class_name), crop_file(info, crop));
-      if (inputs.replayed && folder_->keep(file)) continue;
+      if (inputs.replayed && is_newer(folder_->path() / file, photo.info().file) && folder_->keep(file)) continue;
       folder_->write(file, photo::encode_jpeg(crop_pixels(photo.pixels(), crop), jpeg_quality));
     }
   }
