@@ -42,9 +42,10 @@ Record::Record(const std::filesystem::path& folder, const Registry& registry, Mo
                             database_.file().string(), format, format_version));
   }
   if (mode == Mode::read) return;
-  // The log lets others read while the job writes, and FULL makes a commit outlast a power cut.
+  // The log lets others read while the job writes, and FULL makes a commit outlast a power cut. Rows are met in order,
+  // so a larger cache would only make memory grow with the lot.
   database_.script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
       "CREATE TEMP TABLE claimed (name TEXT PRIMARY KEY) WITHOUT ROWID");
   if (is_blank) create();
 }

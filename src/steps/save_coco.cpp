@@ -53,7 +53,9 @@ class SaveCoco : public Summary {
   void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& /*outputs*/) override {
     std::string categories;
     for (std::size_t i = 0; i < classes_.size(); ++i) categories += item(i + 1, {{"name", classes_[i]}});
-    file_->commit(fmt::format("],\n\"images\": [{}],\n\"categories\": [{}]}}\n", images_, categories));
+    file_->append("],\n\"images\": [");
+    file_->append(images_);
+    file_->commit(fmt::format("],\n\"categories\": [{}]}}\n", categories));
   }
 
  private:
