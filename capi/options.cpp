@@ -23,6 +23,20 @@ velours_status velours_options_set_log(velours_options* options,
   });
 }
 
+velours_status velours_options_set_memory(velours_options* options, int64_t bytes) {
+  return guarded([&] {
+    if (bytes < 0) throw InvalidArgument("a memory budget cannot be negative");
+    need(options, "options").job.memory.budget_bytes = bytes > 0 ? std::optional(bytes) : std::nullopt;
+  });
+}
+
+velours_status velours_options_set_gpu_wait(velours_options* options, int32_t milliseconds) {
+  return guarded([&] {
+    if (milliseconds < 0) throw InvalidArgument("a wait cannot be negative");
+    need(options, "options").job.memory.gpu_wait = std::chrono::milliseconds(milliseconds);
+  });
+}
+
 velours_status velours_options_set_folder(velours_options* options, const char* folder) {
   return guarded([&] { need(options, "options").session_folder = text(folder, "folder"); });
 }

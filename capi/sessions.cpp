@@ -1,6 +1,7 @@
 #include <atomic>
 
 #include "handles.hpp"
+#include "job/status.hpp"
 
 using namespace velours;
 using namespace velours::capi;
@@ -13,6 +14,12 @@ struct velours_session : Handle {
 };
 
 namespace {
+
+SessionOptions for_session(const velours_options* options) {
+  if (options == nullptr) return {};
+  const JobOptions& all = need(options, "options").job;
+  return {all.device, options->session_folder, all.log, all.memory};
+}
 
 /// Runs `work` unless another thread, or a callback of this very session, is in it.
 velours_status take_turn(velours_session* session, velours_results** results, const auto& work) {
@@ -36,10 +43,16 @@ velours_results::velours_results(Results held) : results(std::move(held)) {
 
 velours_status velours_session_new(const velours_pipeline* pipeline, const velours_options* options,
                                    velours_session** session) {
+  return guarded(
+      [&] { give(session, [&] { return Session(need(pipeline, "pipeline").pipeline, for_session(options)); }); });
+}
+
+velours_status velours_plan(const velours_pipeline* pipeline, const char* file, const velours_options* options,
+                            velours_bytes** json) {
   return guarded([&] {
-    SessionOptions own;
-    if (options != nullptr) own = {need(options, "options").job.device, options->session_folder, options->job.log};
-    give(session, [&] { return Session(need(pipeline, "pipeline").pipeline, own); });
+    give(json, [&] {
+      return job::plan_json(plan_job(need(pipeline, "pipeline").pipeline, text_or_empty(file), for_session(options)));
+    });
   });
 }
 

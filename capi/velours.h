@@ -451,6 +451,10 @@ velours_status velours_options_new(velours_options** options);
 velours_status velours_options_set_device(velours_options* options, const char* device);
 velours_status velours_options_set_log(velours_options* options,
                                        void (*log)(void* user, int32_t level, const char* message), void* user);
+/* The most bytes that the whole process may hold on the device that runs the models; 0, the default, for what is free.
+ * Then how long a step waits for a full GPU before it moves to the CPU or gives up; 30,000 by default. */
+velours_status velours_options_set_memory(velours_options* options, int64_t bytes);
+velours_status velours_options_set_gpu_wait(velours_options* options, int32_t milliseconds);
 /* For sessions: where summaries write their files. Without it, nothing is written. */
 velours_status velours_options_set_folder(velours_options* options, const char* folder);
 /* For jobs. Of `total` photos, `to_do` were new, changed or failed, and `worked` of those are through. `cancelled` is
@@ -487,13 +491,17 @@ velours_status velours_session_process_ahead(velours_session* session, const vel
                                              const velours_photo* const* upcoming, size_t count,
                                              velours_results** results);
 
-/* Borrowed; shared. What the options' device came to: "cpu" or "cuda:N". */
+/* Borrowed; alone. "cpu" or "cuda:N". Under "auto", the answer changes while the GPU is full. */
 velours_status velours_session_device(const velours_session* session, const char** device);
 
 /* Borrowed; shared. */
 velours_status velours_results_read(const velours_results* results, const velours_results_view** view);
 /* New; shared. `name` is STEP.OUTPUT, or STEP if it has one output. */
 velours_status velours_results_get(const velours_results* results, const char* name, velours_value** value);
+
+/* New; shared. Does what `velours plan` does, and gives its figures as JSON. `file` and `options` may be NULL. */
+velours_status velours_plan(const velours_pipeline* pipeline, const char* file, const velours_options* options,
+                            velours_bytes** json);
 
 /* ---- Jobs: photo files and a folder, with a record to resume from ---- */
 

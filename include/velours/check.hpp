@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <span>
 #include <string>
@@ -24,6 +25,8 @@ struct StepPlan {
   Setting params;                                       ///< A map, with the defaults filled in.
   std::map<std::string, std::vector<Wire>> wires = {};  ///< By input port.
   std::map<std::string, Traits> traits = {};            ///< By output port.
+  /// Lets go of the step's model in the host's memory. False if it was not loaded.
+  std::function<bool()> unload = {};
 };
 
 /// What a body is made from: its parameters, which fit their shapes, and its wires. The body reports what else is
@@ -45,6 +48,9 @@ class VELOURS_API Check {
   [[nodiscard]] Traits traits(const Port& input) const;
   /// An output that is not declared has the classes of the first input of its type, and is not disjoint.
   void declare(const Port& output, Traits traits) { plan_.traits[output.name] = std::move(traits); }
+
+  /// For a body that can load its model again: `unload` lets go of it, and returns false if it was not loaded.
+  void on_short_memory(std::function<bool()> unload) { plan_.unload = std::move(unload); }
 
   /// Whether no mistake has been found so far, in this step or another.
   [[nodiscard]] bool is_sound() const { return diagnostics_.empty(); }

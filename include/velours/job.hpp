@@ -26,6 +26,7 @@ struct JobOptions {
   std::function<bool()> cancelled = {};
   /// Hears what a session's does, and as `info` how much there is to do.
   Logger log = {};
+  MemoryOptions memory = {};
 };
 
 enum class JobState { running, stopped, finished };
@@ -44,10 +45,11 @@ struct JobStatus {
   std::size_t total = 0;
   Lot lot;
   std::vector<PhotoWarning> warnings;
-  std::size_t unlisted = 0;        ///< Photos that earlier runs did and this one was not given. They do not count.
-  Usage usage;                     ///< Over all runs.
-  Results summaries;               ///< Empty until the job is finished.
-  std::vector<std::string> files;  ///< What the steps wrote straight into the folder.
+  std::size_t unlisted = 0;  ///< Photos that earlier runs did and this one was not given. They do not count.
+  Usage usage;               ///< Over all runs.
+  std::vector<MemoryMove> memory_moves;  ///< Over all runs: the latest 1,000.
+  Results summaries;                     ///< Empty until the job is finished.
+  std::vector<std::string> files;        ///< What the steps wrote straight into the folder.
 };
 
 /// A session, a list of photos and a folder.

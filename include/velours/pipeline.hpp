@@ -21,8 +21,9 @@ class VELOURS_API Pipeline {
  public:
   static constexpr std::size_t max_steps = 1000;
 
-  /// Throws InvalidPipeline with every mistake.
-  Pipeline(const PipelineSpec& spec, Registry registry);
+  /// Throws InvalidPipeline with every mistake. Where the models do not all fit in the host's memory, or in the budget,
+  /// it checks one after another, and they load again when they are needed.
+  Pipeline(const PipelineSpec& spec, Registry registry, std::optional<std::int64_t> budget_bytes = std::nullopt);
 
   /// Each step comes after those that feed it. The order in the spec plays no part.
   [[nodiscard]] std::span<const CheckedStep> steps() const { return graph_->steps; }

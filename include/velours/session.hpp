@@ -22,6 +22,22 @@ struct SessionOptions {
   std::filesystem::path folder = {};
   /// Hears of each photo: as `debug` if it is done, and as `warning` if it failed or a step has a warning.
   Logger log = {};
+  MemoryOptions memory = {};
+  /// Asked while the session waits for a GPU, which it then stops doing.
+  std::function<bool()> cancelled = {};
+};
+
+/// How the latest photo was fitted into the session's device.
+struct MemoryReport {
+  struct Step {
+    MemoryNeed need;
+    std::int64_t gpu_bytes = 0;  ///< What LibTorch had taken from the GPU by the step's end.
+  };
+
+  std::int64_t budget_bytes = 0;  ///< The one given, or what is held and what is free.
+  /// In a frugal session: the most that was held and needed before any step.
+  std::int64_t greatest_demand_bytes = 0;
+  std::map<std::string, Step> steps = {};
 };
 
 struct StepUsage {
@@ -44,8 +60,8 @@ class VELOURS_API Session {
   /// Runs the per-photo steps, adds their outputs to the summaries, and returns them. A photo without a name is called
   /// "frame N". The session goes on after any exception:
   /// - If the photo is unreadable or a per-photo step fails (PhotoError, OutOfMemory), the lot counts it as failed.
+  ///   So it does if the GPU fails (GpuError). OutOfMemory comes only once nothing more can be done about it.
   /// - If a summary fails (Error, OutOfMemory), the others count the photo, and `finish` leaves that summary out.
-  /// - If the GPU fails (GpuError), the lot counts the photo as failed.
   ///
   /// `upcoming` are the photos of the next calls, in order. A GPU then works on those of one size together, and takes
   /// in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls.
@@ -60,13 +76,21 @@ class VELOURS_API Session {
   /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot.
   Results finish();
 
+  /// Forgets the lot, and unloads the models in the host's memory until they are needed.
+  void start_over();
+
   [[nodiscard]] const Pipeline& pipeline() const;
-  /// The device that `auto` or `cuda` came to.
+  /// `cpu` or `cuda:N`. Under `auto` it changes while the GPU is full.
   [[nodiscard]] const std::string& device() const;
   /// Null without a folder.
   [[nodiscard]] OutputFolder* folder() const;
   /// What the steps took since the last call.
   Usage take_usage();
+  [[nodiscard]] MemoryReport memory_report() const;
+  /// The options' budget, unless that is a GPU's.
+  [[nodiscard]] std::optional<std::int64_t> host_budget_bytes() const;
+  /// What the host may take for photos that it reads ahead, and still leave the steps their room.
+  [[nodiscard]] std::int64_t spare_host_bytes() const;
 
  private:
   class State;

@@ -1,6 +1,7 @@
 // A step type is a schema and a body. examples/cpp/custom_step.cpp has a whole one.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <functional>
 #include <map>
@@ -11,6 +12,7 @@
 
 #include "velours/check.hpp"
 #include "velours/lot.hpp"
+#include "velours/memory.hpp"
 #include "velours/output_folder.hpp"
 #include "velours/photo.hpp"
 
@@ -20,9 +22,16 @@ class Gpu;
 
 /// What a session gives a per-photo step to work with.
 struct Resources {
+  static constexpr int most_halvings = 4;
+
   Gpu* gpu = nullptr;  ///< Null on the CPU.
   /// The photos that come next, for a step that reads the session's own photo.
   std::span<const Photo> upcoming = {};
+  /// Above 0 while memory is short.
+  int halvings = 0;
+
+  /// How many items to work on at a time, where `usual` would be best.
+  [[nodiscard]] std::size_t piece(std::size_t usual) const { return std::max<std::size_t>(usual >> halvings, 1); }
 };
 
 struct VELOURS_API Inputs {
@@ -75,8 +84,13 @@ class VELOURS_API PhotoStep : public Body {
  public:
   /// Before the session's first photo.
   virtual void open(const Resources& /*resources*/) {}
-  /// Sets every output. An exception fails this photo alone.
+  /// Sets every output. An exception fails this photo alone. After OutOfMemory or std::bad_alloc, the session makes
+  /// room and calls it again.
   virtual void run(const Inputs& inputs, Outputs& outputs) = 0;
+  /// What `run` would take with these inputs and resources, on their device. Before `open` they have no values.
+  [[nodiscard]] virtual MemoryNeed need(const Inputs& /*inputs*/) const { return {}; }
+  /// Lets go of what it holds on the GPU. False if that was nothing.
+  virtual bool leave_gpu() { return false; }
 };
 
 /// A fresh copy serves each lot.

@@ -14,6 +14,7 @@
 #include "velours/composition.hpp"
 #include "velours/instances.hpp"
 #include "velours/job.hpp"
+#include "velours/plan.hpp"
 #include "velours/session.hpp"
 
 namespace velours {

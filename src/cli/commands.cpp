@@ -4,9 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 
 #include "cli/print_job.hpp"
+#include "cli/print_plan.hpp"
 #include "cli/print_steps.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/terminal.hpp"
@@ -27,10 +29,23 @@ void stop_gently_on_signals() {
   sigaction(SIGTERM, &action, nullptr);
 }
 
+MemoryOptions memory_options(const Arguments& arguments) {
+  MemoryOptions options{.gpu_wait = std::chrono::milliseconds(std::llround(1000 * arguments.gpu_wait_seconds))};
+  if (arguments.memory_bytes) options.budget_bytes = std::llround(*arguments.memory_bytes);
+  return options;
+}
+
+std::vector<PhotoFile> photos_of(const Arguments& arguments) {
+  std::vector<PhotoFile> photos =
+      find_photos(std::vector<std::filesystem::path>(arguments.photos.begin(), arguments.photos.end()));
+  if (photos.empty()) throw Error(fmt::format("{}: there are no photos here", fmt::join(arguments.photos, ", ")));
+  return photos;
+}
+
 Pipeline load_pipeline(const Arguments& arguments) {
   PipelineSpec spec = read_pipeline(arguments.pipeline);
   for (const std::string& setting : arguments.settings) override_setting(spec, setting);
-  return {spec, standard_registry()};
+  return {spec, standard_registry(), memory_options(arguments).budget_bytes};
 }
 
 std::string photo_counts(const JobStatus& job) {
@@ -49,11 +64,17 @@ Exit check(const Arguments& arguments) {
   return Exit::done;
 }
 
+Exit plan(const Arguments& arguments) {
+  const Pipeline pipeline = load_pipeline(arguments);
+  const std::filesystem::path photo = arguments.photos.empty() ? "" : photos_of(arguments).front().path;
+  const Plan found = plan_job(pipeline, photo, {.device = arguments.device, .memory = memory_options(arguments)});
+  print_plan(found, photo.empty());
+  return found.fits ? Exit::done : Exit::could_not_run;
+}
+
 Exit run(const Arguments& arguments) {
   const Pipeline pipeline = load_pipeline(arguments);
-  std::vector<PhotoFile> photos =
-      find_photos(std::vector<std::filesystem::path>(arguments.photos.begin(), arguments.photos.end()));
-  if (photos.empty()) throw Error(fmt::format("{}: there are no photos here", fmt::join(arguments.photos, ", ")));
+  std::vector<PhotoFile> photos = photos_of(arguments);
 
   stop_gently_on_signals();
   std::size_t done_earlier = 0;
@@ -63,7 +84,12 @@ Exit run(const Arguments& arguments) {
       done_earlier = progress.total - progress.to_do;
       bar.show(progress);
     };
-    const JobOptions options{arguments.device, arguments.restart, on_progress, [] { return interrupted.load(); }};
+    JobOptions options{arguments.device,         arguments.restart, on_progress, [] { return interrupted.load(); }, {},
+                       memory_options(arguments)};
+    options.memory.on_move = [&](const MemoryMove& move) {
+      bar.clear();
+      complain(move.photo.empty() ? move.message : move.photo + ": " + move.message);
+    };
     return Job(pipeline, std::move(photos), arguments.folder, options).run();
   }();
 

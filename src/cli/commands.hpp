@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,12 +15,15 @@ struct Arguments {
   std::vector<std::string> photos;
   std::string folder;
   std::string device = "auto";
+  std::optional<double> memory_bytes;
+  double gpu_wait_seconds = 30;
   bool restart = false;
   std::string step_type;
   bool markdown = false;
 };
 
 Exit check(const Arguments& arguments);
+Exit plan(const Arguments& arguments);
 Exit run(const Arguments& arguments);
 Exit status(const Arguments& arguments);
 Exit steps(const Arguments& arguments);

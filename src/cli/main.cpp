@@ -13,6 +13,18 @@ bool is_device(std::string_view name) {
   return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
+/// G and GiB count in 1024s, as for Docker and systemd, and GB in thousands.
+std::map<std::string, double> memory_units() {
+  std::map<std::string, double> units{{"b", 1}};
+  double decimal = 1;
+  double binary = 1;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    units[prefix + "b"] = decimal *= 1000;
+    units[prefix] = units[prefix + "i"] = units[prefix + "ib"] = binary *= 1024;
+  }
+  return units;
+}
+
 Exit dispatch(int count, char** words) {
   CLI::App app("Runs typed photo pipelines.", "velours");
   app.set_version_flag("--version", std::string("velours ") + version());
@@ -32,15 +44,38 @@ Exit dispatch(int count, char** words) {
         ->allow_extra_args(false);
   };
 
+  const auto add_device = [&](CLI::App* command) {
+    command->add_option("--device", arguments.device, "Where the models run")
+        ->type_name("auto|cpu|cuda[:N]")
+        ->check([](const std::string& name) { return is_device(name) ? "" : "use auto, cpu, cuda or cuda:N"; });
+    command
+        ->add_option("--memory", arguments.memory_bytes,
+                     "The most to hold on that device, such as 800MB or 2G (default: what is free)")
+        ->type_name("SIZE")
+        ->transform(CLI::AsNumberWithUnit(memory_units()).description(""))
+        ->check([](const std::string& bytes) {
+          const double number = std::strtod(bytes.c_str(), nullptr);
+          return number >= 1e6 && number < 1e18 ? "" : "give a size with its unit, such as 800MB or 1.5G";
+        });
+  };
+
   add_pipeline(add_command("check", check, "List every mistake in a pipeline, and run each model once"));
+
+  CLI::App* planning = add_command("plan", plan, "Measure one photo, and say whether a job will fit in memory");
+  add_pipeline(planning);
+  planning->add_option("PHOTO", arguments.photos, "A typical photo, or a folder to take the first from")
+      ->expected(0, 1)
+      ->allow_extra_args(false);
+  add_device(planning);
 
   CLI::App* running = add_command("run", run, "Run a pipeline on photos, or go on with an earlier run");
   add_pipeline(running);
   running->add_option("PHOTOS", arguments.photos, "Files, or folders to search")->required();
   running->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
-  running->add_option("--device", arguments.device, "Where the models run")
-      ->type_name("auto|cpu|cuda[:N]")
-      ->check([](const std::string& name) { return is_device(name) ? "" : "use auto, cpu, cuda or cuda:N"; });
+  add_device(running);
+  running->add_option("--gpu-wait", arguments.gpu_wait_seconds, "How long to wait for a full GPU (default 30)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86400.0).description(""));
   running->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
 
   add_command("status", status, "Show how far a job is, and what it found")

@@ -12,7 +12,9 @@ constexpr const char* clear_line = "\r\033[K";
 
 ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1) {}
 
-ProgressBar::~ProgressBar() {
+ProgressBar::~ProgressBar() { clear(); }
+
+void ProgressBar::clear() const {
   if (on_terminal_) std::fputs(clear_line, stderr);
 }
 

@@ -15,6 +15,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void show(const Progress& progress);
+  /// Makes way for another line.
+  void clear() const;
 
  private:
   bool on_terminal_;

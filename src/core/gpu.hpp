@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/photo_cache.hpp"
+#include "velours/error.hpp"
 
 namespace velours {
 
@@ -13,8 +14,14 @@ namespace gpu {
 struct Kernel;
 }
 
+class OutOfGpuMemory : public OutOfMemory {
+ public:
+  explicit OutOfGpuMemory(const std::string& message = "there is not enough memory on the GPU")
+      : OutOfMemory(message) {}
+};
+
 /// One session's use of a GPU. Work is queued in order on one stream. Only `download` may be called from any thread.
-/// Every call throws OutOfMemory or GpuError if it fails.
+/// Every call throws OutOfGpuMemory or GpuError if it fails.
 class Gpu : public std::enable_shared_from_this<Gpu> {
  public:
   /// A frame on its way up, beside the stream's work.
@@ -25,6 +32,13 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
     virtual const std::uint8_t* arrival() = 0;
   };
 
+  /// In bytes. The first two are the whole process's.
+  struct Memory {
+    std::int64_t allocated = 0;
+    std::int64_t reserved = 0;  ///< With what LibTorch keeps for later.
+    std::int64_t free = 0;      ///< The driver's figure. 0 if there is too little even to ask.
+  };
+
   virtual ~Gpu() = default;
 
   [[nodiscard]] virtual int index() const = 0;
@@ -32,6 +46,10 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   [[nodiscard]] virtual std::string torch_device() const = 0;
   /// Runs `work` with LibTorch set to this GPU and stream.
   virtual void on_stream(const std::function<void()>& work) = 0;
+
+  [[nodiscard]] virtual Memory memory() = 0;
+  /// Hands what LibTorch keeps for later back to the driver. It never fails.
+  virtual void free_caches() = 0;
 
   /// The memory may be let go of while queued work still uses it.
   virtual std::shared_ptr<void> allocate(std::size_t bytes) = 0;

@@ -24,6 +24,10 @@ class PhotoCache {
     entries_.push_back({photo, owner, std::move(value)});
   }
 
+  void forget(const void* owner) {
+    std::erase_if(entries_, [&](const Entry& entry) { return entry.owner == owner; });
+  }
+
   void keep_only(std::span<const Photo> photos) {
     std::erase_if(entries_, [&](const Entry& entry) {
       return std::ranges::none_of(photos, [&](const Photo& photo) { return photo.shares_pixels_with(entry.photo); });

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/host_memory.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "core/validate.hpp"
@@ -24,10 +25,24 @@ bool is_plain_name(std::string_view name) {
   return !name.empty() && name.size() <= longest && std::ranges::all_of(name, allowed);
 }
 
+std::int64_t bytes_of(std::span<const std::filesystem::path> files) {
+  std::int64_t sum = 0;
+  for (const auto& file : files) {
+    std::error_code error;
+    if (const auto bytes = std::filesystem::file_size(file, error); !error) sum += static_cast<std::int64_t>(bytes);
+  }
+  return sum;
+}
+
 class Checker {
  public:
-  Checker(const PipelineSpec& spec, const Registry& registry, std::vector<std::filesystem::path>& files)
-      : registry_(registry), diagnostics_(spec.diagnostics), validator_(diagnostics_, files) {
+  Checker(const PipelineSpec& spec, const Registry& registry, std::vector<std::filesystem::path>& files,
+          std::optional<std::int64_t> budget)
+      : registry_(registry),
+        files_(files),
+        budget_(budget),
+        diagnostics_(spec.diagnostics),
+        validator_(diagnostics_, files) {
     if (spec.steps.size() > Pipeline::max_steps) {
       throw InvalidPipeline({{spec.where, fmt::format("a pipeline may have at most {} steps", Pipeline::max_steps)}});
     }
@@ -86,20 +101,40 @@ class Checker {
     path_.pop_back();
 
     const StepSpec& spec = *node.spec;
+    const std::size_t earlier_files = files_.size();
     node.step.params = validator_.params(spec.name, spec.where, spec.params, node.step.type->schema.params,
                                          objects_of(node.step).value_or(Traits()).classes);
     Check check(node.step, spec.params, diagnostics_);
-    try {
-      node.step.make_body = node.step.type->prepare(check);
-    } catch (const OutOfMemory&) {
-      throw;
-    } catch (const std::bad_alloc&) {
-      throw OutOfMemory(spec.name + ": there is not enough memory to load it");
-    } catch (const std::exception& failure) {
-      check.error(spec.where, failure.what());
+    // Loading a model takes about three times its file.
+    const std::int64_t loading = 3 * bytes_of(std::span(files_).subspan(earlier_files));
+    if (loading > 0 && host_room(budget_, loading) < loading) unload_models();
+    for (const std::size_t earlier = diagnostics_.size(); !prepare(node, check); diagnostics_.resize(earlier)) {
+      if (!unload_models()) {
+        throw OutOfMemory(fmt::format("{}: loading it needs more memory than the {} that is free", spec.name,
+                                      bytes_text(free_host_bytes())));
+      }
     }
     complete_traits(node.step, check);
     order_.push_back(&node);
+  }
+
+  /// False if memory ran out.
+  static bool prepare(Node& node, Check& check) {
+    try {
+      node.step.make_body = node.step.type->prepare(check);
+    } catch (const OutOfMemory&) {
+      return false;
+    } catch (const std::bad_alloc&) {
+      return false;
+    } catch (const std::exception& failure) {
+      check.error(node.spec->where, failure.what());
+    }
+    return true;
+  }
+
+  /// False if none was loaded.
+  bool unload_models() {
+    return std::ranges::count_if(order_, [](const Node* node) { return node->step.unload && node->step.unload(); }) > 0;
   }
 
   [[nodiscard]] bool has_classes(const Port& port) const {
@@ -246,6 +281,8 @@ class Checker {
   }
 
   const Registry& registry_;
+  const std::vector<std::filesystem::path>& files_;  // that parameters have named so far
+  std::optional<std::int64_t> budget_;
   std::vector<Diagnostic> diagnostics_;
   Validator validator_;
   std::map<std::string, Node> nodes_;
@@ -255,11 +292,11 @@ class Checker {
 
 }  // namespace
 
-Pipeline::Pipeline(const PipelineSpec& spec, Registry registry) {
+Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<std::int64_t> budget_bytes) {
   auto graph = std::make_shared<Graph>();
   graph->registry = std::move(registry);
   if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
-  graph->steps = Checker(spec, graph->registry, graph->files).run();
+  graph->steps = Checker(spec, graph->registry, graph->files, budget_bytes).run();
   graph_ = std::move(graph);
 }
 

@@ -3,31 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <optional>
 #include <utility>
 
-#include "core/gpu.hpp"
-#include "core/names.hpp"
+#include "core/memory_keeper.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
 
 namespace velours {
 namespace {
-
-/// The GPU's index, or none for the CPU.
-std::optional<int> gpu_named(const std::string& device) {
-  if (device == "cpu") return std::nullopt;
-  if (device == "auto" || device == "cuda") return 0;
-  constexpr std::string_view prefix = "cuda:";
-  int index = -1;
-  const char* end = device.data() + device.size();
-  if (device.starts_with(prefix) && std::from_chars(device.data() + prefix.size(), end, index).ptr == end &&
-      index >= 0) {
-    return index;
-  }
-  throw Error(unknown("device", device, Names{"auto", "cpu", "cuda", "cuda:N"}));
-}
 
 bool reads_job_photo(const CheckedStep& step) {
   return std::ranges::any_of(step.wires, [](const auto& port) {
@@ -80,6 +64,8 @@ template <class Failure>
 void blaming(const std::string& prefix, const auto& work) {
   try {
     work();
+  } catch (const OutOfGpuMemory& error) {
+    throw OutOfGpuMemory(prefix + error.what());
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(prefix + error.what());
   } catch (const GpuError& error) {
@@ -103,36 +89,32 @@ struct Working {
 
 class Session::State {
  public:
-  State(Pipeline checked, const SessionOptions& options) : pipeline(std::move(checked)), log_(options.log) {
-    if (const auto index = gpu_named(options.device)) {
-      try {
-        gpu_ = pipeline.registry().open_gpu(*index);
-        open_steps();
-        device = fmt::format("cuda:{}", *index);
-      } catch (const GpuError& error) {
-        if (options.device != "auto") throw GpuError(fmt::format("cannot use {}: {}", options.device, error.what()));
-        log(gpu_ ? LogLevel::warning : LogLevel::debug, {}, fmt::format("working on the CPU: {}", error.what()));
-        gpu_ = nullptr;
-      }
+  State(Pipeline checked, const SessionOptions& options)
+      : pipeline(std::move(checked)), keeper(pipeline, options), log_(options.log) {
+    for (const CheckedStep& step : pipeline.steps()) {
+      if (step.type->scope != Scope::photo) continue;
+      timed<Error>(step, [&] {
+        auto& worker = keeper.workers.emplace_back(&step, Working<PhotoStep>(step).body);
+        Inputs none;
+        keeper.run(&worker, none, [&] { worker.body->open(none.resources); });
+      });
     }
-    if (!gpu_) open_steps();
     if (!options.folder.empty()) folder = std::make_unique<OutputFolder>(options.folder, pipeline.files());
   }
-  State(const State&) = delete;
-  State& operator=(const State&) = delete;
-  ~State() { keep_on_gpu({}); }
 
   Results analyse(const Photo& photo, std::span<const Photo> upcoming) {
+    keeper.begin_photo(photo);
     // An unreadable photo fails even if no step looks at its pixels.
-    blaming<PhotoError>("", [&] { std::ignore = photo.size(); });
+    Inputs none;
+    blaming<PhotoError>("", [&] { keeper.run(nullptr, none, [&] { std::ignore = photo.size(); }); });
     Results results;
-    for (const auto& working : photo_steps_) {
-      timed<PhotoError>(*working.step, [&] {
+    for (auto& worker : keeper.workers) {
+      timed<PhotoError>(*worker.step, [&] {
+        Inputs inputs = gather(*worker.step, results, &photo);
+        if (reads_job_photo(*worker.step)) inputs.resources.upcoming = upcoming;
         Outputs outputs;
-        Inputs inputs = gather(*working.step, results, &photo);
-        inputs.resources = {gpu_.get(), reads_job_photo(*working.step) ? upcoming : upcoming.first(0)};
-        working.body->run(inputs, outputs);
-        deliver(pipeline.registry(), *working.step, inputs, outputs, results);
+        keeper.run(&worker, inputs, [&] { worker.body->run(inputs, outputs = {}); });
+        deliver(pipeline.registry(), *worker.step, inputs, outputs, results);
       });
     }
     return results;
@@ -164,9 +146,9 @@ class Session::State {
     Results results;
     try {
       results = analyse(photo, upcoming);
-      keep_on_gpu(upcoming);
+      keeper.end_photo(upcoming);
     } catch (const Error& error) {
-      keep_on_gpu({});
+      keeper.end_photo({});
       add_failure({photo.name(), error.what()});
       throw;
     }
@@ -215,8 +197,13 @@ class Session::State {
     return results;
   }
 
+  void start_over() {
+    open_.reset();
+    keeper.unload_models(nullptr, false);
+  }
+
   const Pipeline pipeline;
-  std::string device = "cpu";
+  MemoryKeeper keeper;
   std::unique_ptr<OutputFolder> folder;
   Usage usage;
 
@@ -225,18 +212,6 @@ class Session::State {
     Lot lot;
     std::vector<Working<Summary>> summaries;
   };
-
-  void open_steps() {
-    photo_steps_.clear();
-    for (const CheckedStep& step : pipeline.steps()) {
-      if (step.type->scope != Scope::photo) continue;
-      timed<Error>(step, [&] { photo_steps_.emplace_back(step).body->open({gpu_.get()}); });
-    }
-  }
-
-  void keep_on_gpu(std::span<const Photo> photos) {
-    if (gpu_) gpu_->cache.keep_only(photos);
-  }
 
   OpenLot& open_lot() {
     if (open_) return *open_;
@@ -255,8 +230,6 @@ class Session::State {
   }
 
   Logger log_;
-  std::shared_ptr<Gpu> gpu_;
-  std::vector<Working<PhotoStep>> photo_steps_;
   std::optional<OpenLot> open_;
 };
 
@@ -276,12 +249,20 @@ void Session::add_failure(FailedPhoto photo) { state_->add_failure(std::move(pho
 
 Results Session::finish() { return state_->finish(); }
 
+void Session::start_over() { state_->start_over(); }
+
 const Pipeline& Session::pipeline() const { return state_->pipeline; }
 
-const std::string& Session::device() const { return state_->device; }
+const std::string& Session::device() const { return state_->keeper.device(); }
 
 OutputFolder* Session::folder() const { return state_->folder.get(); }
 
 Usage Session::take_usage() { return std::exchange(state_->usage, {}); }
+
+MemoryReport Session::memory_report() const { return state_->keeper.report(); }
+
+std::optional<std::int64_t> Session::host_budget_bytes() const { return state_->keeper.budget(false); }
+
+std::int64_t Session::spare_host_bytes() const { return state_->keeper.spare_host_bytes(); }
 
 }  // namespace velours

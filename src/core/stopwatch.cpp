@@ -1,10 +1,10 @@
 #include "core/stopwatch.hpp"
 
 #include <sys/resource.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
+
+#include "core/host_memory.hpp"
 
 namespace velours {
 namespace {
@@ -13,15 +13,6 @@ std::int64_t peak_resident_bytes() {
   rusage usage{};
   getrusage(RUSAGE_SELF, &usage);
   return usage.ru_maxrss * 1024;
-}
-
-std::int64_t resident_bytes() {
-  std::ifstream statm("/proc/self/statm");
-  statm.imbue(std::locale::classic());
-  std::int64_t mapped_pages = 0;
-  std::int64_t resident_pages = 0;
-  statm >> mapped_pages >> resident_pages;
-  return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
 }  // namespace

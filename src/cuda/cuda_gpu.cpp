@@ -3,12 +3,11 @@
 #include <ATen/Context.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
+#include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
 #include <dlfcn.h>
 #include <fmt/format.h>
-
-#include <mutex>
 
 #include "core/frame.hpp"
 #include "core/text.hpp"
@@ -66,6 +65,29 @@ class CudaGpu : public Gpu {
     });
   }
 
+  Memory memory() override {
+    Memory memory;
+    try {
+      on_stream([&] {
+        c10::DeviceAllocator& allocator = *c10::getDeviceAllocator(c10::kCUDA);
+        const auto stats = allocator.getDeviceStats(device_.index());
+        constexpr auto all = static_cast<std::size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+        memory = {stats.allocated_bytes[all].current, stats.reserved_bytes[all].current,
+                  static_cast<std::int64_t>(allocator.getMemoryInfo(device_.index()).first)};
+      });
+    } catch (const OutOfGpuMemory&) {
+      return {};
+    }
+    return memory;
+  }
+
+  void free_caches() override {
+    try {
+      if (streams_) on_stream([] { c10::getDeviceAllocator(c10::kCUDA)->emptyCache(); });
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a GPU that has failed has nothing to give back
+    }
+  }
+
   std::shared_ptr<void> allocate(std::size_t bytes) override {
     const auto tensor = std::make_shared<at::Tensor>();
     on_stream([&] { *tensor = at::empty({static_cast<std::int64_t>(bytes)}, at::dtype(at::kByte).device(device_)); });
@@ -113,6 +135,8 @@ class CudaGpu : public Gpu {
   /// Made at first use, since that is what takes the GPU's memory for a context.
   const Streams& streams() {
     if (!streams_) {
+      // A full GPU then fails in our call, and does not leave LibTorch half started.
+      cuda::start_device(index());
       at::globalContext().lazyInitDevice(c10::kCUDA);
       const c10::impl::VirtualGuardImpl backend(c10::kCUDA);
       streams_ = {backend.getStreamFromGlobalPool(device_), backend.getStreamFromGlobalPool(device_)};

@@ -14,7 +14,7 @@ namespace {
 void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // or the next launch would report it again
-  if (status == cudaErrorMemoryAllocation) throw OutOfMemory("there is not enough memory on the GPU");
+  if (status == cudaErrorMemoryAllocation) throw OutOfGpuMemory();
   throw GpuError(std::string("CUDA could not ") + doing + ": " + cudaGetErrorString(status));
 }
 
@@ -22,7 +22,7 @@ cudaStream_t typed(Stream stream) { return static_cast<cudaStream_t>(stream); }
 
 /// CUB counts in 32 bits here, which halves its code.
 int narrowed(std::int64_t count) {
-  if (count > INT_MAX) throw OutOfMemory("there are too many items to work on at once");
+  if (count > INT_MAX) throw OutOfGpuMemory("there are too many items to work on at once");
   return static_cast<int>(count);
 }
 
@@ -81,6 +81,8 @@ int device_count() {
   if (status != cudaErrorNoDevice) check(status, "start");
   throw GpuError("this machine has no GPU that CUDA may use");
 }
+
+void start_device(int index) { check(cudaInitDevice(index, 0, 0), "start the GPU"); }
 
 void choose_device(int index) { check(cudaSetDevice(index), "choose the GPU"); }
 

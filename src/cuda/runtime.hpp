@@ -1,4 +1,4 @@
-// Our calls of the CUDA runtime. Each throws OutOfMemory or GpuError if it fails, and works on the current GPU.
+// Our calls of the CUDA runtime. Each throws OutOfGpuMemory or GpuError if it fails, and works on the current GPU.
 #pragma once
 
 #include <cstddef>
@@ -20,6 +20,8 @@ using Scratch = std::function<void*(std::size_t)>;
 /// At least 1. Throws GpuError with the reason if there is no driver or no GPU.
 int device_count();
 
+/// Makes the GPU's context, and leaves the current GPU as it is.
+void start_device(int index);
 void choose_device(int index);
 
 void clear(void* device, std::size_t bytes, Stream stream);

@@ -4,7 +4,10 @@
 
 #include <set>
 
+#include "core/gpu.hpp"
+#include "core/host_memory.hpp"
 #include "core/names.hpp"
+#include "core/patience.hpp"
 #include "core/text.hpp"
 #include "job/lock.hpp"
 #include "job/prefetch.hpp"
@@ -44,26 +47,22 @@ Names differences(const Recipe& a, const Recipe& b) {
 /// One run of a job, in a folder that it has locked.
 class Run {
  public:
-  Run(Session& session, Record& record, const JobOptions& options)
-      : session_(session), folder_(*session.folder()), record_(record), options_(options) {
+  Run(Session& session, Record& record, const JobOptions& options, std::vector<MemoryMove>& moves)
+      : session_(session), folder_(*session.folder()), record_(record), options_(options), moves_(moves) {
     folder_.on_claim([this](const std::string& name) { record_.claim_file(name); });
   }
 
   JobStatus run(const std::vector<PhotoFile>& photos) {
     begin(photos);
-    Results summaries;
     try {
-      if (work_through()) {
-        summaries = session_.finish();
-        record_.finish_run(summaries, session_.take_usage(), folder_);
-      }
+      report_progress();
+      while (!get_through()) session_.start_over();
     } catch (...) {
       write_status_if_possible();
       throw;
     }
-    JobStatus status = record_.status();
-    status.summaries = std::move(summaries);  // with those that cannot be stored
-    folder_.write(status_file_name, status_json(status));
+    JobStatus status = write_status();
+    status.summaries = std::move(summaries_);  // with those that cannot be stored
     return status;
   }
 
@@ -86,10 +85,7 @@ class Run {
     if (options_.log)
       options_.log(LogLevel::info, fmt::format("{} of {} to do, on {}", progress_.to_do,
                                                counted(progress_.total, "photo"), session_.device()));
-
-    JobStatus status = record_.status();
-    status.state = JobState::running;
-    folder_.write(status_file_name, status_json(status));
+    write_status(JobState::running);
   }
 
   /// A file that was only touched or copied back is still done.
@@ -101,17 +97,43 @@ class Run {
     return {&file, std::move(stamp), done};
   }
 
+  /// False if the host's memory ran out, and it is worth beginning again from the record with less in hand. That also
+  /// mends a summary that was left with half a photo.
+  bool get_through() {
+    try {
+      if (!work_through()) return true;
+      summaries_ = session_.finish();
+      record_.finish_run(summaries_, session_.take_usage(), folder_);
+      return true;
+    } catch (const OutOfGpuMemory&) {
+      throw;
+    } catch (const OutOfMemory&) {
+      if (stored_ == stored_at_shortage_) throw;
+    } catch (const std::bad_alloc&) {
+      if (stored_ == stored_at_shortage_) throw;
+    }
+    stored_at_shortage_ = stored_;
+    with_prefetch_.fail(stored_);
+    progress_.worked = stored_;
+    const MemoryMove move{MemoryMove::Kind::stop_prefetch,
+                          {},
+                          "memory is short on the host; going on from the record, and reading no photo ahead"};
+    moves_.push_back(move);
+    if (options_.memory.on_move) options_.memory.on_move(move);
+    if (options_.log) options_.log(LogLevel::warning, move.message);
+    return false;
+  }
+
   /// Stored and new results reach the summaries in one order, so a resumed job writes what an undisturbed one would.
   /// False if cancelled.
   bool work_through() {
-    report_progress();
-    Prefetcher prefetcher(listed_);
-    for (const auto& [file, stamp, done] : listed_) {
+    Prefetcher prefetcher(listed_, session_);
+    for (Listed& photo : listed_) {
       if (is_cancelled()) return false;
-      if (done) {
-        session_.replay(open_photo(file->path, file->name), record_.results(*file));
+      if (photo.done) {
+        session_.replay(open_photo(photo.file->path, photo.file->name), record_.results(*photo.file));
       } else {
-        work_on(*file, prefetcher);
+        photo.done = work_on(*photo.file, prefetcher);
         ++progress_.worked;
         report_progress();
       }
@@ -119,14 +141,22 @@ class Run {
     return !is_cancelled();
   }
 
-  void work_on(const PhotoFile& file, Prefetcher& prefetcher) {
-    // A GPU works on one batch and takes in the next, while a third is decoded.
-    const auto [photo, version] = prefetcher.take(session_.device() == "cpu" ? 1 : 11);
+  /// False if the photo failed.
+  bool work_on(const PhotoFile& file, Prefetcher& prefetcher) {
+    const auto [photo, fetched] = prefetcher.take(with_prefetch_.allows(stored_) && !options_.memory.frugal);
     try {
       const Results results = session_.process(photo, prefetcher.upcoming());
-      record_.store(file, *version, results, session_.take_usage());
+      record_.store_moves(moves_);
+      record_.store(file, fetched->version, results, session_.take_usage());
+      ++stored_;
+      return true;
     } catch (const PhotoError& error) {
       record_.store_failure(file, error.what());
+      return false;
+    } catch (const OutOfGpuMemory& error) {
+      throw OutOfGpuMemory(file.name + ": " + error.what());
+    } catch (const OutOfMemory& error) {
+      throw OutOfMemory(file.name + ": " + error.what());
     }
   }
 
@@ -136,9 +166,17 @@ class Run {
     if (options_.on_progress) options_.on_progress(progress_);
   }
 
+  JobStatus write_status(std::optional<JobState> state = std::nullopt) {
+    record_.store_moves(moves_);
+    JobStatus status = record_.status();
+    status.state = state.value_or(status.state);
+    folder_.write(status_file_name, status_json(status));
+    return status;
+  }
+
   void write_status_if_possible() {
     try {
-      folder_.write(status_file_name, status_json(record_.status()));
+      write_status();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the error that stopped the job is the one to tell
     }
   }
@@ -149,6 +187,11 @@ class Run {
   const JobOptions& options_;
   std::vector<Listed> listed_;
   Progress progress_;
+  Results summaries_;
+  std::vector<MemoryMove>& moves_;  // not yet in the record
+  std::size_t stored_ = 0;
+  std::optional<std::size_t> stored_at_shortage_;
+  Patience with_prefetch_;
 };
 
 }  // namespace
@@ -167,8 +210,17 @@ Job::Job(Pipeline pipeline, std::vector<PhotoFile> photos, std::filesystem::path
 JobStatus Job::run() {
   // The lock outlives the session, whose unfinished files must be gone before another run starts on them.
   std::optional<job::FolderLock> lock;
-  Session session(pipeline_, {options_.device, folder_, options_.log});
-  lock.emplace(folder_);
+  // Where it can be, the folder is locked first: a second run must not wait for the GPU that the first one fills.
+  std::error_code counts_as_absent;
+  if (std::filesystem::is_directory(folder_, counts_as_absent)) lock.emplace(folder_);
+  std::vector<MemoryMove> moves;
+  MemoryOptions memory = options_.memory;
+  memory.on_move = [&](const MemoryMove& move) {
+    moves.push_back(move);
+    if (options_.memory.on_move) options_.memory.on_move(move);
+  };
+  Session session(pipeline_, {options_.device, folder_, options_.log, memory, options_.cancelled});
+  if (!lock) lock.emplace(folder_);
   std::erase_if(photos_, [&](const PhotoFile& photo) { return session.folder()->is_step_output(photo.path); });
   if (photos_.empty()) throw Error(folder_.string() + ": the only photos given are this job's own output");
   if (options_.restart) job::Record::discard(*session.folder(), pipeline_.registry());
@@ -176,11 +228,12 @@ JobStatus Job::run() {
 
   constexpr const char* remedy = "; the finished photos are kept, so free some memory and run the job again";
   try {
-    return job::Run(session, record, options_).run(photos_);
+    return job::Run(session, record, options_, moves).run(photos_);
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(std::string(error.what()) + remedy);
   } catch (const std::bad_alloc&) {
-    throw OutOfMemory(std::string("there is not enough memory") + remedy);
+    throw OutOfMemory(
+        fmt::format("the job needs more memory than the {} that is free{}", bytes_text(free_host_bytes()), remedy));
   }
 }
 

@@ -7,21 +7,28 @@
 
 namespace velours::job {
 
-/// Reads and decodes photos on other threads, ahead of their turn. A photo that fails there is tried again by whoever
-/// asks for its pixels.
+/// Reads and decodes photos on other threads, as far ahead of their turn as memory allows. A photo that fails there is
+/// tried again by whoever asks for its pixels.
 class Prefetcher {
  public:
-  struct Fetch {
-    Photo photo;
-    std::shared_ptr<const Version> version;  ///< Filled in with the pixels.
+  struct Fetched {
+    Version version;
+    std::int64_t decoding_bytes = 0;
   };
 
-  explicit Prefetcher(std::span<const Listed> photos) : waiting_(photos) {}
+  struct Fetch {
+    Photo photo;
+    std::shared_ptr<const Fetched> fetched;  ///< Filled in with the pixels.
+  };
 
-  /// The next photo that is not done. It starts on `depth` more.
-  Fetch take(std::size_t depth);
-  /// Those that it has started on.
+  Prefetcher(std::span<const Listed> photos, const Session& session)
+      : waiting_(photos), session_(session), budget_(session.host_budget_bytes()) {}
+
+  /// The next photo that is not done. If `ahead`, it starts on those after it.
+  Fetch take(bool ahead);
+  /// Those that it has started on, if the session has a use for them.
   [[nodiscard]] std::vector<Photo> upcoming() const;
+  [[nodiscard]] std::size_t depth() const { return started_.size(); }
 
  private:
   struct Started {
@@ -29,7 +36,12 @@ class Prefetcher {
     std::future<void> decoding;
   };
 
+  [[nodiscard]] bool is_on_gpu() const { return session_.device() != "cpu"; }
+  std::optional<Fetch> next_waiting();
+
   std::span<const Listed> waiting_;
+  const Session& session_;
+  std::optional<std::int64_t> budget_;
   std::deque<Started> started_;
 };
 

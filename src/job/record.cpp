@@ -25,6 +25,7 @@ constexpr const char* tables = R"(
     PRIMARY KEY (photo, step, port));
   CREATE TABLE warnings (photo INTEGER NOT NULL, message TEXT NOT NULL, UNIQUE (photo, message));
   CREATE TABLE usage (step TEXT PRIMARY KEY, seconds REAL NOT NULL, peak_memory_bytes INTEGER NOT NULL);
+  CREATE TABLE memory_moves (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, photo TEXT NOT NULL, message TEXT NOT NULL);
   CREATE TABLE files (name TEXT PRIMARY KEY) WITHOUT ROWID;
 )";
 
@@ -120,6 +121,9 @@ JobStatus Record::status() {
     for (auto rows = database_.query("SELECT name FROM files WHERE name NOT LIKE '%/%' ORDER BY name"); rows.next();) {
       status.files.push_back(rows.text(0));
     }
+    for (auto rows = database_.query("SELECT kind, photo, message FROM memory_moves ORDER BY id"); rows.next();) {
+      status.memory_moves.push_back({static_cast<MemoryMove::Kind>(rows.integer(0)), rows.text(1), rows.text(2)});
+    }
     status.summaries = select_results(whole_lot);
   });
   return status;
@@ -152,6 +156,17 @@ void Record::store(const PhotoFile& photo, const Version& version, const Results
 
 void Record::store_failure(const PhotoFile& photo, const std::string& reason) {
   database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", reason, photo.path.native());
+}
+
+void Record::store_moves(std::vector<MemoryMove>& moves) {
+  if (moves.empty()) return;
+  database_.transaction([&] {
+    for (const auto& [kind, photo, message] : moves) {
+      database_.run("INSERT INTO memory_moves VALUES (NULL, ?, ?, ?)", static_cast<std::int64_t>(kind), photo, message);
+    }
+    database_.run("DELETE FROM memory_moves WHERE id <= (SELECT max(id) FROM memory_moves) - 1000");
+  });
+  moves.clear();
 }
 
 void Record::claim_file(const std::string& name) {

@@ -47,6 +47,8 @@ class Record {
   void store(const PhotoFile& photo, const Version& version, const Results& results, const Usage& usage);
   /// Earlier results stay: the photo may be back as it was.
   void store_failure(const PhotoFile& photo, const std::string& reason);
+  /// Empties `moves`.
+  void store_moves(std::vector<MemoryMove>& moves);
   /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
   /// Throws Error if someone else's file has the name.
   void claim_file(const std::string& name);

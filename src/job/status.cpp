@@ -32,6 +32,10 @@ std::string job::status_json(const JobStatus& status) {
   for (const auto& [name, used] : status.usage) {
     steps[name] = {{"seconds", used.seconds}, {"peak_memory_bytes", used.peak_memory_bytes}};
   }
+  Json moves = Json::array();
+  for (const auto& [kind, photo, message] : status.memory_moves) {
+    moves.push_back({{"move", to_string(kind)}, {"file", photo}, {"message", message}});
+  }
   const Json json{{"velours", VELOURS_VERSION},
                   {"state", to_string(status.state)},
                   {"device", status.device},
@@ -39,8 +43,26 @@ std::string job::status_json(const JobStatus& status) {
                   {"unlisted_photos", status.unlisted},
                   {"warnings", warnings},
                   {"steps", steps},
+                  {"memory_moves", moves},
                   {"files", status.files}};
   return json_text(json, 2) + "\n";
+}
+
+std::string job::plan_json(const Plan& plan) {
+  Json steps = Json::object();
+  for (const auto& [name, seconds, peak_bytes, pieces] : plan.steps) {
+    steps[name] = {{"seconds", seconds}, {"peak_memory_bytes", peak_bytes}, {"pieces", pieces}};
+  }
+  return json_text({{"fits", plan.fits},
+                    {"device", plan.device},
+                    {"budget_bytes", plan.budget_bytes},
+                    {"least_budget_bytes", plan.least_budget_bytes},
+                    {"peak_memory_bytes", plan.peak_bytes},
+                    {"seconds_per_photo", plan.seconds_per_photo},
+                    {"prefetch_depth", plan.prefetch_depth},
+                    {"unloads_models", plan.unloads_models},
+                    {"steps", steps}},
+                   2);
 }
 
 std::vector<std::string> job::files_in_status(const std::filesystem::path& folder) {

@@ -3,12 +3,16 @@
 #include <string>
 
 #include "velours/job.hpp"
+#include "velours/plan.hpp"
 
 namespace velours::job {
 
 constexpr const char* status_file_name = "job.json";
 
 std::string status_json(const JobStatus& status);
+
+/// For hosts in other languages.
+std::string plan_json(const Plan& plan);
 
 /// The files that a folder's job.json lists, if Velours wrote it.
 std::vector<std::string> files_in_status(const std::filesystem::path& folder);

@@ -12,6 +12,7 @@
 
 #include "gpu/array.hpp"
 #include "gpu/pixels.hpp"
+#include "model/footprint.hpp"
 #include "model/script.hpp"
 #include "model/tensors.hpp"
 #include "model/torch_call.hpp"
@@ -62,6 +63,8 @@ class Classifier::Parts {
     if (label_count < 2) throw Error("it has one output; a classifier needs one for each class");
     expect_finite(values_of(alone));
     expect_steady(probes, alone);
+    footprint.weight_bytes = network_.weight_bytes();
+    footprint.bytes_per_crop = peak_tensor_bytes([&] { std::ignore = run(probes.narrow(0, 0, 1).clone()); });
     gives_probabilities_ =
         options.gives_probabilities.value_or(card.gives_probabilities.value_or(are_probabilities(alone, rounding())));
   }
@@ -72,9 +75,10 @@ class Classifier::Parts {
     std::ignore = predict(as_channels_first(room_on_gpu(1).zero_()));
   }
 
-  [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops) const {
+  [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops,
+                                                 std::size_t batch_size) const {
     std::vector<Prediction> predictions;
-    for (const auto batch : pieces(crops, batch_size_)) {
+    for (const auto batch : batches_of(crops, batch_size)) {
       std::ranges::move(predict(input_for(photo, batch)), std::back_inserter(predictions));
     }
     return predictions;
@@ -82,6 +86,7 @@ class Classifier::Parts {
 
   ModelCard card;
   int label_count = 0;
+  Footprint footprint;
   Gpu* gpu = nullptr;
 
  private:
@@ -123,7 +128,7 @@ class Classifier::Parts {
         gpu != nullptr ? gpu::download(*gpu, there.data(), there.size()) : std::vector(there.begin(), there.end());
     expect_finite(values);
     std::vector<std::vector<float>> rows;
-    for (const auto row : pieces<float>(values, matrix.size(1))) rows.emplace_back(row.begin(), row.end());
+    for (const auto row : batches_of<float>(values, matrix.size(1))) rows.emplace_back(row.begin(), row.end());
     return rows;
   }
 
@@ -174,7 +179,7 @@ class Classifier::Parts {
     } catch (const OutOfMemory&) {
       throw;
     } catch (const Error&) {  // a trace can fix the batch size
-      batch_size_ = 1;
+      footprint.largest_batch = 1;
       again = run(probes.narrow(0, 0, 1)).scores;
     }
     const float tolerance = rounding() * std::max(1e-2F, alone.abs().max().item<float>());
@@ -188,13 +193,12 @@ class Classifier::Parts {
   bool descriptors_;
   Precision precision_;
   bool gives_probabilities_ = false;
-  std::size_t batch_size_ = 16;
   at::MemoryFormat layout_ = at::MemoryFormat::ChannelsLast;
   Network network_;
 };
 
 Classifier::Classifier(const std::filesystem::path& file, const ClassifierOptions& options)
-    : parts_(torch_call([&] { return std::make_shared<const Parts>(Script(file), options); })) {}
+    : parts_(model_call([&] { return std::make_shared<const Parts>(Script(file), options); })) {}
 
 Classifier::Classifier(const Classifier& model, Gpu& gpu)
     : parts_(inference_call(gpu, [&] {
@@ -205,10 +209,13 @@ Classifier::Classifier(const Classifier& model, Gpu& gpu)
 
 const ModelCard& Classifier::card() const { return parts_->card; }
 
+const Classifier::Footprint& Classifier::footprint() const { return parts_->footprint; }
+
 int Classifier::label_count() const { return parts_->label_count; }
 
-std::vector<Prediction> Classifier::classify(const Photo& photo, std::span<const Crop> crops) const {
-  const auto work = [&] { return parts_->classify(photo, crops); };
+std::vector<Prediction> Classifier::classify(const Photo& photo, std::span<const Crop> crops,
+                                             std::size_t batch_size) const {
+  const auto work = [&] { return parts_->classify(photo, crops, batch_size); };
   return parts_->gpu != nullptr ? inference_call(*parts_->gpu, work) : inference_call(work);
 }
 

@@ -29,6 +29,13 @@ struct Prediction {
 /// Any TorchScript image classifier. Copies share the weights, and threads may share a copy.
 class Classifier {
  public:
+  /// What its tensors take, as measured on its first run.
+  struct Footprint {
+    std::int64_t weight_bytes = 0;
+    std::int64_t bytes_per_crop = 0;
+    std::size_t largest_batch = 16;
+  };
+
   /// Runs the model. Throws Error with the reason if it is no classifier, or if its answers depend on the batch.
   Classifier(const std::filesystem::path& file, const ClassifierOptions& options);
 
@@ -37,8 +44,10 @@ class Classifier {
 
   [[nodiscard]] const ModelCard& card() const;
   [[nodiscard]] int label_count() const;
+  [[nodiscard]] const Footprint& footprint() const;
 
-  [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops) const;
+  [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops,
+                                                 std::size_t batch_size) const;
 
  private:
   class Parts;

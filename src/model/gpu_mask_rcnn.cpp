@@ -12,21 +12,18 @@
 namespace velours::model {
 namespace {
 
-constexpr std::size_t photo_batch = 4;
-constexpr std::size_t box_head_batch = 1024;
-constexpr std::size_t mask_head_batch = 64;
-
 /// Spans of the GPU's memory are only cut and passed on here, never read.
 std::span<const ScoredBox> span_of(const gpu::Boxes& boxes) { return {boxes.data(), boxes.size()}; }
 
 /// The search of one photo on a GPU, from its pyramid on.
 class Search {
  public:
-  Search(Gpu& gpu, const RcnnSettings& settings, const RcnnNetworks& networks, Pyramid pyramid)
+  Search(Gpu& gpu, const RcnnSettings& settings, const RcnnNetworks& networks, Pyramid pyramid, RcnnPieces pieces)
       : gpu_(gpu),
         settings_(settings),
         networks_(networks),
         pyramid_(std::move(pyramid)),
+        pieces_(pieces),
         non_finite_(gpu::Array<std::int64_t>::zeros(gpu, 1)) {}
 
   [[nodiscard]] gpu::Boxes propose(const gpu::Proposer& proposer) const {
@@ -38,7 +35,7 @@ class Search {
   [[nodiscard]] gpu::Boxes refine(std::span<const ScoredBox> proposals, int labels, float min_score,
                                   std::size_t most) const {
     const gpu::Boxes candidates(gpu_, proposals.size() * labels);
-    pool(settings_.box_pooler, proposals, box_head_batch, [&](std::size_t first, const at::Tensor& pooled) {
+    pool(settings_.box_pooler, proposals, pieces_.boxes, [&](std::size_t first, const at::Tensor& pooled) {
       const BoxPredictions predicted = networks_.predict_boxes(pooled);
       const auto probabilities = values_of(predicted.probabilities);
       const auto deltas = values_of(predicted.deltas);
@@ -54,7 +51,7 @@ class Search {
   [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept, Size photo) const {
     Size grid;
     gpu::Array<float> grids;
-    pool(settings_.mask_pooler, kept, mask_head_batch, [&](std::size_t first, const at::Tensor& pooled) {
+    pool(settings_.mask_pooler, kept, pieces_.masks, [&](std::size_t first, const at::Tensor& pooled) {
       const at::Tensor logits = networks_.predict_masks(pooled);
       grid = {extent(logits, 2), extent(logits, 1)};
       if (first == 0) grids = {gpu_, kept.size() * grid.area()};
@@ -86,7 +83,7 @@ class Search {
   void pool(const Pooler& pooler, std::span<const ScoredBox> boxes, std::size_t batch_size, const auto& head) const {
     const PoolerMaps levels(pyramid_, pooler);
     const auto maps = gpu::upload(gpu_, levels.maps());
-    for (const auto batch : pieces(boxes, batch_size)) {
+    for (const auto batch : batches_of(boxes, batch_size)) {
       const at::Tensor pooled = levels.room_for(batch.size());
       gpu::launch(gpu_,
                   gpu::PoolBoxes{pooler.align, maps.data(), static_cast<int>(maps.size()), batch.data(),
@@ -100,6 +97,7 @@ class Search {
   const RcnnSettings& settings_;
   const RcnnNetworks& networks_;
   Pyramid pyramid_;
+  RcnnPieces pieces_;
   gpu::Array<std::int64_t> non_finite_;
 };
 
@@ -123,19 +121,23 @@ class GpuMaskRcnn::Parts {
         label_count_(model.label_count),
         networks_(model.networks.on(gpu)),
         proposer_(gpu, settings_.proposer) {}
+  Parts(const Parts&) = delete;
+  Parts& operator=(const Parts&) = delete;
+  ~Parts() { gpu.cache.forget(this); }
 
   void warm_up() const {
     const Size size = warm_up_size(settings_.transform);
-    const Search search(gpu, settings_, networks_, networks_.extract(room_for(1, size).zero_(), size));
+    const Search search(gpu, settings_, networks_, networks_.extract(room_for(1, size).zero_(), size), {1, 1, 1});
     std::ignore = search.propose(proposer_);
     const auto whole = gpu::upload(gpu, std::vector{ScoredBox{Box::of({0, 0, size.width, size.height}), 1, 0}});
     std::ignore = search.refine(span_of(whole), label_count_, 0, 1);
     std::ignore = search.outline(span_of(whole), size);
   }
 
-  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits) const {
-    if (!gpu.cache.find<Pyramid>(photo, this)) extract(photo, upcoming);
-    const Search search(gpu, settings_, networks_, *gpu.cache.find<Pyramid>(photo, this));
+  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits,
+                                  RcnnPieces pieces) const {
+    if (!gpu.cache.find<Pyramid>(photo, this)) extract(photo, upcoming, pieces.photos);
+    const Search search(gpu, settings_, networks_, *gpu.cache.find<Pyramid>(photo, this), pieces);
     const auto most = static_cast<std::size_t>(limits.max_objects);
     const gpu::Boxes proposals = search.propose(proposer_);
     const gpu::Boxes kept = search.refine(span_of(proposals), label_count_, limits.min_score, most + 1);
@@ -151,11 +153,11 @@ class GpuMaskRcnn::Parts {
   }
 
   /// Runs the backbone on this photo and the next of its size, and sends those after them up while it works.
-  void extract(const Photo& photo, std::span<const Photo> upcoming) const {
+  void extract(const Photo& photo, std::span<const Photo> upcoming, std::size_t batch_size) const {
     const Size resized = settings_.transform.resized(photo.size());
-    upcoming = upcoming.first(std::min(upcoming.size(), 2 * photo_batch - 1));
+    upcoming = upcoming.first(std::min(upcoming.size(), 2 * batch_size - 1));
     std::vector batch{photo};
-    for (const Photo& next : upcoming.first(std::min(upcoming.size(), photo_batch - 1))) {
+    for (const Photo& next : upcoming.first(std::min(upcoming.size(), batch_size - 1))) {
       const bool fits = is_readable(next) && settings_.transform.resized(next.size()) == resized;
       if (fits && !gpu.cache.find<Pyramid>(next, this)) batch.push_back(next);
     }
@@ -185,8 +187,9 @@ GpuMaskRcnn::GpuMaskRcnn(const MaskRcnn& model, Gpu& gpu)
         return parts;
       })) {}
 
-Detections GpuMaskRcnn::detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits) const {
-  return inference_call(parts_->gpu, [&] { return parts_->detect(photo, upcoming, limits); });
+Detections GpuMaskRcnn::detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits,
+                               RcnnPieces pieces) const {
+  return inference_call(parts_->gpu, [&] { return parts_->detect(photo, upcoming, limits, pieces); });
 }
 
 }  // namespace velours::model

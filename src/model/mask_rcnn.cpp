@@ -3,6 +3,7 @@
 #include <ATen/ops/empty.h>
 
 #include "core/names.hpp"
+#include "model/footprint.hpp"
 #include "model/rcnn.hpp"
 #include "model/tensors.hpp"
 #include "model/torch_call.hpp"
@@ -62,6 +63,11 @@ RcnnNetworks RcnnNetworks::on(const Gpu& gpu) const {
   return moved;
 }
 
+std::int64_t RcnnNetworks::weight_bytes() const {
+  return backbone_.weight_bytes() + proposal_head_.weight_bytes() + box_head_.weight_bytes() +
+         box_predictor_.weight_bytes() + mask_head_.weight_bytes() + mask_predictor_.weight_bytes();
+}
+
 Pyramid RcnnNetworks::extract(const at::Tensor& photos, Size resized) const {
   Pyramid pyramid{resized, {extent(photos, 2), extent(photos, 1)}, backbone_({as_channels_first(photos)}), {}};
   if (pyramid.features.names.empty()) pyramid.features.names = {"0"};  // torchvision's name for a lone feature map
@@ -85,10 +91,6 @@ Size warm_up_size(const InputTransform& transform) { return transform.fixed_size
 
 namespace {
 
-// The heads work in pieces of this many boxes, which bounds their memory.
-constexpr std::size_t box_head_batch = 256;
-constexpr std::size_t mask_head_batch = 16;
-
 /// The search of one photo on the CPU.
 class Search {
  public:
@@ -100,26 +102,30 @@ class Search {
     pyramid_ = networks.extract(input, resized);
   }
 
-  /// Runs each head once, and returns the number of labels.
-  [[nodiscard]] int try_heads() const {
+  /// Runs each head once on one box, notes what that took, and returns the number of labels.
+  [[nodiscard]] int try_heads(MaskRcnn::Footprint& footprint) const {
     std::ignore = propose();
     const std::vector whole{ScoredBox{Box::of({0, 0, pyramid_.resized.width, pyramid_.resized.height})}};
-    const auto [probabilities, deltas] = networks_.predict_boxes(pool(settings_.box_pooler, whole));
-    const int labels = extent(probabilities, 1);
-    expect_finite(values_of(probabilities));
-    if (extent(deltas, 1) != 4 * labels) throw Error("its box head gives no box for each class");
-    if (extent(networks_.predict_masks(pool(settings_.mask_pooler, whole)), 3) < labels) {
-      throw Error("its mask head has fewer classes than its box head");
-    }
+    BoxPredictions boxes;
+    at::Tensor masks;
+    footprint.bytes_per_box =
+        peak_tensor_bytes([&] { boxes = networks_.predict_boxes(pool(settings_.box_pooler, whole)); });
+    footprint.bytes_per_mask =
+        peak_tensor_bytes([&] { masks = networks_.predict_masks(pool(settings_.mask_pooler, whole)); });
+    const int labels = extent(boxes.probabilities, 1);
+    expect_finite(values_of(boxes.probabilities));
+    if (extent(boxes.deltas, 1) != 4 * labels) throw Error("its box head gives no box for each class");
+    if (extent(masks, 3) < labels) throw Error("its mask head has fewer classes than its box head");
     return labels;
   }
 
-  [[nodiscard]] Detections run(DetectionLimits limits) const {
+  [[nodiscard]] Detections run(DetectionLimits limits, RcnnPieces pieces) const {
     const auto most = static_cast<std::size_t>(limits.max_objects);
-    std::vector<ScoredBox> kept = box_nms(refine(propose(), limits.min_score), settings_.max_iou, most + 1);
+    std::vector<ScoredBox> kept =
+        box_nms(refine(propose(), limits.min_score, pieces.boxes), settings_.max_iou, most + 1);
     const bool capped = kept.size() > most;
     if (capped) kept.pop_back();
-    return {outline(kept), capped};
+    return {outline(kept, pieces.masks), capped};
   }
 
  private:
@@ -136,9 +142,10 @@ class Search {
   }
 
   /// A box for each proposal and class whose score is above `min_score`.
-  [[nodiscard]] std::vector<ScoredBox> refine(std::span<const ScoredBox> proposals, float min_score) const {
+  [[nodiscard]] std::vector<ScoredBox> refine(std::span<const ScoredBox> proposals, float min_score,
+                                              std::size_t batch_size) const {
     std::vector<ScoredBox> candidates;
-    for (const auto batch : pieces(proposals, box_head_batch)) {
+    for (const auto batch : batches_of(proposals, batch_size)) {
       const BoxPredictions predicted = networks_.predict_boxes(pool(settings_.box_pooler, batch));
       const auto probabilities = values_of(predicted.probabilities);
       const auto deltas = values_of(predicted.deltas);
@@ -154,9 +161,9 @@ class Search {
     return candidates;
   }
 
-  [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept) const {
+  [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept, std::size_t batch_size) const {
     std::vector<Detection> objects;
-    for (const auto batch : pieces(kept, mask_head_batch)) {
+    for (const auto batch : batches_of(kept, batch_size)) {
       const at::Tensor logits = networks_.predict_masks(pool(settings_.mask_pooler, batch));
       for (int i = 0; i < std::ssize(batch); ++i) {
         const auto& [small_box, score, label] = batch[i];
@@ -178,17 +185,36 @@ class Search {
 
 }  // namespace
 
+std::int64_t MaskRcnn::Footprint::tensor_bytes(Size photo, RcnnPieces pieces, DetectionLimits limits) const {
+  const auto times = [](std::size_t count, std::int64_t bytes) { return static_cast<std::int64_t>(count) * bytes; };
+  const auto pixels = static_cast<double>(transform.padded(transform.resized(photo)).area());
+  return times(pieces.photos, std::llround(pixels * bytes_per_pixel)) +
+         std::max(times(std::min(pieces.boxes, proposals), bytes_per_box),
+                  times(std::min<std::size_t>(pieces.masks, limits.max_objects), bytes_per_mask));
+}
+
 MaskRcnn::MaskRcnn(const std::filesystem::path& file, Precision precision) {
-  const auto parts = torch_call([&] {
+  const auto parts = model_call([&] {
     const Script script(file);
     return std::make_shared<Parts>(Parts{script.card(), read_rcnn_settings(script), {script, {precision}}});
   });
+  const RcnnSettings& settings = parts->settings;
+  parts->footprint = {.weight_bytes = parts->networks.weight_bytes(),
+                      .proposals = settings.proposer.limit,
+                      .transform = settings.transform};
   parts->label_count = inference_call([&] {
     const Image black = Image::make({1, 1}, [](std::uint8_t* pixel) { std::fill_n(pixel, Image::channels, 0); });
-    return Search(parts->settings, parts->networks, black, warm_up_size(parts->settings.transform)).try_heads();
+    const Size size = warm_up_size(settings.transform);
+    std::optional<Search> search;
+    const std::int64_t bytes = peak_tensor_bytes([&] { search.emplace(settings, parts->networks, black, size); });
+    parts->footprint.bytes_per_pixel =
+        static_cast<double>(bytes) / static_cast<double>(settings.transform.padded(size).area());
+    return search->try_heads(parts->footprint);
   });
   parts_ = parts;
 }
+
+const MaskRcnn::Footprint& MaskRcnn::footprint() const { return parts_->footprint; }
 
 const ModelCard& MaskRcnn::card() const { return parts_->card; }
 
@@ -196,9 +222,9 @@ int MaskRcnn::label_count() const { return parts_->label_count; }
 
 DetectionLimits MaskRcnn::own_limits() const { return parts_->settings.limits; }
 
-Detections MaskRcnn::detect(const Image& photo, DetectionLimits limits) const {
+Detections MaskRcnn::detect(const Image& photo, DetectionLimits limits, RcnnPieces pieces) const {
   const Size resized = parts_->settings.transform.resized(photo.size());
-  return inference_call([&] { return Search(parts_->settings, parts_->networks, photo, resized).run(limits); });
+  return inference_call([&] { return Search(parts_->settings, parts_->networks, photo, resized).run(limits, pieces); });
 }
 
 }  // namespace velours::model

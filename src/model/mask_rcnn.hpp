@@ -6,7 +6,9 @@
 
 #include "core/gpu.hpp"
 #include "model/card.hpp"
+#include "model/resize.hpp"
 #include "velours/mask.hpp"
+#include "velours/step.hpp"
 
 namespace velours::model {
 
@@ -27,10 +29,34 @@ struct DetectionLimits {
   int max_objects = 0;
 };
 
+/// How many photos the backbone takes at a time, and how many boxes each head. They bound the memory.
+struct RcnnPieces {
+  std::size_t photos = 0;
+  std::size_t boxes = 0;
+  std::size_t masks = 0;
+
+  static RcnnPieces of(const Resources& resources) {
+    if (resources.gpu == nullptr) return {1, resources.piece(256), resources.piece(16)};
+    return {resources.piece(4), resources.piece(1024), resources.piece(64)};
+  }
+};
+
 /// A scripted torchvision Mask R-CNN, of which only the networks and the settings are used. Its own `forward` would
 /// build a photo-sized bitmap for each object. Copies share the weights, and threads may share a copy.
 class MaskRcnn {
  public:
+  /// What its tensors take, as measured on its first run.
+  struct Footprint {
+    std::int64_t weight_bytes = 0;
+    double bytes_per_pixel = 0;
+    std::int64_t bytes_per_box = 0;
+    std::int64_t bytes_per_mask = 0;
+    std::size_t proposals = 0;
+    InputTransform transform;
+
+    [[nodiscard]] std::int64_t tensor_bytes(Size photo, RcnnPieces pieces, DetectionLimits limits) const;
+  };
+
   /// Runs every network once. Throws Error with the reason if the file is not such a model.
   MaskRcnn(const std::filesystem::path& file, Precision precision);
 
@@ -38,8 +64,9 @@ class MaskRcnn {
   /// With the background.
   [[nodiscard]] int label_count() const;
   [[nodiscard]] DetectionLimits own_limits() const;
+  [[nodiscard]] const Footprint& footprint() const;
 
-  [[nodiscard]] Detections detect(const Image& photo, DetectionLimits limits) const;
+  [[nodiscard]] Detections detect(const Image& photo, DetectionLimits limits, RcnnPieces pieces) const;
 
  private:
   friend class GpuMaskRcnn;
@@ -54,7 +81,8 @@ class GpuMaskRcnn {
   GpuMaskRcnn(const MaskRcnn& model, Gpu& gpu);
 
   /// The backbone takes the `upcoming` photos of this one's size along, and leaves its answers in the GPU's cache.
-  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits) const;
+  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits,
+                                  RcnnPieces pieces) const;
 
  private:
   class Parts;

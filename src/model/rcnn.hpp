@@ -44,6 +44,7 @@ class RcnnNetworks {
   RcnnNetworks(const Script& script, const NetworkOptions& options);
 
   [[nodiscard]] RcnnNetworks on(const Gpu& gpu) const;
+  [[nodiscard]] std::int64_t weight_bytes() const;
 
   [[nodiscard]] Pyramid extract(const at::Tensor& photos, Size resized) const;
   [[nodiscard]] BoxPredictions predict_boxes(const at::Tensor& pooled) const;
@@ -64,6 +65,7 @@ struct MaskRcnn::Parts {
   RcnnSettings settings;
   RcnnNetworks networks;
   int label_count = 0;
+  Footprint footprint = {};
 };
 
 /// A small photo that the model can take, on which each network runs once before the first real one.

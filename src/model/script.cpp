@@ -155,6 +155,14 @@ struct Network::Frozen {
   jit::GraphExecutor executor{graph, "forward"};
 };
 
+std::int64_t Network::weight_bytes() const {
+  std::size_t bytes = 0;
+  for_each_node(*frozen_->graph->block(), [&](const jit::Node& node) {
+    if (is_constant(node, c10::TypeKind::TensorType)) bytes += node.t(c10::attr::value).nbytes();
+  });
+  return static_cast<std::int64_t>(bytes);
+}
+
 Network Network::on(const Gpu& gpu) const {
   const c10::Device device(gpu.torch_device());
   const std::shared_ptr<jit::Graph> graph = frozen_->graph->copy();

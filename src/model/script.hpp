@@ -32,6 +32,8 @@ class Network {
   /// Converts the inputs to the network's precision; the outputs stay in it. A network that takes a list gets them all.
   Tensors operator()(const std::vector<at::Tensor>& inputs) const;
 
+  [[nodiscard]] std::int64_t weight_bytes() const;
+
   /// A copy with its weights on the GPU.
   [[nodiscard]] Network on(const Gpu& gpu) const;
 

@@ -41,7 +41,7 @@ inline at::Tensor as_channels_first(const at::Tensor& tensor) { return tensor.pe
 
 /// Batches of at most `size` items.
 template <class T>
-std::vector<std::span<const T>> pieces(std::span<const T> items, std::size_t size) {
+std::vector<std::span<const T>> batches_of(std::span<const T> items, std::size_t size) {
   std::vector<std::span<const T>> batches;
   for (; !items.empty(); items = items.subspan(batches.back().size())) {
     batches.push_back(items.first(std::min(size, items.size())));

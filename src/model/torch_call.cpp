@@ -1,12 +1,15 @@
 #include "model/torch_call.hpp"
 
 #include <algorithm>
+#include <future>
 #include <string>
 
 #include "core/text.hpp"
 
 namespace velours::model {
 namespace {
+
+thread_local bool thread_is_spoilt = false;
 
 bool has_any(std::string_view message, std::initializer_list<std::string_view> signs) {
   return std::ranges::any_of(signs,
@@ -39,13 +42,28 @@ std::string_view cause(std::string_view message) {
 
 }  // namespace
 
+void on_sound_thread(const std::function<void()>& work) {
+  if (!thread_is_spoilt) return work();
+  std::future<void> done;
+  try {
+    done = std::async(std::launch::async, work);
+  } catch (const std::system_error&) {
+    throw OutOfMemory("there is not enough memory to start a thread");
+  }
+  done.get();
+}
+
 void rethrow_briefly() {
   try {
     throw;
   } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
-    if (is_out_of_memory(error.what())) throw OutOfMemory("there is not enough memory to run the model");
+    if (is_out_of_memory(error.what())) {
+      if (has_any(error.what(), {"CUDA", "CUDNN", "CUBLAS"})) throw OutOfGpuMemory();
+      thread_is_spoilt |= has_any(error.what(), {"could not create a primitive"});
+      throw OutOfMemory("there is not enough memory to run the model");
+    }
     const std::string reason(cause(error.what()));
     if (is_gpu_failure(error.what())) throw GpuError(reason);
     if (!reason.starts_with("Unknown builtin op")) throw Error(reason);

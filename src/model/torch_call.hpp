@@ -26,17 +26,32 @@ auto torch_call(const auto& work) {
   }
 }
 
+/// Once oneDNN has run out of memory while it compiled a kernel, it can compile no other on that thread. From then on,
+/// `work` gets a fresh one.
+void on_sound_thread(const std::function<void()>& work);
+
+/// torch_call for loading or running a model on the CPU.
+auto model_call(const auto& work) {
+  std::optional<decltype(work())> result;
+  on_sound_thread([&] { result = torch_call(work); });
+  return std::move(*result);
+}
+
 /// The same, without gradients.
 auto inference_call(const auto& work) {
-  const c10::InferenceMode inference;
-  return torch_call(work);
+  return model_call([&] {
+    const c10::InferenceMode inference;
+    return work();
+  });
 }
 
 /// The same on a GPU's stream.
 auto inference_call(Gpu& gpu, const auto& work) {
-  std::optional<decltype(work())> result;
-  inference_call([&] { gpu.on_stream([&] { result = work(); }); });
-  return std::move(*result);
+  return inference_call([&] {
+    std::optional<decltype(work())> result;
+    gpu.on_stream([&] { result = work(); });
+    return std::move(*result);
+  });
 }
 
 }  // namespace velours::model

@@ -1,11 +1,20 @@
 #include "photo/open.hpp"
 
 #include "core/files.hpp"
+#include "core/host_memory.hpp"
 #include "photo/decode.hpp"
 #include "velours/error.hpp"
 #include "velours/photo.hpp"
 
 namespace velours {
+namespace {
+
+Image decode_if_it_fits(std::string_view bytes) {
+  expect_host_room(photo::read_header(bytes).peak_bytes);
+  return photo::decode(bytes);
+}
+
+}  // namespace
 
 std::string photo::read_photo_file(const std::filesystem::path& file) {
   constexpr std::size_t max_bytes = std::size_t{1} << 30U;
@@ -17,12 +26,12 @@ std::string photo::read_photo_file(const std::filesystem::path& file) {
 }
 
 Photo decode_photo(std::string bytes, PhotoInfo info) {
-  return {std::move(info), [encoded = std::move(bytes)] { return photo::decode(encoded); }};
+  return {std::move(info), [encoded = std::move(bytes)] { return decode_if_it_fits(encoded); }};
 }
 
 Photo open_photo(const std::filesystem::path& file, std::string name) {
   if (name.empty()) name = file.filename();
-  return {{std::move(name), file}, [file] { return photo::decode(photo::read_photo_file(file)); }};
+  return {{std::move(name), file}, [file] { return decode_if_it_fits(photo::read_photo_file(file)); }};
 }
 
 }  // namespace velours

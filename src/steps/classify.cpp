@@ -4,6 +4,7 @@
 #include "model/classifier.hpp"
 #include "steps/checks.hpp"
 #include "steps/precision.hpp"
+#include "steps/resident.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -59,24 +60,50 @@ class Classify : public PhotoStep {
  public:
   explicit Classify(Check& check) {
     const model::ClassifierOptions options = read_options(check);
-    load_file(check, model_param, [&](const auto& file) { model_.emplace(file, options); });
+    std::optional<model::Classifier> loaded;
+    load_file(check, model_param, [&](const std::filesystem::path& file) {
+      loaded =
+          model_.emplace(check, file, [file = absolute(file), options] { return model::Classifier(file, options); })
+              .on_host();
+    });
 
     Traits traits{.origin = check.traits(crops_in).origin};
-    if (const auto names = class_list(check, classes_param, model_ ? &model_->card().classes : nullptr)) {
+    if (const auto names = class_list(check, classes_param, loaded ? &loaded->card().classes : nullptr)) {
       for (const std::string& name : *names) class_of_output_.push_back(add_once(classes_, name));
       traits.classes = classes_;
-      if (model_) expect_fit(check, *names);
+      if (loaded) expect_fit(check, *loaded, *names);
     }
     check.declare(labels_out, traits);
   }
 
   void open(const Resources& resources) override {
-    if (resources.gpu != nullptr) on_gpu_.emplace(*model_, *resources.gpu);
+    if (resources.gpu != nullptr) model_->on(*resources.gpu);
+  }
+
+  bool leave_gpu() override { return model_->leave_gpu(); }
+
+  [[nodiscard]] MemoryNeed need(const Inputs& inputs) const override {
+    const Resources& resources = inputs.resources;
+    const Crops* crops = inputs.find(crops_in);
+    if (crops == nullptr) return {resources.gpu != nullptr ? model_->need(resources, 0) : 0};
+    const std::size_t batch = batch_size(resources);
+    const std::string described = counted(batch, "crop") + " at a time";
+    if (crops->items.empty()) return {0, described};
+    // Resizing on the CPU makes two copies of a crop, one of them with a fourth channel.
+    const auto area = [](const Crop& crop) { return crop.rect.size().area(); };
+    const std::int64_t resizing = resources.gpu != nullptr ? 0 : 7 * area(std::ranges::max(crops->items, {}, area));
+    const std::int64_t network = static_cast<std::int64_t>(batch) * model_->footprint().bytes_per_crop;
+    return {model_->need(resources, std::max(resizing, network)), described};
   }
 
   void run(const Inputs& inputs, Outputs& outputs) override {
     const std::vector<Crop>& crops = inputs[crops_in].items;
-    auto predictions = (inputs.resources.gpu != nullptr ? on_gpu_ : model_)->classify(inputs[photo_in], crops);
+    const Resources& resources = inputs.resources;
+    std::vector<model::Prediction> predictions;
+    if (!crops.empty()) {
+      const model::Classifier classifier = resources.gpu != nullptr ? model_->on(*resources.gpu) : model_->on_host();
+      predictions = classifier.classify(inputs[photo_in], crops, batch_size(resources));
+    }
 
     Labels labels{classes_};
     for (std::size_t i = 0; i < crops.size(); ++i) {
@@ -90,17 +117,20 @@ class Classify : public PhotoStep {
   }
 
  private:
-  void expect_fit(Check& check, const Names& names) const {
-    if (std::ssize(names) == model_->label_count()) {
-      return expect_same_order(check, classes_param, names, model_->card().classes);
+  [[nodiscard]] std::size_t batch_size(const Resources& resources) const {
+    return resources.piece(model_->footprint().largest_batch);
+  }
+
+  static void expect_fit(Check& check, const model::Classifier& loaded, const Names& names) {
+    if (std::ssize(names) == loaded.label_count()) {
+      return expect_same_order(check, classes_param, names, loaded.card().classes);
     }
     check.error(check[classes_param].where(),
                 fmt::format("the model has {} outputs, but the list has {} ({}); name each, in the model's order",
-                            model_->label_count(), counted(names.size(), "class"), listed(names)));
+                            loaded.label_count(), counted(names.size(), "class"), listed(names)));
   }
 
-  std::optional<model::Classifier> model_;
-  std::optional<model::Classifier> on_gpu_;
+  std::optional<Resident<model::Classifier, model::Classifier>> model_;
   Names classes_;
   std::vector<std::size_t> class_of_output_;  // outputs of one name are one class
 };

@@ -4,6 +4,7 @@
 #include "model/mask_rcnn.hpp"
 #include "steps/checks.hpp"
 #include "steps/precision.hpp"
+#include "steps/resident.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -32,31 +33,55 @@ Names without_background(Names names) {
 class MaskDetect : public PhotoStep {
  public:
   explicit MaskDetect(Check& check) {
-    load_file(check, model_param, [&](const auto& file) {
-      model_.emplace(file, precision_of(check));
-      const model::DetectionLimits own = model_->own_limits();
+    std::optional<model::MaskRcnn> loaded;
+    load_file(check, model_param, [&](const std::filesystem::path& file) {
+      const auto load = [file = absolute(file), precision = precision_of(check)] {
+        return model::MaskRcnn(file, precision);
+      };
+      loaded = model_.emplace(check, file, load).on_host();
+      const model::DetectionLimits own = loaded->own_limits();
       limits_ = {static_cast<float>(check[min_score_param].number(own.min_score)),
                  check[max_objects_param].integer(own.max_objects)};
     });
 
     Traits traits{.origin = check.step_name()};
-    if (const auto names = class_list(check, classes_param, model_ ? &model_->card().classes : nullptr)) {
+    if (const auto names = class_list(check, classes_param, loaded ? &loaded->card().classes : nullptr)) {
       classes_ = without_background(*names);
       traits.classes = distinct(classes_);
-      if (model_) expect_fit(check);
+      if (loaded) expect_fit(check, *loaded);
     }
     check.declare(instances_out, traits);
   }
 
   void open(const Resources& resources) override {
-    if (resources.gpu != nullptr) on_gpu_.emplace(*model_, *resources.gpu);
+    if (resources.gpu != nullptr) model_->on(*resources.gpu);
+  }
+
+  bool leave_gpu() override { return model_->leave_gpu(); }
+
+  [[nodiscard]] MemoryNeed need(const Inputs& inputs) const override {
+    const Resources& resources = inputs.resources;
+    const Photo* photo = inputs.find(photo_in);
+    if (photo == nullptr) return {resources.gpu != nullptr ? model_->need(resources, 0) : 0};
+    auto pieces = model::RcnnPieces::of(resources);
+    const std::string described =
+        fmt::format("{}{} boxes and {} at a time", pieces.photos > 1 ? counted(pieces.photos, "photo") + ", " : "",
+                    pieces.boxes, counted(pieces.masks, "mask"));
+    const std::size_t uploads =
+        resources.gpu != nullptr ? std::min(2 * pieces.photos, 1 + resources.upcoming.size()) : 0;
+    pieces.photos = std::min(pieces.photos, 1 + resources.upcoming.size());
+    const std::int64_t bytes = model_->footprint().tensor_bytes(photo->size(), pieces, limits_) +
+                               static_cast<std::int64_t>(uploads) * photo->size().area() * Image::channels;
+    return {model_->need(resources, bytes), described};
   }
 
   void run(const Inputs& inputs, Outputs& outputs) override {
     const Photo& photo = inputs[photo_in];
-    auto [objects, capped] = inputs.resources.gpu != nullptr
-                                 ? on_gpu_->detect(photo, inputs.resources.upcoming, limits_)
-                                 : model_->detect(photo.pixels(), limits_);
+    const Resources& resources = inputs.resources;
+    const auto pieces = model::RcnnPieces::of(resources);
+    auto [objects, capped] = resources.gpu != nullptr
+                                 ? model_->on(*resources.gpu).detect(photo, resources.upcoming, limits_, pieces)
+                                 : model_->on_host().detect(photo.pixels(), limits_, pieces);
     Instances instances{.photo_size = photo.size(), .capped = capped};
     for (auto& [label, score, box, mask] : objects) {
       const int id = static_cast<int>(instances.items.size()) + 1;
@@ -69,10 +94,10 @@ class MaskDetect : public PhotoStep {
   }
 
  private:
-  void expect_fit(Check& check) const {
-    const auto needed = static_cast<std::size_t>(model_->label_count() - 1);
+  void expect_fit(Check& check, const model::MaskRcnn& loaded) const {
+    const auto needed = static_cast<std::size_t>(loaded.label_count() - 1);
     if (classes_.size() == needed) {
-      return expect_same_order(check, classes_param, classes_, without_background(model_->card().classes));
+      return expect_same_order(check, classes_param, classes_, without_background(loaded.card().classes));
     }
     // Taking any first name for the background would shift every class by one without a word.
     check.error(check[classes_param].where(),
@@ -82,8 +107,7 @@ class MaskDetect : public PhotoStep {
                                                           : "name each, in the model's order"));
   }
 
-  std::optional<model::MaskRcnn> model_;
-  std::optional<model::GpuMaskRcnn> on_gpu_;
+  std::optional<Resident<model::MaskRcnn, model::GpuMaskRcnn>> model_;
   model::DetectionLimits limits_;
   Names classes_;
 };

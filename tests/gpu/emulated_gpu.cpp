@@ -22,7 +22,7 @@ class GuardedMemory : public std::enable_shared_from_this<GuardedMemory> {
     const std::size_t page = sysconf(_SC_PAGESIZE);
     const std::size_t usable = (bytes + page - 1) / page * page;
     void* start = mmap(nullptr, usable + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (start == MAP_FAILED) throw OutOfMemory("there is not enough memory on the GPU");
+    if (start == MAP_FAILED) throw OutOfGpuMemory();
     std::memset(start, 0xFF, usable);  // NaN as floats, and -1 as integers
     mprotect(start, usable + page, PROT_NONE);
     const std::scoped_lock lock(mutex_);
@@ -32,6 +32,13 @@ class GuardedMemory : public std::enable_shared_from_this<GuardedMemory> {
               self->blocks_.erase(start);
               munmap(start, all);
             }};
+  }
+
+  std::int64_t bytes() {
+    const std::scoped_lock lock(mutex_);
+    std::size_t sum = 0;
+    for (const auto& [start, bytes] : blocks_) sum += bytes;
+    return static_cast<std::int64_t>(sum);
   }
 
   void open(const std::function<void()>& work) {
@@ -51,6 +58,13 @@ class EmulatedGpu : public Gpu {
   [[nodiscard]] int index() const override { return 0; }
   [[nodiscard]] std::string torch_device() const override { return "cpu"; }
   void on_stream(const std::function<void()>& work) override { work(); }
+
+  Memory memory() override {
+    constexpr std::int64_t capacity = 8'000'000'000;
+    const std::int64_t held = memory_->bytes();
+    return {held, held, capacity - held};
+  }
+  void free_caches() override {}
 
   std::shared_ptr<void> allocate(std::size_t bytes) override { return memory_->allocate(bytes); }
 

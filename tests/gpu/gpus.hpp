@@ -28,6 +28,11 @@ class WatchedGpu : public Gpu {
   [[nodiscard]] int index() const override { return inner->index(); }
   [[nodiscard]] std::string torch_device() const override { return inner->torch_device(); }
   void on_stream(const std::function<void()>& work) override { next().on_stream(work); }
+  Memory memory() override {
+    const Memory real = inner->memory();
+    return free_bytes ? Memory{real.allocated, real.allocated, *free_bytes} : real;
+  }
+  void free_caches() override { inner->free_caches(); }
   std::shared_ptr<void> allocate(std::size_t bytes) override { return next().allocate(bytes); }
   void clear(void* device, std::size_t bytes) override { next().clear(device, bytes); }
 
@@ -56,6 +61,8 @@ class WatchedGpu : public Gpu {
 
   std::shared_ptr<Gpu> inner;
   Traffic traffic;
+  /// In place of the driver's figure.
+  std::optional<std::int64_t> free_bytes;
   /// Comes before each call that may need memory, and may throw in its place.
   std::function<void()> before_call = [] {};
 

@@ -111,13 +111,13 @@ TEST_CASE("a GPU that cannot run the models is an error when it is asked for, an
   on_each_gpu([](WatchedGpu& gpu) {
     gpu.before_call = [] { throw GpuError("no kernel image is available"); };
     const Pipeline pipeline = belt_on(gpu);
-    CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda"}), "cannot use cuda: detect: no kernel image is available",
+    CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda"}), "detect: no kernel image is available",
                          GpuError);
     std::string warnings;
     Session session(pipeline, {.log = [&](LogLevel level, const std::string& line) {
                       if (level == LogLevel::warning) warnings += line;
                     }});
-    CHECK(warnings == "working on the CPU: detect: no kernel image is available");
+    CHECK(warnings == "detect: no kernel image is available; going on on the CPU");
     CHECK(session.device() == "cpu");
     check_as_on_the_cpu(session.process(scenes()[0]), 0);
   });

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import logging
+import numbers
 import signal
 import threading
 import traceback
@@ -145,9 +146,13 @@ def _write_log(_user: int, level: int, message: bytes) -> None:
 _log = stopping(_abi.Log, _write_log)
 
 
-def options(device: str) -> Handle:
+def options(device: str, memory: float | None = None, gpu_wait: float = 30) -> Handle:
     """New options that send the library's log to the logger "velours"."""
     handle = new("options_new")
     call("options_set_device", handle, device)
+    if memory is not None and not (isinstance(memory, numbers.Real) and 1e6 <= memory < 2**63):
+        raise errors.InvalidArgument(f"memory is a number of bytes, such as 2e9, not {memory!r}")
+    call("options_set_memory", handle, int(memory or 0))
+    call("options_set_gpu_wait", handle, round(min(1000 * gpu_wait, 2**31 - 1)))
     call("options_set_log", handle, _log, None)
     return handle

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 from . import _abi
 from ._callbacks import c_function, current_visit, held, options, stopping, visit
-from ._calls import Handle, PathLike, c_texts, call, new, view
+from ._calls import Handle, PathLike, c_texts, call, new, outputs, view
 from .composition import Lot
 from .pipeline import Output, Pipeline
 from .results import Results
@@ -36,10 +36,10 @@ class JobStatus:
     """As job.json."""
 
 
-def _status(handle: Handle, outputs: Mapping[str, Output]) -> JobStatus:
+def _status(handle: Handle, ports: Mapping[str, Output]) -> JobStatus:
     job = view("job_read", handle)
     whole = json.loads(job.json)
-    return JobStatus(whole["state"], job.total, Lot._from_c(job.lot), Results(job.summaries, outputs), whole)
+    return JobStatus(whole["state"], job.total, Lot._from_c(job.lot), Results(job.summaries, ports), whole)
 
 
 _on_progress = stopping(_abi.Progress, lambda listener, *counts: held(listener)(Progress(*counts)))
@@ -50,10 +50,17 @@ class Job:
     """What `velours run` does."""
 
     def __init__(
-        self, pipeline: Pipeline, photos: PathLike | Iterable[PathLike], folder: PathLike, *, device: str = "auto"
+        self,
+        pipeline: Pipeline,
+        photos: PathLike | Iterable[PathLike],
+        folder: PathLike,
+        *,
+        device: str = "auto",
+        memory: float | None = None,
+        gpu_wait: float = 30,
     ) -> None:
-        """`photos` are files, or folders to search. Results and the record go into `folder`."""
-        self._pipeline, self._folder, self._device = pipeline, folder, device
+        """`photos` are files, or folders to search. Results and the record go into `folder`. The rest is as for a Session."""
+        self._pipeline, self._folder, self._options = pipeline, folder, (device, memory, gpu_wait)
         self._photos = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
         self._cancelled = False
 
@@ -63,7 +70,7 @@ class Job:
         Ctrl-C and `cancel` stop it after the photo in hand, with KeyboardInterrupt and Cancelled. Finished photos are
         kept, and the next run goes on from there. `restart` forgets them.
         """
-        chosen = options(self._device)
+        chosen = options(*self._options)
         call("options_set_restart", chosen, bool(restart))
         call("options_set_cancel", chosen, _is_cancelled, id(self))
         if on_progress is not None:
@@ -79,6 +86,16 @@ class Job:
     def cancel(self) -> None:
         """Asks the run to stop. Any thread may call it."""
         self._cancelled = True
+
+
+def plan(
+    pipeline: Pipeline, photo: PathLike | None = None, *, device: str = "auto", memory: float | None = None
+) -> dict[str, Any]:
+    """What `velours plan` measures. Its memory figures are those of this whole process."""
+    with visit():
+        handle = new("plan", pipeline._handle, photo, options(device, memory))
+    figures: dict[str, Any] = json.loads(outputs("bytes_read", handle)[0].value)
+    return figures
 
 
 def job_status(folder: PathLike, *, steps: Iterable[Step] = ()) -> JobStatus:

@@ -15,11 +15,23 @@ from .results import Results
 class Session:
     """A pipeline at work on one lot after another. Use one for each thread: they run at once, without the GIL."""
 
-    def __init__(self, pipeline: Pipeline, *, device: str = "auto", folder: PathLike | None = None) -> None:
-        """Summaries write their files into `folder`. Without one, nothing is written."""
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        *,
+        device: str = "auto",
+        folder: PathLike | None = None,
+        memory: float | None = None,
+        gpu_wait: float = 30,
+    ) -> None:
+        """Summaries write their files into `folder`. Without one, nothing is written.
+
+        `memory` is the most bytes that the process may hold on the device; by default what is free. A step waits
+        `gpu_wait` seconds for a full GPU.
+        """
         self.pipeline = pipeline
         self._kept = pipeline._steps  # the library holds their addresses
-        chosen = options(device)
+        chosen = options(device, memory, gpu_wait)
         if folder is not None:
             call("options_set_folder", chosen, folder)
         with visit():
@@ -27,7 +39,7 @@ class Session:
 
     @property
     def device(self) -> str:
-        """What the device came to: "cpu" or "cuda:N"."""
+        """Where it works now: "cpu" or "cuda:N"."""
         return decode(value("session_device", self._handle))
 
     def process(

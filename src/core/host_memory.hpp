@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "velours/error.hpp"
+
+namespace velours {
+
+std::int64_t resident_bytes();
+
+/// What this process can still take: the least that the machine, each of its cgroups and its resource limits allow.
+/// `root` is where proc/ and sys/ are.
+std::int64_t free_host_bytes(const std::filesystem::path& root = "/");
+
+/// What is left of the budget, or without one what is free. If that is less than `wanted`, it first hands the heap's
+/// unused pages back to the system.
+std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted = 0);
+
+/// Memory that was found short before it was asked for.
+class TooLargeForRoom : public OutOfMemory {
+ public:
+  explicit TooLargeForRoom(std::int64_t bytes);
+
+  std::int64_t needed;
+};
+
+/// Under a cgroup's limit an allocation does not fail: it gets the process killed. So a large one is refused
+/// beforehand, with TooLargeForRoom.
+void expect_host_room(std::int64_t bytes, std::optional<std::int64_t> budget = std::nullopt);
+
+}  // namespace velours

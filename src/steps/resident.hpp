@@ -1,0 +1,91 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+
+#include "model/footprint.hpp"
+#include "velours/step.hpp"
+
+namespace velours::steps {
+
+/// A step's model, loaded where it is needed. Sessions share the one in the host's memory, and each has its own copy on
+/// its GPU. Either can be let go of when memory is short.
+template <class Model, class GpuModel>
+class Resident {
+ public:
+  Resident(Check& check, const std::filesystem::path& file, std::function<Model()> load)
+      : shelf_(std::make_shared<Shelf>(file, std::move(load))), footprint_(on_host().footprint()) {
+    check.on_short_memory([shelf = shelf_] { return shelf->unload(); });
+  }
+
+  [[nodiscard]] Model on_host() const { return shelf_->take(); }
+
+  const GpuModel& on(Gpu& gpu) {
+    if (!on_gpu_) on_gpu_.emplace(on_host(), gpu);
+    return *on_gpu_;
+  }
+
+  bool leave_gpu() { return std::exchange(on_gpu_, std::nullopt).has_value(); }
+
+  [[nodiscard]] const typename Model::Footprint& footprint() const { return footprint_; }
+
+  /// What it takes to work with tensors of so many bytes, the loading included.
+  [[nodiscard]] std::int64_t need(const Resources& resources, std::int64_t tensor_bytes) const {
+    const std::int64_t weights = footprint_.weight_bytes;
+    if (resources.gpu != nullptr) return model::with_overhead(tensor_bytes) + (on_gpu_ ? 0 : weights);
+    // Loading holds the file's weights beside the frozen ones.
+    return shelf_->is_loaded() ? model::with_overhead(tensor_bytes)
+                               : weights + model::with_overhead(std::max(tensor_bytes, weights));
+  }
+
+ private:
+  class Shelf {
+   public:
+    Shelf(std::filesystem::path file, std::function<Model()> load)
+        : file_(std::filesystem::absolute(file)), stamp_(stamp()), load_(std::move(load)) {}
+
+    Model take() {
+      const std::scoped_lock lock(mutex_);
+      if (model_) return *model_;
+      const auto expect_unchanged = [&] {
+        if (stamp() != stamp_) throw Error(file_.string() + " has changed since the check, and cannot be loaded again");
+      };
+      expect_unchanged();
+      const Model loaded = load_();
+      expect_unchanged();
+      return model_.emplace(loaded);
+    }
+
+    [[nodiscard]] bool is_loaded() {
+      const std::scoped_lock lock(mutex_);
+      return model_.has_value();
+    }
+
+    bool unload() {
+      const std::scoped_lock lock(mutex_);
+      return std::exchange(model_, std::nullopt).has_value();
+    }
+
+   private:
+    using Stamp = std::pair<std::uintmax_t, std::filesystem::file_time_type>;
+
+    [[nodiscard]] Stamp stamp() const {
+      std::error_code shows_as_a_change;
+      return {std::filesystem::file_size(file_, shows_as_a_change),
+              std::filesystem::last_write_time(file_, shows_as_a_change)};
+    }
+
+    std::filesystem::path file_;
+    Stamp stamp_;
+    std::function<Model()> load_;
+    std::mutex mutex_;
+    std::optional<Model> model_;
+  };
+
+  std::shared_ptr<Shelf> shelf_;
+  typename Model::Footprint footprint_;
+  std::optional<GpuModel> on_gpu_;
+};
+
+}  // namespace velours::steps
