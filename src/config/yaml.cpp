@@ -6,10 +6,12 @@
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <set>
 #include <sstream>
+#include <utility>
 
 #include "core/text.hpp"
 
@@ -127,6 +129,8 @@ class Builder : public YAML::EventHandler {
       Setting& value = children[i + 1];
       if (key.kind() != Setting::Kind::scalar) {
         diagnostics_.push_back({key.where(), "a key must be a name; put it in quotes if it is one"});
+      } else if (key.text().size() > max_yaml_key_bytes) {  // every message about its contents would repeat it
+        refuse(key.where(), fmt::format("this key is longer than the limit of {} bytes", max_yaml_key_bytes));
       } else if (key.text() == "<<") {
         const bool several = value.kind() == Setting::Kind::list;
         for (const Setting& base : several ? std::span(value.items()) : std::span<const Setting>(&value, 1)) {
@@ -162,6 +166,12 @@ std::string explain(const YAML::ParserException& error, std::string_view text) {
   if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
     return "this line is indented with a tab; use spaces";
   }
+  if (line.starts_with("```")) return "this line is Markdown, not YAML; remove it";
+  const std::string_view line_above = error.mark.line > 0 && !line.empty() ? lines[error.mark.line - 1] : "";
+  for (const std::string_view nearby : {line, line_above}) {
+    if (nearby.find(":\u00A0") == std::string_view::npos && !trimmed(nearby).starts_with("\u00A0")) continue;
+    return "there is a no-break space on this line or the one above; use plain spaces";
+  }
   if (error.msg.find("escape") != std::string::npos || error.msg == YAML::ErrorMsg::INVALID_HEX) {
     return "a backslash inside double quotes starts an escape; use single quotes, or / in paths";
   }
@@ -170,13 +180,26 @@ std::string explain(const YAML::ParserException& error, std::string_view text) {
   return fmt::format("this is not YAML ({}); check the indentation and colons here and just above", error.msg);
 }
 
+void expect_small(std::string_view text, const Location& file) {
+  if (text.size() > max_yaml_bytes) {
+    throw InvalidPipeline({{file, fmt::format("larger than the limit of {} MiB", max_yaml_bytes >> 20U)}});
+  }
+  // Inside brackets yaml-cpp queues every token, at 250 bytes each, before the builder can count the first.
+  const auto is_mark = [](char letter) {
+    return std::string_view("[]{},:?&*!'\"").find(letter) != std::string_view::npos;
+  };
+  if (std::cmp_greater(std::ranges::count_if(text, is_mark), max_yaml_marks)) {
+    throw InvalidPipeline(
+        {{file, fmt::format("more than the limit of {} brackets, commas and other marks", max_yaml_marks)}});
+  }
+}
+
 }  // namespace
 
 Setting parse_yaml(std::string_view text, const Location& origin, std::vector<Diagnostic>& diagnostics) {
-  if (text.size() > max_yaml_bytes) {
-    throw InvalidPipeline({{{origin.file}, fmt::format("larger than the limit of {} MiB", max_yaml_bytes >> 20U)}});
-  }
-  std::istringstream stream{std::string(text)};
+  expect_small(text, {origin.file});
+  const std::string lines = with_unix_line_ends(text);
+  std::istringstream stream(lines);
   try {
     YAML::Parser parser(stream);
     Builder first(origin, diagnostics);
@@ -188,7 +211,7 @@ Setting parse_yaml(std::string_view text, const Location& origin, std::vector<Di
     }
     return std::move(first.document);
   } catch (const YAML::ParserException& error) {
-    throw InvalidPipeline({{locate(origin, error.mark), explain(error, text)}});
+    throw InvalidPipeline({{locate(origin, error.mark), explain(error, lines)}});
   }
 }
 

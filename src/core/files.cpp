@@ -2,13 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
+#include <locale>
 
 #include "core/text.hpp"
 #include "velours/error.hpp"
 
 namespace velours {
+namespace {
+
+/// How many bytes at the start are UTF-8.
+std::size_t utf8_length(std::string_view bytes) {
+  constexpr std::size_t letters_at_once = 1 << 20;  // the facet counts in an int
+  const auto& utf8 = std::use_facet<std::codecvt<char32_t, char8_t, std::mbstate_t>>(std::locale::classic());
+  const auto* start = reinterpret_cast<const char8_t*>(bytes.data());
+  std::mbstate_t state{};
+  std::size_t length = 0;
+  while (const int more = utf8.length(state, start + length, start + bytes.size(), letters_at_once)) length += more;
+  return length;
+}
+
+}  // namespace
 
 std::string read_file(const std::filesystem::path& file, std::size_t max_bytes) {
   std::error_code error;
@@ -27,6 +43,10 @@ std::string read_file(const std::filesystem::path& file, std::size_t max_bytes) 
 
 std::string_view as_text(std::string_view bytes) {
   if (bytes.find('\0') != std::string_view::npos) throw Error("the file is not UTF-8 text; save it as UTF-8");
+  if (const std::size_t length = utf8_length(bytes); length < bytes.size()) {
+    throw Error(fmt::format("line {} is not UTF-8 text; save the file as UTF-8",
+                            std::ranges::count(bytes.substr(0, length), '\n') + 1));
+  }
   constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
   return bytes.starts_with(byte_order_mark) ? bytes.substr(byte_order_mark.size()) : bytes;
 }

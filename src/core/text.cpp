@@ -9,6 +9,23 @@
 #include <numeric>
 
 namespace velours {
+namespace {
+
+constexpr char starts_accent_mark = '\xCC';  // U+0300 to U+033F
+
+/// With one "?" for each letter that is not ASCII, or that bears a separate mark.
+std::string ascii_outline(std::string_view text) {
+  std::string outline;
+  for (const char byte : text) {
+    const auto code = static_cast<unsigned char>(byte);
+    if (byte == starts_accent_mark && !outline.empty()) outline.pop_back();
+    if (code < 0x80) outline += byte;
+    if (code >= 0xC0) outline += '?';
+  }
+  return outline;
+}
+
+}  // namespace
 
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
@@ -27,7 +44,7 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 }
 
 std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   if (error != std::errc() || end != text.end() || !std::isfinite(number)) return std::nullopt;
@@ -57,6 +74,20 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   }
   parts.push_back(text);
   return parts;
+}
+
+std::string with_unix_line_ends(std::string_view text) {
+  std::string unified;
+  unified.reserve(text.size());
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (!text.substr(i).starts_with("\r\n")) unified += text[i] == '\r' ? '\n' : text[i];
+  }
+  return unified;
+}
+
+bool differ_in_accent_form(std::string_view a, std::string_view b) {
+  const auto has_marks = [](std::string_view text) { return text.find(starts_accent_mark) != std::string_view::npos; };
+  return has_marks(a) != has_marks(b) && ascii_outline(a) == ascii_outline(b);
 }
 
 std::string in_quotes(std::string_view text) {
@@ -104,6 +135,11 @@ std::string unknown(std::string_view what, std::string_view word, std::span<cons
   const std::string problem = fmt::format("unknown {} {}", what, in_quotes(word));
   if (word.find_first_of(",;") != std::string_view::npos) return problem + "; write a list as [a, b]";
   if (candidates.empty()) return problem + "; there is none to choose from here";
+  for (const std::string& candidate : candidates) {
+    if (!differ_in_accent_form(word, candidate)) continue;
+    return fmt::format("{}; {} encodes its accents in another way, so copy it from there", problem,
+                       in_quotes(candidate));
+  }
   if (const auto meant = nearest(word, candidates)) return problem + "; did you mean " + in_quotes(*meant) + "?";
   return problem + "; use " + listed(candidates, "or");
 }

@@ -19,6 +19,12 @@ std::string_view trimmed(std::string_view text);
 
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// Lines may end in LF, CRLF or CR.
+std::string with_unix_line_ends(std::string_view text);
+
+/// Whether two names look alike, but only one has its accents as separate marks, as macOS writes file names.
+bool differ_in_accent_form(std::string_view a, std::string_view b);
+
 /// In quotes, with control characters escaped and the end of a very long text left out.
 std::string in_quotes(std::string_view text);
 

@@ -125,6 +125,11 @@ Setting Validator::file(const std::string& path, const Setting& written) {
   if (fs::is_directory(file, error)) {
     return reject(path, written.where(), in_quotes(file.string()) + " is a folder; name a file in it");
   }
+  if (const std::string& name = written.text();
+      name.find(":\\") == 1 || name.find(":/") == 1 || name.starts_with("\\\\")) {
+    return reject(path, written.where(),
+                  in_quotes(name) + " is on a Windows drive or share; give its path on this machine");
+  }
   Names neighbours;
   for (const auto& entry : fs::directory_iterator(file.has_parent_path() ? file.parent_path() : ".", error)) {
     neighbours.push_back(entry.path().filename());

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "core/files.hpp"
+#include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "data/json.hpp"
@@ -17,7 +19,6 @@ namespace {
 using nlohmann::json;
 
 constexpr std::size_t max_file_bytes = std::size_t{2} << 30U;
-constexpr int max_side = 1'000'000;
 
 /// A JSON error's message without the library's "[json.exception…]".
 std::string_view plain_words(const json::exception& error) {
@@ -63,6 +64,12 @@ int whole_number(const json& value, int least, int most) {
     throw Error(fmt::format("expected a whole number from {} to {}, but found {}", least, most, found));
   }
   return static_cast<int>(found);
+}
+
+bool flag(const json& value) {
+  if (value.is_boolean()) return value.get<bool>();
+  const std::string word = value.is_string() ? lower_case(value.get_ref<const std::string&>()) : "";
+  return word == "true" || (word != "false" && whole_number(value, 0, 1) == 1);
 }
 
 /// The same for 7, 7.0 and "7".
@@ -136,10 +143,15 @@ std::vector<Polygon> read_polygons(const json& lists) {
 
 Box read_box(const json& box) {
   if (box.size() != 4) throw Error("its bbox is not [x, y, width, height]");
-  const auto edge = [](double value) { return static_cast<float>(std::clamp<double>(value, -max_side, max_side)); };
+  const auto edge = [](double value) {
+    return static_cast<float>(std::clamp<double>(value, -max_photo_side, max_photo_side));
+  };
   const double x = number(box[0]);
   const double y = number(box[1]);
-  return {edge(x), edge(y), edge(x + number(box[2])), edge(y + number(box[3]))};
+  // A box that was drawn from right to left has a negative width in some tools.
+  const auto [left, right] = std::minmax({x, x + number(box[2])});
+  const auto [top, bottom] = std::minmax({y, y + number(box[3])});
+  return {edge(left), edge(top), edge(right), edge(bottom)};
 }
 
 Instance read_annotation(const json& annotation, Size size) {
@@ -159,7 +171,7 @@ Instance read_annotation(const json& annotation, Size size) {
   const double score = has(annotation, "score") ? number(annotation["score"]) : 1;
   if (score < 0 || score > 1) throw Error(fmt::format("its score is {}, not from 0 to 1", score));
   instance.score = static_cast<float>(score);
-  instance.crowd = has(annotation, "iscrowd") && (annotation["iscrowd"] == true || annotation["iscrowd"] == 1);
+  instance.crowd = has(annotation, "iscrowd") && flag(annotation["iscrowd"]);
   return instance;
 }
 
@@ -167,8 +179,9 @@ Instance read_annotation(const json& annotation, Size size) {
 Names parts_backwards(std::string_view path) {
   Names parts;
   for (const std::string_view part : split(path, '/')) {
-    if (!part.empty() && part != "." && part != "..") parts.insert(parts.begin(), lower_case(part));
+    if (!part.empty() && part != "." && part != "..") parts.push_back(lower_case(part));
   }
+  std::ranges::reverse(parts);
   if (parts.empty()) parts.emplace_back();
   return parts;
 }
@@ -197,19 +210,25 @@ CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::pat
   const json& names = index.empty() ? document : separate_index;
 
   std::map<std::string, std::string> categories;
+  std::set<std::string> known;
   for_each_entry(field(names, "categories"), "categories", [&](const json& category) {
     const std::string name(trimmed(identifier(field(category, "name"))));
     if (name.empty()) throw Error("its name is empty");
     if (!categories.emplace(identifier(field(category, "id")), name).second) throw Error("its id is used twice");
-    add_once(classes_, name);
+    if (known.insert(name).second) classes_.push_back(name);
+    if (classes_.size() > max_classes) throw Error(fmt::format("it is past the limit of {} classes", max_classes));
   });
 
   std::map<std::string, Instances*> images;
   for_each_entry(field(names, "images"), "images", [&](const json& image) {
     auto path = field(image, "file_name").get<std::string>();
     std::ranges::replace(path, '\\', '/');
-    const Size size{whole_number(field(image, "width"), 1, max_side),
-                    whole_number(field(image, "height"), 1, max_side)};
+    const Size size{whole_number(field(image, "width"), 1, max_photo_side),
+                    whole_number(field(image, "height"), 1, max_photo_side)};
+    if (!is_within_photo_limits(size.width, size.height)) {
+      throw Error(
+          fmt::format("it is {}×{}, and the limit is {} megapixels", size.width, size.height, max_photo_megapixels));
+    }
     Entry& entry = entries_.emplace(parts_backwards(path).front(), Entry{path, {size}})->second;
     if (!images.emplace(identifier(field(image, "id")), &entry.instances).second) throw Error("its id is used twice");
   });
@@ -221,6 +240,9 @@ CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::pat
       return table.at(id);
     };
     Instances& instances = *referred(images, "image_id");
+    if (instances.items.size() == max_objects_in_photo) {
+      throw Error(fmt::format("it is past the limit of {} objects in one photo", max_objects_in_photo));
+    }
     Instance instance = read_annotation(item, instances.photo_size);
     instance.id = static_cast<int>(instances.items.size()) + 1;
     instance.class_name = referred(categories, "category_id");
@@ -243,7 +265,13 @@ const Instances& CocoFile::instances(const PhotoInfo& photo) const {
     if (shared < parts.size() && names_another_file(entry.path, whole_path, file_)) continue;
     fitting.emplace(std::pair(shared, whole_path.string().ends_with(entry.path)), &entry);
   }
-  if (fitting.empty()) throw Error(name + " does not list this photo");
+  if (fitting.empty()) {
+    const bool has_lookalike = std::ranges::any_of(
+        entries_, [&](const auto& entry) { return differ_in_accent_form(entry.first, path.front()); });
+    throw Error(name + (has_lookalike
+                            ? " encodes the accents of this photo's name in another way; convert both to Unicode NFC"
+                            : " does not list this photo"));
+  }
   if (fitting.count(fitting.begin()->first) > 1) {
     throw Error(fmt::format("both {} and {} in {} could be this photo", in_quotes(fitting.begin()->second->path),
                             in_quotes(std::next(fitting.begin())->second->path), name));

@@ -83,6 +83,7 @@ Mask from_coco_polygons(Size size, std::span<const Polygon> polygons) {
   mask::require_valid_size(size);
   std::vector<Run> runs;
   std::vector<mask::Flip> flips;
+  std::size_t work = 0;  // the flips and rows of the polygons so far
   for (const Polygon& polygon : polygons) {
     if (polygon.empty()) continue;
     flips.clear();
@@ -90,8 +91,12 @@ Mask from_coco_polygons(Size size, std::span<const Polygon> polygons) {
     for (const Point& point : polygon) {
       const FinePoint corner = to_fine(point);
       append_flips(previous, corner, size, flips);
+      mask::require_within_limit(work + flips.size());
       previous = corner;
     }
+    if (flips.empty()) continue;
+    const auto [highest, lowest] = std::ranges::minmax(flips, {}, &mask::Flip::y);
+    work += flips.size() + (lowest.y - highest.y);
     mask::append_runs_of_flips(flips, runs);
   }
   return Mask::from_runs(size, std::move(runs));

@@ -1,8 +1,12 @@
 #include "mask/flips.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <iterator>
 #include <numeric>
+
+#include "velours/error.hpp"
 
 namespace velours::mask {
 namespace {
@@ -25,6 +29,11 @@ void find_stretches(std::span<std::int32_t> columns, std::vector<std::int32_t>& 
 }
 
 }  // namespace
+
+void require_within_limit(std::size_t count) {
+  constexpr std::size_t most = 10'000'000;
+  if (count > most) throw Error(fmt::format("the mask has more than the limit of {} runs or edge pixels", most));
+}
 
 void append_runs_of_flips(std::span<const Flip> flips, std::vector<Run>& runs) {
   if (flips.empty()) return;
@@ -50,6 +59,7 @@ void append_runs_of_flips(std::span<const Flip> flips, std::vector<Run>& runs) {
       row.clear();
       std::ranges::set_symmetric_difference(row_above, changes, std::back_inserter(row));
     }
+    require_within_limit(runs.size() + row.size() / 2);
     for (std::size_t i = 0; i + 1 < row.size(); i += 2) runs.push_back({y, row[i], row[i + 1]});
     begin = end;
   }

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "core/files.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace velours::steps {
@@ -35,16 +38,20 @@ std::optional<Names> class_list(Check& check, const Param& classes, const Names*
   if (setting.kind() == Setting::Kind::file) {
     load_file(check, classes, [&](const std::filesystem::path& file) {
       constexpr std::size_t max_bytes = std::size_t{1} << 20U;
-      const std::string bytes = read_file(file, max_bytes);
-      const auto lines = split(as_text(bytes), '\n');
+      const std::string text = with_unix_line_ends(as_text(read_file(file, max_bytes)));
+      if (trimmed(text).empty()) throw Error("it names no class; write one a line");
       names.emplace();
-      for (const std::string_view line : lines) {
+      for (const std::string_view line : split(text, '\n')) {
         if (!trimmed(line).empty()) names->emplace_back(trimmed(line));
       }
     });
   } else if (setting && std::ranges::none_of(setting.items(), std::logical_not())) {
     names.emplace();
     for (const Setting& item : setting.items()) names->push_back(item.text());
+  }
+  if (names && names->size() > max_classes) {
+    check.error(setting.where(), fmt::format("more than the limit of {} classes are named", max_classes));
+    return std::nullopt;
   }
   return names;
 }
@@ -88,14 +95,17 @@ void expect_no_slip(Check& check, const Setting& name, const Names& known) {
 Names names_in(const Setting& list) {
   Names names;
   for (const Setting& item : list.items()) {
-    if (item) add_once(names, item.text());
+    if (item) names.push_back(item.text());
   }
-  return names;
+  return distinct(names);
 }
 
 Names distinct(const Names& names) {
   Names unique;
-  for (const std::string& name : names) add_once(unique, name);
+  std::set<std::string_view> seen;
+  for (const std::string& name : names) {
+    if (seen.insert(name).second) unique.push_back(name);
+  }
   return unique;
 }
 

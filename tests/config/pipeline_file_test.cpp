@@ -38,6 +38,37 @@ TEST_CASE("a file with a byte order mark and CRLF reads like a clean one") {
   CHECK_THROWS_AS(read_pipeline(scratch / "absent.yaml"), InvalidPipeline);
 }
 
+TEST_CASE("lines may end in CR alone, and another encoding is named with its line") {
+  const Scratch scratch;
+  CHECK(params_of("# a lot\rsteps:\r  a:\r    x: 1\r    x: 2\r").starts_with("p.yaml:5: \"x\" is given twice"));
+  CHECK_THROWS_WITH(read_pipeline(scratch.write("latin.yaml", "steps:\n  a:\n    x: m\xE9tal\n")),
+                    doctest::Contains("line 3 is not UTF-8 text"));
+}
+
+TEST_CASE("a path on a Windows drive or share is called that") {
+  for (const std::string path : {R"(C:\lots\a.json)", "d:/lots/a.json", R"(\\server\lots\a.json)"}) {
+    CHECK_CONTAINS(checked("steps:\n  a:\n    type: load_coco\n    file: " + path), "is on a Windows drive or share");
+  }
+}
+
+TEST_CASE("null, ~ and nothing mean no value, and a quoted null is text") {
+  const PipelineSpec spec = parse_pipeline("steps:\n  a:\n    w: null\n    x: ~\n    y:\n    z: 'null'");
+  const Setting& params = spec.steps.at(0).params;
+  CHECK(!(params["w"] || params["x"] || params["y"]));
+  CHECK(params["z"].text() == "null");
+  CHECK_CONTAINS(checked("steps:\n  a: {type: priority_nms, priority: [metal, ~]}"), "found nothing");
+  CHECK_CONTAINS(checked("steps:\n  a: {type: composition, limits: metal}"), "but found \"metal\"");
+}
+
+TEST_CASE("too many bytes or marks, and too long a key, are refused") {
+  const Scratch scratch;
+  const std::string yaml = "steps: {a: {x: 1}} #" + std::string(4 << 20, ' ');
+  CHECK_CONTAINS(params_of(yaml), "larger than the limit of 4 MiB");
+  CHECK_THROWS_WITH(read_pipeline(scratch.write("p.yaml", yaml)), doctest::Contains("larger than the limit of 4 MiB"));
+  CHECK_CONTAINS(params_of("steps: " + std::string(500'000, '[')), "more than the limit of 500000 brackets");
+  CHECK_CONTAINS(params_of("steps:\n  ? " + std::string(1025, 'a') + "\n  : {}"), "p.yaml:2: this key is longer than");
+}
+
 TEST_CASE("anchors and merges work, and a step's own keys win") {
   CHECK(params_of("steps:\n  a: {x: &list [1, 2], y: *list}") == "{x: [1, 2], y: [1, 2]}");
   const PipelineSpec spec =
@@ -64,6 +95,8 @@ TEST_CASE("syntax errors name their cause") {
   CHECK_CONTAINS(params_of("steps:\n  a:\n    model: \"models\\paper.pt\""),
                  "p.yaml:3: a backslash inside double quotes");
   CHECK_CONTAINS(params_of("steps:\n  a:\n    classes: [a, b\n  b: {}"), "has no ]");
+  CHECK_CONTAINS(params_of("steps:\n  a:\n    type:\u00A0crop\n    x: 1"), "a no-break space");
+  CHECK_CONTAINS(params_of("```yaml\nsteps: {}\n```"), "p.yaml:1: this line is Markdown");
 }
 
 TEST_CASE("loops, deep nesting and alias bombs are refused") {
@@ -88,6 +121,7 @@ TEST_CASE("a decimal comma is never read as another number") {
   CHECK_CONTAINS(checked("steps:\n  c: {type: composition, limits: {metal: {max: 0,5}}}"),
                  "c.limits.metal: stray \"5\"; write decimals with a point, not a comma");
   CHECK_CONTAINS(checked("steps:\n  c: {type: crop, min_score: 0,5}"), "with a point, not a comma");
+  CHECK_CONTAINS(checked("steps:\n  c: {type: crop, min_score: +-0}"), "expected a number");
 }
 
 TEST_CASE("numbers read the same under a German locale") {

@@ -75,6 +75,26 @@ TEST_CASE("load_coco matches by file name, and by folder where it must") {
   CHECK_THROWS_WITH_AS(loader.of("a.jpg", {5, 10}), doctest::Contains("before its EXIF rotation"), PhotoError);
 }
 
+TEST_CASE("accents that are encoded in another way are named as the cause") {
+  json document = data_set({"cafe\u0301.jpg"});
+  document["categories"][0]["name"] = "me\u0301tal";
+  Loader loader(document);
+  CHECK_THROWS_WITH(loader.of("café.jpg"), doctest::Contains("encodes the accents of this photo's name"));
+  CHECK_THROWS_WITH(loader.of("thé.jpg"), doctest::Contains("does not list this photo"));
+  loader.spec.add("unique", "priority_nms").in("instances", "labels").set("priority", "métal");
+  CHECK_CONTAINS(mistakes(loader.spec, standard_registry()), "encodes its accents in another way");
+}
+
+TEST_CASE("load_coco reads every spelling of iscrowd, and boxes drawn backwards") {
+  json annotations = json::array();
+  for (const json& crowd : json{1, "1", true, "True", 0, "0", false, "false"}) {
+    annotations.push_back(annotation({{"bbox", {6, 3, -4, -2}}, {"iscrowd", crowd}}));
+  }
+  const auto items = Loader(data_set({"a.jpg"}, annotations)).of("a.jpg");
+  for (std::size_t i = 0; i < 8; ++i) CHECK(items.at(i).crowd == (i < 4));
+  CHECK(items.at(0).mask == Mask::from_rect({10, 5}, {2, 1, 6, 3}));
+}
+
 TEST_CASE("a list of results takes its names from an index") {
   Loader loader(json::array({annotation({{"bbox", {0, 0, 1, 1}}, {"score", 0.5}})}));
   CHECK_CONTAINS(mistakes(loader.spec, standard_registry()), "set `index`");
