@@ -72,3 +72,7 @@ if(NOT VELOURS_ENGINE_ONLY)
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
   target_compile_options(frames PRIVATE -Wall -Wextra -Wpedantic)
 endif()
+
+if(NOT VELOURS_ENGINE_ONLY)
+  add_subdirectory(fuzz)
+endif()

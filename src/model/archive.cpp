@@ -15,6 +15,8 @@ namespace {
 
 constexpr const char* how_to_script =
     "build the network in PyTorch, load the weights, then torch.jit.script(model).save(file)";
+constexpr const char* damaged = "the file is damaged; copy or download it again";
+constexpr std::uint64_t see_zip64 = 0xFFFF'FFFF;  // in place of a number that is too large for its field
 
 class ZipFile {
  public:
@@ -37,7 +39,7 @@ class ZipFile {
     const auto end = tail.rfind("PK\5\6");
     if (end == std::string::npos) throw Error("the file is cut short; copy or download it again");
     const auto end64 = tail.rfind("PK\6\6", end);
-    const bool is_zip64 = end64 != std::string::npos && number(tail, end + 16, 4) == 0xFFFF'FFFF;
+    const bool is_zip64 = end64 != std::string::npos && number(tail, end + 16, 4) == see_zip64;
     const std::string directory = is_zip64 ? read(number(tail, end64 + 48, 8), number(tail, end64 + 40, 8))
                                            : read(number(tail, end + 16, 4), number(tail, end + 12, 4));
 
@@ -45,6 +47,7 @@ class ZipFile {
     std::map<std::string, std::uint32_t> found;
     for (std::size_t at = 0; at + entry_header <= directory.size();) {
       const std::string path = directory.substr(at + entry_header, number(directory, at + 28, 2));
+      if (!is_possible_size(number(directory, at + 20, 4), number(directory, at + 24, 4))) throw Error(damaged);
       if (!path.ends_with('/')) {
         found[path.substr(path.find('/') + 1)] = static_cast<std::uint32_t>(number(directory, at + 16, 4));
       }
@@ -54,6 +57,12 @@ class ZipFile {
   }
 
  private:
+  /// LibTorch allocates what a record claims before it reads any of it.
+  [[nodiscard]] bool is_possible_size(std::uint64_t packed, std::uint64_t unpacked) const {
+    constexpr std::uint64_t best_deflate_ratio = 1032;
+    return unpacked == see_zip64 || unpacked <= best_deflate_ratio * std::min(packed, size_);
+  }
+
   static std::uint64_t number(const std::string& bytes, std::size_t offset, std::size_t width) {
     if (offset + width > bytes.size()) throw Error("the file is cut short; copy or download it again");
     std::uint64_t value = 0;
@@ -102,7 +111,7 @@ void expect_sound_archive(const std::filesystem::path& file) {
     }
   } catch (const c10::Error& error) {
     if (std::string_view(error.what()).find("PytorchStreamReader failed") == std::string_view::npos) throw;
-    throw Error("the file is damaged; copy or download it again");
+    throw Error(damaged);
   }
 }
 
