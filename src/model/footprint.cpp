@@ -38,9 +38,7 @@ std::unique_ptr<at::ObserverContext> before(const at::RecordFunction& call) {
   return nullptr;
 }
 
-void after(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
-  meter->see({call.outputs().data(), call.outputs().size()}, true);
-}
+void after(const at::RecordFunction& call, at::ObserverContext* /*context*/) { meter->see(call.outputs(), true); }
 
 }  // namespace
 
