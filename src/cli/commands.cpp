@@ -43,6 +43,8 @@ std::vector<PhotoFile> photos_of(const Arguments& arguments) {
 }
 
 Pipeline load_pipeline(const Arguments& arguments) {
+  // LibTorch's CUDA half is then not loaded, which saves over 200 MB.
+  if (arguments.device == "cpu") setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1);
   PipelineSpec spec = read_pipeline(arguments.pipeline);
   for (const std::string& setting : arguments.settings) override_setting(spec, setting);
   return {spec, standard_registry(), memory_options(arguments).budget_bytes};

@@ -104,6 +104,16 @@ class Session::State {
 
   Results analyse(const Photo& photo, std::span<const Photo> upcoming) {
     keeper.begin_photo(photo);
+    const std::string first_device = keeper.device();
+    try {
+      return run_steps(photo, upcoming);
+    } catch (const GpuError&) {
+      if (keeper.device() == first_device) throw;
+    }
+    return run_steps(photo, {});  // the earlier steps' masks were lost with the GPU
+  }
+
+  Results run_steps(const Photo& photo, std::span<const Photo> upcoming) {
     // An unreadable photo fails even if no step looks at its pixels.
     Inputs none;
     blaming<PhotoError>("", [&] { keeper.run(nullptr, none, [&] { std::ignore = photo.size(); }); });

@@ -22,7 +22,7 @@ namespace {
 /// Goes through pinned memory and a stream of its own, so that the copy runs beside the networks.
 class PinnedUpload : public Gpu::Upload {
  public:
-  PinnedUpload(const Frame& frame, c10::Stream copying, c10::Stream working) : working_(working) {
+  PinnedUpload(const Frame& frame, c10::Stream copying, c10::Stream working) : copying_(copying), working_(working) {
     const c10::StreamGuard guard(copying);
     const std::ptrdiff_t width = row_bytes(frame);
     const at::Tensor pinned = at::empty({frame.size.height, width}, at::dtype(at::kByte).pinned_memory(true));
@@ -31,10 +31,19 @@ class PinnedUpload : public Gpu::Upload {
       for (int y = begin; y < end; ++y) std::copy_n(frame.pixels + y * frame.stride, width, rows + y * width);
     });
     bytes_ = at::empty(pinned.sizes(), at::dtype(at::kByte).device(copying.device()));
-    // LibTorch reuses neither buffer before the streams are through with it.
-    bytes_.copy_(pinned, /*non_blocking=*/true);
-    bytes_.record_stream(working);
+    bytes_.copy_(pinned, /*non_blocking=*/true);  // LibTorch keeps `pinned` until the copy ends
     arrived_.record(copying);
+  }
+
+  /// The next upload may get the same memory, so it must wait for the work that reads this one. `record_stream` would
+  /// see to that, but on a GPU that has failed it throws from the tensor's destructor.
+  ~PinnedUpload() override {
+    try {
+      c10::Event read(c10::kCUDA);
+      read.record(working_);
+      read.block(copying_);
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): such a GPU does no more work
+    }
   }
 
   const std::uint8_t* arrival() override {
@@ -43,6 +52,7 @@ class PinnedUpload : public Gpu::Upload {
   }
 
  private:
+  c10::Stream copying_;
   c10::Stream working_;
   c10::Event arrived_{c10::kCUDA};
   at::Tensor bytes_;
@@ -61,7 +71,14 @@ class CudaGpu : public Gpu {
       // Our copy of the CUDA runtime is not LibTorch's, which may have put off choosing the GPU.
       choose_device(index());
       const at::NoTF32Guard true_float32;
-      work();
+      try {
+        model::torch_call(work);
+      } catch (const GpuError&) {
+        // Short of memory, cuDNN and cuBLAS report that they found no engine or could not start.
+        constexpr std::size_t nearly_full = 512'000'000;
+        if (free_bytes().value_or(nearly_full) < nearly_full) throw OutOfGpuMemory();
+        throw;
+      }
     });
   }
 
@@ -154,10 +171,11 @@ class CudaGpu : public Gpu {
   std::optional<Streams> streams_;
 };
 
-/// Why LibTorch's CUDA half could not be loaded. Empty if it could, or if there is no driver to load it for.
+/// Why LibTorch's CUDA half could not be loaded. Empty if it could, or if there is no GPU to load it for.
 const std::string& load_once() {
   static const std::string failure = []() -> std::string {
-    if (dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) return {};
+    const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
+    if ((visible != nullptr && *visible == '\0') || dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) return {};
     Dl_info cpu_half{};
     dladdr(reinterpret_cast<void*>(&at::globalContext), &cpu_half);
     const auto file = std::filesystem::path(cpu_half.dli_fname).replace_filename("libtorch_cuda.so");

@@ -78,13 +78,24 @@ int device_count() {
   if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
     throw GpuError("this machine has no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000));
   }
-  if (status != cudaErrorNoDevice) check(status, "start");
+  // Too little memory is no OutOfGpuMemory here: it is the host's address space, and no wait will help.
+  if (status != cudaSuccess && status != cudaErrorNoDevice) {
+    throw GpuError(std::string("CUDA could not start: ") + cudaGetErrorString(status));
+  }
   throw GpuError("this machine has no GPU that CUDA may use");
 }
 
 void start_device(int index) { check(cudaInitDevice(index, 0, 0), "start the GPU"); }
 
 void choose_device(int index) { check(cudaSetDevice(index), "choose the GPU"); }
+
+std::optional<std::size_t> free_bytes() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  if (cudaMemGetInfo(&free, &total) == cudaSuccess) return free;
+  cudaGetLastError();
+  return std::nullopt;
+}
 
 void clear(void* device, std::size_t bytes, Stream stream) {
   check(cudaMemsetAsync(device, 0, bytes, typed(stream)), "clear memory");

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 
 #include "velours/photo.hpp"
 
@@ -23,6 +24,9 @@ int device_count();
 /// Makes the GPU's context, and leaves the current GPU as it is.
 void start_device(int index);
 void choose_device(int index);
+
+/// None if the GPU has failed.
+std::optional<std::size_t> free_bytes();
 
 void clear(void* device, std::size_t bytes, Stream stream);
 void upload(void* device, const void* host, std::size_t bytes, Stream stream);

@@ -12,7 +12,7 @@ namespace {
 /// Watches the tensors that go into and out of each operator. A storage that it first sees going in was there before.
 class Meter {
  public:
-  void see(c10::ArrayRef<const c10::IValue> values, bool made) {
+  void see(const auto& values, bool made) {
     for (const c10::IValue& value : values) {
       if (!value.isTensor() || !value.toTensor().has_storage()) continue;
       const c10::Storage& storage = value.toTensor().storage();

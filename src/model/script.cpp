@@ -136,6 +136,17 @@ void make_convolutions_exact(jit::Graph& graph) {
   });
 }
 
+/// A product that is fused with its bias follows the same setting, and ignores the guard that a plain one obeys.
+void make_products_exact(jit::Graph& graph) {
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    if (node.kind() != c10::aten::linear || node.input(2)->type()->kind() != c10::TypeKind::TensorType) return;
+    const jit::WithInsertPoint here(&node);
+    jit::Value* product = graph.insert(c10::aten::linear, {node.input(0), node.input(1)});
+    node.output()->replaceAllUsesWith(graph.insert(c10::aten::add, {product, node.input(2)}));
+    node.destroy();
+  });
+}
+
 void add_descriptor_output(jit::Graph& graph) {
   for (jit::Node* node : graph.nodes().reverse()) {
     if (node->kind() != c10::aten::linear) continue;
@@ -169,6 +180,7 @@ Network Network::on(const Gpu& gpu) const {
   change_weights(*graph, [&](const at::Tensor& weights) { return weights.to(device); });
   change_devices(*graph, device);
   make_convolutions_exact(*graph);
+  if (frozen_->type == at::kFloat) make_products_exact(*graph);
   Network moved;
   moved.frozen_ = std::make_shared<Frozen>(frozen_->module, graph, frozen_->schema, frozen_->type);
   return moved;
@@ -259,7 +271,9 @@ Network Script::network(std::string_view path, const NetworkOptions& options) co
   const at::NoGradGuard no_gradients;
   const jit::Module module = jit::freeze(loaded_->at(path).toModule());
   const jit::Method forward = module.get_method("forward");
-  const std::shared_ptr<jit::Graph> graph = forward.graph();
+  const std::shared_ptr<jit::Graph> graph = forward.graph()->copy();
+  // A copy on a GPU keeps the module, which must then not keep the host's weights.
+  change_weights(*forward.graph(), [](const at::Tensor& weights) { return weights.new_empty({0}); });
   // The weights change type after folding, so that they are rounded once.
   change_weights(*graph, [&](const at::Tensor& weights) {
     if (!weights.is_floating_point()) return weights;

@@ -22,8 +22,15 @@ class Resident {
   [[nodiscard]] Model on_host() const { return shelf_->take(); }
 
   const GpuModel& on(Gpu& gpu) {
-    if (!on_gpu_) on_gpu_.emplace(on_host(), gpu);
-    return *on_gpu_;
+    if (on_gpu_) return *on_gpu_;
+    const Model model = on_host();
+    try {
+      return on_gpu_.emplace(model, gpu);
+    } catch (const OutOfMemory&) {
+      throw;
+    } catch (const Error& error) {
+      throw GpuError(error.what());  // it has run on the CPU, as a quantized model does only there
+    }
   }
 
   bool leave_gpu() { return std::exchange(on_gpu_, std::nullopt).has_value(); }

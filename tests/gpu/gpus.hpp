@@ -47,6 +47,7 @@ class WatchedGpu : public Gpu {
   }
 
   void download(void* host, const void* device, std::size_t bytes) override {
+    before_download();
     traffic.down.push_back(bytes);
     inner->download(host, device, bytes);
   }
@@ -65,6 +66,7 @@ class WatchedGpu : public Gpu {
   std::optional<std::int64_t> free_bytes;
   /// Comes before each call that may need memory, and may throw in its place.
   std::function<void()> before_call = [] {};
+  std::function<void()> before_download = [] {};
 
  private:
   Gpu& next() {

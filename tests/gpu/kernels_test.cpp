@@ -14,6 +14,7 @@ namespace {
 using model::ScoredBox;
 
 void for_each_gpu_and_seed(unsigned seeds, const std::function<void(WatchedGpu&, RandomShapes&)>& check) {
+  if (std::getenv("VELOURS_TEST_FEW_SEEDS") != nullptr) seeds /= 5;
   on_each_gpu([&](WatchedGpu& gpu) { for_each_seed(seeds, [&](RandomShapes& random) { check(gpu, random); }); });
 }
 

@@ -8,11 +8,14 @@ std::size_t sum(const std::vector<std::size_t>& bytes) { return std::reduce(byte
 
 std::span<const Photo> after(std::size_t scene) { return std::span(scenes()).subspan(scene + 1); }
 
+// Under `auto` a GPU that fails would be left, and the CPU compared with itself.
+const SessionOptions only_the_gpu{.device = "cuda"};
+
 TEST_SUITE_BEGIN("sessions");
 
 TEST_CASE("a session gives the CPU's objects, labels and composition, photo by photo and in batches") {
   on_each_gpu([](WatchedGpu& gpu) {
-    Session session(belt_on(gpu));
+    Session session(belt_on(gpu), only_the_gpu);
     CHECK(session.device() == "cuda:0");
     for (const bool batched : {false, true}) {
       CAPTURE(batched);
@@ -28,7 +31,7 @@ TEST_CASE("a session gives the CPU's objects, labels and composition, photo by p
 
 TEST_CASE("a photo goes up once, and only numbers come down until runs are read") {
   on_each_gpu([](WatchedGpu& gpu) {
-    Session session(belt_on(gpu));
+    Session session(belt_on(gpu), only_the_gpu);
     gpu.traffic = {};
     const Results results = session.process(scenes()[1]);
     std::ignore = session.finish();
@@ -65,7 +68,7 @@ TEST_CASE("a frame that is on the GPU is read where it is") {
         gpu.is_real() ? borrow_device_photo(frame, nullptr, {}) : Photo({}, never, Photo::Borrowed{frame, 0});
 
     const Pipeline pipeline = belt_on(gpu);
-    check_as_on_the_cpu(Session(pipeline).process(photo), 0);
+    check_as_on_the_cpu(Session(pipeline, only_the_gpu).process(photo), 0);
     CHECK(gpu.traffic.photos_up == 0);
     if (!gpu.is_real()) return;
     check_as_on_the_cpu(Session(pipeline, {.device = "cpu"}).process(photo), 0);
@@ -76,7 +79,7 @@ TEST_CASE("a frame that is on the GPU is read where it is") {
 
 TEST_CASE("an unreadable photo in a batch fails alone, and a changed frame is read again") {
   on_each_gpu([](WatchedGpu& gpu) {
-    Session session(belt_on(gpu));
+    Session session(belt_on(gpu), only_the_gpu);
     const std::vector next{Photo({"cut"}, []() -> Image { throw PhotoError("it is cut"); }), scenes()[1]};
     check_as_on_the_cpu(session.process(scenes()[0], next), 0);
     CHECK_THROWS_AS(session.process(next[0], std::span(next).last(1)), PhotoError);
@@ -96,7 +99,8 @@ TEST_CASE("short precisions stay close") {
   on_each_gpu([](WatchedGpu& gpu) {
     for (const std::string precision : {"fp16", "bf16"}) {
       CAPTURE(precision);
-      const Results results = Session(belt_on(gpu, belt_spec(precision))).process(scenes()[1]);
+      if (precision == "bf16" && std::getenv("VELOURS_TEST_NO_BF16") != nullptr) continue;
+      const Results results = Session(belt_on(gpu, belt_spec(precision)), only_the_gpu).process(scenes()[1]);
       check_same_objects(results.get<Instances>("unique"), on_the_cpu()[1].get<Instances>("unique"),
                          {.score = 0.05F, .least_iou = 0.85});
     }
@@ -104,15 +108,15 @@ TEST_CASE("short precisions stay close") {
 }
 
 TEST_CASE("results outlive their session") {
-  on_each_gpu([](WatchedGpu& gpu) { check_as_on_the_cpu(Session(belt_on(gpu)).process(scenes()[4]), 4); });
+  on_each_gpu(
+      [](WatchedGpu& gpu) { check_as_on_the_cpu(Session(belt_on(gpu), only_the_gpu).process(scenes()[4]), 4); });
 }
 
 TEST_CASE("a GPU that cannot run the models is an error when it is asked for, and passed over by auto") {
   on_each_gpu([](WatchedGpu& gpu) {
     gpu.before_call = [] { throw GpuError("no kernel image is available"); };
     const Pipeline pipeline = belt_on(gpu);
-    CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda"}), "detect: no kernel image is available",
-                         GpuError);
+    CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda"}), "detect: no kernel image is available", GpuError);
     std::string warnings;
     Session session(pipeline, {.log = [&](LogLevel level, const std::string& line) {
                       if (level == LogLevel::warning) warnings += line;
@@ -120,6 +124,28 @@ TEST_CASE("a GPU that cannot run the models is an error when it is asked for, an
     CHECK(warnings == "detect: no kernel image is available; going on on the CPU");
     CHECK(session.device() == "cpu");
     check_as_on_the_cpu(session.process(scenes()[0]), 0);
+  });
+}
+
+TEST_CASE("a model that runs only on the CPU is run there") {
+  on_each_gpu([](WatchedGpu& gpu) {
+    gpu.before_call = [] { throw Error("Expected all tensors to be on the same device"); };
+    CHECK(Session(belt_on(gpu)).device() == "cpu");
+  });
+}
+
+TEST_CASE("a GPU that dies with a photo's masks on it costs nothing") {
+  on_each_gpu([](WatchedGpu& gpu) {
+    Session session(belt_on(gpu));
+    gpu.traffic = {};
+    gpu.before_call = [&] {
+      constexpr std::size_t downloads_of_the_detector = 5;
+      if (gpu.traffic.down.size() <= downloads_of_the_detector) return;
+      gpu.before_download = [] { throw GpuError("an illegal memory access was encountered"); };
+      gpu.before_download();
+    };
+    check_as_on_the_cpu(session.process(scenes()[1]), 1);
+    CHECK(session.device() == "cpu");
   });
 }
 
