@@ -21,6 +21,9 @@ dependencies:
   - zlib=1.3.2
   - libexif=0.6.26
   - libsqlite=3.54.1
+  - libabseil=20260526.0
+  - tzdata=2026c
+  - libcurl=8.23.0
   - xxhash=0.8.3
   - fmt=12.1.0
   - yaml-cpp=0.8.0
@@ -35,6 +38,8 @@ dependencies:
   - numpy=2.5.4
   - pillow=12.3.0
   - pycocotools=2.0.11
+  - aiosmtpd=1.4.6
+  - openssl=3.6.5
   - pytest=9.1.1
   - scikit-build-core=1.1.1
   - pip=26.2.1

@@ -65,6 +65,7 @@ struct velours_value : velours::capi::Handle {
   const velours::Value value;
   velours::capi::Arena arena;
   std::variant<std::monostate, velours_instances, velours_crops, velours_labels, velours_composition> view;
+  const char* json = nullptr;
 };
 
 struct velours_registry : velours::capi::Handle {

@@ -31,6 +31,7 @@ velours_status velours_job_run(const velours_pipeline* pipeline, const char* con
     JobStatus status =
         Job(checked, find_photos(std::vector<std::filesystem::path>(places.begin(), places.end())), out, own).run();
     if (status.state != JobState::finished) throw Cancelled("the job was cancelled; its finished photos are kept");
+    if (const auto& lacks = status.summaries.undelivered; !lacks.empty()) throw Error(lacks.front());
     if (job != nullptr) give(job, [&] { return std::move(status); });
   });
 }

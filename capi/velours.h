@@ -269,6 +269,8 @@ velours_status velours_value_crops(const velours_value* value, const velours_cro
 velours_status velours_value_labels(const velours_value* value, const velours_labels** labels);
 velours_status velours_value_composition(const velours_value* value, const velours_composition** composition);
 velours_status velours_value_object(const velours_value* value, void** object);
+/* Borrowed. A composition, time_slices or crop_tree as its step's JSON file, or a report_page as its title and html. */
+velours_status velours_value_json(const velours_value* value, const char** json);
 /* New. */
 velours_status velours_value_photo(const velours_value* value, velours_photo** photo);
 
@@ -519,7 +521,8 @@ typedef struct velours_job_view {
 } velours_job_view;
 
 /* New; shared. Does what `velours run` does. Photos that fail are in the job's lot, and the status is still VELOURS_OK.
- * After any other status the finished photos are kept. `options` and `job` may be NULL. */
+ * After any other status the finished photos are kept. A mail that was not sent gives VELOURS_ERROR once all else is
+ * done, and velours_job_open then has the results. `options` and `job` may be NULL. */
 velours_status velours_job_run(const velours_pipeline* pipeline, const char* const* files_or_folders, size_t count,
                                const char* folder, const velours_options* options, velours_job** job);
 /* New; shared. Does what `velours status` does. A NULL registry is the built-in one. */

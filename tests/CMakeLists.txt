@@ -58,6 +58,7 @@ foreach(folder core mask)
 endforeach()
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
+velours_tests(data velours_data velours_core velours_mask)
 
 add_library(emulated_gpu OBJECT gpu/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

@@ -2,16 +2,19 @@
 
 import argparse
 import json
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import ExifTags, Image
 from pycocotools import mask as coco_mask
 
 from scenes import CLASSES, PHOTO_SIZE, demo_scene
 
 JPEG_QUALITY = 88
+FIRST_TIME, TIME_STEP = datetime(2026, 6, 1, 6, 5), timedelta(minutes=10)
 CATEGORY_IDS = {name: number for number, name in enumerate(CLASSES, start=1)}
 
 
@@ -26,6 +29,12 @@ def describe_object(class_name: str, mask: NDArray[np.bool_]) -> dict[str, Any]:
     }
 
 
+def dated(time: datetime) -> Image.Exif:
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{time:%Y:%m:%d %H:%M:%S}"}
+    return exif
+
+
 def draw_scenes(folder: Path, count: int, seed: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     images: list[dict[str, Any]] = []
@@ -33,7 +42,7 @@ def draw_scenes(folder: Path, count: int, seed: int) -> None:
     for image_id in range(1, count + 1):
         photo = demo_scene(seed, image_id).photograph(PHOTO_SIZE)
         file_name = f"synthetic-{image_id:03}.jpg"
-        photo.image.save(folder / file_name, quality=JPEG_QUALITY)
+        photo.image.save(folder / file_name, quality=JPEG_QUALITY, exif=dated(FIRST_TIME + (image_id - 1) * TIME_STEP))
         images.append({"id": image_id, "file_name": file_name, "width": PHOTO_SIZE[0], "height": PHOTO_SIZE[1]})
         for class_name, mask in photo.visible_objects():
             annotations.append({"id": len(annotations) + 1, "image_id": image_id, **describe_object(class_name, mask)})

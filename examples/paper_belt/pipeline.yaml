@@ -19,6 +19,7 @@ steps:
     type: classify
     in: {crops: rejects}
     model: models/material.pt
+    descriptors: true  # for the tree
 
   merged:
     type: merge_labels
@@ -49,9 +50,20 @@ steps:
     groups:
       non_paper: [metal, plastic]
       brown: [cardboard, kraft]
+      unwanted: [non_paper, brown]
     limits:
-      non_paper: {max: 5%}
-      brown: {max: 20%}
+      non_paper: {max: 3%}
+      unwanted: {max: 35%}
+
+  tree:
+    type: tree
+    in: {composition: shares, instances: unique, labels: material}
+
+  periods:
+    type: time_split
+    in: {composition: shares}
+    zone: Europe/Paris
+    every: 20min  # by the photos' EXIF times
 
   instances:
     type: save_coco
@@ -59,5 +71,12 @@ steps:
 
   report:
     type: report
-    in: {composition: shares, instances: unique}
+    in: {composition: shares, instances: unique, slices: periods, tree: tree}
     title: Paper belt (synthetic scenes)
+
+  mail:
+    type: send_mail
+    in: {report: report}
+    from: Velours <belt@example.org>
+    to: [quality@example.org]
+    dry_run: true  # writes mail.eml; to send it, set `server` instead

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -15,10 +17,16 @@ enum class Verdict {
   none,  ///< No limits were set.
   pass,
   fail,
-  inconclusive,  ///< No limit is broken, but photos failed or there was no material.
+  inconclusive,  ///< No limit is clearly broken, but the photos do not show that all of them hold.
 };
 
 VELOURS_API std::string_view to_string(Verdict verdict);
+
+/// Where the lot's true share lies, with 95% confidence. It covers sampling, not the model's errors.
+struct Interval {
+  double low = 0;
+  double high = 1;
+};
 
 /// How much there is of one class or group. Shares are fractions, and absent where the lot has no material.
 struct Share {
@@ -27,19 +35,62 @@ struct Share {
   std::int64_t area = 0;
   std::optional<double> area_share = {};
   std::optional<double> estimated_mass_share = {};  ///< Only with a grammage per class.
-  std::vector<std::string> members = {};            ///< A group's classes.
+  std::vector<std::string> members = {};            ///< A group's classes, at any depth.
+  std::vector<std::string> parts = {};              ///< The classes and groups that it names itself.
+  std::optional<Interval> area_interval = {};
+  std::optional<Interval> mass_interval = {};
 };
 
-/// A limit on the area share of a class or group.
-struct Limit {
+/// A limit on the share of a class or group.
+struct VELOURS_API Limit {
   std::string name;
   std::optional<double> min = {};
   std::optional<double> max = {};
   Verdict verdict = Verdict::inconclusive;
+  bool by_mass = false;
+  /// Roughly how many more photos like these would bring the interval to one side of the limit.
+  std::optional<std::int64_t> photos_to_settle = {};
+  /// The verdict would be another without the photos whose picture is flagged, so it is inconclusive.
+  bool hinges_on_flagged = false;
+  std::optional<double> share_without_flagged = {};
+
+  /// What it is held against.
+  [[nodiscard]] std::optional<double> figure_of(const Share& share) const;
+  [[nodiscard]] std::optional<Interval> interval_of(const Share& share) const;
 };
+
+/// Photos in a row that show the same thing. Only the first counts.
+struct StillStretch {
+  std::string first;
+  std::string last;
+  std::size_t repeats = 0;
+};
+
+/// How a stretch of photos differs in one measure: brightness, contrast, sharpness, coverage or score.
+struct Departure {
+  std::string measure;
+  double value = 0;
+  double usual = 0;
+  bool from_good_day = false;  ///< `usual` is the good day's, not this lot's.
+};
+
+/// Photos in a row that are unlike the others. They count all the same.
+struct VELOURS_API FlaggedStretch {
+  std::string first;
+  std::string last;
+  std::size_t photos = 0;
+  std::vector<Departure> departures;
+
+  /// Such as "sharpness 1.2, usually 4.8".
+  [[nodiscard]] std::string reasons() const;
+};
+
+struct Series;
 
 struct VELOURS_API Composition {
   static constexpr const char* type_name = "composition";
+  static constexpr const char* about_intervals =
+      "The 95% intervals cover the chance of which material was photographed. They do not cover the model's errors.";
 
   std::vector<Share> classes;
   std::vector<Share> groups;
@@ -51,11 +102,19 @@ struct VELOURS_API Composition {
   Lot lot;
   std::size_t empty_photos = 0;            ///< Photos without an object that counts.
   std::vector<std::string> capped_photos;  ///< Photos with more objects than the detector may return.
+  std::vector<StillStretch> stills;
+  std::vector<FlaggedStretch> flagged;
+  std::map<std::string, double> measures;  ///< The median of each, over the lot.
+  /// The figures of each photo, for later summaries. A job does not store them with the lot's.
+  std::shared_ptr<const Series> series;
 
   /// A class or a group. Throws Error if there is none of that name.
   [[nodiscard]] const Share& share(std::string_view name) const;
   /// Null if the class or group has none.
   [[nodiscard]] const Limit* limit(std::string_view name) const;
+  /// Those that were done, less the repeats of still stretches.
+  [[nodiscard]] std::size_t counted_photos() const;
+  [[nodiscard]] std::size_t flagged_photos() const;
   /// Sentences that give the reasons for the verdict, and what else a reader should know of the figures.
   [[nodiscard]] std::vector<std::string> remarks() const;
 };
@@ -63,7 +122,10 @@ struct VELOURS_API Composition {
 /// Such as "5.04%", or "–" for none. A share is never rounded to 0, to 100% or onto its `limit`.
 VELOURS_API std::string percent(std::optional<double> share, const Limit* limit = nullptr);
 
-/// Such as "at most 0.5%".
+/// Such as "0.20% to 1.35%", or "–".
+VELOURS_API std::string to_string(std::optional<Interval> interval, const Limit* limit = nullptr);
+
+/// Such as "at most 0.5%", or "at most 0.5% by mass".
 VELOURS_API std::string to_string(const Limit& limit);
 
 }  // namespace velours

@@ -58,7 +58,8 @@ class VELOURS_API Job {
   Job(Pipeline pipeline, std::vector<PhotoFile> photos, std::filesystem::path folder, JobOptions options = {});
 
   /// Works on the photos that the folder's record lacks, then summarises them all. A photo that fails is listed in the
-  /// status. Throws Error if the job cannot run or go on; what was finished by then is kept.
+  /// status. Throws Error if the job cannot run or go on; what was finished by then is kept. A mail that could
+  /// not be sent is in the summaries' `undelivered`, and the next run sends it.
   JobStatus run();
 
  private:

@@ -15,6 +15,8 @@ struct FailedPhoto {
 struct Lot {
   std::size_t done = 0;
   std::vector<FailedPhoto> failed;
+  /// How many photos were done before each that failed. Only a summary is told.
+  std::vector<std::size_t> done_before_failure = {};
 };
 
 }  // namespace velours

@@ -39,6 +39,19 @@ class VELOURS_API OutputFolder {
     std::FILE* stream_ = nullptr;
   };
 
+  /// What a job's runs tell each other, so that nothing such as a mail goes out twice. Keys start with a step's name.
+  class Notes {
+   public:
+    virtual ~Notes() = default;
+    /// Empty if there is none.
+    [[nodiscard]] virtual std::string recall(const std::string& key) const = 0;
+    /// It is on the disk on return.
+    virtual void remember(const std::string& key, const std::string& value) = 0;
+  };
+
+  /// Null outside a job.
+  Notes* notes = nullptr;
+
   /// Creates the folder. It refuses to write over the files in `inputs`, or into a sub-folder that holds others' files.
   explicit OutputFolder(const std::filesystem::path& path, const std::vector<std::filesystem::path>& inputs = {});
 

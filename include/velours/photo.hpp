@@ -39,13 +39,22 @@ class VELOURS_API Photo {
     std::optional<int> gpu = {};  ///< The one whose memory the frame is in.
   };
 
-  Photo(PhotoInfo info, std::function<Image()> load, std::optional<Borrowed> borrowed = std::nullopt);
+  struct Loaded {
+    Loaded(Image pixels = {}, std::string time = {}) : image(std::move(pixels)), camera_time(std::move(time)) {}
+
+    Image image;
+    std::string camera_time;
+  };
+
+  Photo(PhotoInfo info, std::function<Loaded()> load, std::optional<Borrowed> borrowed = std::nullopt);
 
   [[nodiscard]] const PhotoInfo& info() const { return *info_; }
   [[nodiscard]] const std::string& name() const { return info_->name; }
   /// Both throw PhotoError if the photo cannot be read. Only `pixels` copies a frame from a GPU.
   [[nodiscard]] Size size() const;
   [[nodiscard]] const Image& pixels() const;
+  /// EXIF's DateTimeOriginal, such as "2008-05-30 15:56:01", with its offset if it has one. Empty without.
+  [[nodiscard]] std::string camera_time() const;
   /// The host's frame, if the photo is one.
   [[nodiscard]] const std::optional<Borrowed>& borrowed() const;
 
@@ -54,6 +63,8 @@ class VELOURS_API Photo {
 
  private:
   struct Pixels;
+  [[nodiscard]] const Loaded& loaded() const;
+
   std::shared_ptr<const PhotoInfo> info_;
   std::shared_ptr<Pixels> pixels_;
 };

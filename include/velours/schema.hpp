@@ -94,7 +94,7 @@ struct Schema {
   int version = 1;
   /// What other systems call this step. They are hints in the check's messages, not aliases.
   std::vector<std::string> known_as = {};
-  /// The step does nothing but write files, so a session without a folder leaves it out.
+  /// The step is there for its files, so a session without a folder leaves it out unless another step reads it.
   bool only_writes_files = false;
 };
 

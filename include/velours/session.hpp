@@ -73,7 +73,8 @@ class VELOURS_API Session {
   /// Counts a photo that never got as far as `process`.
   void add_failure(FailedPhoto photo);
 
-  /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot.
+  /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot. A mail that could not be
+  /// sent is in the results' `undelivered`.
   Results finish();
 
   /// Forgets the lot, and unloads the models in the host's memory until they are needed.

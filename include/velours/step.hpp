@@ -38,6 +38,7 @@ struct VELOURS_API Inputs {
   std::map<std::string, std::vector<Value>> values;  ///< By port, in the order of the wires.
   /// The photo's results come from a job's record, so a summary has met them in an earlier run.
   bool replayed = false;
+  const Look* look = nullptr;  ///< Of the job's photo, in `add` of a step with `measure_look`.
   Resources resources;
 
   template <class T>
@@ -67,6 +68,8 @@ struct Outputs {
   std::map<std::string, Value> values;
   /// Sentences on what the user should know of this photo's results. A job lists them.
   std::vector<std::string> warnings;
+  /// Sentences on what a summary could not deliver, and will try again in the job's next run.
+  std::vector<std::string> undelivered;
 
   template <class T>
   void set(const Output<T>& port, T value) {
@@ -111,6 +114,8 @@ struct Step {
   std::function<BodyFactory(Check&)> prepare;
   /// Outputs that it declares disjoint are so by construction, and need not be compared mask by mask.
   bool surely_disjoint = false;
+  /// Set by a summary that reads `Inputs::look`. A session measures each photo once for all of them.
+  Look (*measure_look)(const Photo&, Gpu*) = nullptr;
 
   template <std::derived_from<Body> B>
   static Step of(Schema schema) {

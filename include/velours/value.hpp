@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "velours/error.hpp"
+#include "velours/look.hpp"
 
 namespace velours {
 
@@ -51,6 +52,8 @@ struct Traits {
   bool disjoint = false;
   /// The classes that count against an upper limit.
   std::vector<std::string> unwanted = {};
+  /// What a pixel of each class weighs against the limits. Empty if they weigh alike.
+  std::vector<double> weights = {};
 };
 
 struct Inputs;
@@ -84,6 +87,9 @@ struct Source {
 struct VELOURS_API Results {
   std::map<Source, Value> values;
   std::vector<std::string> warnings;  ///< Each is `STEP: sentence`.
+  /// Those of the warnings that say what a summary could not deliver, such as a mail. The results are whole.
+  std::vector<std::string> undelivered = {};
+  std::shared_ptr<const Look> look = {};  ///< Of the photo, if a summary reads it.
 
   /// `name` is STEP.OUTPUT, or STEP if it has one output. Throws Error if there is no such result.
   [[nodiscard]] const Value& at(std::string_view name) const;

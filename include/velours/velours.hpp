@@ -15,6 +15,7 @@
 #include "velours/instances.hpp"
 #include "velours/job.hpp"
 #include "velours/plan.hpp"
+#include "velours/report.hpp"
 #include "velours/session.hpp"
 
 namespace velours {

@@ -102,6 +102,10 @@ Exit run(const Arguments& arguments) {
   }
   fmt::print("{}{}\n", photo_counts(job), done_earlier > 0 ? fmt::format(" ({} in earlier runs)", done_earlier) : "");
   print_outcome(job, arguments.folder);
+  if (!job.summaries.undelivered.empty()) {
+    complain(arguments.folder + ": the results are whole, and the same command delivers what is left");
+    return Exit::could_not_run;
+  }
   return job.lot.failed.empty() ? Exit::done : Exit::photos_failed;
 }
 

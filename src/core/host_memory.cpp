@@ -98,6 +98,16 @@ std::int64_t resident_bytes() {
   return resident_pages * sysconf(_SC_PAGESIZE);
 }
 
+std::int64_t peak_resident_bytes() {
+  const auto own_peak = [] { return fields_of("/proc/self/status")["VmHWM:"] * kibibyte; };
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  // This figure is much quicker to get, but it starts from the peak of the program that started this one.
+  const std::int64_t peak = usage.ru_maxrss * kibibyte;
+  static const std::int64_t inherited = peak > own_peak() ? peak : 0;
+  return peak > inherited ? peak : own_peak();
+}
+
 std::int64_t free_host_bytes(const fs::path& root) {
   auto machine = fields_of(root / "proc/meminfo");
   const std::int64_t available =

@@ -9,6 +9,7 @@
 namespace velours {
 
 std::int64_t resident_bytes();
+std::int64_t peak_resident_bytes();
 
 /// What this process can still take: the least that the machine, each of its cgroups and its resource limits allow.
 /// `root` is where proc/ and sys/ are.

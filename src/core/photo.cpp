@@ -14,11 +14,11 @@ Image Image::view(Rect rect) const {
 struct Photo::Pixels {
   std::optional<Borrowed> borrowed;
   std::mutex mutex;
-  std::function<Image()> load;  // empty once it has succeeded
-  Image image;
+  std::function<Loaded()> load;  // empty once it has succeeded
+  Loaded loaded;
 };
 
-Photo::Photo(PhotoInfo info, std::function<Image()> load, std::optional<Borrowed> borrowed)
+Photo::Photo(PhotoInfo info, std::function<Loaded()> load, std::optional<Borrowed> borrowed)
     : info_(std::make_shared<const PhotoInfo>(std::move(info))), pixels_(std::make_shared<Pixels>()) {
   pixels_->borrowed = borrowed;
   pixels_->load = std::move(load);
@@ -26,13 +26,17 @@ Photo::Photo(PhotoInfo info, std::function<Image()> load, std::optional<Borrowed
 
 Size Photo::size() const { return borrowed() ? borrowed()->frame.size : pixels().size(); }
 
-const Image& Photo::pixels() const {
+const Image& Photo::pixels() const { return loaded().image; }
+
+std::string Photo::camera_time() const { return borrowed() ? "" : loaded().camera_time; }
+
+const Photo::Loaded& Photo::loaded() const {
   const std::scoped_lock lock(pixels_->mutex);
   if (pixels_->load) {
-    pixels_->image = pixels_->load();
+    pixels_->loaded = pixels_->load();
     pixels_->load = nullptr;
   }
-  return pixels_->image;
+  return pixels_->loaded;
 }
 
 const std::optional<Photo::Borrowed>& Photo::borrowed() const { return pixels_->borrowed; }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
+#include <set>
 #include <utility>
 
 #include "core/memory_keeper.hpp"
@@ -57,6 +59,24 @@ void deliver(const Registry& registry, const CheckedStep& step, const Inputs& in
     results.values.emplace(Source{step.name, port.name}, found->second);
   }
   for (const std::string& warning : outputs.warnings) results.warnings.push_back(step.name + ": " + warning);
+  for (const std::string& lack : outputs.undelivered) {
+    results.warnings.push_back(results.undelivered.emplace_back(step.name + ": " + lack));
+  }
+}
+
+/// In their order. Without a folder, those that only write files are left out unless another one reads them.
+std::vector<const CheckedStep*> summaries_of(const Pipeline& pipeline, bool has_folder) {
+  std::vector<const CheckedStep*> summaries;
+  std::set<std::string_view> read;
+  for (const CheckedStep& step : std::views::reverse(pipeline.steps())) {
+    if (step.type->scope != Scope::lot) continue;
+    if (step.type->schema.only_writes_files && !has_folder && !read.contains(step.name)) continue;
+    summaries.insert(summaries.begin(), &step);
+    for (const auto& [port, wires] : step.wires) {
+      for (const Wire& wire : wires) read.insert(wire.source.step);
+    }
+  }
+  return summaries;
 }
 
 /// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless memory or the GPU is to blame.
@@ -100,6 +120,7 @@ class Session::State {
       });
     }
     if (!options.folder.empty()) folder = std::make_unique<OutputFolder>(options.folder, pipeline.files());
+    summaries_ = summaries_of(pipeline, folder != nullptr);
   }
 
   Results analyse(const Photo& photo, std::span<const Photo> upcoming) {
@@ -117,12 +138,22 @@ class Session::State {
         deliver(pipeline.registry(), *worker.step, inputs, outputs, results);
       });
     }
+    blaming<PhotoError>("", [&] { keeper.run(nullptr, none, [&] { results.look = look_of(photo, none.resources.gpu); }); });
     return results;
+  }
+
+  /// Null if no summary reads it.
+  [[nodiscard]] std::shared_ptr<const Look> look_of(const Photo& photo, Gpu* gpu) const {
+    for (const CheckedStep* step : summaries_) {
+      if (const auto measure = step->type->measure_look) return std::make_shared<Look>(measure(photo, gpu));
+    }
+    return nullptr;
   }
 
   /// A summary that fails has half a photo in it, so it leaves the lot. The others get the photo all the same.
   void add(const Photo& photo, const Results& results, bool replayed) {
     OpenLot& open = open_lot();
+    std::shared_ptr<const Look> look = results.look;
     std::exception_ptr first_failure;
     for (auto& working : open.summaries) {
       if (!working.body) continue;
@@ -130,6 +161,9 @@ class Session::State {
         timed<Error>(*working.step, [&] {
           Inputs inputs = gather(*working.step, results, &photo);
           inputs.replayed = replayed;
+          // The summary may be newer than the stored results.
+          if (!look && working.step->type->measure_look != nullptr) look = look_of(photo, nullptr);
+          inputs.look = look.get();
           working.body->add(inputs);
         });
       } catch (const Error&) {
@@ -168,7 +202,9 @@ class Session::State {
   }
 
   void add_failure(FailedPhoto photo) {
-    const auto& [name, reason] = open_lot().lot.failed.emplace_back(std::move(photo));
+    Lot& lot = open_lot().lot;
+    lot.done_before_failure.push_back(lot.done);
+    const auto& [name, reason] = lot.failed.emplace_back(std::move(photo));
     log(LogLevel::warning, name, reason);
   }
 
@@ -216,9 +252,8 @@ class Session::State {
   OpenLot& open_lot() {
     if (open_) return *open_;
     OpenLot fresh;
-    for (const CheckedStep& step : pipeline.steps()) {
-      if (step.type->scope != Scope::lot || (step.type->schema.only_writes_files && !folder)) continue;
-      timed<Error>(step, [&] { fresh.summaries.emplace_back(step).body->begin(folder.get()); });
+    for (const CheckedStep* step : summaries_) {
+      timed<Error>(*step, [&] { fresh.summaries.emplace_back(*step).body->begin(folder.get()); });
     }
     return open_.emplace(std::move(fresh));
   }
@@ -230,6 +265,7 @@ class Session::State {
   }
 
   Logger log_;
+  std::vector<const CheckedStep*> summaries_;
   std::optional<OpenLot> open_;
 };
 

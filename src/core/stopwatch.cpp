@@ -1,21 +1,10 @@
 #include "core/stopwatch.hpp"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 
 #include "core/host_memory.hpp"
 
 namespace velours {
-namespace {
-
-std::int64_t peak_resident_bytes() {
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-  return usage.ru_maxrss * 1024;
-}
-
-}  // namespace
 
 Stopwatch::Stopwatch(StepUsage& usage)
     : usage_(usage), earlier_peak_(peak_resident_bytes()), start_(std::chrono::steady_clock::now()) {}

@@ -15,6 +15,40 @@ namespace {
 /// A limit as the user wrote it, without the noise that multiplying adds.
 std::string exact_percent(double fraction) { return fmt::format("{:.10g}%", 100 * fraction); }
 
+std::string bounds_text(const Limit& limit) {
+  if (limit.min && limit.max) return exact_percent(*limit.min) + " to " + exact_percent(*limit.max);
+  if (limit.min) return "at least " + exact_percent(*limit.min);
+  return "at most " + exact_percent(limit.max.value_or(1));
+}
+
+/// Empty if the limit holds, or if another remark says why it could not be judged.
+std::string remark_on(const Limit& limit, const Share& share) {
+  const std::optional<Interval> interval = limit.interval_of(share);
+  if (!interval) return {};
+  const std::string finding =
+      fmt::format("{} is {} of the {} ({})", limit.name, percent(limit.figure_of(share), &limit),
+                  limit.by_mass ? "estimated mass" : "area", to_string(interval, &limit));
+  if (limit.hinges_on_flagged) {
+    return limit.share_without_flagged
+               ? fmt::format("{}, but {} without the flagged photos; it should be {}.", finding,
+                             percent(limit.share_without_flagged, &limit), bounds_text(limit))
+               : fmt::format("{}, but that rests on flagged photos alone.", finding);
+  }
+  if (limit.verdict == Verdict::fail) return fmt::format("{}; it should be {}.", finding, bounds_text(limit));
+  if (interval->low >= limit.min.value_or(0) && interval->high <= limit.max.value_or(1)) return {};
+  const std::string outlook = limit.photos_to_settle
+                                  ? fmt::format("About {} might settle it.", counted(*limit.photos_to_settle, "more photo"))
+                                  : "More photos like these would hardly settle it.";
+  return fmt::format("{}, which does not tell whether it is {}. {}", finding, bounds_text(limit), outlook);
+}
+
+std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repeats) {
+  Names stretches;
+  for (const StillStretch& still : stills) stretches.push_back(still.first + " to " + still.last);
+  return fmt::format("The belt seems to have stood still, so {} left out: {}.",
+                     repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats), listed(stretches));
+}
+
 }  // namespace
 
 std::string_view to_string(Verdict verdict) {
@@ -31,10 +65,27 @@ std::string_view to_string(Verdict verdict) {
   return "none";
 }
 
-std::string to_string(const Limit& limit) {
-  if (limit.min && limit.max) return exact_percent(*limit.min) + " to " + exact_percent(*limit.max);
-  if (limit.min) return "at least " + exact_percent(*limit.min);
-  return "at most " + exact_percent(limit.max.value_or(1));
+std::string to_string(const Limit& limit) { return bounds_text(limit) + (limit.by_mass ? " by mass" : ""); }
+
+std::string to_string(std::optional<Interval> interval, const Limit* limit) {
+  return interval ? percent(interval->low, limit) + " to " + percent(interval->high, limit) : percent(std::nullopt);
+}
+
+std::optional<double> Limit::figure_of(const Share& share) const {
+  return by_mass ? share.estimated_mass_share : share.area_share;
+}
+
+std::optional<Interval> Limit::interval_of(const Share& share) const {
+  return by_mass ? share.mass_interval : share.area_interval;
+}
+
+std::string FlaggedStretch::reasons() const {
+  std::string text;
+  for (const auto& [measure, value, usual, from_good_day] : departures) {
+    text += fmt::format("{}{} {:.3g}, {} {:.3g}", text.empty() ? "" : "; ", measure, value,
+                        from_good_day ? "on the good day" : "usually", usual);
+  }
+  return text;
 }
 
 std::string percent(std::optional<double> share, const Limit* limit) {
@@ -65,13 +116,30 @@ const Limit* Composition::limit(std::string_view name) const {
   return found == limits.end() ? nullptr : &*found;
 }
 
+std::size_t Composition::counted_photos() const {
+  std::size_t photos = lot.done;
+  for (const StillStretch& still : stills) photos -= still.repeats;
+  return photos;
+}
+
+std::size_t Composition::flagged_photos() const {
+  std::size_t photos = 0;
+  for (const FlaggedStretch& stretch : flagged) photos += stretch.photos;
+  return photos;
+}
+
 std::vector<std::string> Composition::remarks() const {
   std::vector<std::string> sentences;
-  for (const Limit& broken : limits) {
-    if (broken.verdict != Verdict::fail) continue;
-    sentences.push_back(fmt::format("{} covers {} of the area; it should be {}.", broken.name,
-                                    percent(share(broken.name).area_share, &broken), to_string(broken)));
+  for (const Limit& set : limits) {
+    if (std::string remark = remark_on(set, share(set.name)); !remark.empty()) sentences.push_back(std::move(remark));
   }
+  if (!flagged.empty()) {
+    const FlaggedStretch& longest = *std::ranges::max_element(flagged, {}, &FlaggedStretch::photos);
+    sentences.push_back(fmt::format("Check the camera and the belt: {} flagged, {}from {} to {} ({}).",
+                                    flagged_photos() == 1 ? "1 photo is" : fmt::format("{} photos are", flagged_photos()),
+                                    flagged.size() > 1 ? "most " : "", longest.first, longest.last, longest.reasons()));
+  }
+  if (!stills.empty()) sentences.push_back(remark_on(stills, lot.done - counted_photos()));
   if (!lot.failed.empty()) {
     sentences.push_back(fmt::format("{} of {} failed, so the figures cover only part of the lot.", lot.failed.size(),
                                     counted(lot.done + lot.failed.size(), "photo")));

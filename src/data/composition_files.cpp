@@ -1,12 +1,13 @@
 #include "data/composition_files.hpp"
 
-#include <fmt/format.h>
-
-#include "core/text.hpp"
+#include "core/files.hpp"
+#include "data/csv.hpp"
 #include "data/json.hpp"
 
 namespace velours {
 namespace {
+
+Json interval_json(std::optional<Interval> interval) { return interval ? Json{interval->low, interval->high} : Json(); }
 
 Json shares_json(const std::vector<Share>& shares) {
   Json json = Json::object();
@@ -14,63 +15,132 @@ Json shares_json(const std::vector<Share>& shares) {
     Json& entry = json[share.name] = {{"count", share.count},
                                       {"area", share.area},
                                       {"area_share", share.area_share},
-                                      {"estimated_mass_share", share.estimated_mass_share}};
-    if (!share.members.empty()) entry["classes"] = share.members;
+                                      {"area_interval", interval_json(share.area_interval)},
+                                      {"estimated_mass_share", share.estimated_mass_share},
+                                      {"mass_interval", interval_json(share.mass_interval)}};
+    if (share.members.empty()) continue;
+    entry["classes"] = share.members;
+    entry["parts"] = share.parts;
   }
   return json;
 }
 
-/// A spreadsheet would run a cell that starts like a formula, unless an apostrophe comes first.
-std::string text_cell(std::string_view text) {
-  const bool is_formula = trimmed(text).find_first_of("=+-@") == 0;
-  const bool needs_quotes = text.find_first_of(",;\"\t\r\n") != std::string_view::npos;
-  std::string cell = is_formula ? "'" : "";
-  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
-  return needs_quotes ? '"' + cell + '"' : cell;
+const char* basis_of(const Limit& limit) { return limit.by_mass ? "mass" : "area"; }
+
+Json limits_json(const std::vector<Limit>& limits) {
+  Json json = Json::object();
+  for (const Limit& limit : limits) {
+    json[limit.name] = {{"min", limit.min},
+                        {"max", limit.max},
+                        {"by", basis_of(limit)},
+                        {"verdict", to_string(limit.verdict)},
+                        {"photos_to_settle", limit.photos_to_settle},
+                        {"share_without_flagged", limit.share_without_flagged}};
+  }
+  return json;
 }
 
-std::string number_cell(std::optional<double> number) { return number ? fmt::format("{}", *number) : ""; }
+Json photos_json(const Composition& composition) {
+  Json stills = Json::array();
+  for (const auto& [first, last, repeats] : composition.stills) {
+    stills.push_back({{"first", first}, {"last", last}, {"repeats", repeats}});
+  }
+  Json flagged = Json::array();
+  for (const FlaggedStretch& stretch : composition.flagged) {
+    Json departures = Json::object();
+    for (const auto& [measure, value, usual, from_good_day] : stretch.departures) {
+      departures[measure] = {{"value", value}, {from_good_day ? "good_day" : "usual", usual}};
+    }
+    flagged.push_back({{"first", stretch.first}, {"last", stretch.last}, {"photos", stretch.photos}, {"departures", departures}});
+  }
+  return {{"done", composition.lot.done},
+          {"counted", composition.counted_photos()},
+          {"failed", composition.lot.failed.size()},
+          {"empty", composition.empty_photos},
+          {"capped", composition.capped_photos},
+          {"stills", stills},
+          {"flagged", flagged}};
+}
+
+std::string interval_cells(std::optional<Interval> interval) {
+  return interval ? fmt::format("{},{}", interval->low, interval->high) : ",";
+}
 
 }  // namespace
 
-std::string composition_json(const Composition& composition) {
-  Json limits = Json::object();
-  for (const Limit& limit : composition.limits) {
-    limits[limit.name] = {{"min", limit.min}, {"max", limit.max}, {"verdict", to_string(limit.verdict)}};
-  }
+Json composition_as_json(const Composition& composition) {
   const Json rest = {{"class", composition.rest}, {"assumed_area", composition.assumed_area}};
-  const Json json = {
+  Json json = {
       {"verdict", to_string(composition.verdict)},
       {"remarks", composition.remarks()},
       {"classes", shares_json(composition.classes)},
       {"groups", shares_json(composition.groups)},
-      {"limits", limits},
+      {"limits", limits_json(composition.limits)},
       {"area", composition.area},
       {"rest", composition.rest.empty() ? Json() : rest},
-      {"photos",
-       {{"done", composition.lot.done},
-        {"failed", composition.lot.failed.size()},
-        {"empty", composition.empty_photos},
-        {"capped", composition.capped_photos}}},
+      {"photos", photos_json(composition)},
   };
-  return json_text(json, 2) + "\n";
+  if (!composition.measures.empty()) {
+    json["measures"] = composition.measures;
+    json["intervals"] = Composition::about_intervals;
+  }
+  return json;
 }
 
-std::string composition_csv(const Composition& composition) {
-  std::string csv = "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict\r\n";
+std::string composition_json(const Composition& composition) { return json_text(composition_as_json(composition), 2) + "\n"; }
+
+std::string composition_rows(const Composition& composition, std::string_view prefix) {
+  std::string csv;
   const auto add_rows = [&](std::string_view kind, const std::vector<Share>& shares) {
     for (const Share& share : shares) {
       const Limit* limit = composition.limit(share.name);
-      csv += fmt::format("{},{},{},{},{},{},", kind, text_cell(share.name), share.count, share.area,
-                         number_cell(share.area_share), number_cell(share.estimated_mass_share));
-      csv += limit == nullptr ? ",,\r\n"
-                              : fmt::format("{},{},{}\r\n", number_cell(limit->min), number_cell(limit->max),
-                                            to_string(limit->verdict));
+      const std::string limit_cells = limit == nullptr ? ",,,"
+                                                       : fmt::format("{},{},{},{}", number_cell(limit->min), number_cell(limit->max),
+                                                                     to_string(limit->verdict), basis_of(*limit));
+      csv += fmt::format("{}{},{},{},{},{},{},{},{},{},{}\r\n", prefix, kind, text_cell(share.name), share.count, share.area,
+                         number_cell(share.area_share), number_cell(share.estimated_mass_share), limit_cells,
+                         interval_cells(share.area_interval), interval_cells(share.mass_interval),
+                         limit == nullptr ? "" : number_cell(limit->photos_to_settle));
     }
   };
   add_rows("class", composition.classes);
   add_rows("group", composition.groups);
   return csv;
+}
+
+void write_photo_rows(const Series& series, OutputFolder::File& file) {
+  std::string header = "photo,repeat,flagged";
+  for (const char* measure : measure_names) header += fmt::format(",{}", measure);
+  for (const std::string& name : series.rules.classes) header += "," + text_cell("area of " + name);
+  file.append(header + "\r\n");
+
+  for (const Sample& sample : series.samples) {
+    std::string row = fmt::format("{},{:d},{:d}", text_cell(sample.name), sample.repeats, sample.flag != Sample::unflagged);
+    for (const float value : sample.measures) row += "," + number_cell(std::optional(value));
+    std::vector<std::int64_t> areas(series.rules.classes.size());
+    for (const Amount& amount : sample.amounts) areas[amount.class_index] = amount.area;
+    for (const std::int64_t area : areas) row += fmt::format(",{}", area);
+    file.append(row + "\r\n");
+  }
+  file.commit();
+}
+
+Measures read_measures(const std::filesystem::path& file) {
+  constexpr std::size_t max_bytes = std::size_t{64} << 20U;
+  const auto json = nlohmann::json::parse(as_text(read_file(file, max_bytes)), nullptr, /*allow_exceptions=*/false);
+  Measures measures;
+  for (std::size_t i = 0; i < measures.size(); ++i) {
+    const bool is_there = json.contains("measures") && json["measures"].contains(measure_names[i]);
+    const nlohmann::json* value = is_there ? &json["measures"][measure_names[i]] : nullptr;
+    if (value != nullptr && !(value->is_number() && *value >= 0 && *value <= 255)) {
+      throw Error(fmt::format("its {} is not a number from 0 to 255", measure_names[i]));
+    }
+    measures[i] = value != nullptr ? value->get<float>() : NAN;
+  }
+  if (std::ranges::all_of(measures, [](float value) { return std::isnan(value); })) {
+    throw Error("it has no `measures`; use the JSON file that a composition step wrote on a good day");
+  }
+  return measures;
 }
 
 }  // namespace velours

@@ -6,6 +6,7 @@
 #include "data/verify.hpp"
 #include "velours/composition.hpp"
 #include "velours/instances.hpp"
+#include "velours/report.hpp"
 
 namespace velours {
 
@@ -32,10 +33,14 @@ VELOURS_STORED_FIELDS(Label, instance_id, probabilities, descriptor)
 VELOURS_STORED_FIELDS(Labels, classes, items)
 VELOURS_STORED_FIELDS(FailedPhoto, name, reason)
 VELOURS_STORED_FIELDS(Lot, done, failed)
-VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members)
-VELOURS_STORED_FIELDS(Limit, name, min, max, verdict)
+VELOURS_STORED_FIELDS(Interval, low, high)
+VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members, parts, area_interval, mass_interval)
+VELOURS_STORED_FIELDS(Limit, name, min, max, verdict, by_mass, photos_to_settle, hinges_on_flagged, share_without_flagged)
+VELOURS_STORED_FIELDS(StillStretch, first, last, repeats)
+VELOURS_STORED_FIELDS(Departure, measure, value, usual, from_good_day)
+VELOURS_STORED_FIELDS(FlaggedStretch, first, last, photos, departures)
 VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,
-                      capped_photos)
+                      capped_photos, stills, flagged, measures)
 
 namespace {
 
@@ -74,6 +79,9 @@ std::vector<DataType> standard_data_types() {
       stored<Crops>("Views of a photo around some of its instances."),
       stored<Labels>("A classifier's probabilities for each crop."),
       stored<Composition>("A lot's shares, limits and verdict."),
+      {TimeSlices::type_name, "A composition for each hour, shift or lot."},
+      {CropTree::type_name, "Groups, classes and look-alike crops."},
+      {ReportPage::type_name, "A report as one HTML page."},
   };
 }
 

@@ -6,7 +6,7 @@
 
 namespace velours {
 
-/// instances, crops, labels and composition.
+/// All but `photo`, which every registry has.
 std::vector<DataType> standard_data_types();
 
 }  // namespace velours

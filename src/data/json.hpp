@@ -26,4 +26,6 @@ inline std::string json_text(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', /*ensure_ascii=*/false, Json::error_handler_t::replace);
 }
 
+inline std::string valid_utf8(std::string_view text) { return Json::parse(json_text(text)).get<std::string>(); }
+
 }  // namespace velours

@@ -2,54 +2,46 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
+#include "data/drift.hpp"
 #include "velours/coco_mask.hpp"
 #include "velours/error.hpp"
 
 namespace velours {
-namespace {
 
-Verdict judge(const Limit& limit, std::optional<double> share, bool lot_is_whole) {
-  if (!share) return Verdict::inconclusive;
-  if (*share < limit.min.value_or(0) || *share > limit.max.value_or(1)) return Verdict::fail;
-  return lot_is_whole ? Verdict::pass : Verdict::inconclusive;
-}
-
-Verdict worst(const std::vector<Limit>& limits) {
-  for (const Verdict verdict : {Verdict::fail, Verdict::inconclusive, Verdict::pass}) {
-    if (std::ranges::count(limits, verdict, &Limit::verdict) > 0) return verdict;
-  }
-  return Verdict::none;
-}
-
-}  // namespace
-
-Tally::Tally(TallyRules rules) : rules_(std::move(rules)) {
-  for (const std::string& name : rules_.classes) sums_.classes.push_back({name});
-  sums_.rest = rules_.rest;
-}
-
-void Tally::add(const std::string& photo_name, const Instances& instances) {
-  bool empty = true;
+void Tally::add(const PhotoInfo& photo, const Look& look, const Instances& instances) {
+  Sample sample{.name = photo.name,
+                .time = photo.time,
+                .camera_time = look.camera_time,
+                .measures = measures_of(look, instances, rules().classes),
+                .capped = instances.capped};
+  std::map<std::size_t, Amount> amounts;
   for (const Instance& instance : instances.items) {
-    const std::size_t index = index_of(rules_.classes, instance.class_name);
-    if (index == rules_.classes.size()) continue;
-    ++sums_.classes[index].count;
-    sums_.classes[index].area += instance.mask.area();
-    empty = false;
+    const std::size_t index = index_of(rules().classes, instance.class_name);
+    if (index == rules().classes.size()) continue;
+    Amount& amount = amounts[index];
+    ++amount.count;
+    amount.area += instance.mask.area();
+    amount.squared_areas += std::pow(static_cast<double>(instance.mask.area()), 2);
   }
-  if (empty) ++sums_.empty_photos;
-  if (instances.capped) sums_.capped_photos.push_back(photo_name);
-  if (!rules_.rest.empty()) {
-    const std::int64_t assumed = uncovered_area(instances);
-    sums_.classes[index_of(rules_.classes, rules_.rest)].area += assumed;
-    sums_.assumed_area += assumed;
+  if (!rules().rest.empty()) {
+    sample.assumed_area = uncovered_area(instances);
+    amounts[index_of(rules().classes, rules().rest)].area += sample.assumed_area;
   }
+  sample.amounts.reserve(amounts.size());
+  for (const auto& [index, amount] : amounts) {
+    sample.amounts.emplace_back(amount).class_index = static_cast<std::uint32_t>(index);
+  }
+  // An empty belt looks the same whether it runs or not, and weighs nothing either way.
+  sample.repeats = !rules().counts_repeats && stills_.repeats(look, instances) && !amounts.empty();
+  series_.samples.push_back(std::move(sample));
 }
 
 std::int64_t Tally::uncovered_area(const Instances& instances) {
   const Size size = instances.photo_size;
   if (region_.size() != size) {
-    region_ = rules_.region.empty() ? complement(Mask(size)) : from_coco_polygons(size, {&rules_.region, 1});
+    region_ = rules().region.empty() ? complement(Mask(size)) : from_coco_polygons(size, {&rules().region, 1});
   }
   if (region_.empty()) throw Error(fmt::format("region lies outside a photo of {}×{}", size.width, size.height));
   std::int64_t area = region_.area();
@@ -57,37 +49,14 @@ std::int64_t Tally::uncovered_area(const Instances& instances) {
   return area;
 }
 
-Composition Tally::conclude(const Lot& lot) const {
-  Composition result = sums_;
-  result.lot = lot;
-  const auto mass_of = [&](const Names& names) {
-    double mass = 0;
-    for (const std::string& name : names) {
-      const std::size_t index = index_of(rules_.classes, name);
-      mass += rules_.grammage[index] * static_cast<double>(sums_.classes[index].area);
-    }
-    return mass;
-  };
-  for (const Share& share : result.classes) result.area += share.area;
-  const auto apportion = [&](Share& share, const Names& names) {
-    if (result.area == 0) return;
-    share.area_share = static_cast<double>(share.area) / static_cast<double>(result.area);
-    if (!rules_.grammage.empty()) share.estimated_mass_share = mass_of(names) / mass_of(rules_.classes);
-  };
-
-  for (Share& share : result.classes) apportion(share, {share.name});
-  for (Share group : rules_.groups) {
-    for (const std::string& member : group.members) {
-      group.count += sums_.share(member).count;
-      group.area += sums_.share(member).area;
-    }
-    apportion(group, group.members);
-    result.groups.push_back(std::move(group));
+Composition Tally::conclude(const Lot& lot) && {
+  flag_departures(series_);
+  Composition result = compose(series_, series_.all(), lot);
+  const Measures usual = usual_measures(series_);
+  for (std::size_t i = 0; i < usual.size(); ++i) {
+    if (!std::isnan(usual[i])) result.measures[measure_names[i]] = usual[i];
   }
-  result.limits = rules_.limits;
-  for (Limit& limit : result.limits)
-    limit.verdict = judge(limit, result.share(limit.name).area_share, lot.failed.empty());
-  result.verdict = worst(result.limits);
+  result.series = std::make_shared<const Series>(std::move(series_));
   return result;
 }
 

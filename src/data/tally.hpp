@@ -1,35 +1,26 @@
 #pragma once
 
-#include "core/names.hpp"
-#include "velours/composition.hpp"
-#include "velours/instances.hpp"
+#include "data/series.hpp"
+#include "data/stills.hpp"
 
 namespace velours {
 
-struct TallyRules {
-  Names classes;     ///< Those that count; any other is ignored.
-  std::string rest;  ///< Empty, or one of `classes`.
-  Polygon region;    ///< Empty for the whole photo.
-  std::vector<Share> groups;
-  std::vector<Limit> limits;
-  std::vector<double> grammage;  ///< Empty, or one for each class.
-};
-
-/// Pools the pixels of disjoint instances over photos. Areas are whole numbers, so the order of photos plays no part.
+/// Counts the pixels of disjoint instances, photo by photo.
 class Tally {
  public:
-  explicit Tally(TallyRules rules);
+  explicit Tally(const TallyRules& rules) : series_{rules}, stills_(rules.classes) {}
 
-  [[nodiscard]] const TallyRules& rules() const { return rules_; }
+  [[nodiscard]] const TallyRules& rules() const { return series_.rules; }
 
-  void add(const std::string& photo_name, const Instances& instances);
-  [[nodiscard]] Composition conclude(const Lot& lot) const;
+  void add(const PhotoInfo& photo, const Look& look, const Instances& instances);
+  /// The composition takes the series.
+  [[nodiscard]] Composition conclude(const Lot& lot) &&;
 
  private:
   std::int64_t uncovered_area(const Instances& instances);
 
-  TallyRules rules_;
-  Composition sums_;
+  Series series_;
+  Stills stills_;
   Mask region_;  // at the size of the latest photo
 };
 

@@ -67,6 +67,20 @@ void send_ahead(Gpu& gpu, const Photo& photo) {
   gpu.cache.add(photo, &gpu, gpu.start_upload(on_host(photo)));
 }
 
+Look look_of(const Photo& photo, Gpu* gpu) {
+  Look look{.camera_time = photo.camera_time()};
+  if (gpu != nullptr && (is_on(*gpu, photo) || gpu->cache.find<Gpu::Upload>(photo, gpu))) {
+    const Array<Look::Cell> cells(*gpu, Look::cell_count);
+    launch(*gpu, MeasureCells{view_of(*gpu, photo), cells.data()}, Look::cell_count);
+    gpu->download(look.cells.data(), cells.data(), sizeof look.cells);
+  } else {
+    const Frame frame = on_host(photo);
+    const MeasureCells measure{{frame.pixels, frame.size, frame.stride, layout_of(frame.format)}, look.cells.data()};
+    for (int cell = 0; cell < Look::cell_count; ++cell) measure(cell);
+  }
+  return look;
+}
+
 void resize_photo(Gpu& gpu, const Photo& photo, const model::InputTransform& transform, Size resized, float* out) {
   const Size padded = transform.padded(resized);
   launch(gpu, ResizePhoto{view_of(gpu, photo), resized, padded.width, transform.normalise, out}, padded.area());

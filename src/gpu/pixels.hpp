@@ -4,11 +4,15 @@
 #include "core/gpu.hpp"
 #include "model/resize.hpp"
 #include "velours/instances.hpp"
+#include "velours/look.hpp"
 
 namespace velours::gpu {
 
 /// Starts the photo on its way, unless it is there. However many steps read it, it goes up once.
 void send_ahead(Gpu& gpu, const Photo& photo);
+
+/// On the GPU if the photo is there, and otherwise on the CPU, with the same result. `gpu` may be null.
+Look look_of(const Photo& photo, Gpu* gpu);
 
 /// As InputTransform::apply.
 void resize_photo(Gpu& gpu, const Photo& photo, const model::InputTransform& transform, Size resized, float* out);

@@ -50,6 +50,7 @@ class Run {
   Run(Session& session, Record& record, const JobOptions& options, std::vector<MemoryMove>& moves)
       : session_(session), folder_(*session.folder()), record_(record), options_(options), moves_(moves) {
     folder_.on_claim([this](const std::string& name) { record_.claim_file(name); });
+    folder_.notes = &record_;
   }
 
   JobStatus run(const std::vector<PhotoFile>& photos) {

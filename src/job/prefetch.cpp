@@ -27,9 +27,10 @@ std::optional<Prefetcher::Fetch> Prefetcher::next_waiting() {
     fetched->version.stamp = stamp_of(path);
     const std::string bytes = photo::read_photo_file(path);
     fetched->version.checksum = checksum_of(bytes);
-    fetched->decoding_bytes = photo::read_header(bytes).peak_bytes;
+    const photo::Header header = photo::read_header(bytes);
+    fetched->decoding_bytes = header.peak_bytes;
     expect_host_room(fetched->decoding_bytes, budget);
-    return photo::decode(bytes);
+    return Photo::Loaded(photo::decode(bytes), header.camera_time);
   };
   return Fetch{{{next->file->name, next->file->path}, load}, fetched};
 }

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
 #include "job/status.hpp"
 
 namespace velours::job {
@@ -23,6 +25,8 @@ constexpr const char* tables = R"(
   CREATE TABLE results (
     photo INTEGER NOT NULL, step TEXT NOT NULL, port TEXT NOT NULL, type TEXT NOT NULL, value BLOB NOT NULL,
     PRIMARY KEY (photo, step, port));
+  CREATE TABLE looks (photo INTEGER PRIMARY KEY, cells BLOB NOT NULL, camera_time TEXT NOT NULL);
+  CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
   CREATE TABLE warnings (photo INTEGER NOT NULL, message TEXT NOT NULL, UNIQUE (photo, message));
   CREATE TABLE usage (step TEXT PRIMARY KEY, seconds REAL NOT NULL, peak_memory_bytes INTEGER NOT NULL);
   CREATE TABLE memory_moves (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, photo TEXT NOT NULL, message TEXT NOT NULL);
@@ -182,6 +186,15 @@ void Record::claim_file(const std::string& name) {
   database_.run("INSERT OR IGNORE INTO claimed VALUES (?)", name);
 }
 
+std::string Record::recall(const std::string& key) const {
+  auto rows = database_.query("SELECT value FROM notes WHERE key = ?", key);
+  return rows.next() ? rows.text(0) : "";
+}
+
+void Record::remember(const std::string& key, const std::string& value) {
+  database_.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", key, value);
+}
+
 void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {
   database_.transaction([&] {
     remove_unclaimed_files(folder);
@@ -203,6 +216,11 @@ void Record::add_usage(const Usage& usage) {
 void Record::replace_results(std::int64_t photo, const Results& results) {
   database_.run("DELETE FROM results WHERE photo = ?", photo);
   database_.run("DELETE FROM warnings WHERE photo = ?", photo);
+  database_.run("DELETE FROM looks WHERE photo = ?", photo);
+  if (const auto& look = results.look) {
+    const Blob cells{{reinterpret_cast<const char*>(look->cells.data()), sizeof look->cells}};
+    database_.run("INSERT INTO looks VALUES (?, ?, ?)", photo, cells, look->camera_time);
+  }
   for (const std::string& warning : results.warnings) {
     database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", photo, warning);
   }
@@ -226,6 +244,12 @@ Results Record::select_results(std::int64_t photo) const {
       throw Error(
           fmt::format("{}: {}; restore it, or begin again with --restart", database_.file().string(), error.what()));
     }
+  }
+  auto looks = database_.query("SELECT cells, camera_time FROM looks WHERE photo = ? AND length(CAST(cells AS BLOB)) = ?", photo, sizeof(Look::cells));
+  if (looks.next()) {
+    Look look{.camera_time = looks.text(1)};
+    std::memcpy(look.cells.data(), looks.text(0).data(), sizeof look.cells);
+    results.look = std::make_shared<Look>(std::move(look));
   }
   return results;
 }

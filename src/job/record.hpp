@@ -22,7 +22,7 @@ struct Listed {
 };
 
 /// job.sqlite, whose format docs/jobs.md describes. Each change is one transaction.
-class Record {
+class Record : public OutputFolder::Notes {
  public:
   static constexpr const char* file_name = "job.sqlite";
   static constexpr int format_version = 1;
@@ -52,6 +52,8 @@ class Record {
   /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
   /// Throws Error if someone else's file has the name.
   void claim_file(const std::string& name);
+  [[nodiscard]] std::string recall(const std::string& key) const override;
+  void remember(const std::string& key, const std::string& value) override;
   /// Also deletes the files of earlier runs that this one did not claim.
   void finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder);
 

@@ -106,12 +106,12 @@ Image decode(std::string_view bytes) {
 
 Header read_header(std::string_view bytes) {
   constexpr std::int64_t tables_and_small_buffers = 1 << 20;
-  const auto [size, orientation, codec_bytes] =
+  const auto [size, exif, codec_bytes] =
       telling_memory_from_damage([&] { return format_of(bytes).header(bytes); });
   const std::int64_t rgb_bytes = size.area() * Image::channels;
   // The upright copy is made once the codec is gone.
-  const std::int64_t beside_result = std::max(codec_bytes, is_upright(orientation) ? 0 : rgb_bytes);
-  return {upright_size(size, orientation), rgb_bytes + beside_result + tables_and_small_buffers};
+  const std::int64_t beside_result = std::max(codec_bytes, is_upright(exif.orientation) ? 0 : rgb_bytes);
+  return {upright_size(size, exif.orientation), rgb_bytes + beside_result + tables_and_small_buffers, exif.camera_time};
 }
 
 }  // namespace velours::photo

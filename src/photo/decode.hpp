@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "velours/image.hpp"
@@ -15,6 +16,7 @@ struct Header {
   Size size;  ///< Upright, as `decode` gives it.
   /// The most memory that `decode` holds at once, with its result but without the file's bytes. It errs upwards.
   std::int64_t peak_bytes = 0;
+  std::string camera_time;  ///< As Photo::camera_time.
 };
 
 /// Allocates no pixels. It throws as `decode` does, but does not see damage that lies past the header.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "photo/exif.hpp"
 #include "velours/error.hpp"
 #include "velours/image.hpp"
 
@@ -17,7 +18,7 @@ struct StoredImage {
 
 struct StoredHeader {
   Size size;
-  int orientation = 1;
+  Exif exif = {};
   std::int64_t codec_bytes = 0;  ///< What decoding takes beyond the RGB result.
 };
 

@@ -10,7 +10,6 @@
 
 #include "photo/formats.hpp"
 #include "photo/libjpeg.hpp"
-#include "photo/orientation.hpp"
 
 namespace velours::photo {
 namespace {
@@ -114,7 +113,7 @@ class JpegReader {
     if (!has_header && errors_.msg_code != JERR_IMAGE_TOO_BIG) throw failure(errors_.msg_code);
     const Size size = checked_size("JPEG", codec_.image_width, codec_.image_height);
     if (!has_header) throw damaged("JPEG");
-    return {size, exif_orientation(exif_block(codec_)), codec_bytes()};
+    return {size, read_exif(exif_block(codec_)), codec_bytes()};
   }
 
   void read_pixels(std::uint8_t* pixels) {
@@ -179,7 +178,7 @@ StoredHeader jpeg_header(std::string_view bytes) { return JpegReader(bytes).read
 StoredImage decode_jpeg(std::string_view bytes) {
   JpegReader reader(bytes);
   const StoredHeader header = reader.read_header();
-  return {Image::make(header.size, [&](std::uint8_t* pixels) { reader.read_pixels(pixels); }), header.orientation};
+  return {Image::make(header.size, [&](std::uint8_t* pixels) { reader.read_pixels(pixels); }), header.exif.orientation};
 }
 
 }  // namespace velours::photo

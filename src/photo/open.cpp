@@ -9,9 +9,10 @@
 namespace velours {
 namespace {
 
-Image decode_if_it_fits(std::string_view bytes) {
-  expect_host_room(photo::read_header(bytes).peak_bytes);
-  return photo::decode(bytes);
+Photo::Loaded decode_if_it_fits(std::string_view bytes) {
+  const photo::Header header = photo::read_header(bytes);
+  expect_host_room(header.peak_bytes);
+  return {photo::decode(bytes), header.camera_time};
 }
 
 }  // namespace

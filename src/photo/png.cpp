@@ -6,7 +6,6 @@
 #include <new>
 
 #include "photo/formats.hpp"
-#include "photo/orientation.hpp"
 
 namespace velours::photo {
 namespace {
@@ -91,14 +90,14 @@ std::string_view exif_chunk(std::string_view bytes) {
 StoredHeader png_header(std::string_view bytes) {
   constexpr std::int64_t bytes_per_column = 16;  // two rows of 16-bit RGBA
   const Size size = PngReader(bytes).read_header();
-  return {size, exif_orientation(exif_chunk(bytes)), bytes_per_column * size.width};
+  return {size, read_exif(exif_chunk(bytes)), bytes_per_column * size.width};
 }
 
 StoredImage decode_png(std::string_view bytes) {
   PngReader reader(bytes);
   const Size size = reader.read_header();
   const Image image = Image::make(size, [&](std::uint8_t* pixels) { reader.read_pixels(size, pixels); });
-  return {image, exif_orientation(exif_chunk(bytes))};
+  return {image, read_exif(exif_chunk(bytes)).orientation};
 }
 
 }  // namespace velours::photo

@@ -125,14 +125,28 @@ StoredHeader checked_header(TIFF* tiff, const Source& source) {
   TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
   const Size size = checked_size("TIFF", width, height);
   const std::int64_t unpacked = piece_bytes(tiff, size);
-  return {size, orientation, rgba_bytes * size.area() + unpacked + packed_piece_bytes(tiff, source)};
+  return {size, {orientation}, rgba_bytes * size.area() + unpacked + packed_piece_bytes(tiff, source)};
+}
+
+/// It leaves the picture's directory.
+std::string read_camera_time(TIFF* tiff) {
+  toff_t directory = 0;
+  if (TIFFGetField(tiff, TIFFTAG_EXIFIFD, &directory) == 0 || TIFFReadEXIFDirectory(tiff, directory) == 0) return {};
+  const auto text = [&](std::uint32_t tag) {
+    const char* found = nullptr;
+    return TIFFGetField(tiff, tag, &found) != 0 && found != nullptr ? found : "";
+  };
+  return camera_time_of(text(EXIFTAG_DATETIMEORIGINAL), text(EXIFTAG_OFFSETTIMEORIGINAL));
 }
 
 }  // namespace
 
 StoredHeader tiff_header(std::string_view bytes) {
   Source source{bytes};
-  return checked_header(open_tiff(source).get(), source);
+  const Tiff tiff = open_tiff(source);
+  StoredHeader header = checked_header(tiff.get(), source);
+  header.exif.camera_time = read_camera_time(tiff.get());
+  return header;
 }
 
 StoredImage decode_tiff(std::string_view bytes) {
@@ -161,7 +175,7 @@ StoredImage decode_tiff(std::string_view bytes) {
       *rgb++ = static_cast<std::uint8_t>(TIFFGetB(rgba[pixel]));
     }
   };
-  return {Image::make(size, drop_alpha), header.orientation};
+  return {Image::make(size, drop_alpha), header.exif.orientation};
 }
 
 }  // namespace velours::photo

@@ -11,7 +11,6 @@
 
 #include "photo/formats.hpp"
 #include "photo/opencv.hpp"
-#include "photo/orientation.hpp"
 
 namespace velours::photo {
 namespace {
@@ -77,18 +76,18 @@ std::string_view webp_exif(const File& file) {
 
 StoredHeader webp_header(std::string_view bytes) {
   const File file{"WebP", bytes};
-  const int orientation = exif_orientation(webp_exif(file));
+  const Exif exif = read_exif(webp_exif(file));
   const Size size = webp_size(file);
   // OpenCV's own picture, and libwebp's ARGB for what is lossless. The extended form may add a plane of alpha.
   const std::string_view form = file.slice(12, 4);
   const std::int64_t bytes_per_pixel = form == "VP8 " ? 3 : form == "VP8L" ? 5 : 6;
   constexpr std::int64_t bytes_per_column = 128;
-  return {size, orientation, bytes_per_pixel * size.area() + bytes_per_column * size.width + std::ssize(bytes)};
+  return {size, exif, bytes_per_pixel * size.area() + bytes_per_column * size.width + std::ssize(bytes)};
 }
 
 StoredImage decode_webp(std::string_view bytes) {
   const StoredHeader header = webp_header(bytes);
-  return {decode_with_opencv({"WebP", bytes}, header.size, cv::IMREAD_UNCHANGED), header.orientation};
+  return {decode_with_opencv({"WebP", bytes}, header.size, cv::IMREAD_UNCHANGED), header.exif.orientation};
 }
 
 StoredHeader bmp_header(std::string_view bytes) {

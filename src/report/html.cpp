@@ -5,10 +5,8 @@
 namespace velours::report {
 
 std::string escaped(std::string_view text) {
-  // File names need not be UTF-8. The JSON library replaces the bytes that are not.
-  const auto valid = Json::parse(json_text(text)).get<std::string>();
   std::string safe;
-  for (const char letter : valid) {
+  for (const char letter : valid_utf8(text)) {
     if (std::string_view("<>&\"'").find(letter) == std::string_view::npos) {
       safe += letter;
     } else {

@@ -16,6 +16,14 @@ struct Html {
     markup += more.markup;
     return *this;
   }
+
+  /// Appends `more` if `room`, in bytes, allows, and takes it from there.
+  bool append_within(const Html& more, std::size_t& room) {
+    if (more.markup.size() > room) return false;
+    room -= more.markup.size();
+    markup += more.markup;
+    return true;
+  }
 };
 
 /// As valid UTF-8 that is safe in an element and in a quoted attribute.

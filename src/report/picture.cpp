@@ -1,7 +1,7 @@
 #include "report/picture.hpp"
 
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
-#include <yaml-cpp/binary.h>
 
 #include <array>
 #include <cmath>
@@ -44,36 +44,62 @@ Point label_point(const Mask& mask, double scale) {
 Picture draw_picture(const Photo& photo, const Instances& instances) {
   const Image small = photo::shrink_to_fit(photo.pixels(), longest_side);
   const double scale = static_cast<double>(small.size().width) / instances.photo_size.width;
-  Picture picture{photo.name(), small.size(), photo::encode_jpeg(small, jpeg_quality), {}};
+  Picture picture{photo.name(), small.size(), photo::encode_jpeg(small, jpeg_quality), instances.items.size()};
+  std::vector<const Instance*> largest_first;
   for (const Instance& instance : instances.items) {
-    if (instance.mask.empty()) continue;
-    picture.outlines.push_back(
-        {instance.class_name, instance.score, svg_path(instance.mask, scale), label_point(instance.mask, scale)});
+    if (!instance.mask.empty()) largest_first.push_back(&instance);
+  }
+  std::ranges::stable_sort(largest_first, std::greater(), [](const Instance* one) { return one->mask.area(); });
+  constexpr std::size_t most_bytes = 300'000;
+  constexpr std::size_t markup_bytes = 150;
+  for (std::size_t bytes = 0; const Instance* instance : largest_first) {
+    std::string path = svg_path(instance->mask, scale);
+    bytes += path.size() + instance->class_name.size() + markup_bytes;
+    if (bytes > most_bytes) break;
+    picture.outlines.push_back({instance->class_name, instance->score, std::move(path), label_point(instance->mask, scale)});
   }
   return picture;
 }
 
-std::string colour_of(const std::string& class_name, std::span<const std::string> classes) {
-  constexpr std::array palette{"#e69f00", "#3d9be9", "#12a579", "#d6409f", "#e5522d",
-                               "#8e6be0", "#b8b200", "#00b5c2", "#a8683a", "#f08fb0"};
-  const std::size_t index = index_of(classes, class_name);
-  if (index == classes.size()) return "#ffffff";
-  return index < palette.size() ? palette[index] : "#6b7785";
+Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int side) {
+  const Rect rect = instance.mask.bounds();
+  return {photo.name(), instance.id, instance.class_name, rect, instance.mask.area(),
+          photo::encode_jpeg(photo::shrink_to_fit(photo.pixels().view(rect), side), jpeg_quality)};
 }
 
-Html as_svg(const Picture& picture, std::span<const std::string> classes) {
+Palette::Palette(const Composition& composition) : rest_(composition.rest) {
+  std::vector<Share> shares = composition.classes;
+  std::ranges::stable_sort(shares, std::greater(), &Share::area);
+  classes_ = names_of(shares);
+  std::erase(classes_, rest_);
+}
+
+std::string_view Palette::operator[](const std::string& class_name) const {
+  constexpr std::array colours{"#e69f00", "#3d9be9", "#12a579", "#d6409f", "#e5522d",
+                               "#8e6be0", "#b8b200", "#00b5c2", "#a8683a", "#f08fb0"};
+  if (class_name == rest_) return "#b4c2ce";
+  const std::size_t index = index_of(classes_, class_name);
+  if (index == classes_.size()) return "#ffffff";
+  return index < colours.size() ? colours[index] : "#6b7785";
+}
+
+Html as_image(const Thumbnail& thumbnail) {
+  return html(R"(<img src="data:image/jpeg;base64,{}" alt="{}" title="{}">)", Html{absl::Base64Escape(thumbnail.jpeg)},
+              thumbnail.class_name, thumbnail.photo);
+}
+
+Html as_svg(const Picture& picture, const Palette& palette) {
   constexpr std::size_t most_labels = 25;
   Html shapes;
   Html labels;
   for (const auto& [class_name, score, path, label] : picture.outlines) {
     shapes += html(R"(<path fill="{0}" stroke="{0}" vector-effect="non-scaling-stroke" d="{1}">)"
                    "<title>{2}, score {3:.2f}</title></path>\n",
-                   colour_of(class_name, classes), path, class_name, score);
+                   palette[class_name], Html{path}, class_name, score);
     if (picture.outlines.size() <= most_labels) {
       labels += html(R"(<text x="{:.0f}" y="{:.0f}">{}</text>)", label.x, label.y, class_name);
     }
   }
-  const auto* jpeg = reinterpret_cast<const unsigned char*>(picture.jpeg.data());
   return html(R"(<svg xmlns="http://www.w3.org/2000/svg" width="{0}" height="{1}" viewBox="0 0 {0} {1}"
  role="img" aria-label="{2}">
 <image width="{0}" height="{1}" href="data:image/jpeg;base64,{3}"/>
@@ -82,7 +108,7 @@ Html as_svg(const Picture& picture, std::span<const std::string> classes) {
  dominant-baseline="middle" stroke="#1c2630" stroke-width="0.22em" stroke-linejoin="round" paint-order="stroke"
  pointer-events="none">{5}</g>
 </svg>)",
-              picture.size.width, picture.size.height, picture.name, YAML::EncodeBase64(jpeg, picture.jpeg.size()),
+              picture.size.width, picture.size.height, picture.name, Html{absl::Base64Escape(picture.jpeg)},
               shapes, labels, picture.size.width / 44.0);
 }
 

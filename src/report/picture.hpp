@@ -5,7 +5,7 @@
 
 #include "report/html.hpp"
 #include "velours/instances.hpp"
-#include "velours/photo.hpp"
+#include "velours/report.hpp"
 
 namespace velours::report {
 
@@ -21,14 +21,28 @@ struct Picture {
   std::string name;
   Size size;
   std::string jpeg;
-  std::vector<Outline> outlines;
+  std::size_t objects = 0;
+  std::vector<Outline> outlines = {};  ///< Of the largest, as far as they fit in a page.
 };
 
 Picture draw_picture(const Photo& photo, const Instances& instances);
 
-/// Colours by a class's place in `classes`. A class that is not there is white.
-std::string colour_of(const std::string& class_name, std::span<const std::string> classes);
+Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int longest_side);
 
-Html as_svg(const Picture& picture, std::span<const std::string> classes);
+/// The largest classes get the distinct colours.
+class Palette {
+ public:
+  explicit Palette(const Composition& composition);
+
+  /// White for a class that does not count.
+  [[nodiscard]] std::string_view operator[](const std::string& class_name) const;
+
+ private:
+  std::vector<std::string> classes_;
+  std::string rest_;
+};
+
+Html as_svg(const Picture& picture, const Palette& palette);
+Html as_image(const Thumbnail& thumbnail);
 
 }  // namespace velours::report

@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "data/composition_files.hpp"
 #include "data/tally.hpp"
+#include "gpu/pixels.hpp"
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "velours/photo.hpp"
@@ -13,7 +14,7 @@ namespace velours::steps {
 namespace {
 
 const Input<Instances> instances_in{"instances", "Disjoint objects, as priority_nms gives them."};
-const Input<Photo> photo_in{"photo", "The photo, for its name."};
+const Input<Photo> photo_in{"photo", "The photo, for its name and time."};
 const Output<Composition> composition_out{"composition", "The lot's shares and verdict."};
 
 const Param ignore_param{"ignore", Shape::list(Shape::class_name()), "Classes that count for nothing."};
@@ -24,10 +25,15 @@ const Param region_param{"region",
                          "Where `rest` applies, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
                          "whole photo."};
 const Param groups_param{"groups", Shape::map(Shape::list(Shape::text())), "Named sets of classes and other groups."};
-const Param limits_param{"limits", Shape::map(Shape::record({{"min", Shape::fraction()}, {"max", Shape::fraction()}})),
-                         "Bounds on the area share of classes and groups, such as 0.005 or 0.5%."};
+const Param limits_param{"limits",
+                         Shape::map(Shape::record({{"min", Shape::fraction()}, {"max", Shape::fraction()}, {"by", Shape::choice({"area", "mass"})}})),
+                         "Bounds on the share of classes and groups, such as 0.005 or 0.5%. By default they are on the area."};
 const Param grammage_param{"grammage", Shape::map(Shape::number(1e-9, 1e9)),
                            "Mass per area of every class, in any one unit, to estimate mass shares."};
+const Param stills_param{"stills", Shape::choice({"count_once", "count_all"}),
+                         "What to do with photos in a row that show the same thing, as when the belt stands.", "count_once"};
+const Param good_day_param{"good_day", Shape::file(),
+                           "This step's JSON file from a day with a clean lens. Photos are then held against it, not against each other."};
 
 /// Reads the parameters, which refer to the classes and to each other.
 class RulesReader {
@@ -42,6 +48,8 @@ class RulesReader {
     read_groups();
     read_limits();
     read_grammage();
+    rules_.counts_repeats = check[stills_param].text() == "count_all";
+    load_file(check, good_day_param, [&](const std::filesystem::path& file) { rules_.good_day = read_measures(file); });
   }
 
   [[nodiscard]] const TallyRules& rules() const { return rules_; }
@@ -105,7 +113,7 @@ class RulesReader {
       for (const Setting& member : members.items()) {
         if (member) expect_counted(member.text(), member.where(), true);
       }
-      rules_.groups.push_back({.name = name, .members = classes_in(name, where)});
+      rules_.groups.push_back({.name = name, .members = classes_in(name, where), .parts = names_in(members)});
     }
   }
 
@@ -129,9 +137,12 @@ class RulesReader {
       const auto bound = [&](const char* key) {
         return bounds[key] ? std::optional(bounds[key].number()) : std::nullopt;
       };
-      const Limit& limit = rules_.limits.emplace_back(Limit{name, bound("min"), bound("max")});
-      if (bounds && bounds.entries().empty())
+      const Limit& limit = rules_.limits.emplace_back(
+          Limit{.name = name, .min = bound("min"), .max = bound("max"), .by_mass = bounds["by"].text() == "mass"});
+      if (bounds && std::ranges::all_of(bounds.entries(), [](const auto& entry) { return entry.key == "by"; }))
         check_.error(where, "the limit on " + in_quotes(name) + " needs min or max");
+      if (limit.by_mass && !check_.given(grammage_param))
+        check_.error(where, "the limit on " + in_quotes(name) + " is by mass, so it needs a `grammage` for each class");
       if (limit.min.value_or(0) > limit.max.value_or(1)) {
         check_.error(where, "no lot can meet the limit on " + in_quotes(name) + ", as min is above max");
       }
@@ -178,22 +189,29 @@ class Compose : public Summary {
                                           "priority_nms step in between",
                                           wire.source.step));
     }
-    check.declare(composition_out, {.classes = tally_.rules().classes, .unwanted = unwanted_classes(tally_.rules())});
+    const TallyRules& rules = tally_.rules();
+    const bool by_mass = std::ranges::any_of(rules.limits, &Limit::by_mass);
+    check.declare(composition_out, {.classes = rules.classes,
+                                    .unwanted = unwanted_classes(rules),
+                                    .weights = by_mass ? rules.grammage : std::vector<double>()});
   }
 
   void begin(OutputFolder* folder) override {
     if (folder == nullptr) return;
     json_ = folder->open(name_ + ".json");
     csv_ = folder->open(name_ + ".csv");
+    photos_csv_ = folder->open(name_ + ".photos.csv");
   }
 
-  void add(const Inputs& inputs) override { tally_.add(inputs[photo_in].name(), inputs[instances_in]); }
+  void add(const Inputs& inputs) override { tally_.add(inputs[photo_in].info(), *inputs.look, inputs[instances_in]); }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
-    Composition composition = tally_.conclude(lot);
+    Composition composition = std::move(tally_).conclude(lot);
     if (json_) {
       json_->commit(composition_json(composition));
-      csv_->commit(composition_csv(composition));
+      csv_->append(composition_columns);
+      csv_->commit(composition_rows(composition));
+      write_photo_rows(*composition.series, *photos_csv_);
     }
     outputs.set(composition_out, std::move(composition));
   }
@@ -203,19 +221,22 @@ class Compose : public Summary {
   Tally tally_;
   std::shared_ptr<OutputFolder::File> json_;
   std::shared_ptr<OutputFolder::File> csv_;
+  std::shared_ptr<OutputFolder::File> photos_csv_;
 };
 
 }  // namespace
 
 Step composition() {
-  return Step::of<Compose>({
+  Step step = Step::of<Compose>({
       .type = "composition",
-      .help = "Pools pixels over the lot into shares and a verdict. Writes STEP.json and STEP.csv.",
+      .help = "Pools pixels over the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and STEP.photos.csv.",
       .inputs = {instances_in, photo_in},
       .outputs = {composition_out},
-      .params = {ignore_param, rest_param, region_param, groups_param, limits_param, grammage_param},
+      .params = {ignore_param, rest_param, region_param, groups_param, limits_param, grammage_param, stills_param, good_day_param},
       .known_as = {"final"},
   });
+  step.measure_look = gpu::look_of;
+  return step;
 }
 
 }  // namespace velours::steps

@@ -1,86 +1,102 @@
-#include <algorithm>
-#include <map>
-
-#include "core/names.hpp"
+#include "data/stills.hpp"
+#include "gpu/pixels.hpp"
+#include "report/gallery.hpp"
 #include "report/page.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
 namespace {
 
+namespace page = velours::report;
+
 const Input<Composition> composition_in{"composition", "The figures.", Arity::one, Scope::lot};
 const Input<Instances> instances_in{"instances", "The objects to outline. Without them the page has no photos.",
                                     Arity::optional};
+const Input<TimeSlices> slices_in{"slices", "From time_split. Without them the timeline goes by the photos' order.", Arity::optional, Scope::lot};
+const Input<CropTree> tree_in{"tree", "A tree to show.", Arity::optional, Scope::lot};
 const Input<Photo> photo_in{"photo", "The photo to show."};
+const Output<ReportPage> page_out{"page", "The page, for send_mail."};
 
 const Param title_param{"title", Shape::text(), "The page's heading.", "Composition report"};
 const Param photos_param{"photos", Shape::integer(0, 100),
                          "How many photos to show: those with the most material under an upper limit, then those with "
                          "the most material.",
-                         12};
+                         6};
+const Param crops_param{"crops", Shape::integer(0, 48), "How many of the objects that weigh most against the upper limits to show.", 12};
+
+constexpr int crop_side = 280;
 
 class Report : public Summary {
  public:
   explicit Report(Check& check)
       : name_(check.step_name()),
         title_(check[title_param].text()),
-        most_photos_(check[photos_param].integer()),
-        counted_(check.traits(composition_in).classes.value_or(Names())),
-        unwanted_(check.traits(composition_in).unwanted) {}
+        traits_(check.traits(composition_in)),
+        counted_(traits_.classes.value_or(Names())),
+        stills_(counted_),
+        pictures_(check[photos_param].integer()),
+        heaviest_(check[crops_param].integer()) {}
 
-  void begin(OutputFolder* folder) override { file_ = folder->open(name_ + ".html"); }
+  void begin(OutputFolder* folder) override {
+    if (folder != nullptr) file_ = folder->open(name_ + ".html");
+  }
 
   void add(const Inputs& inputs) override {
     const Instances* instances = inputs.find(instances_in);
-    if (instances == nullptr || most_photos_ == 0) return;
-    const Weight weight{area_of(*instances, unwanted_), area_of(*instances, counted_)};
-    if (pictures_.size() == most_photos_) {
-      const auto lightest = std::prev(pictures_.end());
-      if (weight <= lightest->first) return;
-      pictures_.erase(lightest);
+    if (instances == nullptr || stills_.repeats(*inputs.look, *instances)) return;
+    const Photo& photo = inputs[photo_in];
+    std::pair<double, double> unwanted_and_all;
+    for (const Instance& instance : instances->items) {
+      const double weight = weight_of(instance);
+      const bool is_unwanted = contains(traits_.unwanted, instance.class_name);
+      if (is_unwanted) unwanted_and_all.first += weight;
+      unwanted_and_all.second += weight;
+      if (weight == 0 || !(is_unwanted || traits_.unwanted.empty()) || !heaviest_.wants(weight)) continue;
+      heaviest_.add(weight, photo, inputs.replayed, [instance](const Photo& its) { return page::draw_thumbnail(its, instance, crop_side); });
     }
-    // Drawn now, as a host's pixels are only borrowed.
-    pictures_.emplace(weight, velours::report::draw_picture(inputs[photo_in], *instances));
+    if (!pictures_.wants(unwanted_and_all)) return;
+    pictures_.add(unwanted_and_all, photo, inputs.replayed, [found = *instances](const Photo& its) { return page::draw_picture(its, found); });
   }
 
-  void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& /*outputs*/) override {
-    std::vector<velours::report::Picture> pictures;
-    pictures.reserve(pictures_.size());
-    for (auto& [weight, picture] : pictures_) pictures.push_back(std::move(picture));
-    file_->commit(velours::report::render_page(title_, inputs[composition_in], pictures));
+  void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
+    const Composition& composition = inputs[composition_in];
+    const TimeSlices* slices = inputs.find(slices_in);
+    std::string html =
+        page::render_page({title_, composition, slices, inputs.find(tree_in), pictures_.take(), heaviest_.take(), !traits_.unwanted.empty()});
+    if (file_) file_->commit(html);
+    outputs.set(page_out, {title_, name_ + ".html", std::move(html), composition, slices != nullptr ? std::optional(*slices) : std::nullopt});
   }
 
  private:
-  using Weight = std::pair<std::int64_t, std::int64_t>;
-
-  static std::int64_t area_of(const Instances& instances, const Names& classes) {
-    std::int64_t area = 0;
-    for (const Instance& instance : instances.items) {
-      if (contains(classes, instance.class_name)) area += instance.mask.area();
-    }
-    return area;
+  [[nodiscard]] double weight_of(const Instance& instance) const {
+    const std::size_t index = index_of(counted_, instance.class_name);
+    if (index == counted_.size()) return 0;
+    return static_cast<double>(instance.mask.area()) * (traits_.weights.empty() ? 1 : traits_.weights.at(index));
   }
 
   std::string name_;
   std::string title_;
-  std::size_t most_photos_;
+  Traits traits_;
   Names counted_;
-  Names unwanted_;
+  Stills stills_;
+  page::Gallery<std::pair<double, double>, page::Picture> pictures_;
+  page::Gallery<double, Thumbnail> heaviest_;
   std::shared_ptr<OutputFolder::File> file_;
-  std::multimap<Weight, velours::report::Picture, std::greater<>> pictures_;
 };
 
 }  // namespace
 
 Step report() {
-  return Step::of<Report>({
+  Step step = Step::of<Report>({
       .type = "report",
-      .help = "Writes STEP.html, one self-contained page with the verdict, the shares and photos with outlines.",
-      .inputs = {composition_in, instances_in, photo_in},
-      .params = {title_param, photos_param},
-      .known_as = {"send_mail_cod"},
+      .help = "Writes STEP.html, one self-contained page: the verdict, the shares, a timeline, photos with outlines and crops.",
+      .inputs = {composition_in, instances_in, slices_in, tree_in, photo_in},
+      .outputs = {page_out},
+      .params = {title_param, photos_param, crops_param},
       .only_writes_files = true,
   });
+  step.measure_look = gpu::look_of;
+  return step;
 }
 
 }  // namespace velours::steps

@@ -16,8 +16,8 @@ Registry standard_registry() {
     step.surely_disjoint = true;
     registry.add(std::move(step));
   }
-#ifdef VELOURS_PICTURE_STEPS
-  for (const auto step : {sort_by_class, report}) registry.add(step());
+#ifdef VELOURS_REPORTING_STEPS
+  for (const auto step : {sort_by_class, tree, time_split, report, send_mail}) registry.add(step());
 #endif
   return registry;
 }

@@ -13,6 +13,9 @@ Step priority_nms();
 Step sort_by_class();
 Step composition();
 Step save_coco();
+Step tree();
+Step time_split();
 Step report();
+Step send_mail();
 
 }  // namespace velours::steps

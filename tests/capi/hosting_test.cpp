@@ -48,6 +48,7 @@ TEST_CASE_FIXTURE(Host, "a session goes on after each kind of failure, and logs 
     static_cast<Texts*>(lines)->push_back(std::to_string(level) + " " + message);
   };
   ok(velours_options_set_log(options.get(), write, &log));
+  ok(velours_options_set_device(options.get(), "cpu"));
   const auto session = make<velours_session>(velours_session_new, pipeline().get(), options.get());
 
   velours_results* untouched = nullptr;
@@ -61,8 +62,10 @@ TEST_CASE_FIXTURE(Host, "a session goes on after each kind of failure, and logs 
   ok(process(session.get(), 4));
 
   CHECK(number_in(get(make<velours_results>(velours_session_finish, session.get()).get(), "total").get()) == 4);
-  CHECK(log == Texts{"2 cut: the BMP is cut short", "2 frame: found: unlucky",
-                     "2 frame: found: its callback returned 5", "2 frame: found: the belt is full", "0 frame: done"});
+  const auto starts_alike = [](const std::string& line, const std::string& start) { return line.starts_with(start); };
+  CHECK(std::ranges::equal(log, Texts{"2 cut: the BMP is cut short", "2 frame: found: unlucky",
+                                      "2 frame: found: memory is short on the host", "2 frame: found: it needs more memory on the host",
+                                      "2 frame: found: the belt is full", "0 frame: done"}, starts_alike));
 }
 
 TEST_CASE_FIXTURE(Host, "a host's steps are checked like the others, and the mistakes come one by one") {

@@ -123,6 +123,7 @@ TEST_CASE("bad frames are refused") {
                                                                         {nullptr, 4, 4, 12, VELOURS_RGB}}) {
     velours_photo* photo = nullptr;
     CHECK(velours_photo_from_pixels(&frame, nullptr, nullptr, &photo) == VELOURS_INVALID_ARGUMENT);
+    CHECK(velours_photo_from_device_pixels(&frame, nullptr, nullptr, nullptr, &photo) == VELOURS_INVALID_ARGUMENT);
     CHECK(photo == nullptr);
   }
 }
@@ -158,6 +159,7 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_value_crops, {}, crops.get(), out<const velours_crops*>());
   CAREFUL(velours_value_labels, {}, make<velours_value>(velours_value_from_labels, &no_labels).get(),
           out<const velours_labels*>());
+  CAREFUL(velours_value_json, {}, make<velours_value>(velours_results_get, lot.get(), "shares").get(), out<const char*>());
   CAREFUL(velours_value_composition, {}, make<velours_value>(velours_results_get, lot.get(), "shares").get(),
           out<const velours_composition*>());
   CAREFUL(velours_value_object, {}, make<velours_value>(velours_results_get, lot.get(), "total").get(), out<void*>());
@@ -173,6 +175,7 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
 
   CHECK(velours_value_crops(found.get(), out<const velours_crops*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK_CONTAINS(velours_last_error(), "asked for crops, but the value is instances");
+  CHECK(velours_value_json(found.get(), out<const char*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK(velours_value_object(found.get(), out<void*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK(velours_value_photo(found.get(), out<velours_photo*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK(velours_draw(photo.get(), crops.get(), out<velours_bytes*>()) == VELOURS_INVALID_ARGUMENT);
@@ -184,6 +187,8 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_options_set_log, {1, 2}, options.get(), nullptr, nullptr);
   CAREFUL(velours_options_set_progress, {1, 2}, options.get(), nullptr, nullptr);
   CAREFUL(velours_options_set_cancel, {1, 2}, options.get(), nullptr, nullptr);
+  CAREFUL(velours_options_set_memory, {}, options.get(), std::int64_t{1} << 40U);
+  CAREFUL(velours_options_set_gpu_wait, {}, options.get(), 0);
   CAREFUL(velours_options_set_restart, {}, options.get(), 1);
   CAREFUL(velours_options_set_folder, {}, options.get(), folder.c_str());
   CAREFUL(velours_session_new, {1}, checked.get(), options.get(), out<velours_session*>());
@@ -191,6 +196,9 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_session_finish, {1}, session.get(), out<velours_results*>());
   CAREFUL(velours_results_read, {}, results.get(), out<const velours_results_view*>());
   CAREFUL(velours_results_get, {}, results.get(), "crops", value);
+  const velours_photo* next = photo.get();
+  CAREFUL(velours_session_process_ahead, {4}, session.get(), photo.get(), &next, 1, out<velours_results*>());
+  CAREFUL(velours_session_device, {}, session.get(), out<const char*>());
   CAREFUL(velours_job_run, {4, 5}, checked.get(), &path, 1, folder.c_str(), options.get(), out<velours_job*>());
   CAREFUL(velours_job_open, {1}, folder.c_str(), registry.get(), out<velours_job*>());
   CAREFUL(velours_job_read, {}, make<velours_job>(velours_job_open, folder.c_str(), nullptr).get(),

@@ -14,15 +14,15 @@ ROOT = Path(__file__).parents[2]
 
 
 def test_a_run_prints_the_table_and_status_repeats_it(velours, lot, tmp_path):
-    command = lot({"a.jpg": {"metal": 1, "paper": 9}, "b.png": {"paper": 10}}, limits={"metal": {"max": "4%"}})
+    command = lot({"a.jpg": {"metal": 1, "paper": 9}, "b.png": {"paper": 10}}, limits={"metal": {"max": 0}})
     result = velours(*command)
     assert result.stderr == ""
     for output in (result.stdout, velours("status", tmp_path / "out").stdout):
         assert "2 of 2 photos done" in output
-        assert re.search(r"metal +1 +5\.00% +at most 4%: fail", output)
+        assert re.search(r"metal +1 +5\.00% +0\.00% to [\d.]+% +at most 0%: fail", output)
         assert str(tmp_path / "out/report.html") in output
 
-    again = velours(*command[:2], "--set", "shares.limits.metal.max=5%", *command[2:]).stdout
+    again = velours(*command[:2], "--set", "shares.limits.metal.max=100%", *command[2:]).stdout
     assert "(2 in earlier runs)" in again
     assert "Verdict: pass" in again
     assert "--restart" in velours(*command, "--set", "unique.iou=0.1", status=1).stderr

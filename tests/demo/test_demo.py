@@ -48,6 +48,24 @@ def test_crops_are_sorted_into_a_folder_for_each_class(job):
     assert all(Image.open(crop).format == "JPEG" for crop in crops)
 
 
+def test_the_demo_runs_every_step_of_the_reference_job(job):
+    ran = json.loads((job / "job.json").read_text())["steps"]
+    reference = ["detect", "rejects", "material", "merged", "unique", "cutouts", "sorted", "shares", "tree", "mail", "periods"]
+    assert set(reference) <= set(ran)
+    assert [one["photos"]["done"] for one in json.loads((job / "periods.json").read_text())["slices"]] == [2, 2, 2]
+    assert json.loads((job / "tree.json").read_text())["branches"][0]["name"] == "unwanted"
+    assert "Subject: FAIL: Paper belt (synthetic scenes)" in (job / "mail.eml").read_text()
+
+
+def test_the_scenes_are_no_deinking_grade(velours, example, scenes, tmp_path):
+    velours("run", example / "deinking.yaml", scenes, "--out", tmp_path)
+    limits = json.loads((tmp_path / "shares.json").read_text())["limits"]
+    assert {name: (limit["max"], limit["by"], limit["verdict"]) for name, limit in limits.items()} == {
+        "non_paper": (0.005, "mass", "fail"),
+        "unwanted": (0.025, "mass", "fail"),
+    }
+
+
 def test_the_cpp_example_adds_its_own_step(example, scenes):
     command = ["custom_step", example / "models/detector.pt", scenes / "synthetic-002.jpg"]
     output = subprocess.run(command, capture_output=True, text=True, check=True).stdout

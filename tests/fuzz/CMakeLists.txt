@@ -1,8 +1,9 @@
 option(VELOURS_LIBFUZZER "Link fuzz_parsers with libFuzzer, as tests/fuzz/run does" OFF)
 
 add_executable(fuzz_parsers fuzz_parsers.cpp)
-target_link_libraries(fuzz_parsers PRIVATE
-  velours_options LibTorch::LibTorch velours_config velours_data velours_model velours_photo velours_report velours_steps)
+get_property(parts GLOBAL PROPERTY VELOURS_PARTS)
+list(REMOVE_ITEM parts velours_capi velours_core velours_mask)
+target_link_libraries(fuzz_parsers PRIVATE velours_options LibTorch::LibTorch absl::time ${parts})
 
 if(VELOURS_LIBFUZZER)
   target_compile_definitions(fuzz_parsers PRIVATE VELOURS_LIBFUZZER)

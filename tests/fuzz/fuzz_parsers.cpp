@@ -12,11 +12,14 @@
 #include "core/files.hpp"
 #include "core/text.hpp"
 #include "data/coco_file.hpp"
+#include "mail/message.hpp"
 #include "model/archive.hpp"
 #include "model/card.hpp"
 #include "model/torch_call.hpp"
 #include "photo/decode.hpp"
-#include "photo/orientation.hpp"
+#include "photo/exif.hpp"
+#include "time/lots_file.hpp"
+#include "time/name_pattern.hpp"
 #include "velours/coco_mask.hpp"
 #include "velours/pipeline.hpp"
 
@@ -177,7 +180,32 @@ void photo_file(std::string_view bytes) {
   if (header.size.area() <= 1 << 18) expect(photo::decode(bytes).size() == header.size);  // large ones are only slow
 }
 
-void exif(std::string_view bytes) { static_cast<void>(photo::exif_orientation(bytes)); }
+void exif(std::string_view bytes) { static_cast<void>(photo::read_exif(bytes)); }
+
+void lots_file(std::string_view bytes) {
+  absl::TimeZone zone;
+  expect(absl::LoadTimeZone("Europe/Paris", &zone));
+  absl::Time latest = absl::InfinitePast();
+  for (const timing::Period& lot : timing::read_lots(bytes, zone, std::nullopt)) {
+    expect(std::exchange(latest, lot.end) <= lot.start && lot.start < lot.end);
+  }
+}
+
+/// The first line is a pattern, and the rest a name.
+void name_pattern(std::string_view bytes) {
+  const std::size_t end = std::min(bytes.find('\n'), bytes.size());
+  if (!timing::NamePattern(std::string(bytes.substr(0, end))).find_in(bytes.substr(end))) throw Error("it does not match");
+}
+
+/// As every text of a mail. None may add a header.
+void mailbox(std::string_view bytes) {
+  const std::optional<mail::Mailbox> read = mail::Mailbox::read(bytes);
+  if (!read) throw Error("it is no address");
+  const std::string text(bytes);
+  const std::string mime = mail::to_mime({*read, {*read}, text, text, text, text}, mail::Purpose::draft);
+  const auto lines = split(std::string_view(mime).substr(0, mime.find("\r\n\r\n")), '\n');
+  expect(std::ranges::count_if(lines, [](std::string_view line) { return !line.starts_with(' '); }) == 6);
+}
 
 using Parser = void (*)(std::string_view);
 
@@ -185,7 +213,7 @@ const std::map<std::string, Parser> parsers{
     {"pipeline", pipeline},       {"overrides", overrides},       {"coco_file", coco_file},
     {"coco_string", coco_string}, {"coco_counts", coco_counts},   {"coco_polygons", coco_polygons},
     {"packed_mask", packed_mask}, {"stored_value", stored_value}, {"model_archive", model_archive},
-    {"model_card", model_card},   {"photo_file", photo_file},     {"exif", exif},
+    {"model_card", model_card},   {"photo_file", photo_file},     {"exif", exif}, {"lots_file", lots_file}, {"name_pattern", name_pattern}, {"mailbox", mailbox},
 };
 
 bool accepts(Parser parser, std::string_view bytes) {

@@ -25,9 +25,13 @@ int count_calls(WatchedGpu& gpu, const std::function<void()>& work) {
   return calls;
 }
 
-std::string step_of(const MemoryMove& move) { return move.message.substr(0, move.message.find(':')); }
+/// Measuring the photo's look is no step's work.
+std::string step_of(const MemoryMove& move) {
+  const std::size_t colon = move.message.find(": ");
+  return colon == std::string::npos ? "look" : move.message.substr(0, colon);
+}
 
-const std::set<std::string> gpu_steps{"detect", "material", "reject", "unique"};
+const std::set<std::string> gpu_steps{"detect", "material", "reject", "unique", "look"};
 
 TEST_SUITE_BEGIN("memory");
 
@@ -57,7 +61,7 @@ TEST_CASE("a GPU that stays full from any stage on is left for the CPU, in the m
     const Pipeline pipeline = belt_on(gpu);
     Session undisturbed(pipeline);
     std::set<std::string> hit;
-    for (int call = count_calls(gpu, [&] { undisturbed.process(scenes()[scene]); }); call > 0; call -= 14) {
+    for (int call = count_calls(gpu, [&] { undisturbed.process(scenes()[scene]); }); call > 0; call -= 9) {
       CAPTURE(call);
       gpu.before_call = [] {};
       Moves moves;
@@ -125,7 +129,7 @@ TEST_CASE("a GPU that frees up during the wait is kept, and one that was asked f
     const Pipeline pipeline = belt_on(gpu);
     gpu.free_bytes = 5'000'000;
     CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda", .memory = {.gpu_wait = 10ms}}),
-                         "detect: it needs 24 MB more on cuda:0, and 5 MB is free", OutOfMemory);
+                         "detect: it needs 25 MB more on cuda:0, and 5 MB is free", OutOfMemory);
     CHECK(Session(pipeline, {.memory = {.gpu_wait = 1h}, .cancelled = [] { return true; }}).device() == "cpu");
 
     const auto free_up = [&](const MemoryMove& move) {

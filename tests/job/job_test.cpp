@@ -45,7 +45,7 @@ struct Plant {
       unique: {type: priority_nms, in: {instances: found}}
       crops: {type: crop, in: {instances: unique}}
       sorted: {type: sort_by_class, in: {crops: crops}}
-      shares: {type: composition, in: {instances: unique}, limits: {metal: {max: 0.9}}}
+      shares: {type: composition, in: {instances: unique}, limits: {metal: {max: 1}}}
       instances: {type: save_coco, in: {instances: unique}}
       report: {type: report, in: {composition: shares, instances: unique}})",
                                      scratch / "pipeline.yaml");
@@ -107,7 +107,7 @@ TEST_CASE_FIXTURE(Plant, "a job summarises its photos and records itself") {
   CHECK(worked == std::vector<std::size_t>{0, 1, 2, 3});
   CHECK(shares(status).share("metal").area == 16);
   CHECK(shares(read_job_status(out, standard_registry())).verdict == Verdict::pass);
-  CHECK(status.files == Names{"instances.json", "job.json", "report.html", "shares.csv", "shares.json"});
+  CHECK(status.files == Names{"instances.json", "job.json", "report.html", "shares.csv", "shares.json", "shares.photos.csv"});
   const auto json = nlohmann::json::parse(contents(out / "job.json"));
   CHECK(json["state"] == "finished");
   CHECK(json["photos"]["done"] == 3);
@@ -141,7 +141,7 @@ TEST_CASE_FIXTURE(Plant, "the same job again does only what is new, changed or f
 TEST_CASE_FIXTURE(Plant, "every output can be made again from the record and the photos") {
   run();
   const auto before = outputs();
-  CHECK(before.size() == 7);
+  CHECK(before.size() == 8);
   for (const auto& [name, bytes] : before) fs::remove(out / name);
   run();
   CHECK(seen.empty());
@@ -168,6 +168,8 @@ TEST_CASE_FIXTURE(Plant, "a stopped job keeps its photos, and ends as an undistu
   SUBCASE("out of memory") {
     put("3.bmp", 14);
     CHECK_THROWS_WITH_AS(run(), doctest::Contains("the finished photos are kept"), OutOfMemory);
+    const auto moves = nlohmann::json::parse(contents(out / "job.json"))["memory_moves"];
+    CHECK((moves.at(0)["move"] == "free_caches" && moves[0]["file"] == "3.bmp" && moves.at(1)["move"] == "stop_prefetch"));
     put("3.bmp", 3);
   }
   const JobStatus stopped = read_job_status(out, standard_registry());
@@ -179,9 +181,19 @@ TEST_CASE_FIXTURE(Plant, "a stopped job keeps its photos, and ends as an undistu
   CHECK(outputs() == undisturbed());
 }
 
+TEST_CASE_FIXTURE(Plant, "a summary that reads looks can be added to a finished job") {
+  const PipelineSpec whole = spec;
+  std::erase_if(spec.steps, [](const StepSpec& step) { return step.name == "shares" || step.name == "report"; });
+  run();
+  spec = whole;
+  run();
+  CHECK(seen.empty());
+  CHECK(outputs() == undisturbed());
+}
+
 TEST_CASE_FIXTURE(Plant, "changed summaries only summarise again, and leave no stale file") {
   run();
-  override_setting(spec, "shares.limits.metal.max=1%");
+  override_setting(spec, "shares.limits.metal.max=0");
   override_setting(spec, "unique.iou=0.50");  // the default, spelt out
   spec.steps.back().name = "page";
   CHECK(shares(run()).verdict == Verdict::fail);

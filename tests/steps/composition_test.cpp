@@ -87,17 +87,39 @@ TEST_CASE("groups hold each class once, and grammage weighs the areas") {
 
 TEST_CASE("the verdict") {
   Plant plant;
-  const auto verdict = [&](const std::string& bound, double share, bool with_failure = false) {
+  plant.shares.set("stills", "count_all");
+  const auto conclude = [&](const std::string& bound, double share, int photos = 400, bool with_failure = false) {
     plant.limit("metal", bound, share);
-    plant.process({rows("metal", 0, 1), rows("cardboard", 1, 10)});
+    for (int i = 0; i < photos; ++i) plant.process({rows("metal", 0, 1), rows("cardboard", 1, 10)});
     if (with_failure) plant.session().add_failure({"cut.jpg", "it is cut short"});
-    return plant.finish().verdict;
+    return plant.finish();
   };
-  SUBCASE("passes on the limit") { CHECK(verdict("max", 0.1) == Verdict::pass); }
-  SUBCASE("fails above a maximum") { CHECK(verdict("max", 0.099) == Verdict::fail); }
-  SUBCASE("fails below a minimum") { CHECK(verdict("min", 0.101) == Verdict::fail); }
-  SUBCASE("is never a pass with a failed photo") { CHECK(verdict("max", 0.5, true) == Verdict::inconclusive); }
-  SUBCASE("is still a fail with one") { CHECK(verdict("max", 0.05, true) == Verdict::fail); }
+  SUBCASE("passes well below a maximum") { CHECK(conclude("max", 0.15).verdict == Verdict::pass); }
+  SUBCASE("fails well above one") { CHECK(conclude("max", 0.07).verdict == Verdict::fail); }
+  SUBCASE("passes well above a minimum") { CHECK(conclude("min", 0.07).verdict == Verdict::pass); }
+  SUBCASE("fails well below one") { CHECK(conclude("min", 0.15).verdict == Verdict::fail); }
+  SUBCASE("fails with one object where none is allowed") { CHECK(conclude("max", 0, 1).verdict == Verdict::fail); }
+  SUBCASE("is open on the limit, however many photos follow") {
+    const Composition lot = conclude("max", 0.1);
+    CHECK(lot.verdict == Verdict::inconclusive);
+    CHECK(!lot.limits[0].photos_to_settle);
+  }
+  SUBCASE("is open with few photos, and about as many more as it says settle it") {
+    const Composition few = conclude("max", 0.15, 20);
+    REQUIRE(few.verdict == Verdict::inconclusive);
+    const auto more = static_cast<int>(few.limits[0].photos_to_settle.value());
+    CHECK_CONTAINS(few.remarks().at(0), (std::to_string(more) + " more photos").c_str());
+    CHECK(conclude("max", 0.15, 20 + more).verdict == Verdict::pass);
+    CHECK(conclude("max", 0.15, 20 + more / 8).verdict == Verdict::inconclusive);
+  }
+  SUBCASE("is never a pass with a failed photo") { CHECK(conclude("max", 0.5, 400, true).verdict == Verdict::inconclusive); }
+  SUBCASE("is still a fail with one") { CHECK(conclude("max", 0.05, 400, true).verdict == Verdict::fail); }
+  SUBCASE("goes by mass if the limit does") {
+    plant.shares.set("ignore", names({"plastic", "rail"})).set("grammage", Setting::map({{"metal", 9}, {"cardboard", 1}}));
+    plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", 0.3}, {"by", "mass"}})}}));
+    for (int i = 0; i < 400; ++i) plant.process({rows("metal", 0, 1), rows("cardboard", 1, 10)});
+    CHECK_CONTAINS(plant.finish().remarks().at(0), "metal is 50.00% of the estimated mass");
+  }
   SUBCASE("is never a pass without material") {
     plant.limit("metal", "max", 0.5);
     plant.process({});
@@ -125,14 +147,14 @@ TEST_CASE("a printed share never seems to sit on its limit or on zero") {
 TEST_CASE("the files hold the figures, and names stay text") {
   const Scratch scratch;
   Plant plant({"=1+1", "a,\"b\"\n"});
-  plant.limit("=1+1", "max", 0.5);
+  plant.limit("=1+1", "max", 1);
   plant.session({.folder = scratch.path()});
   plant.process({rows("=1+1", 0, 1), rows("a,\"b\"\n", 1, 4)});
   plant.finish();
-  CHECK(contents(scratch / "shares.csv") ==
-        "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict\r\n"
-        "class,'=1+1,1,10,0.25,,,0.5,pass\r\n"
-        "class,\"a,\"\"b\"\"\n\",1,30,0.75,,,,\r\n");
+  const std::string csv = contents(scratch / "shares.csv");
+  CHECK(csv.starts_with("kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,"));
+  CHECK_CONTAINS(csv, "\r\nclass,'=1+1,1,10,0.25,,,1,pass,area,0,");
+  CHECK_CONTAINS(csv, "\r\nclass,\"a,\"\"b\"\"\n\",1,30,0.75,,,,,,");
   const auto json = nlohmann::json::parse(contents(scratch / "shares.json"));
   CHECK(json["classes"]["=1+1"]["area_share"] == 0.25);
   CHECK(json["verdict"] == "pass");
@@ -168,6 +190,10 @@ TEST_CASE("the check refuses what would make the figures wrong") {
   SUBCASE("a limit without bounds") {
     plant.shares.set("limits", Setting::map({{"metal", Setting::map({})}}));
     expected = "needs min or max";
+  }
+  SUBCASE("a limit by mass without a grammage") {
+    plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", 0.1}, {"by", "mass"}})}}));
+    expected = "needs a `grammage`";
   }
   SUBCASE("a loop of groups") {
     plant.shares.set("groups", Setting::map({{"a", "b"}, {"b", "a"}}));

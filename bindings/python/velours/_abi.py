@@ -127,6 +127,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "value_instances": [handle, _view(Instances)],
     "value_crops": [handle, _view(Crops)],
     "value_labels": [handle, _view(Labels)],
+    "value_json": [handle, POINTER(text)],
     "value_composition": [handle, _view(Composition)],
     "value_object": [handle, POINTER(address)],
     "value_photo": [handle, new],

@@ -41,6 +41,14 @@ class Share:
     area: int
     area_share: float | None
     estimated_mass_share: float | None
+    area_interval: tuple[float, float] | None
+    """The 95% interval. It covers sampling, not the model's errors."""
+    mass_interval: tuple[float, float] | None
+
+    @classmethod
+    def _from_json(cls, share: dict[str, Any]) -> Share:
+        area, mass = (share[key] and tuple(share[key]) for key in ("area_interval", "mass_interval"))
+        return cls(share["count"], share["area"], share["area_share"], share["estimated_mass_share"], area, mass)
 
 
 @dataclass(frozen=True)
@@ -58,10 +66,7 @@ class Composition:
     @classmethod
     def _from_value(cls, handle: Handle) -> Composition:
         def shares(kind: str) -> dict[str, Share]:
-            return {
-                name: Share(one["count"], one["area"], one["area_share"], one["estimated_mass_share"])
-                for name, one in whole[kind].items()
-            }
+            return {name: Share._from_json(share) for name, share in whole[kind].items()}
 
         whole = json.loads(view("value_composition", handle).json)
         return cls(whole["verdict"], shares("classes"), shares("groups"), whole["remarks"], whole)

@@ -27,6 +27,7 @@ _BUILT_IN: dict[str, Any] = {
     "labels": Labels,
     "composition": Composition,
 }
+_AS_JSON = ("time_slices", "crop_tree", "report_page")
 
 
 def snake_case(name: str) -> str:
@@ -40,7 +41,7 @@ def data_type(cls: type[T]) -> type[T]:
     share the objects, and must not change them.
     """
     name = snake_case(cls.__name__)
-    if name in _BUILT_IN:
+    if name in _BUILT_IN or name in _AS_JSON:
         raise InvalidArgument(f"the data type {name!r} is built in; give the class another name")
     cls._velours_type = name  # type: ignore[attr-defined]
     return cls
@@ -59,6 +60,8 @@ def from_value(handle: Handle) -> Any:
         return Photo._wrap(new("value_photo", handle), current_visit().pixel_owner)
     if name in _BUILT_IN:
         return _BUILT_IN[name]._from_value(handle)
+    if name in _AS_JSON:
+        return json.loads(value("value_json", handle))
     return held(value("value_object", handle))
 
 

@@ -4,6 +4,7 @@
 #include "core/frame.hpp"
 #include "gpu/kernels/rows.hpp"
 #include "model/resize.hpp"
+#include "velours/look.hpp"
 
 namespace velours::gpu {
 
@@ -42,6 +43,43 @@ struct ResizePhoto {
       const float bottom = across.blend(photo.at(across.low, down.high, c), photo.at(across.high, down.high, c));
       pixel[c] = normalise(down.blend(top, bottom), c);
     }
+  }
+};
+
+/// A thread for each cell of a Look, which it samples on a grid.
+struct MeasureCells {
+  PixelView photo;
+  Look::Cell* out;
+
+  VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
+    const int across = samples(photo.size.width, Look::columns);
+    const int down = samples(photo.size.height, Look::rows);
+    // Detail is taken at about the scale that a detector sees.
+    const int step = greater(photo.size.width / 640, 1);
+    int lumas = 0;
+    int steps = 0;
+    for (int j = 0; j < down; ++j) {
+      const int y = place(thread / Look::columns * down + j, Look::rows * down, photo.size.height);
+      const int below = lesser(y + step, photo.size.height - 1);
+      for (int i = 0; i < across; ++i) {
+        const int x = place(thread % Look::columns * across + i, Look::columns * across, photo.size.width);
+        const int here = luma(x, y);
+        lumas += here;
+        steps += distance(here, luma(lesser(x + step, photo.size.width - 1), y)) + distance(here, luma(x, below));
+      }
+    }
+    const int count = across * down;
+    out[thread].luma = static_cast<std::uint8_t>((lumas + count / 2) / count);
+    out[thread].detail = static_cast<std::uint8_t>(lesser((4 * steps + count / 2) / count, 255));
+  }
+
+  VELOURS_HOST_DEVICE static int samples(int pixels, int cells) { return lesser(pixels / cells + 1, 16); }
+  VELOURS_HOST_DEVICE static int distance(int a, int b) { return greater(a, b) - lesser(a, b); }
+  VELOURS_HOST_DEVICE static int place(std::int64_t sample, int sample_count, int pixels) {
+    return static_cast<int>((2 * sample + 1) * pixels / sample_count / 2);
+  }
+  [[nodiscard]] VELOURS_HOST_DEVICE int luma(int x, int y) const {
+    return (77 * photo.at(x, y, 0) + 150 * photo.at(x, y, 1) + 29 * photo.at(x, y, 2) + 128) / 256;
   }
 };
 

@@ -1,0 +1,78 @@
+// What time_split, tree and report give. A job does not store them: they are made again on each run.
+#pragma once
+
+#include "velours/composition.hpp"
+#include "velours/photo.hpp"
+
+namespace velours {
+
+struct TimeSlice {
+  enum class Kind {
+    period,      ///< An hour, a shift or a lot.
+    gap,         ///< Periods in a row that have no photo.
+    unassigned,  ///< Photos outside every shift or lot.
+    undated,
+  };
+
+  /// A moment, and how the plant's clocks showed it, such as "2026-03-29T03:00:00+02:00".
+  struct Edge {
+    Time time;
+    std::string local;
+  };
+
+  Kind kind = Kind::period;
+  std::string name;
+  std::optional<Edge> start = {};  ///< Periods and gaps have both. The end is not part of the slice.
+  std::optional<Edge> end = {};
+  double longest_pause_seconds = 0;  ///< Without a photo, between the edges.
+  Composition composition = {};
+};
+
+VELOURS_API std::string_view to_string(TimeSlice::Kind kind);
+
+struct TimeSlices {
+  static constexpr const char* type_name = "time_slices";
+
+  std::string zone;
+  bool are_lots = false;
+  std::vector<TimeSlice> items = {};  ///< In the order of time, then the unassigned and the undated.
+  std::vector<std::string> undated_photos = {};
+  std::vector<std::string> remarks = {};
+};
+
+/// A small picture of one object.
+struct Thumbnail {
+  std::string photo;
+  int instance_id = 0;
+  std::string class_name;
+  Rect rect;
+  std::int64_t area = 0;
+  std::string jpeg = {};
+};
+
+struct CropTree {
+  static constexpr const char* type_name = "crop_tree";
+
+  /// A group or a class. One that two groups name has its contents under the first.
+  struct Branch {
+    std::string name;
+    std::int64_t count = 0;
+    std::optional<double> area_share;
+    std::vector<Branch> branches = {};
+    std::vector<std::vector<Thumbnail>> look_alikes = {};  ///< A sample of a class, the largest set first.
+  };
+
+  std::vector<Branch> branches;
+};
+
+struct ReportPage {
+  static constexpr const char* type_name = "report_page";
+
+  std::string title;
+  std::string file_name;
+  std::string html;
+  Composition composition;
+  std::optional<TimeSlices> slices;
+};
+
+}  // namespace velours

@@ -1,0 +1,31 @@
+// How far a pooled share can be trusted. docs/verdicts.md has the method.
+#pragma once
+
+#include <span>
+
+#include "velours/composition.hpp"
+
+namespace velours {
+
+/// One photo's material, by area or by mass.
+struct Observation {
+  double part = 0;
+  double whole = 0;
+  // The sums of the objects' squared amounts.
+  double part_squares = 0;
+  double whole_squares = 0;
+};
+
+/// A share, and the number of independent draws that would be as sure of it as the photos are.
+struct Estimate {
+  double share = 0;
+  double draws = 0;
+
+  /// From photos in their order, at least one, and each with material.
+  static Estimate of(std::span<const Observation> photos);
+
+  /// With `times` as many photos like these.
+  [[nodiscard]] Interval interval(double times = 1) const;
+};
+
+}  // namespace velours

@@ -1,0 +1,91 @@
+#include "mail/smtp.hpp"
+
+#ifdef VELOURS_MAIL
+#include <curl/curl.h>
+#endif
+
+#include <array>
+#include <memory>
+
+namespace velours::mail {
+
+#ifndef VELOURS_MAIL
+
+bool can_send() { return false; }
+
+void send(const Server& /*server*/, const std::string& /*from*/, const std::string& /*to*/, std::string_view /*mime*/) {
+  throw Error("this Velours was built without mail");
+}
+
+#else
+
+namespace {
+
+std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* unread) {
+  auto& rest = *static_cast<std::string_view*>(unread);
+  const std::size_t length = rest.copy(buffer, size * count);
+  rest.remove_prefix(length);
+  return length;
+}
+
+/// libcurl's text never holds the password.
+[[noreturn]] void fail(CURLcode code, const std::string& detail, long reply) {
+  switch (code) {
+    case CURLE_OUT_OF_MEMORY:
+      throw std::bad_alloc();
+    case CURLE_LOGIN_DENIED:
+      throw Error("the server refused the user or the password");
+    case CURLE_USE_SSL_FAILED:
+      throw Error("the server does not offer STARTTLS; if it wants TLS from the start, set `security: tls`");
+    case CURLE_PEER_FAILED_VERIFICATION:
+      throw Error("the server's certificate is not trusted (" + detail + "); for a private authority, set `ca_file`");
+    default:
+      break;
+  }
+  constexpr long first_refusal = 400;
+  if (reply >= first_refusal) throw Refused("the server answered " + std::to_string(reply) + " (" + detail + ")");
+  throw Error(detail);
+}
+
+}  // namespace
+
+bool can_send() { return true; }
+
+void send(const Server& server, const std::string& from, const std::string& to, std::string_view mime) {
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> recipients(curl_slist_append(nullptr, ("<" + to + ">").c_str()), curl_slist_free_all);
+  std::array<char, CURL_ERROR_SIZE> detail{};
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
+  if (!curl || !recipients) throw std::bad_alloc();
+  const auto set = [&](CURLoption option, auto value) {
+    if (const CURLcode code = curl_easy_setopt(curl.get(), option, value); code != CURLE_OK) fail(code, curl_easy_strerror(code), 0);
+  };
+
+  set(CURLOPT_ERRORBUFFER, detail.data());
+  set(CURLOPT_URL, ((server.security == Security::tls ? "smtps://" : "smtp://") + server.host_and_port).c_str());
+  set(CURLOPT_PROXY, "");  // not that of the environment, which is for the web
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_CONNECTTIMEOUT, 30L);
+  set(CURLOPT_TIMEOUT, 600L);
+  if (server.security != Security::none) set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
+  if (!server.ca_file.empty()) set(CURLOPT_CAINFO, server.ca_file.c_str());
+  if (!server.user.empty()) {
+    set(CURLOPT_USERNAME, server.user.c_str());
+    set(CURLOPT_PASSWORD, server.password.c_str());
+  }
+  set(CURLOPT_MAIL_FROM, ("<" + from + ">").c_str());
+  set(CURLOPT_MAIL_RCPT, recipients.get());
+  set(CURLOPT_UPLOAD, 1L);
+  set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(mime.size()));
+  set(CURLOPT_READFUNCTION, &read_piece);
+  set(CURLOPT_READDATA, &mime);
+
+  const CURLcode code = curl_easy_perform(curl.get());
+  if (code == CURLE_OK) return;
+  long reply = 0;
+  curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply);
+  fail(code, detail.front() != '\0' ? detail.data() : curl_easy_strerror(code), reply);
+}
+
+#endif
+
+}  // namespace velours::mail

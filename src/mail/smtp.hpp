@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+
+#include "velours/error.hpp"
+
+namespace velours::mail {
+
+enum class Security { starttls, tls, none };
+
+struct Server {
+  std::string host_and_port;
+  Security security = Security::starttls;
+  std::string user = {};  ///< Empty for no login.
+  std::string password = {};
+  std::string ca_file = {};  ///< Empty for the system's certificates.
+};
+
+/// The server would not take this one mail. It may take the next.
+class Refused : public Error {
+ public:
+  using Error::Error;
+};
+
+/// False in a build without libcurl.
+bool can_send();
+
+/// Throws Refused, or Error if the server cannot be used at all.
+void send(const Server& server, const std::string& from, const std::string& to, std::string_view mime);
+
+}  // namespace velours::mail

@@ -1,0 +1,16 @@
+// A report in a subject line and a few lines of text.
+#pragma once
+
+#include "velours/report.hpp"
+
+namespace velours::mail {
+
+/// The verdict comes first, then anything that casts doubt on it, then the title.
+std::string subject_of(const ReportPage& page);
+
+std::string body_of(const ReportPage& page);
+
+/// False also if one of the lots of a CSV file does not.
+bool passes(const ReportPage& page);
+
+}  // namespace velours::mail

@@ -1,0 +1,147 @@
+#include <fmt/format.h>
+
+#include <regex>
+
+#include "core/text.hpp"
+#include "data/composition_files.hpp"
+#include "job/identity.hpp"
+#include "mail/message.hpp"
+#include "mail/smtp.hpp"
+#include "mail/wording.hpp"
+#include "steps/steps.hpp"
+
+namespace velours::steps {
+namespace {
+
+const Input<ReportPage> report_in{"report", "The page to attach. Its title and verdict make the subject.", Arity::one, Scope::lot};
+
+const Param to_param{.name = "to", .shape = Shape::list(Shape::text()), .help = "Addresses, each as user@host or Name <user@host>.", .required = true};
+const Param from_param{.name = "from", .shape = Shape::text(), .help = "The sender, likewise.", .required = true};
+const Param server_param{"server", Shape::text(), "The SMTP server, as HOST or HOST:PORT. The port is 587, 465 or 25, by `security`."};
+const Param security_param{"security", Shape::choice({"starttls", "tls", "none"}),
+                           "How the connection is encrypted. The certificate is always verified, and `none` allows no login.", "starttls"};
+const Param user_param{"user", Shape::text(), "The name to log in with."};
+const Param password_env_param{"password_env", Shape::text(), "The environment variable that holds the password.", "VELOURS_SMTP_PASSWORD"};
+const Param ca_file_param{"ca_file", Shape::file(), "Certificates to trust, in PEM, for a server with a private authority."};
+const Param when_param{"when", Shape::choice({"always", "not_pass"}), "Whether to mail a lot that passes.", "always"};
+const Param dry_run_param{"dry_run", Shape::flag(), "Write STEP.eml, and send nothing.", false};
+
+mail::Mailbox read_mailbox(Check& check, const Setting& written) {
+  const std::optional<mail::Mailbox> mailbox = mail::Mailbox::read(written.text());
+  if (written && !mailbox) {
+    check.error(written.where(), in_quotes(written.text()) + " is not one address, such as name@example.org; put several in [ ]");
+  }
+  return mailbox.value_or(mail::Mailbox());
+}
+
+/// No message repeats what was typed here: it may be the password itself.
+std::string read_password(Check& check) {
+  const Setting& variable = check[password_env_param];
+  const char* password = std::getenv(variable.text().c_str());
+  if (password != nullptr && *password != '\0') return password;
+  check.error(variable.where(), check.given(password_env_param)
+                                    ? "password_env must name an environment variable that holds the password, and none of that name is set"
+                                    : "set the environment variable " + variable.text() + " to the password");
+  return {};
+}
+
+mail::Server read_server(Check& check) {
+  const std::string& security = check[security_param].text();
+  mail::Server server{
+      .host_and_port = check[server_param].text(),
+      .security = security == "tls" ? mail::Security::tls : security == "none" ? mail::Security::none : mail::Security::starttls,
+      .user = check[user_param].text(),
+      .ca_file = check[ca_file_param] ? std::filesystem::absolute(check[ca_file_param].text()) : ""};
+  if (!mail::can_send()) check.error(check.where(), "this Velours was built without mail; build it with libcurl, or set `dry_run: true`");
+
+  static const std::regex form(R"((?:[\w.-]+|\[[\da-fA-F:]+\])(?::([1-9]\d{0,4}))?)");
+  constexpr std::size_t longest = 260;
+  std::smatch match;
+  if (server.host_and_port.size() > longest || !std::regex_match(server.host_and_port, match, form) ||
+      (match[1].matched && std::stoi(match[1]) > UINT16_MAX)) {
+    check.error(check[server_param].where(), "it needs a `server`, as HOST or HOST:PORT and nothing else; or set `dry_run: true`");
+  } else if (!match[1].matched) {
+    server.host_and_port += security == "tls" ? ":465" : security == "none" ? ":25" : ":587";
+  }
+  if (server.user.empty()) return server;
+  if (server.security == mail::Security::none) {
+    check.error(check[user_param].where(), "with `security: none` the password could be read on its way; use starttls or tls");
+  }
+  server.password = read_password(check);
+  return server;
+}
+
+class SendMail : public Summary {
+ public:
+  explicit SendMail(Check& check)
+      : name_(check.step_name()),
+        message_{read_mailbox(check, check[from_param]), {}},
+        always_(check[when_param].text() == "always") {
+    for (const Setting& written : check[to_param].items()) {
+      const mail::Mailbox mailbox = read_mailbox(check, written);
+      if (std::ranges::count(message_.to, mailbox.address, &mail::Mailbox::address) == 0) message_.to.push_back(mailbox);
+    }
+    if (check[to_param] && message_.to.empty()) check.error(check[to_param].where(), "to names nobody");
+    if (!check[dry_run_param].flag()) server_ = read_server(check);
+  }
+
+  void begin(OutputFolder* folder) override { folder_ = folder; }
+
+  void add(const Inputs& /*inputs*/) override {}
+
+  void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
+    const ReportPage& page = inputs[report_in];
+    if (!always_ && mail::passes(page)) return;
+    message_.subject = mail::subject_of(page);
+    message_.body = mail::body_of(page);
+    message_.page_name = page.file_name;
+    message_.page = page.html;
+    if (server_) {
+      // Not of the page itself, which a new release may lay out in another way.
+      send(job::checksum_of(message_.subject + message_.body + composition_json(page.composition)), outputs);
+    } else if (folder_ != nullptr) {
+      folder_->write(name_ + ".eml", mail::to_mime(message_, mail::Purpose::draft));
+    }
+  }
+
+ private:
+  /// To each recipient alone, so that one wrong address holds up nobody else.
+  void send(const std::string& report, Outputs& outputs) const {
+    OutputFolder::Notes* notes = folder_ != nullptr ? folder_->notes : nullptr;
+    const std::string mime = mail::to_mime(message_, mail::Purpose::sending);
+    for (const mail::Mailbox& recipient : message_.to) {
+      const std::string key = fmt::format("{} sent to {}", name_, recipient.address);
+      if (notes != nullptr && notes->recall(key) == report) continue;
+      try {
+        mail::send(*server_, message_.from.address, recipient.address, mime);
+      } catch (const mail::Refused& refusal) {
+        outputs.undelivered.push_back(fmt::format("the mail to {} was not sent: {}", recipient.address, refusal.what()));
+        continue;
+      } catch (const Error& error) {
+        outputs.undelivered.push_back(fmt::format("the mail was not sent through {}: {}", server_->host_and_port, error.what()));
+        return;
+      }
+      if (notes != nullptr) notes->remember(key, report);
+    }
+  }
+
+  std::string name_;
+  mail::Message message_;
+  bool always_;
+  std::optional<mail::Server> server_;  // none in a dry run
+  OutputFolder* folder_ = nullptr;
+};
+
+}  // namespace
+
+Step send_mail() {
+  return Step::of<SendMail>({
+      .type = "send_mail",
+      .help = "Mails the report, with the verdict in the subject. A job sends each report once.",
+      .inputs = {report_in},
+      .params = {to_param, from_param, server_param, security_param, user_param, password_env_param, ca_file_param, when_param, dry_run_param},
+      .known_as = {"send_mail_cod"},
+  });
+}
+
+}  // namespace velours::steps

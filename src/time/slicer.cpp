@@ -1,0 +1,170 @@
+#include "time/slicer.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "core/text.hpp"
+#include "data/series.hpp"
+#include "velours/error.hpp"
+
+namespace velours::timing {
+namespace {
+
+using Kind = TimeSlice::Kind;
+
+/// Turns what clocks showed into moments, photo after photo.
+class Dater {
+ public:
+  Dater(absl::TimeZone zone, const std::optional<NamePattern>& pattern) : zone_(zone), pattern_(pattern) {}
+
+  std::optional<absl::Time> date(const Sample& photo) {
+    if (photo.time) return latest_ = absl::FromUnixMillis(photo.time->time_since_epoch().count());
+    if (const auto by_name = date_by_name(photo.name)) return by_name;
+    const std::optional<WrittenTime> exif = WrittenTime::read(photo.camera_time);
+    return exif && exif->day_first ? std::optional(moment_of(exif->on(*exif->day_first))) : std::nullopt;
+  }
+
+  std::optional<absl::Time> date_by_name(const std::string& name) {
+    const std::optional<WallTime> wall = pattern_ ? pattern_->find_in(name) : std::nullopt;
+    return wall ? std::optional(moment_of(*wall)) : std::nullopt;
+  }
+
+  std::size_t repeated = 0;
+  std::size_t skipped = 0;
+
+ private:
+  absl::Time moment_of(const WallTime& wall) {
+    const absl::TimeZone::TimeInfo info = wall.in(zone_);
+    if (info.kind == absl::TimeZone::TimeInfo::SKIPPED) ++skipped;
+    if (info.kind != absl::TimeZone::TimeInfo::REPEATED) return latest_ = info.pre;
+    ++repeated;
+    const bool went_back = latest_ > info.pre + absl::Minutes(1) && latest_ <= info.post + absl::Minutes(1);
+    return latest_ = went_back ? info.post : info.pre;
+  }
+
+  absl::TimeZone zone_;
+  const std::optional<NamePattern>& pattern_;
+  absl::Time latest_ = absl::InfinitePast();
+};
+
+class Slicer {
+ public:
+  Slicer(const Series& series, const Calendar& calendar) : series_(series), calendar_(calendar) {}
+
+  struct Bin {
+    Period period;
+    Samples photos = {};
+    std::vector<absl::Time> times = {};
+    std::vector<FailedPhoto> failed = {};
+  };
+
+  Bin& bin_for(std::optional<absl::Time> moment) {
+    if (!moment) return undated;
+    first_ = std::min(first_, *moment);
+    last_ = std::max(last_, *moment);
+    const std::optional<Period> period = calendar_.at_or_after(*moment);
+    if (!period || period->start > *moment) return unassigned;
+    return periods_.try_emplace(period->start, Bin{*period}).first->second;
+  }
+
+  /// So that a lot that was never photographed shows. Those of other days belong to other jobs.
+  void add_lots_of_the_same_days() {
+    if (first_ > last_) return;
+    const absl::TimeZone zone = calendar_.zone();
+    const absl::Time end = absl::FromCivil(absl::ToCivilDay(last_, zone) + 1, zone);
+    for (auto lot = calendar_.at_or_after(absl::FromCivil(absl::ToCivilDay(first_, zone), zone)); lot && lot->start < end;
+         lot = calendar_.at_or_after(lot->end)) {
+      periods_.try_emplace(lot->start, Bin{*lot});
+    }
+  }
+
+  std::vector<TimeSlice> slices() {
+    std::vector<TimeSlice> items;
+    const Period* previous = nullptr;
+    for (auto& [start, bin] : periods_) {
+      if (previous != nullptr) {
+        if (const Period next = calendar_.at_or_after(previous->end).value(); next.start < start) {
+          Bin gap{{"no photos", next.start, start}};
+          items.push_back(slice_of(Kind::gap, gap));
+        }
+      }
+      items.push_back(slice_of(Kind::period, bin));
+      previous = &bin.period;
+    }
+    for (auto [kind, bin] : {std::pair(Kind::unassigned, &unassigned), std::pair(Kind::undated, &undated)}) {
+      if (!bin->photos.empty() || !bin->failed.empty()) items.push_back(slice_of(kind, *bin));
+    }
+    return items;
+  }
+
+  Bin unassigned{{"unassigned", {}, {}}};
+  Bin undated{{"undated", {}, {}}};
+
+ private:
+  TimeSlice slice_of(Kind kind, Bin& bin) const {
+    TimeSlice slice{.kind = kind, .name = bin.period.name, .composition = compose(series_, bin.photos, {bin.photos.size(), bin.failed})};
+    if (kind != Kind::period && kind != Kind::gap) return slice;
+    const auto edge = [&](absl::Time moment) {
+      return TimeSlice::Edge{Time(std::chrono::milliseconds(absl::ToUnixMillis(moment))),
+                             absl::FormatTime(absl::RFC3339_sec, moment, calendar_.zone())};
+    };
+    slice.start = edge(bin.period.start);
+    slice.end = edge(bin.period.end);
+    bin.times.push_back(bin.period.end);
+    std::ranges::sort(bin.times);
+    for (absl::Time before = bin.period.start; const absl::Time moment : bin.times) {
+      slice.longest_pause_seconds = std::max(slice.longest_pause_seconds, absl::ToDoubleSeconds(moment - std::exchange(before, moment)));
+    }
+    return slice;
+  }
+
+  const Series& series_;
+  const Calendar& calendar_;
+  std::map<absl::Time, Bin> periods_;
+  absl::Time first_ = absl::InfiniteFuture();
+  absl::Time last_ = absl::InfinitePast();
+};
+
+}  // namespace
+
+TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::optional<NamePattern>& pattern) {
+  if (!whole.series) throw Error("its input does not come from a composition step");
+  Slicer slicer(*whole.series, calendar);
+  Dater dater(calendar.zone(), pattern);
+  std::vector<Slicer::Bin*> bins;
+  for (const Sample& photo : whole.series->samples) {
+    const std::optional<absl::Time> moment = dater.date(photo);
+    Slicer::Bin& bin = *bins.emplace_back(&slicer.bin_for(moment));
+    bin.photos.push_back(&photo);
+    if (moment) bin.times.push_back(*moment);
+  }
+  for (std::size_t i = 0; i < whole.lot.failed.size(); ++i) {
+    const FailedPhoto& failed = whole.lot.failed[i];
+    if (const auto moment = Dater(dater).date_by_name(failed.name); moment || bins.empty()) {
+      slicer.bin_for(moment).failed.push_back(failed);
+      continue;
+    }
+    // Its EXIF is unknown, so it may belong with either neighbour.
+    const std::size_t after = whole.lot.done_before_failure.at(i);
+    Slicer::Bin* earlier = bins[after == 0 ? 0 : after - 1];
+    Slicer::Bin* later = bins[std::min(after, bins.size() - 1)];
+    earlier->failed.push_back(failed);
+    if (later != earlier) later->failed.push_back(failed);
+  }
+  if (calendar.has_lots()) slicer.add_lots_of_the_same_days();
+
+  TimeSlices result{calendar.zone().name(), calendar.has_lots(), slicer.slices()};
+  for (const Sample* photo : slicer.undated.photos) result.undated_photos.push_back(photo->name);
+  const auto remark = [&](std::size_t photos, const std::string& fact) {
+    if (photos > 0) result.remarks.push_back(fmt::format("{} {}.", counted(photos, "photo"), fact));
+  };
+  remark(result.undated_photos.size(), fmt::format("had no time in EXIF{}: {}", pattern ? " or in the name" : ", and no name_pattern is set",
+                                                   listed(result.undated_photos)));
+  remark(slicer.unassigned.photos.size(), calendar.has_lots() ? "fell outside every lot" : "fell outside every shift");
+  remark(dater.repeated, "fell in the hour that the clocks showed twice, and went by the order of the names");
+  remark(dater.skipped, "had a time that the clocks skipped, so the camera's clock may still be on winter time");
+  return result;
+}
+
+}  // namespace velours::timing
