@@ -108,7 +108,8 @@ velours_value::velours_value(Value held) : value(std::move(held)) {
   if (value.type() == Instances::type_name) view = describe(value.get<Instances>(), arena);
   if (value.type() == Crops::type_name) view = describe(value.get<Crops>(), arena);
   if (value.type() == Labels::type_name) view = describe(value.get<Labels>(), arena);
-  if (value.type() == Composition::type_name) json = view.emplace<velours_composition>(describe(value.get<Composition>(), arena)).json;
+  if (value.type() == Composition::type_name)
+    json = view.emplace<velours_composition>(describe(value.get<Composition>(), arena)).json;
   if (value.type() == TimeSlices::type_name) json = arena.keep(slices_json(value.get<TimeSlices>()));
   if (value.type() == CropTree::type_name) json = arena.keep(tree_json(value.get<CropTree>()));
   if (value.type() == ReportPage::type_name) json = arena.keep(page_json(value.get<ReportPage>()));

@@ -13,13 +13,14 @@ namespace {
 void print_composition(const std::string& step, const Composition& composition) {
   const bool has_mass = std::ranges::any_of(composition.classes,
                                             [](const Share& share) { return share.estimated_mass_share.has_value(); });
-  std::vector<std::vector<std::string>> rows{
-      {step, "objects", "area", "95% interval", has_mass ? "est. mass" : "", composition.limits.empty() ? "" : "limit"}};
+  std::vector<std::vector<std::string>> rows{{step, "objects", "area", "95% interval", has_mass ? "est. mass" : "",
+                                              composition.limits.empty() ? "" : "limit"}};
   for (const auto* shares : {&composition.classes, &composition.groups}) {
     for (const Share& share : *shares) {
       const Limit* limit = composition.limit(share.name);
       rows.push_back({"  " + share.name + (share.members.empty() ? "" : " (group)"), std::to_string(share.count),
-                      percent(share.area_share, limit), to_string(share.area_interval, limit), has_mass ? percent(share.estimated_mass_share, limit) : "",
+                      percent(share.area_share, limit), to_string(share.area_interval, limit),
+                      has_mass ? percent(share.estimated_mass_share, limit) : "",
                       limit != nullptr ? fmt::format("{}: {}", to_string(*limit), to_string(limit->verdict)) : ""});
     }
   }

@@ -35,7 +35,8 @@ void Registry::add(Step step) {
 
   if (steps_.contains(type)) refuse("there already is one");
   if (!step.prepare) refuse("it has no body");
-  if (step.schema.only_writes_files && step.scope != Scope::lot) refuse("a step that only writes files must be a summary");
+  if (step.schema.only_writes_files && step.scope != Scope::lot)
+    refuse("a step that only writes files must be a summary");
   expect_distinct(names_of(step.schema.params), {"type", "in"});
   for (const auto* ports : {&step.schema.inputs, &step.schema.outputs}) {
     expect_distinct(names_of(*ports), {});

@@ -148,7 +148,8 @@ class Session::State {
         deliver(pipeline.registry(), *worker.step, inputs, outputs, results);
       });
     }
-    blaming<PhotoError>("", [&] { keeper.run(nullptr, none, [&] { results.look = look_of(photo, none.resources.gpu); }); });
+    blaming<PhotoError>("",
+                        [&] { keeper.run(nullptr, none, [&] { results.look = look_of(photo, none.resources.gpu); }); });
     return results;
   }
 

@@ -29,16 +29,15 @@ std::string remark_on(const Limit& limit, const Share& share) {
       fmt::format("{} is {} of the {} ({})", limit.name, percent(limit.figure_of(share), &limit),
                   limit.by_mass ? "estimated mass" : "area", to_string(interval, &limit));
   if (limit.hinges_on_flagged) {
-    return limit.share_without_flagged
-               ? fmt::format("{}, but {} without the flagged photos; it should be {}.", finding,
-                             percent(limit.share_without_flagged, &limit), bounds_text(limit))
-               : fmt::format("{}, but that rests on flagged photos alone.", finding);
+    return limit.share_without_flagged ? fmt::format("{}, but {} without the flagged photos; it should be {}.", finding,
+                                                     percent(limit.share_without_flagged, &limit), bounds_text(limit))
+                                       : fmt::format("{}, but that rests on flagged photos alone.", finding);
   }
   if (limit.verdict == Verdict::fail) return fmt::format("{}; it should be {}.", finding, bounds_text(limit));
   if (interval->low >= limit.min.value_or(0) && interval->high <= limit.max.value_or(1)) return {};
-  const std::string outlook = limit.photos_to_settle
-                                  ? fmt::format("About {} might settle it.", counted(*limit.photos_to_settle, "more photo"))
-                                  : "More photos like these would hardly settle it.";
+  const std::string outlook =
+      limit.photos_to_settle ? fmt::format("About {} might settle it.", counted(*limit.photos_to_settle, "more photo"))
+                             : "More photos like these would hardly settle it.";
   return fmt::format("{}, which does not tell whether it is {}. {}", finding, bounds_text(limit), outlook);
 }
 
@@ -46,7 +45,8 @@ std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repea
   Names stretches;
   for (const StillStretch& still : stills) stretches.push_back(still.first + " to " + still.last);
   return fmt::format("The belt seems to have stood still, so {} left out: {}.",
-                     repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats), listed(stretches));
+                     repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats),
+                     listed(stretches));
 }
 
 }  // namespace
@@ -135,9 +135,10 @@ std::vector<std::string> Composition::remarks() const {
   }
   if (!flagged.empty()) {
     const FlaggedStretch& longest = *std::ranges::max_element(flagged, {}, &FlaggedStretch::photos);
-    sentences.push_back(fmt::format("Check the camera and the belt: {} flagged, {}from {} to {} ({}).",
-                                    flagged_photos() == 1 ? "1 photo is" : fmt::format("{} photos are", flagged_photos()),
-                                    flagged.size() > 1 ? "most " : "", longest.first, longest.last, longest.reasons()));
+    sentences.push_back(
+        fmt::format("Check the camera and the belt: {} flagged, {}from {} to {} ({}).",
+                    flagged_photos() == 1 ? "1 photo is" : fmt::format("{} photos are", flagged_photos()),
+                    flagged.size() > 1 ? "most " : "", longest.first, longest.last, longest.reasons()));
   }
   if (!stills.empty()) sentences.push_back(remark_on(stills, lot.done - counted_photos()));
   if (!lot.failed.empty()) {

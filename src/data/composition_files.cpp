@@ -51,7 +51,8 @@ Json photos_json(const Composition& composition) {
     for (const auto& [measure, value, usual, from_good_day] : stretch.departures) {
       departures[measure] = {{"value", value}, {from_good_day ? "good_day" : "usual", usual}};
     }
-    flagged.push_back({{"first", stretch.first}, {"last", stretch.last}, {"photos", stretch.photos}, {"departures", departures}});
+    flagged.push_back(
+        {{"first", stretch.first}, {"last", stretch.last}, {"photos", stretch.photos}, {"departures", departures}});
   }
   return {{"done", composition.lot.done},
           {"counted", composition.counted_photos()},
@@ -71,14 +72,10 @@ std::string interval_cells(std::optional<Interval> interval) {
 Json composition_as_json(const Composition& composition) {
   const Json rest = {{"class", composition.rest}, {"assumed_area", composition.assumed_area}};
   Json json = {
-      {"verdict", to_string(composition.verdict)},
-      {"remarks", composition.remarks()},
-      {"classes", shares_json(composition.classes)},
-      {"groups", shares_json(composition.groups)},
-      {"limits", limits_json(composition.limits)},
-      {"area", composition.area},
-      {"rest", composition.rest.empty() ? Json() : rest},
-      {"photos", photos_json(composition)},
+      {"verdict", to_string(composition.verdict)},        {"remarks", composition.remarks()},
+      {"classes", shares_json(composition.classes)},      {"groups", shares_json(composition.groups)},
+      {"limits", limits_json(composition.limits)},        {"area", composition.area},
+      {"rest", composition.rest.empty() ? Json() : rest}, {"photos", photos_json(composition)},
   };
   if (!composition.measures.empty()) {
     json["measures"] = composition.measures;
@@ -87,19 +84,22 @@ Json composition_as_json(const Composition& composition) {
   return json;
 }
 
-std::string composition_json(const Composition& composition) { return json_text(composition_as_json(composition), 2) + "\n"; }
+std::string composition_json(const Composition& composition) {
+  return json_text(composition_as_json(composition), 2) + "\n";
+}
 
 std::string composition_rows(const Composition& composition, std::string_view prefix) {
   std::string csv;
   const auto add_rows = [&](std::string_view kind, const std::vector<Share>& shares) {
     for (const Share& share : shares) {
       const Limit* limit = composition.limit(share.name);
-      const std::string limit_cells = limit == nullptr ? ",,,"
-                                                       : fmt::format("{},{},{},{}", number_cell(limit->min), number_cell(limit->max),
-                                                                     to_string(limit->verdict), basis_of(*limit));
-      csv += fmt::format("{}{},{},{},{},{},{},{},{},{},{}\r\n", prefix, kind, text_cell(share.name), share.count, share.area,
-                         number_cell(share.area_share), number_cell(share.estimated_mass_share), limit_cells,
-                         interval_cells(share.area_interval), interval_cells(share.mass_interval),
+      const std::string limit_cells = limit == nullptr
+                                          ? ",,,"
+                                          : fmt::format("{},{},{},{}", number_cell(limit->min), number_cell(limit->max),
+                                                        to_string(limit->verdict), basis_of(*limit));
+      csv += fmt::format("{}{},{},{},{},{},{},{},{},{},{}\r\n", prefix, kind, text_cell(share.name), share.count,
+                         share.area, number_cell(share.area_share), number_cell(share.estimated_mass_share),
+                         limit_cells, interval_cells(share.area_interval), interval_cells(share.mass_interval),
                          limit == nullptr ? "" : number_cell(limit->photos_to_settle));
     }
   };
@@ -115,7 +115,8 @@ void write_photo_rows(const Series& series, OutputFolder::File& file) {
   file.append(header + "\r\n");
 
   for (const Sample& sample : series.samples) {
-    std::string row = fmt::format("{},{:d},{:d}", text_cell(sample.name), sample.repeats, sample.flag != Sample::unflagged);
+    std::string row =
+        fmt::format("{},{:d},{:d}", text_cell(sample.name), sample.repeats, sample.flag != Sample::unflagged);
     for (const float value : sample.measures) row += "," + number_cell(std::optional(value));
     std::vector<std::int64_t> areas(series.rules.classes.size());
     for (const Amount& amount : sample.amounts) areas[amount.class_index] = amount.area;

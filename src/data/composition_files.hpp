@@ -14,7 +14,8 @@ nlohmann::ordered_json composition_as_json(const Composition& composition);
 std::string composition_json(const Composition& composition);
 
 constexpr std::string_view composition_columns =
-    "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,area_high,mass_low,mass_high,"
+    "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,area_high,mass_low,mass_"
+    "high,"
     "photos_to_settle\r\n";
 
 /// One row for each class and group, each after `prefix`.

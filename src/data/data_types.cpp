@@ -34,8 +34,10 @@ VELOURS_STORED_FIELDS(Labels, classes, items)
 VELOURS_STORED_FIELDS(FailedPhoto, name, reason)
 VELOURS_STORED_FIELDS(Lot, done, failed)
 VELOURS_STORED_FIELDS(Interval, low, high)
-VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members, parts, area_interval, mass_interval)
-VELOURS_STORED_FIELDS(Limit, name, min, max, verdict, by_mass, photos_to_settle, hinges_on_flagged, share_without_flagged)
+VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members, parts, area_interval,
+                      mass_interval)
+VELOURS_STORED_FIELDS(Limit, name, min, max, verdict, by_mass, photos_to_settle, hinges_on_flagged,
+                      share_without_flagged)
 VELOURS_STORED_FIELDS(StillStretch, first, last, repeats)
 VELOURS_STORED_FIELDS(Departure, measure, value, usual, from_good_day)
 VELOURS_STORED_FIELDS(FlaggedStretch, first, last, photos, departures)

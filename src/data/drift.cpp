@@ -16,7 +16,8 @@ struct Tolerance {
   double ratio;
 };
 
-constexpr std::array<Tolerance, measure_names.size()> tolerances{{{10, 1.3}, {2, 1.6}, {0.3, 1.35}, {0.01, 4}, {0, 1.25}}};
+constexpr std::array<Tolerance, measure_names.size()> tolerances{
+    {{10, 1.3}, {2, 1.6}, {0.3, 1.35}, {0.01, 4}, {0, 1.25}}};
 
 /// Of an even number, the upper one: haze and dirt lower what is measured.
 float median(std::vector<float> values) {

@@ -11,17 +11,21 @@ using Vector = std::vector<float>;
 using Sets = std::vector<std::vector<std::size_t>>;
 
 double squared_distance(const Vector& a, const Vector& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(), [](double x, double y) { return (x - y) * (x - y); });
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0, std::plus(),
+                            [](double x, double y) { return (x - y) * (x - y); });
 }
 
 std::size_t nearest_of(const std::vector<Vector>& centres, const Vector& point) {
-  return std::ranges::min_element(centres, {}, [&](const Vector& centre) { return squared_distance(centre, point); }) - centres.begin();
+  return std::ranges::min_element(centres, {}, [&](const Vector& centre) { return squared_distance(centre, point); }) -
+         centres.begin();
 }
 
 /// Each is the point farthest from those before it, so the result needs no seed.
 std::vector<Vector> first_centres(std::span<const Vector> points, std::size_t count) {
   std::vector<Vector> centres{points.front()};
-  const auto distance = [&](const Vector& point) { return squared_distance(centres[nearest_of(centres, point)], point); };
+  const auto distance = [&](const Vector& point) {
+    return squared_distance(centres[nearest_of(centres, point)], point);
+  };
   while (centres.size() < count) centres.push_back(*std::ranges::max_element(points, {}, distance));
   return centres;
 }
@@ -52,7 +56,8 @@ Sets look_alikes(std::span<const Vector> descriptors) {
     for (const auto& members : sets) centres.push_back(mean_of(descriptors, members));
   }
   for (std::size_t set = 0; set < sets.size(); ++set) {
-    std::ranges::stable_sort(sets[set], {}, [&](std::size_t i) { return squared_distance(centres[set], descriptors[i]); });
+    std::ranges::stable_sort(sets[set], {},
+                             [&](std::size_t i) { return squared_distance(centres[set], descriptors[i]); });
   }
   std::ranges::stable_sort(sets, std::greater(), &Sets::value_type::size);
   return sets;

@@ -15,7 +15,8 @@ Json branches_json(const std::vector<CropTree::Branch>& branches) {
       Json& crops = sets.emplace_back(Json::array());
       for (const Thumbnail& crop : thumbnails) {
         const auto [x0, y0, x1, y1] = crop.rect;
-        crops.push_back({{"photo", crop.photo}, {"instance", crop.instance_id}, {"box", {x0, y0, x1, y1}}, {"area", crop.area}});
+        crops.push_back(
+            {{"photo", crop.photo}, {"instance", crop.instance_id}, {"box", {x0, y0, x1, y1}}, {"area", crop.area}});
       }
     }
     list.push_back({{"name", branch.name},
@@ -36,8 +37,8 @@ std::string_view to_string(TimeSlice::Kind kind) {
 
 std::string slices_json(const TimeSlices& slices) {
   // Slice by slice, as a tree of them all would take ten times their text.
-  std::string text = fmt::format("{{\"zone\": {},\n\"remarks\": {},\n\"undated_photos\": {},\n\"slices\": [", json_text(slices.zone),
-                                 json_text(slices.remarks), json_text(slices.undated_photos));
+  std::string text = fmt::format("{{\"zone\": {},\n\"remarks\": {},\n\"undated_photos\": {},\n\"slices\": [",
+                                 json_text(slices.zone), json_text(slices.remarks), json_text(slices.undated_photos));
   for (const TimeSlice& slice : slices.items) {
     Json json{{"name", slice.name},
               {"kind", to_string(slice.kind)},
@@ -54,14 +55,17 @@ std::string slices_csv(const TimeSlices& slices) {
   std::string csv = fmt::format("slice,slice_kind,start,end,photos,slice_verdict,{}", composition_columns);
   for (const TimeSlice& slice : slices.items) {
     const Composition& figures = slice.composition;
-    csv += composition_rows(figures, fmt::format("{},{},{},{},{},{},", text_cell(slice.name), to_string(slice.kind),
-                                                 slice.start ? slice.start->local : "", slice.end ? slice.end->local : "",
-                                                 figures.lot.done, to_string(figures.verdict)));
+    csv +=
+        composition_rows(figures, fmt::format("{},{},{},{},{},{},", text_cell(slice.name), to_string(slice.kind),
+                                              slice.start ? slice.start->local : "", slice.end ? slice.end->local : "",
+                                              figures.lot.done, to_string(figures.verdict)));
   }
   return csv;
 }
 
-std::string tree_json(const CropTree& tree) { return json_text({{"branches", branches_json(tree.branches)}}, 1) + "\n"; }
+std::string tree_json(const CropTree& tree) {
+  return json_text({{"branches", branches_json(tree.branches)}}, 1) + "\n";
+}
 
 std::string page_json(const ReportPage& page) { return json_text({{"title", page.title}, {"html", page.html}}); }
 

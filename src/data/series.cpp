@@ -91,7 +91,8 @@ void list_stretches(const Series& series, const Samples& photos, Composition& re
   int latest_flag = Sample::unflagged;
   for (const Sample* photo : photos) {
     if (photo->repeats) {
-      if (previous == nullptr || !previous->repeats) result.stills.push_back({(previous != nullptr ? previous : photo)->name, {}});
+      if (previous == nullptr || !previous->repeats)
+        result.stills.push_back({(previous != nullptr ? previous : photo)->name, {}});
       result.stills.back().last = photo->name;
       ++result.stills.back().repeats;
     }

@@ -12,8 +12,9 @@ using Scene = Stills::Scene;
 class Change {
  public:
   Change(const Scene& before, const Scene& after) : size_(before.size) {
-    const double gain = std::clamp(
-        (CellStatistics::of(before.cells).brightness + 1) / (CellStatistics::of(after.cells).brightness + 1), 0.8, 1.25);
+    const double gain =
+        std::clamp((CellStatistics::of(before.cells).brightness + 1) / (CellStatistics::of(after.cells).brightness + 1),
+                   0.8, 1.25);
     for (int i = 0; i < Look::cell_count; ++i) levels_[i] = std::abs(before.cells[i].luma - gain * after.cells[i].luma);
   }
 
@@ -63,7 +64,8 @@ bool is_repeat(const Scene& first, const Scene& next) {
   bool some_stayed = false;
   for (const auto& [one, other] : {std::pair(&first, &next), std::pair(&next, &first)}) {
     for (const Object& object : one->objects) {
-      const bool stayed = std::ranges::any_of(other->objects, [&](const Object& twin) { return is_in_same_place(object, twin); });
+      const bool stayed =
+          std::ranges::any_of(other->objects, [&](const Object& twin) { return is_in_same_place(object, twin); });
       some_stayed |= stayed;
       // Where the picture is as it was, it is the detector that wavers.
       if (!stayed && change.at(object) > std::max(noise, overall)) return false;

@@ -245,7 +245,9 @@ Results Record::select_results(std::int64_t photo) const {
           fmt::format("{}: {}; restore it, or begin again with --restart", database_.file().string(), error.what()));
     }
   }
-  auto looks = database_.query("SELECT cells, camera_time FROM looks WHERE photo = ? AND length(CAST(cells AS BLOB)) = ?", photo, sizeof(Look::cells));
+  auto looks =
+      database_.query("SELECT cells, camera_time FROM looks WHERE photo = ? AND length(CAST(cells AS BLOB)) = ?", photo,
+                      sizeof(Look::cells));
   if (looks.next()) {
     Look look{.camera_time = looks.text(1)};
     std::memcpy(look.cells.data(), looks.text(0).data(), sizeof look.cells);

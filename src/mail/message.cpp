@@ -40,13 +40,16 @@ std::string header_text(std::string_view given, std::string_view plain_marks) {
 }
 
 std::string header_of(const Mailbox& mailbox) {
-  return mailbox.name.empty() ? mailbox.address : fmt::format("{} <{}>", header_text(mailbox.name, " -_"), mailbox.address);
+  return mailbox.name.empty() ? mailbox.address
+                              : fmt::format("{} <{}>", header_text(mailbox.name, " -_"), mailbox.address);
 }
 
 /// Base64 cannot hold the boundary, whatever the contents.
 std::string part_of(std::string_view type, const std::string& disposition, const std::string& contents) {
   std::string part = fmt::format(
-      "--=_velours\r\nContent-Type: {}; charset=utf-8\r\nContent-Disposition: {}\r\nContent-Transfer-Encoding: base64\r\n\r\n", type, disposition);
+      "--=_velours\r\nContent-Type: {}; charset=utf-8\r\nContent-Disposition: {}\r\nContent-Transfer-Encoding: "
+      "base64\r\n\r\n",
+      type, disposition);
   constexpr std::size_t bytes_per_line = 57;
   for (std::size_t at = 0; at < contents.size(); at += bytes_per_line) {
     part += absl::Base64Escape(contents.substr(at, bytes_per_line)) + "\r\n";
@@ -66,9 +69,10 @@ std::string stamp_headers(const Mailbox& from) {
   constexpr std::string_view months = "JanFebMarAprMayJunJulAugSepOctNovDec";
   const absl::Time now = absl::Now();
   const absl::CivilSecond utc = absl::ToCivilSecond(now, absl::UTCTimeZone());
-  return fmt::format("Date: {} {} {} {:02}:{:02}:{:02} +0000\r\nMessage-ID: <{}.{}.velours{}>\r\nAuto-Submitted: auto-generated\r\n", utc.day(),
-                     months.substr(std::size_t{3} * (utc.month() - 1), 3), utc.year(), utc.hour(), utc.minute(), utc.second(),
-                     absl::ToUnixMicros(now), std::random_device()(), from.address.substr(from.address.find('@')));
+  return fmt::format(
+      "Date: {} {} {} {:02}:{:02}:{:02} +0000\r\nMessage-ID: <{}.{}.velours{}>\r\nAuto-Submitted: auto-generated\r\n",
+      utc.day(), months.substr(std::size_t{3} * (utc.month() - 1), 3), utc.year(), utc.hour(), utc.minute(),
+      utc.second(), absl::ToUnixMicros(now), std::random_device()(), from.address.substr(from.address.find('@')));
 }
 
 }  // namespace
@@ -83,7 +87,8 @@ std::optional<Mailbox> Mailbox::read(std::string_view text) {
   if (name.size() >= 2 && name.starts_with('"') && name.ends_with('"')) name = name.substr(1, name.size() - 2);
   constexpr std::size_t longest = 254;
   const auto parts = split(text, '@');
-  const bool is_address = parts.size() == 2 && is_made_of(parts[0], ".!#$%&'*+-/=?^_`{|}~") && is_made_of(parts[1], ".-");
+  const bool is_address =
+      parts.size() == 2 && is_made_of(parts[0], ".!#$%&'*+-/=?^_`{|}~") && is_made_of(parts[1], ".-");
   // A name with an address in it is a list that was typed as one text, and would lose all but its last.
   if (!is_address || text.size() > longest || name.find('@') != std::string_view::npos) return std::nullopt;
   return Mailbox{std::string(name), std::string(text)};
@@ -93,7 +98,8 @@ std::string to_mime(const Message& message, Purpose purpose) {
   std::vector<std::string> to(message.to.size());
   std::ranges::transform(message.to, to.begin(), header_of);
   return fmt::format(
-      "From: {}\r\nTo: {}\r\nSubject: {}\r\n{}MIME-Version: 1.0\r\nContent-Type: multipart/mixed; boundary=\"=_velours\"\r\n\r\n"
+      "From: {}\r\nTo: {}\r\nSubject: {}\r\n{}MIME-Version: 1.0\r\nContent-Type: multipart/mixed; "
+      "boundary=\"=_velours\"\r\n\r\n"
       "{}{}--=_velours--\r\n",
       header_of(message.from), fmt::join(to, ",\r\n "), header_text(message.subject, " .,:;%()-_/+'"),
       purpose == Purpose::draft ? "X-Unsent: 1\r\n" : stamp_headers(message.from),

@@ -52,12 +52,14 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
 bool can_send() { return true; }
 
 void send(const Server& server, const std::string& from, const std::string& to, std::string_view mime) {
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> recipients(curl_slist_append(nullptr, ("<" + to + ">").c_str()), curl_slist_free_all);
+  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> recipients(
+      curl_slist_append(nullptr, ("<" + to + ">").c_str()), curl_slist_free_all);
   std::array<char, CURL_ERROR_SIZE> detail{};
   const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
   if (!curl || !recipients) throw std::bad_alloc();
   const auto set = [&](CURLoption option, auto value) {
-    if (const CURLcode code = curl_easy_setopt(curl.get(), option, value); code != CURLE_OK) fail(code, curl_easy_strerror(code), 0);
+    if (const CURLcode code = curl_easy_setopt(curl.get(), option, value); code != CURLE_OK)
+      fail(code, curl_easy_strerror(code), 0);
   };
 
   set(CURLOPT_ERRORBUFFER, detail.data());

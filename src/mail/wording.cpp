@@ -37,7 +37,8 @@ std::string share_lines(const Composition& lot) {
   std::ranges::stable_sort(classes, std::greater(), &Share::area);
   std::string text = "Shares of the area:\n";
   for (const Share& share : std::span(classes).first(std::min(most, classes.size()))) {
-    text += line(fmt::format("  {}: {} ({})", share.name, percent(share.area_share, lot.limit(share.name)), counted(share.count, "object")));
+    text += line(fmt::format("  {}: {} ({})", share.name, percent(share.area_share, lot.limit(share.name)),
+                             counted(share.count, "object")));
   }
   return text;
 }
@@ -57,26 +58,31 @@ std::string subject_of(const ReportPage& page) {
     doubt(periods_with(page, Verdict::fail).size(), "lot", "out of limits");
     doubt(periods_with(page, Verdict::inconclusive).size(), "lot", "undecided");
   }
-  return fmt::format("{}{}: {}", verdict_word(lot.verdict), doubts.empty() ? "" : fmt::format(" ({})", fmt::join(doubts, ", ")), page.title);
+  return fmt::format("{}{}: {}", verdict_word(lot.verdict),
+                     doubts.empty() ? "" : fmt::format(" ({})", fmt::join(doubts, ", ")), page.title);
 }
 
 std::string body_of(const ReportPage& page) {
   const Composition& lot = page.composition;
-  std::string text = line(page.title) + line(fmt::format("{}, from {}.", verdict_word(lot.verdict), counted(lot.lot.done, "photo"))) + "\n";
+  std::string text = line(page.title) +
+                     line(fmt::format("{}, from {}.", verdict_word(lot.verdict), counted(lot.lot.done, "photo"))) +
+                     "\n";
   for (const Limit& limit : lot.limits) {
     const Share& share = lot.share(limit.name);
     text += line(fmt::format("{}, {}: {}. Measured {} ({}).", limit.name, to_string(limit), to_string(limit.verdict),
                              percent(limit.figure_of(share), &limit), to_string(limit.interval_of(share), &limit)));
   }
   Names remarks = lot.remarks();
-  if (const Names failing = periods_with(page, Verdict::fail); !failing.empty()) remarks.push_back("Out of limits: " + listed(failing) + ".");
+  if (const Names failing = periods_with(page, Verdict::fail); !failing.empty())
+    remarks.push_back("Out of limits: " + listed(failing) + ".");
   if (const Names open = periods_with(page, Verdict::inconclusive); has_lots(page) && !open.empty()) {
     remarks.push_back("Inconclusive: " + listed(open) + ".");
   }
   if (page.slices) remarks.insert(remarks.end(), page.slices->remarks.begin(), page.slices->remarks.end());
   if (!lot.limits.empty()) text += "\n";
   for (const std::string& remark : remarks) text += line(remark);
-  return fmt::format("{}{}{}\n{}\nThe full report is attached.\n", text, remarks.empty() ? "" : "\n", share_lines(lot), Composition::about_intervals);
+  return fmt::format("{}{}{}\n{}\nThe full report is attached.\n", text, remarks.empty() ? "" : "\n", share_lines(lot),
+                     Composition::about_intervals);
 }
 
 bool passes(const ReportPage& page) {

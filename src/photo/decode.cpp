@@ -106,8 +106,7 @@ Image decode(std::string_view bytes) {
 
 Header read_header(std::string_view bytes) {
   constexpr std::int64_t tables_and_small_buffers = 1 << 20;
-  const auto [size, exif, codec_bytes] =
-      telling_memory_from_damage([&] { return format_of(bytes).header(bytes); });
+  const auto [size, exif, codec_bytes] = telling_memory_from_damage([&] { return format_of(bytes).header(bytes); });
   const std::int64_t rgb_bytes = size.area() * Image::channels;
   // The upright copy is made once the codec is gone.
   const std::int64_t beside_result = std::max(codec_bytes, is_upright(exif.orientation) ? 0 : rgb_bytes);

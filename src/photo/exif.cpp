@@ -52,7 +52,8 @@ std::string camera_time_of(std::string_view date_and_time, std::string_view offs
   if (date_and_time.size() < form.size() || date_and_time.find_first_of("123456789") != 0) return {};
   std::string time(date_and_time.substr(0, form.size()));
   time[4] = time[7] = '-';
-  if (offset.size() >= offset_form.size() && offset.find_first_of("+-") == 0) time += offset.substr(0, offset_form.size());
+  if (offset.size() >= offset_form.size() && offset.find_first_of("+-") == 0)
+    time += offset.substr(0, offset_form.size());
   return time;
 }
 

@@ -7,7 +7,8 @@ namespace {
 Html list(std::string_view heading, std::string_view explanation, const auto& items, const auto& render) {
   if (items.empty()) return {};
   const auto item = [&](const auto& one) { return html("<li>{}</li>\n", render(one)); };
-  return html("<h3>{}</h3>\n{}<ul>\n{}</ul>\n", heading, note(explanation), first_of(items, 100, item, "<li>and {} more</li>\n"));
+  return html("<h3>{}</h3>\n{}<ul>\n{}</ul>\n", heading, note(explanation),
+              first_of(items, 100, item, "<li>and {} more</li>\n"));
 }
 
 Html fact(std::string_view label, const auto& value) { return html("<div><dt>{}</dt><dd>{}</dd></div>", label, value); }
@@ -22,15 +23,18 @@ Html caveats_section(const Composition& composition) {
   facts += fact("Capped", composition.capped_photos.size());
   facts += fact("Failed", composition.lot.failed.size());
 
-  Html lists = list("Flagged", "These differ from the usual photos, as behind a dirty lens or in failing light. They are counted.", composition.flagged,
-                    [](const FlaggedStretch& stretch) {
-                      return html("{} to {}, {}: {}", stretch.first, stretch.last, counted(stretch.photos, "photo"), stretch.reasons());
+  Html lists = list("Flagged",
+                    "These differ from the usual photos, as behind a dirty lens or in failing light. They are counted.",
+                    composition.flagged, [](const FlaggedStretch& stretch) {
+                      return html("{} to {}, {}: {}", stretch.first, stretch.last, counted(stretch.photos, "photo"),
+                                  stretch.reasons());
                     });
-  lists += list("Still stretches", "The belt seems to have stood. Each stretch counts as one photo.", composition.stills, [](const StillStretch& still) {
-    return html("{} to {}: {} left out", still.first, still.last, counted(still.repeats, "photo"));
-  });
-  lists += list("Capped", "The detector found more objects than it may return, so some are missing.", composition.capped_photos,
-                [](const std::string& name) { return name; });
+  lists += list("Still stretches", "The belt seems to have stood. Each stretch counts as one photo.",
+                composition.stills, [](const StillStretch& still) {
+                  return html("{} to {}: {} left out", still.first, still.last, counted(still.repeats, "photo"));
+                });
+  lists += list("Capped", "The detector found more objects than it may return, so some are missing.",
+                composition.capped_photos, [](const std::string& name) { return name; });
   lists += list("Failed", "These are missing from the figures.", composition.lot.failed, [](const FailedPhoto& failed) {
     // What follows a reason's first line is for programmers.
     constexpr std::size_t longest = 500;

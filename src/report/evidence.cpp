@@ -14,14 +14,17 @@ Html flag_on(const Composition& composition, const std::string& photo) {
   if (composition.flagged.empty() || !composition.series) return {};
   const auto& samples = composition.series->samples;
   const auto sample = std::ranges::find(samples, photo, &Sample::name);
-  return {sample != samples.end() && sample->flag != Sample::unflagged ? R"( <span class="tag inconclusive">flagged</span>)" : ""};
+  return {sample != samples.end() && sample->flag != Sample::unflagged
+              ? R"( <span class="tag inconclusive">flagged</span>)"
+              : ""};
 }
 
 Html branches(const std::vector<CropTree::Branch>& all, const Palette& palette, std::size_t& room) {
   Html markup;
   for (const CropTree::Branch& branch : all) {
-    const Html heading = html(R"({}{} <span class="quiet">{} · {} of the area</span>)", branch.look_alikes.empty() ? Html() : swatch(palette[branch.name]),
-                              branch.name, counted(branch.count, "object"), percent(branch.area_share));
+    const Html heading = html(R"({}{} <span class="quiet">{} · {} of the area</span>)",
+                              branch.look_alikes.empty() ? Html() : swatch(palette[branch.name]), branch.name,
+                              counted(branch.count, "object"), percent(branch.area_share));
     if (!markup.append_within(html("<details open><summary>{}</summary>\n", heading), room)) break;
     markup += branches(branch.branches, palette, room);
     Html sets;
@@ -42,16 +45,19 @@ Html photos_section(const Contents& contents, const Palette& palette) {
   std::size_t room = room_for_photos;
   std::size_t shown = 0;
   for (const Picture& picture : contents.pictures) {
-    const Html figure = html("<figure>{}<figcaption>{} · {}{}</figcaption></figure>\n", as_svg(picture, palette), picture.name,
-                             picture.objects == 0 ? "no objects" : counted(picture.objects, "object"), flag_on(contents.composition, picture.name));
+    const Html figure = html("<figure>{}<figcaption>{} · {}{}</figcaption></figure>\n", as_svg(picture, palette),
+                             picture.name, picture.objects == 0 ? "no objects" : counted(picture.objects, "object"),
+                             flag_on(contents.composition, picture.name));
     if (!figures.append_within(figure, room)) break;
     ++shown;
   }
   if (shown == 0) return {};
   const std::size_t all = contents.composition.lot.done;
   const std::string_view what = contents.has_unwanted ? "unwanted material" : "material";
-  return html("<h2>{}</h2>\n{}<div class=\"figures\">\n{}</div>\n", contents.has_unwanted ? "The worst photos" : "Photos",
-              note(shown < all ? fmt::format("The {} of {} that show the most {}.", shown, all, what) : fmt::format("Those with the most {} come first.", what)),
+  return html("<h2>{}</h2>\n{}<div class=\"figures\">\n{}</div>\n",
+              contents.has_unwanted ? "The worst photos" : "Photos",
+              note(shown < all ? fmt::format("The {} of {} that show the most {}.", shown, all, what)
+                               : fmt::format("Those with the most {} come first.", what)),
               figures);
 }
 
@@ -60,19 +66,24 @@ Html heaviest_section(const Contents& contents) {
   Html figures;
   std::size_t room = room_for_heaviest;
   for (const Thumbnail& crop : contents.heaviest) {
-    const double share = static_cast<double>(crop.area) / static_cast<double>(std::max(contents.composition.area, crop.area));
-    figures.append_within(html("<figure>{}<figcaption><strong>{}</strong> {}{}<small>{}</small></figcaption></figure>\n", as_image(crop), crop.class_name,
-                               percent(share), flag_on(contents.composition, crop.photo), crop.photo),
-                          room);
+    const double share =
+        static_cast<double>(crop.area) / static_cast<double>(std::max(contents.composition.area, crop.area));
+    figures.append_within(
+        html("<figure>{}<figcaption><strong>{}</strong> {}{}<small>{}</small></figcaption></figure>\n", as_image(crop),
+             crop.class_name, percent(share), flag_on(contents.composition, crop.photo), crop.photo),
+        room);
   }
-  return html("<h2>The objects that weigh most</h2>\n{}<div class=\"crops\">\n{}</div>\n",
-              note("Each with its part of the whole lot's area. One that is wrongly named here moves the figures most."), figures);
+  return html(
+      "<h2>The objects that weigh most</h2>\n{}<div class=\"crops\">\n{}</div>\n",
+      note("Each with its part of the whole lot's area. One that is wrongly named here moves the figures most."),
+      figures);
 }
 
 Html tree_section(const CropTree* tree, const Palette& palette) {
   if (tree == nullptr || tree->branches.empty()) return {};
   std::size_t room = room_for_tree;
-  return html("<h2>What was found</h2>\n{}{}", note("A sample of each class. Objects that look alike share a frame."), branches(tree->branches, palette, room));
+  return html("<h2>What was found</h2>\n{}{}", note("A sample of each class. Objects that look alike share a frame."),
+              branches(tree->branches, palette, room));
 }
 
 }  // namespace velours::report

@@ -56,15 +56,18 @@ Picture draw_picture(const Photo& photo, const Instances& instances) {
     std::string path = svg_path(instance->mask, scale);
     bytes += path.size() + instance->class_name.size() + markup_bytes;
     if (bytes > most_bytes) break;
-    picture.outlines.push_back({instance->class_name, instance->score, std::move(path), label_point(instance->mask, scale)});
+    picture.outlines.push_back(
+        {instance->class_name, instance->score, std::move(path), label_point(instance->mask, scale)});
   }
   return picture;
 }
 
 Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int side) {
   const Rect rect = instance.mask.bounds();
-  return {photo.name(), instance.id, instance.class_name, rect, instance.mask.area(),
-          photo::encode_jpeg(photo::shrink_to_fit(photo.pixels().view(rect), side), jpeg_quality)};
+  return {
+      photo.name(),         instance.id,
+      instance.class_name,  rect,
+      instance.mask.area(), photo::encode_jpeg(photo::shrink_to_fit(photo.pixels().view(rect), side), jpeg_quality)};
 }
 
 Palette::Palette(const Composition& composition) : rest_(composition.rest) {
@@ -108,8 +111,8 @@ Html as_svg(const Picture& picture, const Palette& palette) {
  dominant-baseline="middle" stroke="#1c2630" stroke-width="0.22em" stroke-linejoin="round" paint-order="stroke"
  pointer-events="none">{5}</g>
 </svg>)",
-              picture.size.width, picture.size.height, picture.name, Html{absl::Base64Escape(picture.jpeg)},
-              shapes, labels, picture.size.width / 44.0);
+              picture.size.width, picture.size.height, picture.name, Html{absl::Base64Escape(picture.jpeg)}, shapes,
+              labels, picture.size.width / 44.0);
 }
 
 }  // namespace velours::report

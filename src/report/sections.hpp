@@ -19,7 +19,9 @@ inline Html tag(Verdict verdict) {
   return verdict == Verdict::none ? Html() : html(R"(<span class="tag {0}">{0}</span>)", to_string(verdict));
 }
 
-inline Html swatch(std::string_view colour) { return html(R"(<span class="swatch" style="background: {}"></span>)", colour); }
+inline Html swatch(std::string_view colour) {
+  return html(R"(<span class="swatch" style="background: {}"></span>)", colour);
+}
 
 inline Html note(std::string_view text) { return html("<p class=\"quiet\">{}</p>\n", text); }
 

@@ -58,10 +58,12 @@ Html column(const TimeSlice& slice, const std::string& name, const Axis& axis) {
   const bool is_judged = slice.start.has_value();
   Html marks = html(R"(<i style="height: {:.1f}%"></i>)", axis.place(*reading.figure));
   if (is_judged) {
-    marks += html(R"(<u style="bottom: {:.1f}%; top: {:.1f}%"></u>)", axis.place(reading.interval->low), 100 - axis.place(reading.interval->high));
+    marks += html(R"(<u style="bottom: {:.1f}%; top: {:.1f}%"></u>)", axis.place(reading.interval->low),
+                  100 - axis.place(reading.interval->high));
   }
   return html(R"(<div class="{}{}" title="{}: {}">{}</div>)", to_string(is_judged ? reading.verdict : Verdict::none),
-              slice.composition.flagged.empty() ? "" : " flagged", slice.name, percent(reading.figure, reading.limit), marks);
+              slice.composition.flagged.empty() ? "" : " flagged", slice.name, percent(reading.figure, reading.limit),
+              marks);
 }
 
 Html chart(const Composition& lot, const std::string& name, std::span<const TimeSlice> slices) {
@@ -73,7 +75,8 @@ Html chart(const Composition& lot, const std::string& name, std::span<const Time
   const Axis axis = Axis::around(figures, limit);
   Html plot;
   for (const TimeSlice& slice : slices) plot += column(slice, name, axis);
-  for (const auto& bound : {limit != nullptr ? limit->min : std::nullopt, limit != nullptr ? limit->max : std::nullopt}) {
+  for (const auto& bound :
+       {limit != nullptr ? limit->min : std::nullopt, limit != nullptr ? limit->max : std::nullopt}) {
     if (bound) plot += html(R"(<hr style="bottom: {:.1f}%">)", axis.place(*bound));
   }
   const auto label = [](double share) { return fmt::format("{:.3g}%", 100 * share); };
@@ -81,8 +84,8 @@ Html chart(const Composition& lot, const std::string& name, std::span<const Time
 <div class="scale"><span>{}</span><span>{}</span></div><div class="plot" role="img" aria-label="{} over time">{}</div>
 <div class="ends"><span>{}</span><span>{}</span></div></figure>
 )",
-              name, limit != nullptr ? html(R"( <span class="key"></span> {})", to_string(*limit)) : Html(), label(axis.high),
-              label(axis.low), name, plot, slices.front().name, slices.back().name);
+              name, limit != nullptr ? html(R"( <span class="key"></span> {})", to_string(*limit)) : Html(),
+              label(axis.high), label(axis.low), name, plot, slices.front().name, slices.back().name);
 }
 
 /// From "2026-03-29T03:00:00+02:00".
@@ -93,7 +96,9 @@ std::string clock_time(const TimeSlice::Edge& edge, bool with_date) {
 }
 
 std::string duration_text(double seconds) {
-  return seconds < 120 ? fmt::format("{:.0f} s", seconds) : seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60) : fmt::format("{:.1f} h", seconds / 3600);
+  return seconds < 120    ? fmt::format("{:.0f} s", seconds)
+         : seconds < 7200 ? fmt::format("{:.0f} min", seconds / 60)
+                          : fmt::format("{:.1f} h", seconds / 3600);
 }
 
 std::string details_of(const TimeSlice& slice) {
@@ -103,7 +108,8 @@ std::string details_of(const TimeSlice& slice) {
     const std::string day = slice.start->local.substr(0, slice.start->local.find('T'));
     const bool names_its_start = slice.name.starts_with(clock_time(*slice.start, true));
     if (!names_its_start) {
-      details.push_back(clock_time(*slice.start, !slice.name.starts_with(day)) + " to " + clock_time(*slice.end, !slice.end->local.starts_with(day)));
+      details.push_back(clock_time(*slice.start, !slice.name.starts_with(day)) + " to " +
+                        clock_time(*slice.end, !slice.end->local.starts_with(day)));
     }
     const double seconds = std::chrono::duration<double>(slice.end->time - slice.start->time).count();
     const double even_pause = seconds / static_cast<double>(figures.lot.done + 1);
@@ -139,14 +145,18 @@ Html table(const TimeSlices& slices, const Names& names) {
     Html cells;
     for (const std::string& name : names) {
       const Reading reading(slice->composition, name);
-      cells += html(R"(<td class="number {}">{}</td>)", reading.verdict == Verdict::fail ? "over" : "", percent(reading.figure, reading.limit));
+      cells += html(R"(<td class="number {}">{}</td>)", reading.verdict == Verdict::fail ? "over" : "",
+                    percent(reading.figure, reading.limit));
     }
-    rows += html(R"(<tr class="{}"><th scope="row">{}<small>{}</small></th><td class="number">{}</td>{}<td class="number">{}</td></tr>)" "\n",
-                 to_string(slice->kind), slice->name, details_of(*slice), slice->composition.lot.done, cells,
-                 slice->kind == Kind::gap ? Html() : tag(slice->composition.verdict));
+    rows += html(
+        R"(<tr class="{}"><th scope="row">{}<small>{}</small></th><td class="number">{}</td>{}<td class="number">{}</td></tr>)"
+        "\n",
+        to_string(slice->kind), slice->name, details_of(*slice), slice->composition.lot.done, cells,
+        slice->kind == Kind::gap ? Html() : tag(slice->composition.verdict));
   }
   Html notes = note("Times are those of " + slices.zone + ".");
-  if (shown.size() < slices.items.size()) notes += note(fmt::format("These are {} of {} slices; the CSV file has all.", shown.size(), slices.items.size()));
+  if (shown.size() < slices.items.size())
+    notes += note(fmt::format("These are {} of {} slices; the CSV file has all.", shown.size(), slices.items.size()));
   for (const std::string& remark : slices.remarks) notes += note(remark);
   return html(R"(<div class="scroll"><table>
 <thead><tr><th>{}</th><th class="number">Photos</th>{}<th></th></tr></thead>
@@ -160,19 +170,24 @@ Html table(const TimeSlices& slices, const Names& names) {
 
 Html timeline_section(const Composition& composition, const TimeSlices* slices) {
   std::span<const TimeSlice> bars;
-  if (slices != nullptr) bars = {slices->items.begin(), std::ranges::find_if(slices->items, [](const TimeSlice& slice) { return !slice.start; })};
+  if (slices != nullptr)
+    bars = {slices->items.begin(),
+            std::ranges::find_if(slices->items, [](const TimeSlice& slice) { return !slice.start; })};
   const bool shows_slices = bars.size() >= 2 && bars.size() <= most_bars;
-  const std::vector<TimeSlice> stretches = shows_slices || !composition.series ? std::vector<TimeSlice>() : stretches_of(*composition.series);
+  const std::vector<TimeSlice> stretches =
+      shows_slices || !composition.series ? std::vector<TimeSlice>() : stretches_of(*composition.series);
   if (!shows_slices) bars = stretches;
 
   Html body;
   if (bars.size() >= 2 && composition.area > 0) {
     Html charts;
-    for (const std::string& name : names_to_follow(composition, composition.limits.empty() ? 2 : 6)) charts += chart(composition, name, bars);
+    for (const std::string& name : names_to_follow(composition, composition.limits.empty() ? 2 : 6))
+      charts += chart(composition, name, bars);
     body += html("<div class=\"figures\">\n{}</div>\n", charts);
-    const std::string bar_is = shows_slices ? "A bar has the colour of its verdict, and a thin line for its 95% interval."
-                               : bars.size() == composition.counted_photos() ? "Each bar is one photo."
-                                                                             : "Each bar is a run of photos, in their order.";
+    const std::string bar_is =
+        shows_slices ? "A bar has the colour of its verdict, and a thin line for its 95% interval."
+        : bars.size() == composition.counted_photos() ? "Each bar is one photo."
+                                                      : "Each bar is a run of photos, in their order.";
     body += note(bar_is + (composition.flagged.empty() ? "" : " Yellow stripes mark flagged photos."));
   }
   if (slices != nullptr) body += table(*slices, names_to_follow(composition, 3));

@@ -23,13 +23,15 @@ std::string_view headline(Verdict verdict) {
 Html gauge(const Limit& limit, double figure, Interval interval) {
   const Axis axis = Axis::around({interval.low, interval.high}, &limit);
   const auto span = [&](std::string_view kind, double from, double to) {
-    return html(R"(<span class="{}" style="left: {:.1f}%; width: {:.1f}%"></span>)", kind, axis.place(from), axis.place(to) - axis.place(from));
+    return html(R"(<span class="{}" style="left: {:.1f}%; width: {:.1f}%"></span>)", kind, axis.place(from),
+                axis.place(to) - axis.place(from));
   };
   Html marks = span("allowed", limit.min.value_or(0), limit.max.value_or(1));
   for (const auto& bound : {limit.min, limit.max}) {
     if (bound) marks += span("bound", *bound, *bound);
   }
-  return html(R"(<div class="gauge" aria-hidden="true">{}{}{}</div>)", marks, span("range", interval.low, interval.high), span("point", figure, figure));
+  return html(R"(<div class="gauge" aria-hidden="true">{}{}{}</div>)", marks,
+              span("range", interval.low, interval.high), span("point", figure, figure));
 }
 
 Html card(const Limit& limit, const Share& share) {
@@ -39,9 +41,10 @@ Html card(const Limit& limit, const Share& share) {
 <p><strong>{}</strong> of the {}</p>{}
 <p class="quiet">95% interval: {}<br>Limit: {}</p></div>
 )",
-              to_string(limit.verdict), html("<span>{}</span>", limit.name), tag(limit.verdict), percent(figure, &limit),
-              limit.by_mass ? "estimated mass" : "area", figure && interval ? gauge(limit, *figure, *interval) : Html(),
-              to_string(interval, &limit), to_string(limit));
+              to_string(limit.verdict), html("<span>{}</span>", limit.name), tag(limit.verdict),
+              percent(figure, &limit), limit.by_mass ? "estimated mass" : "area",
+              figure && interval ? gauge(limit, *figure, *interval) : Html(), to_string(interval, &limit),
+              to_string(limit));
 }
 
 }  // namespace
@@ -63,14 +66,16 @@ Html verdict_section(const Contents& contents) {
   if (contents.slices != nullptr) {
     Names failing;
     for (const TimeSlice& slice : contents.slices->items) {
-      if (slice.kind == TimeSlice::Kind::period && slice.composition.verdict == Verdict::fail) failing.push_back(slice.name);
+      if (slice.kind == TimeSlice::Kind::period && slice.composition.verdict == Verdict::fail)
+        failing.push_back(slice.name);
     }
     if (!failing.empty()) remarks.push_back("Out of limits: " + listed(failing) + ".");
   }
   const auto paragraph = [](const std::string& remark) { return html("<p>{}</p>\n", remark); };
   const auto card_of = [&](const Limit& limit) { return card(limit, composition.share(limit.name)); };
-  return html("<section class=\"verdict {}\">\n<h2>{}</h2>\n{}</section>\n<div class=\"cards\">\n{}</div>\n", to_string(composition.verdict),
-              headline(composition.verdict), first_of(remarks, 100, paragraph, "<p>And {} more remarks.</p>\n"),
+  return html("<section class=\"verdict {}\">\n<h2>{}</h2>\n{}</section>\n<div class=\"cards\">\n{}</div>\n",
+              to_string(composition.verdict), headline(composition.verdict),
+              first_of(remarks, 100, paragraph, "<p>And {} more remarks.</p>\n"),
               first_of(composition.limits, 100, card_of, "<p>And {} more limits.</p>\n"));
 }
 

@@ -25,15 +25,19 @@ const Param region_param{"region",
                          "Where `rest` applies, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
                          "whole photo."};
 const Param groups_param{"groups", Shape::map(Shape::list(Shape::text())), "Named sets of classes and other groups."};
-const Param limits_param{"limits",
-                         Shape::map(Shape::record({{"min", Shape::fraction()}, {"max", Shape::fraction()}, {"by", Shape::choice({"area", "mass"})}})),
-                         "Bounds on the share of classes and groups, such as 0.005 or 0.5%. By default they are on the area."};
+const Param limits_param{
+    "limits",
+    Shape::map(Shape::record(
+        {{"min", Shape::fraction()}, {"max", Shape::fraction()}, {"by", Shape::choice({"area", "mass"})}})),
+    "Bounds on the share of classes and groups, such as 0.005 or 0.5%. By default they are on the area."};
 const Param grammage_param{"grammage", Shape::map(Shape::number(1e-9, 1e9)),
                            "Mass per area of every class, in any one unit, to estimate mass shares."};
 const Param stills_param{"stills", Shape::choice({"count_once", "count_all"}),
-                         "What to do with photos in a row that show the same thing, as when the belt stands.", "count_once"};
-const Param good_day_param{"good_day", Shape::file(),
-                           "This step's JSON file from a day with a clean lens. Photos are then held against it, not against each other."};
+                         "What to do with photos in a row that show the same thing, as when the belt stands.",
+                         "count_once"};
+const Param good_day_param{
+    "good_day", Shape::file(),
+    "This step's JSON file from a day with a clean lens. Photos are then held against it, not against each other."};
 
 /// Reads the parameters, which refer to the classes and to each other.
 class RulesReader {
@@ -229,10 +233,12 @@ class Compose : public Summary {
 Step composition() {
   Step step = Step::of<Compose>({
       .type = "composition",
-      .help = "Pools pixels over the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and STEP.photos.csv.",
+      .help = "Pools pixels over the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and "
+              "STEP.photos.csv.",
       .inputs = {instances_in, photo_in},
       .outputs = {composition_out},
-      .params = {ignore_param, rest_param, region_param, groups_param, limits_param, grammage_param, stills_param, good_day_param},
+      .params = {ignore_param, rest_param, region_param, groups_param, limits_param, grammage_param, stills_param,
+                 good_day_param},
       .known_as = {"final"},
   });
   step.measure_look = gpu::look_of;

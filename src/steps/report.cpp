@@ -12,7 +12,8 @@ namespace page = velours::report;
 const Input<Composition> composition_in{"composition", "The figures.", Arity::one, Scope::lot};
 const Input<Instances> instances_in{"instances", "The objects to outline. Without them the page has no photos.",
                                     Arity::optional};
-const Input<TimeSlices> slices_in{"slices", "From time_split. Without them the timeline goes by the photos' order.", Arity::optional, Scope::lot};
+const Input<TimeSlices> slices_in{"slices", "From time_split. Without them the timeline goes by the photos' order.",
+                                  Arity::optional, Scope::lot};
 const Input<CropTree> tree_in{"tree", "A tree to show.", Arity::optional, Scope::lot};
 const Input<Photo> photo_in{"photo", "The photo to show."};
 const Output<ReportPage> page_out{"page", "The page, for send_mail."};
@@ -22,7 +23,8 @@ const Param photos_param{"photos", Shape::integer(0, 100),
                          "How many photos to show: those with the most material under an upper limit, then those with "
                          "the most material.",
                          6};
-const Param crops_param{"crops", Shape::integer(0, 48), "How many of the objects that weigh most against the upper limits to show.", 12};
+const Param crops_param{"crops", Shape::integer(0, 48),
+                        "How many of the objects that weigh most against the upper limits to show.", 12};
 
 constexpr int crop_side = 280;
 
@@ -52,19 +54,22 @@ class Report : public Summary {
       if (is_unwanted) unwanted_and_all.first += weight;
       unwanted_and_all.second += weight;
       if (weight == 0 || !(is_unwanted || traits_.unwanted.empty()) || !heaviest_.wants(weight)) continue;
-      heaviest_.add(weight, photo, inputs.replayed, [instance](const Photo& its) { return page::draw_thumbnail(its, instance, crop_side); });
+      heaviest_.add(weight, photo, inputs.replayed,
+                    [instance](const Photo& its) { return page::draw_thumbnail(its, instance, crop_side); });
     }
     if (!pictures_.wants(unwanted_and_all)) return;
-    pictures_.add(unwanted_and_all, photo, inputs.replayed, [found = *instances](const Photo& its) { return page::draw_picture(its, found); });
+    pictures_.add(unwanted_and_all, photo, inputs.replayed,
+                  [found = *instances](const Photo& its) { return page::draw_picture(its, found); });
   }
 
   void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
     const Composition& composition = inputs[composition_in];
     const TimeSlices* slices = inputs.find(slices_in);
-    std::string html =
-        page::render_page({title_, composition, slices, inputs.find(tree_in), pictures_.take(), heaviest_.take(), !traits_.unwanted.empty()});
+    std::string html = page::render_page({title_, composition, slices, inputs.find(tree_in), pictures_.take(),
+                                          heaviest_.take(), !traits_.unwanted.empty()});
     if (file_) file_->commit(html);
-    outputs.set(page_out, {title_, name_ + ".html", std::move(html), composition, slices != nullptr ? std::optional(*slices) : std::nullopt});
+    outputs.set(page_out, {title_, name_ + ".html", std::move(html), composition,
+                           slices != nullptr ? std::optional(*slices) : std::nullopt});
   }
 
  private:
@@ -89,7 +94,8 @@ class Report : public Summary {
 Step report() {
   Step step = Step::of<Report>({
       .type = "report",
-      .help = "Writes STEP.html, one self-contained page: the verdict, the shares, a timeline, photos with outlines and crops.",
+      .help = "Writes STEP.html, one self-contained page: the verdict, the shares, a timeline, photos with outlines "
+              "and crops.",
       .inputs = {composition_in, instances_in, slices_in, tree_in, photo_in},
       .outputs = {page_out},
       .params = {title_param, photos_param, crops_param},

@@ -13,23 +13,32 @@
 namespace velours::steps {
 namespace {
 
-const Input<ReportPage> report_in{"report", "The page to attach. Its title and verdict make the subject.", Arity::one, Scope::lot};
+const Input<ReportPage> report_in{"report", "The page to attach. Its title and verdict make the subject.", Arity::one,
+                                  Scope::lot};
 
-const Param to_param{.name = "to", .shape = Shape::list(Shape::text()), .help = "Addresses, each as user@host or Name <user@host>.", .required = true};
+const Param to_param{.name = "to",
+                     .shape = Shape::list(Shape::text()),
+                     .help = "Addresses, each as user@host or Name <user@host>.",
+                     .required = true};
 const Param from_param{.name = "from", .shape = Shape::text(), .help = "The sender, likewise.", .required = true};
-const Param server_param{"server", Shape::text(), "The SMTP server, as HOST or HOST:PORT. The port is 587, 465 or 25, by `security`."};
-const Param security_param{"security", Shape::choice({"starttls", "tls", "none"}),
-                           "How the connection is encrypted. The certificate is always verified, and `none` allows no login.", "starttls"};
+const Param server_param{"server", Shape::text(),
+                         "The SMTP server, as HOST or HOST:PORT. The port is 587, 465 or 25, by `security`."};
+const Param security_param{
+    "security", Shape::choice({"starttls", "tls", "none"}),
+    "How the connection is encrypted. The certificate is always verified, and `none` allows no login.", "starttls"};
 const Param user_param{"user", Shape::text(), "The name to log in with."};
-const Param password_env_param{"password_env", Shape::text(), "The environment variable that holds the password.", "VELOURS_SMTP_PASSWORD"};
-const Param ca_file_param{"ca_file", Shape::file(), "Certificates to trust, in PEM, for a server with a private authority."};
+const Param password_env_param{"password_env", Shape::text(), "The environment variable that holds the password.",
+                               "VELOURS_SMTP_PASSWORD"};
+const Param ca_file_param{"ca_file", Shape::file(),
+                          "Certificates to trust, in PEM, for a server with a private authority."};
 const Param when_param{"when", Shape::choice({"always", "not_pass"}), "Whether to mail a lot that passes.", "always"};
 const Param dry_run_param{"dry_run", Shape::flag(), "Write STEP.eml, and send nothing.", false};
 
 mail::Mailbox read_mailbox(Check& check, const Setting& written) {
   const std::optional<mail::Mailbox> mailbox = mail::Mailbox::read(written.text());
   if (written && !mailbox) {
-    check.error(written.where(), in_quotes(written.text()) + " is not one address, such as name@example.org; put several in [ ]");
+    check.error(written.where(),
+                in_quotes(written.text()) + " is not one address, such as name@example.org; put several in [ ]");
   }
   return mailbox.value_or(mail::Mailbox());
 }
@@ -39,33 +48,39 @@ std::string read_password(Check& check) {
   const Setting& variable = check[password_env_param];
   const char* password = std::getenv(variable.text().c_str());
   if (password != nullptr && *password != '\0') return password;
-  check.error(variable.where(), check.given(password_env_param)
-                                    ? "password_env must name an environment variable that holds the password, and none of that name is set"
-                                    : "set the environment variable " + variable.text() + " to the password");
+  check.error(
+      variable.where(),
+      check.given(password_env_param)
+          ? "password_env must name an environment variable that holds the password, and none of that name is set"
+          : "set the environment variable " + variable.text() + " to the password");
   return {};
 }
 
 mail::Server read_server(Check& check) {
   const std::string& security = check[security_param].text();
-  mail::Server server{
-      .host_and_port = check[server_param].text(),
-      .security = security == "tls" ? mail::Security::tls : security == "none" ? mail::Security::none : mail::Security::starttls,
-      .user = check[user_param].text(),
-      .ca_file = check[ca_file_param] ? std::filesystem::absolute(check[ca_file_param].text()) : ""};
-  if (!mail::can_send()) check.error(check.where(), "this Velours was built without mail; build it with libcurl, or set `dry_run: true`");
+  mail::Server server{.host_and_port = check[server_param].text(),
+                      .security = security == "tls"    ? mail::Security::tls
+                                  : security == "none" ? mail::Security::none
+                                                       : mail::Security::starttls,
+                      .user = check[user_param].text(),
+                      .ca_file = check[ca_file_param] ? std::filesystem::absolute(check[ca_file_param].text()) : ""};
+  if (!mail::can_send())
+    check.error(check.where(), "this Velours was built without mail; build it with libcurl, or set `dry_run: true`");
 
   static const std::regex form(R"((?:[\w.-]+|\[[\da-fA-F:]+\])(?::([1-9]\d{0,4}))?)");
   constexpr std::size_t longest = 260;
   std::smatch match;
   if (server.host_and_port.size() > longest || !std::regex_match(server.host_and_port, match, form) ||
       (match[1].matched && std::stoi(match[1]) > UINT16_MAX)) {
-    check.error(check[server_param].where(), "it needs a `server`, as HOST or HOST:PORT and nothing else; or set `dry_run: true`");
+    check.error(check[server_param].where(),
+                "it needs a `server`, as HOST or HOST:PORT and nothing else; or set `dry_run: true`");
   } else if (!match[1].matched) {
     server.host_and_port += security == "tls" ? ":465" : security == "none" ? ":25" : ":587";
   }
   if (server.user.empty()) return server;
   if (server.security == mail::Security::none) {
-    check.error(check[user_param].where(), "with `security: none` the password could be read on its way; use starttls or tls");
+    check.error(check[user_param].where(),
+                "with `security: none` the password could be read on its way; use starttls or tls");
   }
   server.password = read_password(check);
   return server;
@@ -79,7 +94,8 @@ class SendMail : public Summary {
         always_(check[when_param].text() == "always") {
     for (const Setting& written : check[to_param].items()) {
       const mail::Mailbox mailbox = read_mailbox(check, written);
-      if (std::ranges::count(message_.to, mailbox.address, &mail::Mailbox::address) == 0) message_.to.push_back(mailbox);
+      if (std::ranges::count(message_.to, mailbox.address, &mail::Mailbox::address) == 0)
+        message_.to.push_back(mailbox);
     }
     if (check[to_param] && message_.to.empty()) check.error(check[to_param].where(), "to names nobody");
     if (!check[dry_run_param].flag()) server_ = read_server(check);
@@ -115,10 +131,12 @@ class SendMail : public Summary {
       try {
         mail::send(*server_, message_.from.address, recipient.address, mime);
       } catch (const mail::Refused& refusal) {
-        outputs.undelivered.push_back(fmt::format("the mail to {} was not sent: {}", recipient.address, refusal.what()));
+        outputs.undelivered.push_back(
+            fmt::format("the mail to {} was not sent: {}", recipient.address, refusal.what()));
         continue;
       } catch (const Error& error) {
-        outputs.undelivered.push_back(fmt::format("the mail was not sent through {}: {}", server_->host_and_port, error.what()));
+        outputs.undelivered.push_back(
+            fmt::format("the mail was not sent through {}: {}", server_->host_and_port, error.what()));
         return;
       }
       if (notes != nullptr) notes->remember(key, report);
@@ -139,7 +157,8 @@ Step send_mail() {
       .type = "send_mail",
       .help = "Mails the report, with the verdict in the subject. A job sends each report once.",
       .inputs = {report_in},
-      .params = {to_param, from_param, server_param, security_param, user_param, password_env_param, ca_file_param, when_param, dry_run_param},
+      .params = {to_param, from_param, server_param, security_param, user_param, password_env_param, ca_file_param,
+                 when_param, dry_run_param},
       .known_as = {"send_mail_cod"},
   });
 }

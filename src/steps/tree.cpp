@@ -16,11 +16,14 @@ namespace {
 
 const Input<Composition> composition_in{"composition", "The groups, classes and shares.", Arity::one, Scope::lot};
 const Input<Instances> instances_in{"instances", "The objects to show."};
-const Input<Labels> labels_in{"labels", "A classifier's answers, with `descriptors: true`. Objects without one go by colour.", Arity::optional};
+const Input<Labels> labels_in{
+    "labels", "A classifier's answers, with `descriptors: true`. Objects without one go by colour.", Arity::optional};
 const Input<Photo> photo_in{"photo", "The photo to crop."};
 const Output<CropTree> tree_out{"tree", "The tree, for `report` to show."};
 
-const Param crops_param{"crops", Shape::integer(1, 200), "How many objects of each class to show, drawn evenly from the lot. All classes together show up to 600.", 40};
+const Param crops_param{
+    "crops", Shape::integer(1, 200),
+    "How many objects of each class to show, drawn evenly from the lot. All classes together show up to 600.", 40};
 
 constexpr std::size_t most_crops = 600;
 constexpr int thumbnail_side = 96;
@@ -129,11 +132,14 @@ class Tree : public Summary {
     CropTree tree;
     for (const auto* shares : {&composition.groups, &composition.classes}) {
       for (const Share& share : *shares) {
-        if (!in_a_group.contains(share.name) && share.count > 0) tree.branches.push_back(branch_of(composition, share, 0));
+        if (!in_a_group.contains(share.name) && share.count > 0)
+          tree.branches.push_back(branch_of(composition, share, 0));
       }
     }
     if (file_) file_->commit(tree_json(tree));
-    if (lacks_descriptors_) outputs.warnings.emplace_back("the labels have no descriptors, so crops go by colour; set `descriptors: true` on the classifier");
+    if (lacks_descriptors_)
+      outputs.warnings.emplace_back(
+          "the labels have no descriptors, so crops go by colour; set `descriptors: true` on the classifier");
     outputs.set(tree_out, std::move(tree));
   }
 

@@ -52,7 +52,8 @@ Period Calendar::tick_at(absl::Time moment) const {
     if (changed < tick.end) (changed <= moment ? tick.start : tick.end) = changed;
   }
   const bool is_repeated = zone_.At(now.cs).kind == absl::TimeZone::TimeInfo::REPEATED;
-  const std::string format = fmt::format("%Y-%m-%d %H:%M{}{}", tick_seconds_ % 60 == 0 ? "" : ":%S", is_repeated ? " %Ez" : "");
+  const std::string format =
+      fmt::format("%Y-%m-%d %H:%M{}{}", tick_seconds_ % 60 == 0 ? "" : ":%S", is_repeated ? " %Ez" : "");
   tick.name = absl::FormatTime(format, tick.start, zone_);
   return tick;
 }

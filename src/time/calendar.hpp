@@ -27,8 +27,8 @@ class Calendar {
  public:
   static constexpr int day_seconds = 24 * 3600;
 
-  /// `seconds` divides a day. Up to an hour, periods last that long, so a repeated hour gives two. Longer ones follow the
-  /// wall clock, as shifts do.
+  /// `seconds` divides a day. Up to an hour, periods last that long, so a repeated hour gives two. Longer ones follow
+  /// the wall clock, as shifts do.
   static Calendar every(absl::TimeZone zone, int seconds);
   static Calendar of_shifts(absl::TimeZone zone, std::vector<Shift> shifts);
   /// In the order of time.

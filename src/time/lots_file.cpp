@@ -39,8 +39,10 @@ struct EdgeColumns {
 struct Columns {
   explicit Columns(const TableRow& header)
       : id(column_named(header, {"lotid", "id", "lot", "lotno", "lotnumber", "batch", "batchid", "name"})),
-        start{column_named(header, {"starttime", "start", "from", "begin", "startdate"}), column_named(header, {"startdate", "date", "day"})},
-        end{column_named(header, {"endtime", "end", "to", "until", "stop", "enddate"}), column_named(header, {"enddate"})} {}
+        start{column_named(header, {"starttime", "start", "from", "begin", "startdate"}),
+              column_named(header, {"startdate", "date", "day"})},
+        end{column_named(header, {"endtime", "end", "to", "until", "stop", "enddate"}),
+            column_named(header, {"enddate"})} {}
 
   [[nodiscard]] bool are_whole() const { return id != absent && start.time != absent && end.time != absent; }
 
@@ -59,7 +61,9 @@ struct Entry {
 WrittenTime read_cell(const TableRow& row, std::size_t column, std::string_view what) {
   if (row[column].empty()) refuse(row.line, fmt::format("the {} is missing", what));
   const std::optional<WrittenTime> written = WrittenTime::read(row[column]);
-  if (!written) refuse(row.line, fmt::format("the {} {} is no date and time, such as 2026-03-29 06:00", what, in_quotes(row[column])));
+  if (!written)
+    refuse(row.line,
+           fmt::format("the {} {} is no date and time, such as 2026-03-29 06:00", what, in_quotes(row[column])));
   return *written;
 }
 
@@ -84,7 +88,8 @@ std::vector<Entry> read_entries(std::string_view text) {
       if (row.has_open_quote) refuse(row.line, "a quotation mark is never closed");
       if (row.cells == header->cells) continue;  // of a second file, or a second page
       if (row[columns.id].empty()) refuse(row.line, "the id is missing");
-      entries.push_back({row.line, std::string(row[columns.id]), read_edge(row, columns.start, "start"), read_edge(row, columns.end, "end")});
+      entries.push_back({row.line, std::string(row[columns.id]), read_edge(row, columns.start, "start"),
+                         read_edge(row, columns.end, "end")});
     }
     if (entries.empty()) throw Error("it lists no lot");
     return entries;
@@ -104,25 +109,31 @@ DateOrder order_of(const std::vector<Entry>& entries) {
     }
   }
   if (doubtful_line == 0) return DateOrder::day_first;
-  refuse(doubtful_line, "no date tells whether the day or the month comes first; set `date_order`, or write 2026-03-29");
+  refuse(doubtful_line,
+         "no date tells whether the day or the month comes first; set `date_order`, or write 2026-03-29");
 }
 
 Period period_of(const Entry& entry, absl::TimeZone zone, DateOrder order) {
   const auto day = [&](const WrittenTime& written) {
     const auto& chosen = order == DateOrder::day_first ? written.day_first : written.month_first;
     if (!written.has_date()) refuse(entry.line, "the start has no date");
-    if (!chosen) refuse(entry.line, fmt::format("the {} should come first in every date", order == DateOrder::day_first ? "day" : "month"));
+    if (!chosen)
+      refuse(entry.line,
+             fmt::format("the {} should come first in every date", order == DateOrder::day_first ? "day" : "month"));
     return *chosen;
   };
   const auto moment = [&](const WallTime& wall) {
     const absl::TimeZone::TimeInfo info = wall.in(zone);
-    if (info.kind == absl::TimeZone::TimeInfo::UNIQUE || (info.kind == absl::TimeZone::TimeInfo::SKIPPED && info.pre == info.trans)) {
+    if (info.kind == absl::TimeZone::TimeInfo::UNIQUE ||
+        (info.kind == absl::TimeZone::TimeInfo::SKIPPED && info.pre == info.trans)) {
       return info.pre;
     }
     const std::string shown = absl::FormatCivilTime(absl::CivilMinute(wall.civil));
-    if (info.kind == absl::TimeZone::TimeInfo::SKIPPED) refuse(entry.line, fmt::format("the clocks of {} skipped {}", zone.name(), shown));
-    refuse(entry.line, fmt::format("the clocks of {} showed {} twice; add {} for the first time, or {} for the second", zone.name(),
-                                   shown, absl::FormatTime("%Ez", info.pre, zone), absl::FormatTime("%Ez", info.post, zone)));
+    if (info.kind == absl::TimeZone::TimeInfo::SKIPPED)
+      refuse(entry.line, fmt::format("the clocks of {} skipped {}", zone.name(), shown));
+    refuse(entry.line,
+           fmt::format("the clocks of {} showed {} twice; add {} for the first time, or {} for the second", zone.name(),
+                       shown, absl::FormatTime("%Ez", info.pre, zone), absl::FormatTime("%Ez", info.post, zone)));
   };
   const bool passes_midnight = entry.end.seconds <= entry.start.seconds;
   const absl::CivilDay last_day = entry.end.has_date() ? day(entry.end) : day(entry.start) + (passes_midnight ? 1 : 0);
@@ -137,7 +148,8 @@ std::vector<Period> read_lots(std::string_view bytes, absl::TimeZone zone, std::
   const std::vector<Entry> entries = read_entries(with_unix_line_ends(as_text(bytes)));
   // A spreadsheet may leave out midnight. If it is all that there is, the end may as well mean the whole of that day.
   if (std::ranges::none_of(entries, [](const Entry& entry) { return entry.start.seconds > 0 || entry.end.seconds; })) {
-    refuse(entries.front().line, "the dates have no time of day, so it is not clear when a lot ends; add one, such as 00:00");
+    refuse(entries.front().line,
+           "the dates have no time of day, so it is not clear when a lot ends; add one, such as 00:00");
   }
   if (!order) order = order_of(entries);
 
@@ -145,14 +157,17 @@ std::vector<Period> read_lots(std::string_view bytes, absl::TimeZone zone, std::
   std::map<std::string, int> lines;
   for (const Entry& entry : entries) {
     if (const auto [first, is_new] = lines.try_emplace(entry.id, entry.line); !is_new) {
-      refuse(entry.line, fmt::format("the lot {} is also on line {}; give each its own id", in_quotes(entry.id), first->second));
+      refuse(entry.line,
+             fmt::format("the lot {} is also on line {}; give each its own id", in_quotes(entry.id), first->second));
     }
     lots.push_back(period_of(entry, zone, *order));
   }
   std::ranges::stable_sort(lots, {}, &Period::start);
-  const auto overlap = std::ranges::adjacent_find(lots, [](const Period& a, const Period& b) { return b.start < a.end; });
+  const auto overlap =
+      std::ranges::adjacent_find(lots, [](const Period& a, const Period& b) { return b.start < a.end; });
   if (overlap != lots.end()) {
-    refuse(lines.at(overlap[1].name), fmt::format("the lot {} starts before {} ends", in_quotes(overlap[1].name), in_quotes(overlap->name)));
+    refuse(lines.at(overlap[1].name),
+           fmt::format("the lot {} starts before {} ends", in_quotes(overlap[1].name), in_quotes(overlap->name)));
   }
   return lots;
 }

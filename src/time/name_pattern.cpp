@@ -57,11 +57,14 @@ std::optional<WallTime> time_of(Fields fields) {
 }  // namespace
 
 NamePattern::NamePattern(const std::string& pattern)
-    : pattern_(pattern == "epoch_ms" ? "%Q" : pattern == "epoch_s" ? "%s" : pattern) {
+    : pattern_(pattern == "epoch_ms"  ? "%Q"
+               : pattern == "epoch_s" ? "%s"
+                                      : pattern) {
   std::string fields;
   for (std::size_t at = pattern_.find('%'); at != std::string::npos; at = pattern_.find('%', at + 2)) {
     if (!widths.contains(pattern_[at + 1])) {
-      throw Error(in_quotes(pattern_.substr(at, 2)) + " is no field; use %Y %y %m %d %H %M %S %f %z, or %s or %Q for an epoch");
+      throw Error(in_quotes(pattern_.substr(at, 2)) +
+                  " is no field; use %Y %y %m %d %H %M %S %f %z, or %s or %Q for an epoch");
     }
     if (fields.find(pattern_[at + 1]) != std::string::npos) {
       throw Error(in_quotes(pattern_.substr(at, 2)) + " is there twice; %m is the month, and %M the minute");

@@ -73,8 +73,8 @@ class Slicer {
     if (first_ > last_) return;
     const absl::TimeZone zone = calendar_.zone();
     const absl::Time end = absl::FromCivil(absl::ToCivilDay(last_, zone) + 1, zone);
-    for (auto lot = calendar_.at_or_after(absl::FromCivil(absl::ToCivilDay(first_, zone), zone)); lot && lot->start < end;
-         lot = calendar_.at_or_after(lot->end)) {
+    for (auto lot = calendar_.at_or_after(absl::FromCivil(absl::ToCivilDay(first_, zone), zone));
+         lot && lot->start < end; lot = calendar_.at_or_after(lot->end)) {
       periods_.try_emplace(lot->start, Bin{*lot});
     }
   }
@@ -103,7 +103,9 @@ class Slicer {
 
  private:
   TimeSlice slice_of(Kind kind, Bin& bin) const {
-    TimeSlice slice{.kind = kind, .name = bin.period.name, .composition = compose(series_, bin.photos, {bin.photos.size(), bin.failed})};
+    TimeSlice slice{.kind = kind,
+                    .name = bin.period.name,
+                    .composition = compose(series_, bin.photos, {bin.photos.size(), bin.failed})};
     if (kind != Kind::period && kind != Kind::gap) return slice;
     const auto edge = [&](absl::Time moment) {
       return TimeSlice::Edge{Time(std::chrono::milliseconds(absl::ToUnixMillis(moment))),
@@ -114,7 +116,8 @@ class Slicer {
     bin.times.push_back(bin.period.end);
     std::ranges::sort(bin.times);
     for (absl::Time before = bin.period.start; const absl::Time moment : bin.times) {
-      slice.longest_pause_seconds = std::max(slice.longest_pause_seconds, absl::ToDoubleSeconds(moment - std::exchange(before, moment)));
+      slice.longest_pause_seconds =
+          std::max(slice.longest_pause_seconds, absl::ToDoubleSeconds(moment - std::exchange(before, moment)));
     }
     return slice;
   }
@@ -159,8 +162,9 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::
   const auto remark = [&](std::size_t photos, const std::string& fact) {
     if (photos > 0) result.remarks.push_back(fmt::format("{} {}.", counted(photos, "photo"), fact));
   };
-  remark(result.undated_photos.size(), fmt::format("had no time in EXIF{}: {}", pattern ? " or in the name" : ", and no name_pattern is set",
-                                                   listed(result.undated_photos)));
+  remark(result.undated_photos.size(),
+         fmt::format("had no time in EXIF{}: {}", pattern ? " or in the name" : ", and no name_pattern is set",
+                     listed(result.undated_photos)));
   remark(slicer.unassigned.photos.size(), calendar.has_lots() ? "fell outside every lot" : "fell outside every shift");
   remark(dater.repeated, "fell in the hour that the clocks showed twice, and went by the order of the names");
   remark(dater.skipped, "had a time that the clocks skipped, so the camera's clock may still be on winter time");

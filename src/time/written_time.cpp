@@ -16,8 +16,9 @@ int number(const std::ssub_match& digits) { return digits.length() > 0 ? std::st
 
 /// 0 for a word that starts no English month's name.
 int month_named(const std::string& word) {
-  constexpr std::array<std::string_view, 12> months{"january", "february", "march",     "april",   "may",      "june",
-                                                    "july",    "august",   "september", "october", "november", "december"};
+  constexpr std::array<std::string_view, 12> months{"january",   "february", "march",    "april",
+                                                    "may",       "june",     "july",     "august",
+                                                    "september", "october",  "november", "december"};
   const auto found = std::ranges::find_if(months, [&](std::string_view month) { return month.starts_with(word); });
   return found == months.end() ? 0 : static_cast<int>(found - months.begin()) + 1;
 }
@@ -70,7 +71,8 @@ void read_date(const std::string& text, WrittenTime& written) {
   } else if (std::regex_match(text, match, year_last)) {
     written.day_first = day_of(number(match[4]), number(match[3]), number(match[1]));
     // Nobody who puts the month first writes dots.
-    written.month_first = match[2] == "." ? written.day_first : day_of(number(match[4]), number(match[1]), number(match[3]));
+    written.month_first =
+        match[2] == "." ? written.day_first : day_of(number(match[4]), number(match[1]), number(match[3]));
   } else if (std::regex_match(text, match, day_and_name)) {
     written.day_first = written.month_first = day_of(number(match[3]), month_named(match[2]), number(match[1]));
   } else if (std::regex_match(text, match, name_and_day)) {

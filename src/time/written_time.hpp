@@ -38,7 +38,9 @@ struct WrittenTime {
   static std::optional<WrittenTime> read(std::string_view text);
 
   [[nodiscard]] bool has_date() const { return day_first || month_first; }
-  [[nodiscard]] WallTime on(absl::CivilDay day) const { return {absl::CivilSecond(day) + seconds.value_or(0), 0, offset_minutes}; }
+  [[nodiscard]] WallTime on(absl::CivilDay day) const {
+    return {absl::CivilSecond(day) + seconds.value_or(0), 0, offset_minutes};
+  }
 };
 
 }  // namespace velours::timing

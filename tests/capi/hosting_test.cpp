@@ -63,9 +63,11 @@ TEST_CASE_FIXTURE(Host, "a session goes on after each kind of failure, and logs 
 
   CHECK(number_in(get(make<velours_results>(velours_session_finish, session.get()).get(), "total").get()) == 4);
   const auto starts_alike = [](const std::string& line, const std::string& start) { return line.starts_with(start); };
-  CHECK(std::ranges::equal(log, Texts{"2 cut: the BMP is cut short", "2 frame: found: unlucky",
-                                      "2 frame: found: memory is short on the host", "2 frame: found: it needs more memory on the host",
-                                      "2 frame: found: the belt is full", "0 frame: done"}, starts_alike));
+  CHECK(std::ranges::equal(
+      log,
+      Texts{"2 cut: the BMP is cut short", "2 frame: found: unlucky", "2 frame: found: memory is short on the host",
+            "2 frame: found: it needs more memory on the host", "2 frame: found: the belt is full", "0 frame: done"},
+      starts_alike));
 }
 
 TEST_CASE_FIXTURE(Host, "a host's steps are checked like the others, and the mistakes come one by one") {

@@ -159,7 +159,8 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_value_crops, {}, crops.get(), out<const velours_crops*>());
   CAREFUL(velours_value_labels, {}, make<velours_value>(velours_value_from_labels, &no_labels).get(),
           out<const velours_labels*>());
-  CAREFUL(velours_value_json, {}, make<velours_value>(velours_results_get, lot.get(), "shares").get(), out<const char*>());
+  CAREFUL(velours_value_json, {}, make<velours_value>(velours_results_get, lot.get(), "shares").get(),
+          out<const char*>());
   CAREFUL(velours_value_composition, {}, make<velours_value>(velours_results_get, lot.get(), "shares").get(),
           out<const velours_composition*>());
   CAREFUL(velours_value_object, {}, make<velours_value>(velours_results_get, lot.get(), "total").get(), out<void*>());

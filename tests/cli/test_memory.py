@@ -54,7 +54,12 @@ def heavy(pipeline, data, tmp_path):
     (tmp_path / "photos").mkdir()
     for photo in sorted((data / "belt-hdpe/test").iterdir())[:3]:
         Image.open(photo).resize((3840, 2160)).save(tmp_path / "photos" / photo.name)
-    detector = {"model": data / "belt-hdpe/maskrcnn.pt", "classes": ["hdpe", "other"], "min_score": 0, "max_objects": 100}
+    detector = {
+        "model": data / "belt-hdpe/maskrcnn.pt",
+        "classes": ["hdpe", "other"],
+        "min_score": 0,
+        "max_objects": 100,
+    }
     file = pipeline(
         detect={"type": "mask_detect", **detector},
         instances={"type": "save_coco", "in": {"instances": "detect"}},

@@ -17,7 +17,8 @@ struct Machine {
   std::size_t latest_piece = 0;
 
   void use(const std::string& model, std::size_t items) {
-    const auto others = std::ranges::count_if(loaded, [&](const auto& entry) { return entry.second && entry.first != model; });
+    const auto others =
+        std::ranges::count_if(loaded, [&](const auto& entry) { return entry.second && entry.first != model; });
     if (10 * (others + 1) + static_cast<std::int64_t>(items) > capacity) throw std::bad_alloc();
     loaded[model] = true;
     latest_piece = items;
@@ -29,7 +30,8 @@ struct Hungry : PhotoStep {
 
   [[nodiscard]] MemoryNeed need(const Inputs& inputs) const override {
     const std::size_t items = inputs.resources.piece(16);
-    return {inputs.values.empty() ? 0 : static_cast<std::int64_t>(items) * unit, std::to_string(items) + " items at a time"};
+    return {inputs.values.empty() ? 0 : static_cast<std::int64_t>(items) * unit,
+            std::to_string(items) + " items at a time"};
   }
   void run(const Inputs& inputs, Outputs& outputs) override {
     machine->use(name, inputs.resources.piece(16));
@@ -77,11 +79,13 @@ TEST_CASE_FIXTURE(TwoModels, "a budget sets the pieces before anything fails") {
   for (int i = 0; i < 9; ++i) tight.process(grey_photo(1));
   CHECK(moves.take().empty());
 
-  CHECK_THROWS_WITH_AS(session(0.5).process(grey_photo(1)), doctest::Contains("a: it needs 100.0 GB more on the host, and "), OutOfMemory);
+  CHECK_THROWS_WITH_AS(session(0.5).process(grey_photo(1)),
+                       doctest::Contains("a: it needs 100.0 GB more on the host, and "), OutOfMemory);
   CHECK_THROWS_WITH(session(0), "a memory budget must be more than 0");
 }
 
-TEST_CASE_FIXTURE(TwoModels, "failed allocations free caches, shrink the pieces and unload models, until memory is back") {
+TEST_CASE_FIXTURE(TwoModels,
+                  "failed allocations free caches, shrink the pieces and unload models, until memory is back") {
   Session working = session();
   machine.capacity = 11;
   CHECK(working.process(grey_photo(1)).get<Number>("b").value == 7);
@@ -117,7 +121,8 @@ TEST_CASE("free memory is the least that the machine and each cgroup allow") {
     root.write("sys/fs/cgroup/plant.slice/velours:1.service/memory.max", "max\n");
     root.write("sys/fs/cgroup/plant.slice/memory.max", "3000000\n");
     root.write("sys/fs/cgroup/plant.slice/memory.current", "2900000\n");
-    root.write("sys/fs/cgroup/plant.slice/memory.stat", "anon 2000000\nfile_mapped 100000\ninactive_file 600000\nactive_file 300000\n");
+    root.write("sys/fs/cgroup/plant.slice/memory.stat",
+               "anon 2000000\nfile_mapped 100000\ninactive_file 600000\nactive_file 300000\n");
     CHECK(free_host_bytes(root.path()) == 900'000);
     root.write("sys/fs/cgroup/plant.slice/velours:1.service/memory.max", "500000\n");
     CHECK(free_host_bytes(root.path()) == 500'000);

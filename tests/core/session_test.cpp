@@ -52,7 +52,8 @@ TEST_CASE("a failed photo is counted in the lot, adds nothing, and does not end 
   const Photo unreadable({"cut"}, []() -> Image { throw PhotoError("it is cut short"); });
   CHECK_THROWS_WITH_AS(session.process(unreadable), "it is cut short", PhotoError);
   CHECK_THROWS_WITH_AS(session.process(grey_photo(13)), "red: unlucky", PhotoError);
-  CHECK_THROWS_WITH_AS(session.process(grey_photo(14)), doctest::Contains("red: it needs more memory on the host than the "), OutOfMemory);
+  CHECK_THROWS_WITH_AS(session.process(grey_photo(14)),
+                       doctest::Contains("red: it needs more memory on the host than the "), OutOfMemory);
   CHECK_THROWS_WITH_AS(session.process(grey_photo(15)), "red: the step gave no number for its output \"number\"",
                        PhotoError);
   session.process(grey_photo(3));

@@ -24,7 +24,8 @@ Series read_plant(const std::filesystem::path& file) {
     const std::uint32_t index = random() % 100 == 0 ? 4 : object["category_id"].get<std::uint32_t>() - 1;
     by_image[object["image_id"]].push_back({index, 1, static_cast<std::int64_t>(area), area * area});
   }
-  for (const auto& image : labels["images"]) plant.samples.push_back({image["file_name"], {}, {}, by_image[image["id"]]});
+  for (const auto& image : labels["images"])
+    plant.samples.push_back({image["file_name"], {}, {}, by_image[image["id"]]});
   std::ranges::sort(plant.samples, {}, &Sample::name);
   return plant;
 }

@@ -50,7 +50,19 @@ def test_crops_are_sorted_into_a_folder_for_each_class(job):
 
 def test_the_demo_runs_every_step_of_the_reference_job(job):
     ran = json.loads((job / "job.json").read_text())["steps"]
-    reference = ["detect", "rejects", "material", "merged", "unique", "cutouts", "sorted", "shares", "tree", "mail", "periods"]
+    reference = [
+        "detect",
+        "rejects",
+        "material",
+        "merged",
+        "unique",
+        "cutouts",
+        "sorted",
+        "shares",
+        "tree",
+        "mail",
+        "periods",
+    ]
     assert set(reference) <= set(ran)
     assert [one["photos"]["done"] for one in json.loads((job / "periods.json").read_text())["slices"]] == [2, 2, 2]
     assert json.loads((job / "tree.json").read_text())["branches"][0]["name"] == "unwanted"

@@ -194,7 +194,8 @@ void lots_file(std::string_view bytes) {
 /// The first line is a pattern, and the rest a name.
 void name_pattern(std::string_view bytes) {
   const std::size_t end = std::min(bytes.find('\n'), bytes.size());
-  if (!timing::NamePattern(std::string(bytes.substr(0, end))).find_in(bytes.substr(end))) throw Error("it does not match");
+  if (!timing::NamePattern(std::string(bytes.substr(0, end))).find_in(bytes.substr(end)))
+    throw Error("it does not match");
 }
 
 /// As every text of a mail. None may add a header.
@@ -213,7 +214,8 @@ const std::map<std::string, Parser> parsers{
     {"pipeline", pipeline},       {"overrides", overrides},       {"coco_file", coco_file},
     {"coco_string", coco_string}, {"coco_counts", coco_counts},   {"coco_polygons", coco_polygons},
     {"packed_mask", packed_mask}, {"stored_value", stored_value}, {"model_archive", model_archive},
-    {"model_card", model_card},   {"photo_file", photo_file},     {"exif", exif}, {"lots_file", lots_file}, {"name_pattern", name_pattern}, {"mailbox", mailbox},
+    {"model_card", model_card},   {"photo_file", photo_file},     {"exif", exif},
+    {"lots_file", lots_file},     {"name_pattern", name_pattern}, {"mailbox", mailbox},
 };
 
 bool accepts(Parser parser, std::string_view bytes) {

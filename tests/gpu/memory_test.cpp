@@ -80,7 +80,9 @@ TEST_CASE("the moves come in order, each is logged, and the session goes back wh
   on_each_gpu([](WatchedGpu& gpu) {
     Moves moves;
     std::size_t warnings = 0;
-    const auto log = [&](LogLevel level, const std::string& /*line*/) { warnings += level == LogLevel::warning ? 1 : 0; };
+    const auto log = [&](LogLevel level, const std::string& /*line*/) {
+      warnings += level == LogLevel::warning ? 1 : 0;
+    };
     Session session(belt_on(gpu), {.log = log, .memory = moves.options(20ms)});
     const auto process = [&](std::size_t i) {
       check_as_on_the_cpu(session.process(scenes()[i], std::span(scenes()).subspan(i + 1)), i);
@@ -108,7 +110,8 @@ TEST_CASE("the moves come in order, each is logged, and the session goes back wh
 TEST_CASE("smaller pieces, with the models loaded in turn, give the same results") {
   on_each_gpu([](WatchedGpu& gpu) {
     Session session(belt_on(gpu), {.device = "cuda", .memory = {.frugal = true}});
-    for (const std::size_t i : {0, 1}) check_as_on_the_cpu(session.process(scenes()[i], std::span(scenes()).subspan(i + 1)), i);
+    for (const std::size_t i : {0, 1})
+      check_as_on_the_cpu(session.process(scenes()[i], std::span(scenes()).subspan(i + 1)), i);
     CHECK(session.memory_report().steps.at("detect").need.pieces == "64 boxes and 4 masks at a time");
   });
 }

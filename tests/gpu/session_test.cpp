@@ -40,7 +40,8 @@ TEST_CASE("a photo goes up once, and only numbers come down until runs are read"
     CHECK(gpu.traffic.photos_up == 1);
     CHECK(gpu.traffic.up.size() <= 20);
     CHECK(sum(gpu.traffic.up) < objects * 16'000);  // mostly the crops' filters
-    // Two counts of boxes, the NaN count, the boxes and their areas; three answers of classifiers; overlaps and areas; the look.
+    // Two counts of boxes, the NaN count, the boxes and their areas; three answers of classifiers; overlaps and areas;
+    // the look.
     CHECK(gpu.traffic.down.size() == 11);
     CHECK(sum(gpu.traffic.down) < objects * 600 + sizeof(Look::cells));  // mostly descriptors
 

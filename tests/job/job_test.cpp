@@ -107,7 +107,8 @@ TEST_CASE_FIXTURE(Plant, "a job summarises its photos and records itself") {
   CHECK(worked == std::vector<std::size_t>{0, 1, 2, 3});
   CHECK(shares(status).share("metal").area == 16);
   CHECK(shares(read_job_status(out, standard_registry())).verdict == Verdict::pass);
-  CHECK(status.files == Names{"instances.json", "job.json", "report.html", "shares.csv", "shares.json", "shares.photos.csv"});
+  CHECK(status.files ==
+        Names{"instances.json", "job.json", "report.html", "shares.csv", "shares.json", "shares.photos.csv"});
   const auto json = nlohmann::json::parse(contents(out / "job.json"));
   CHECK(json["state"] == "finished");
   CHECK(json["photos"]["done"] == 3);
@@ -169,7 +170,8 @@ TEST_CASE_FIXTURE(Plant, "a stopped job keeps its photos, and ends as an undistu
     put("3.bmp", 14);
     CHECK_THROWS_WITH_AS(run(), doctest::Contains("the finished photos are kept"), OutOfMemory);
     const auto moves = nlohmann::json::parse(contents(out / "job.json"))["memory_moves"];
-    CHECK((moves.at(0)["move"] == "free_caches" && moves[0]["file"] == "3.bmp" && moves.at(1)["move"] == "stop_prefetch"));
+    CHECK((moves.at(0)["move"] == "free_caches" && moves[0]["file"] == "3.bmp" &&
+           moves.at(1)["move"] == "stop_prefetch"));
     put("3.bmp", 3);
   }
   const JobStatus stopped = read_job_status(out, standard_registry());

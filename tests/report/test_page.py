@@ -93,13 +93,17 @@ def test_10000_photos_stay_under_10_mb(tmp_path):
     classes = [f"class {number}" for number in range(20)]
     random = np.random.default_rng(0)
     noise = random.integers(256, size=(2000, 960, 3), dtype=np.uint8)
-    masks = [library.Mask.from_array(np.pad(np.ones((300, 300), bool), ((0, 240), (x, 660 - x)))) for x in (0, 330, 660)]
+    masks = [
+        library.Mask.from_array(np.pad(np.ones((300, 300), bool), ((0, 240), (x, 660 - x)))) for x in (0, 330, 660)
+    ]
     small = library.Mask.from_array(np.ones((8, 8), bool))
 
     @library.step(classes=classes, disjoint=True)
     def find(photo: library.Photo) -> library.Instances:
         shapes = masks if photo.size[0] > 8 else [small]
-        found = [library.Instance(i, str(random.choice(classes)), 1, (0, 0, 1, 1), mask) for i, mask in enumerate(shapes)]
+        found = [
+            library.Instance(i, str(random.choice(classes)), 1, (0, 0, 1, 1), mask) for i, mask in enumerate(shapes)
+        ]
         return library.Instances(photo.size, found)
 
     steps = {
@@ -145,7 +149,13 @@ def test_the_demos_page_opens_in_chromium(velours, example, scenes, tmp_path, wi
     seen = json.loads(re.search("<pre>(.*)</pre>", result.stdout)[1])
     assert (seen["overflow"], seen["loaded"]) == (0, 0)
     assert len(seen["images"]) > 20 and all(seen["images"])
-    assert seen["headings"][1:6] == ["Composition", "Timeline", "The worst photos", "The objects that weigh most", "What was found"]
+    assert seen["headings"][1:6] == [
+        "Composition",
+        "Timeline",
+        "The worst photos",
+        "The objects that weigh most",
+        "What was found",
+    ]
 
 
 def test_a_file_name_in_another_encoding_leaves_the_files_utf8(velours, example, scenes, tmp_path):

@@ -95,7 +95,9 @@ def test_a_whole_day_of_haze_shows_against_a_good_one_and_gets_no_verdict(run, p
 def test_a_running_belt_with_a_clean_lens_raises_no_alarm(run, data, folder):
     found = run(data / folder)["photos"]
     assert found["stills"] == []
-    assert [stretch for stretch in found["flagged"] if {"brightness", "contrast", "sharpness"} & set(stretch["departures"])] == []
+    assert [
+        stretch for stretch in found["flagged"] if {"brightness", "contrast", "sharpness"} & set(stretch["departures"])
+    ] == []
 
 
 def test_a_failure_that_rests_on_hazy_photos_is_not_stated_as_fact(velours, belt, written, tmp_path):

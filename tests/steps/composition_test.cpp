@@ -112,10 +112,13 @@ TEST_CASE("the verdict") {
     CHECK(conclude("max", 0.15, 20 + more).verdict == Verdict::pass);
     CHECK(conclude("max", 0.15, 20 + more / 8).verdict == Verdict::inconclusive);
   }
-  SUBCASE("is never a pass with a failed photo") { CHECK(conclude("max", 0.5, 400, true).verdict == Verdict::inconclusive); }
+  SUBCASE("is never a pass with a failed photo") {
+    CHECK(conclude("max", 0.5, 400, true).verdict == Verdict::inconclusive);
+  }
   SUBCASE("is still a fail with one") { CHECK(conclude("max", 0.05, 400, true).verdict == Verdict::fail); }
   SUBCASE("goes by mass if the limit does") {
-    plant.shares.set("ignore", names({"plastic", "rail"})).set("grammage", Setting::map({{"metal", 9}, {"cardboard", 1}}));
+    plant.shares.set("ignore", names({"plastic", "rail"}))
+        .set("grammage", Setting::map({{"metal", 9}, {"cardboard", 1}}));
     plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", 0.3}, {"by", "mass"}})}}));
     for (int i = 0; i < 400; ++i) plant.process({rows("metal", 0, 1), rows("cardboard", 1, 10)});
     CHECK_CONTAINS(plant.finish().remarks().at(0), "metal is 50.00% of the estimated mass");

@@ -19,7 +19,8 @@ struct Moves {
   /// The kinds of those since the last call, with spaces between.
   std::string take() {
     std::string kinds;
-    for (const MemoryMove& move : std::exchange(all, {})) kinds.append(kinds.empty() ? "" : " ").append(to_string(move.kind));
+    for (const MemoryMove& move : std::exchange(all, {}))
+      kinds.append(kinds.empty() ? "" : " ").append(to_string(move.kind));
     return kinds;
   }
 };

@@ -12,7 +12,7 @@ namespace velours::gpu {
 /// Any kernel, with its arguments. A kernel is the work of one thread, and never waits for another, so the CPU can run
 /// it too. Only those named here can be launched, and nvcc compiles them all.
 struct Kernel {
-  std::variant<ResizePhoto, StretchAcross, StretchDown, MeasureCells,                                     //
+  std::variant<ResizePhoto, StretchAcross, StretchDown, MeasureCells,                             //
                CountNonFinite, KeyAnchors, DecodeAnchors, DecodeClasses, PoolBoxes, ChooseGrids,  //
                KeyByGroup, FindGroups, CompareBoxes, SweepBoxes, KeyByFate, GatherBoxes,          //
                CountRuns<PastedRows>, CountRuns<BitmapRows>, CountRuns<OwnedRows>,                //
