@@ -3,6 +3,7 @@
 #include "core/files.hpp"
 #include "data/csv.hpp"
 #include "data/json.hpp"
+#include "velours/error.hpp"
 
 namespace velours {
 namespace {

@@ -2,6 +2,7 @@
 
 #include <bitset>
 #include <map>
+#include <utility>
 
 #include "data/cells.hpp"
 

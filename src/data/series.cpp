@@ -1,6 +1,6 @@
 #include "data/series.hpp"
 
-#include <cmath>
+#include <utility>
 
 #include "data/interval.hpp"
 

@@ -33,6 +33,7 @@ Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int longe
 class Palette {
  public:
   explicit Palette(const Composition& composition);
+  explicit Palette(std::vector<std::string> classes) : classes_(std::move(classes)) {}
 
   /// White for a class that does not count.
   [[nodiscard]] std::string_view operator[](const std::string& class_name) const;

@@ -1,5 +1,6 @@
 #include "time/name_pattern.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/text.hpp"

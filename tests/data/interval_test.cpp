@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include <random>
+#include <utility>
 
 #include "data/series.hpp"
 #include "support/files.hpp"
@@ -82,7 +83,8 @@ TEST_CASE("the intervals hold the truth at least 90% of the time, and are no wid
 }
 
 TEST_CASE("a class that was never seen may still be there, and less of it the more was seen") {
-  Series series{{.classes = {"paper", "metal"}}};
+  Series series;
+  series.rules.classes = {"paper", "metal"};
   double upper = 1;
   for (const std::size_t photos : {1, 20, 400}) {
     series.samples.resize(photos, {"", {}, {}, {{0, 10, 1000, 10 * 100 * 100}}});
@@ -96,7 +98,8 @@ TEST_CASE("a class that was never seen may still be there, and less of it the mo
 }
 
 TEST_CASE("photos that resemble their neighbours give a wider interval than the same photos shuffled") {
-  Series series{{.classes = {"paper", "metal"}}};
+  Series series;
+  series.rules.classes = {"paper", "metal"};
   for (int i = 0; i < 200; ++i) {
     const std::int64_t metal = i / 25 % 2 == 0 ? 50 : 250;
     series.samples.push_back({"", {}, {}, {{0, 50, 1000 - metal, 20'000}, {1, 5, metal, 2000}}});

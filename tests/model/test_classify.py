@@ -69,6 +69,30 @@ def test_crops_are_stretched_to_torchvisions_bytes(classify):
     assert np.abs(ours["descriptor"] - crops.flatten(1).numpy()).max() < 1e-5
 
 
+class Greedy(nn.Module):
+    """Fails for more than four crops at a time: in LibTorch's allocator, or with oneDNN's words for the same."""
+
+    def __init__(self, in_allocator):
+        super().__init__()
+        self.in_allocator = in_allocator
+        self.linear = nn.Linear(3, 2)
+
+    def forward(self, crops):
+        if crops.size(0) > 4:
+            if not self.in_allocator:
+                raise RuntimeError("could not create a primitive")
+            crops = crops + torch.ones(crops.size(0) * 2**50).sum()
+        return self.linear(crops.mean((2, 3)))
+
+
+@pytest.mark.parametrize("device", ["cpu"], indirect=True)
+@pytest.mark.parametrize("in_allocator", [True, False])
+def test_running_out_of_memory_inside_torchscript_gives_smaller_batches(classify, in_allocator):
+    model = Greedy(in_allocator).eval()
+    ours, crops = classify(torch.jit.script(model), classes=["a", "b"])
+    assert np.abs(ours["probabilities"] - model.linear(crops.mean((2, 3))).softmax(1).numpy()).max() < 1e-5
+
+
 class Flattening(nn.Module):
     """`view` fails on a channels-last feature map."""
 
