@@ -53,7 +53,7 @@ steps:
       unwanted: [non_paper, brown]
     limits:
       non_paper: {max: 3%}
-      unwanted: {max: 35%}
+      unwanted: {max: 40%}
 
   tree:
     type: tree

@@ -22,9 +22,9 @@ class VELOURS_API Image {
   /// A new image without gaps between rows. `fill(std::uint8_t*)` must write all of it.
   template <class Fill>
   static Image make(Size size, Fill&& fill) {
-    auto bytes = std::make_shared_for_overwrite<std::uint8_t[]>(static_cast<std::size_t>(size.area()) * channels);
+    const std::shared_ptr<std::uint8_t> bytes = allocate(static_cast<std::size_t>(size.area()) * channels);
     fill(bytes.get());
-    return {{bytes, bytes.get()}, size, std::ptrdiff_t{size.width} * channels};
+    return {bytes, size, std::ptrdiff_t{size.width} * channels};
   }
 
   [[nodiscard]] Size size() const { return size_; }
@@ -35,6 +35,8 @@ class VELOURS_API Image {
   [[nodiscard]] Image view(Rect rect) const;
 
  private:
+  static std::shared_ptr<std::uint8_t> allocate(std::size_t bytes);
+
   std::shared_ptr<const std::uint8_t> pixels_;
   Size size_;
   std::ptrdiff_t stride_ = 0;

@@ -25,6 +25,9 @@ std::map<std::string, double> memory_units() {
   return units;
 }
 
+/// CLI11 would drop a comma, and read 1,5 as 15. The transform that is added last runs first.
+const CLI::Validator without_comma([](const std::string& number) { return number.find(',') == std::string::npos ? "" : "write decimals with a point"; }, "");
+
 Exit dispatch(int count, char** words) {
   CLI::App app("Runs typed photo pipelines.", "velours");
   app.set_version_flag("--version", std::string("velours ") + version());
@@ -53,6 +56,7 @@ Exit dispatch(int count, char** words) {
                      "The most to hold on that device, such as 800MB or 2G (default: what is free)")
         ->type_name("SIZE")
         ->transform(CLI::AsNumberWithUnit(memory_units()).description(""))
+        ->transform(without_comma)
         ->check([](const std::string& bytes) {
           const double number = std::strtod(bytes.c_str(), nullptr);
           return number >= 1e6 && number < 1e18 ? "" : "give a size with its unit, such as 800MB or 1.5G";
@@ -75,6 +79,7 @@ Exit dispatch(int count, char** words) {
   add_device(running);
   running->add_option("--gpu-wait", arguments.gpu_wait_seconds, "How long to wait for a full GPU (default 30)")
       ->type_name("SECONDS")
+      ->transform(without_comma)
       ->check(CLI::Range(0.0, 86400.0).description(""));
   running->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
 

@@ -8,6 +8,7 @@
 #include <fstream>
 #include <map>
 
+#include "core/pixel_memory.hpp"
 #include "core/text.hpp"
 #include "velours/memory.hpp"
 
@@ -120,6 +121,7 @@ std::int64_t free_host_bytes(const fs::path& root) {
 std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted) {
   const auto room = [&] { return budget ? *budget - resident_bytes() : free_host_bytes(); };
   if (const std::int64_t as_it_is = room(); as_it_is >= wanted) return as_it_is;
+  free_spare_pixels();
   malloc_trim(0);
   return room();
 }

@@ -3,8 +3,11 @@
 #include <mutex>
 
 #include "core/frame.hpp"
+#include "core/pixel_memory.hpp"
 
 namespace velours {
+
+std::shared_ptr<std::uint8_t> Image::allocate(std::size_t bytes) { return allocate_pixels(bytes); }
 
 Image Image::view(Rect rect) const {
   expect_inside(rect, size_);

@@ -75,11 +75,12 @@ class Course {
     return median_of(i - reach, i + reach + 1);
   }
 
-  /// The standard deviation from photo to photo. Neither a drift nor a step adds to it.
+  /// The standard deviation between photos a few apart, as neighbours overlap. Neither a drift nor a step adds to it.
   [[nodiscard]] double scatter() const {
     std::vector<float> steps;
-    for (std::size_t i = 1; i < values_.size(); ++i) {
-      steps.push_back(static_cast<float>(std::abs(log_ratio(values_[i], values_[i - 1]))));
+    const std::size_t apart = std::clamp<std::size_t>(values_.size() / 12, 1, 4);
+    for (std::size_t i = apart; i < values_.size(); ++i) {
+      steps.push_back(static_cast<float>(std::abs(log_ratio(values_[i], values_[i - apart]))));
     }
     constexpr double deviation_per_median_step = 1.05;
     return steps.empty() ? 0 : deviation_per_median_step * median(steps);

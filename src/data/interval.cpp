@@ -28,7 +28,10 @@ double memory_of(const std::vector<double>& series, std::ptrdiff_t longest_lag) 
   // A short series hides some of its memory in its own mean, so both estimates are corrected upwards.
   const double seen = covariance(1) / variance;
   const double first = std::clamp(seen + (1 + 4 * seen) / count, 0.0, 0.99);
-  return std::min({count, (1 + first) / (1 - first), summed / std::max(1 - 4 * summed / count, 1e-9)});
+  const double corrected = std::min((1 + first) / (1 - first), summed / std::max(1 - 4 * summed / count, 1e-9));
+  // What lasts longer than this is no chance but the lot's own course, which the photos follow from start to end.
+  constexpr double longest = 50;
+  return std::min({count, longest, std::max(summed, corrected)});
 }
 
 /// One end of Wilson's score interval. `z` is negative for the lower one.

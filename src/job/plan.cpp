@@ -137,8 +137,8 @@ Plan plan_job(const Pipeline& pipeline, const fs::path& photo, SessionOptions op
 
   Plan plan = usual.value_or(frugal);
   plan.budget_bytes = budget.value_or(plan.budget_bytes);
-  // The record, the summaries and the heap's gaps grow a little over a job.
-  plan.least_budget_bytes = frugal.least_budget_bytes + frugal.least_budget_bytes / 20;
+  // The record, the summaries, oneDNN's code for each new batch size and the heap's gaps grow a little over a job.
+  plan.least_budget_bytes = frugal.least_budget_bytes + frugal.least_budget_bytes / 10;
   return plan;
 }
 

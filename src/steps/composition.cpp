@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "core/text.hpp"
 #include "data/composition_files.hpp"
 #include "data/tally.hpp"
@@ -172,16 +174,22 @@ class RulesReader {
   TallyRules rules_;
 };
 
-Names unwanted_classes(const TallyRules& rules) {
-  Names unwanted;
+/// A pixel weighs the more, the tighter an upper limit on its class is.
+Traits traits_of(const TallyRules& rules) {
+  Traits traits{.classes = rules.classes, .weights = std::vector<double>(rules.classes.size(), 1)};
   for (const Limit& limit : rules.limits) {
     if (!limit.max) continue;
     const auto group = std::ranges::find(rules.groups, limit.name, &Share::name);
     for (const std::string& name : group == rules.groups.end() ? Names{limit.name} : group->members) {
-      add_once(unwanted, name);
+      const std::size_t index = index_of(rules.classes, name);
+      if (index == rules.classes.size()) continue;
+      add_once(traits.unwanted, name);
+      const bool by_mass = limit.by_mass && !rules.grammage.empty();
+      const double density = by_mass ? rules.grammage[index] / std::ranges::min(rules.grammage) : 1;
+      traits.weights[index] = std::fmax(traits.weights[index], density / std::max(*limit.max, 1e-6));
     }
   }
-  return unwanted;
+  return traits;
 }
 
 class Compose : public Summary {
@@ -193,11 +201,7 @@ class Compose : public Summary {
                                           "priority_nms step in between",
                                           wire.source.step));
     }
-    const TallyRules& rules = tally_.rules();
-    const bool by_mass = std::ranges::any_of(rules.limits, &Limit::by_mass);
-    check.declare(composition_out, {.classes = rules.classes,
-                                    .unwanted = unwanted_classes(rules),
-                                    .weights = by_mass ? rules.grammage : std::vector<double>()});
+    check.declare(composition_out, traits_of(tally_.rules()));
   }
 
   void begin(OutputFolder* folder) override {

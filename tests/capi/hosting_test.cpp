@@ -38,7 +38,7 @@ TEST_CASE_FIXTURE(Host, "results are lent without copies, and outlive all that m
   const auto& composition = borrow<velours_composition>(velours_value_composition, shares.get());
   const velours_share& metal = composition.classes[0];
   CHECK((composition.verdict == VELOURS_VERDICT_FAIL && composition.classes[1].verdict == VELOURS_VERDICT_NONE));
-  CHECK((metal.area_share == 0.5 && metal.max == 0.3 && std::isnan(metal.min)));
+  CHECK((metal.area_share == 0.5 && metal.max == 0 && std::isnan(metal.min)));
 }
 
 TEST_CASE_FIXTURE(Host, "a session goes on after each kind of failure, and logs it") {

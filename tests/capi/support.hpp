@@ -75,7 +75,7 @@ struct Host {
   found: {type: stripe}
   crops: {type: crop, in: {instances: found.instances}, background: blank}
   total: {type: total, in: {count: found.count}}
-  shares: {type: composition, in: {instances: found.instances}, rest: paper, limits: {metal: {max: 0.3}}})";
+  shares: {type: composition, in: {instances: found.instances}, rest: paper, limits: {metal: {max: 0}}})";
 
   [[nodiscard]] Owned<velours_pipeline> pipeline() const {
     return make<velours_pipeline>(velours_pipeline_new, make<velours_spec>(velours_spec_from_yaml, yaml, nullptr).get(),

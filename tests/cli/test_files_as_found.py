@@ -37,7 +37,7 @@ def test_an_untidy_folder_is_read_and_its_bad_photos_fail_by_name(velours, pipel
     file = pipeline(
         labels={"type": "load_coco", "file": "lot à trier\\labels.json"},
         unique={"type": "priority_nms", "in": {"instances": "labels"}},
-        shares={"type": "composition", "in": {"instances": "unique"}},
+        shares={"type": "composition", "in": {"instances": "unique"}, "stills": "count_all"},
     )
     velours("run", file, folder, "--out", tmp_path / "out", status=3)
 

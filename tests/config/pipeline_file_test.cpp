@@ -146,7 +146,9 @@ TEST_CASE("each of datou's step names gets ours as the hint") {
                                           {"rle_unique_nms_with_priority", "priority_nms"},
                                           {"ventilate_hashtags_in_portfolio", "sort_by_class"},
                                           {"final", "composition"},
-                                          {"send_mail_cod", "report"}}) {
+                                          {"send_mail_cod", "send_mail"},
+                                          {"velours_tree", "tree"},
+                                          {"split_time_score", "time_split"}}) {
     CHECK(checked("steps:\n  a:\n    type: " + theirs).ends_with("did you mean \"" + ours + "\"?"));
   }
 }

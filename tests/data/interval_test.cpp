@@ -58,7 +58,7 @@ TEST_CASE("the intervals hold the truth at least 90% of the time, and are no wid
       std::map<std::string, double> by_mass;
       double width = 0;
       const auto holds = [](std::optional<Interval> interval, std::optional<double> share) {
-        return !interval || (interval->low <= share && share <= interval->high) ? 1.0 / lots : 0;
+        return !interval || (interval->low <= share && share <= interval->high) ? 1.0 : 0;
       };
       for (int i = 0; i < lots; ++i) {
         const Composition lot = compose(plant, draw_lot(plant, photos, choice, random), {});
@@ -70,7 +70,9 @@ TEST_CASE("the intervals hold the truth at least 90% of the time, and are no wid
         width += (high - low) / lots;
       }
       std::string row = std::to_string(photos) + (choice == Choice::in_a_row ? " in a row:" : " at random:");
-      for (const auto& [name, rate] : by_area) {
+      for (auto& [name, rate] : by_area) {
+        rate /= lots;
+        by_mass[name] /= lots;
         CHECK_MESSAGE(rate >= 0.9, row, name);
         CHECK_MESSAGE(by_mass[name] >= 0.9, row, name, " by mass");
         row += " " + name + " " + percent(rate) + " (" + percent(by_mass[name]) + ")";

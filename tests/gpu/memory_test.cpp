@@ -31,7 +31,7 @@ std::string step_of(const MemoryMove& move) {
   return colon == std::string::npos ? "look" : move.message.substr(0, colon);
 }
 
-const std::set<std::string> gpu_steps{"detect", "material", "reject", "unique", "look"};
+const std::set<std::string> gpu_steps{"detect", "material", "reject", "unique"};
 
 TEST_SUITE_BEGIN("memory");
 
@@ -52,6 +52,7 @@ TEST_CASE("one failed call, at any stage, costs only the caches") {
       hit.insert(step_of(moves.all[0]));
       CHECK(moves.take() == "free_caches");
     }
+    CHECK(hit.erase("look") == 1);
     CHECK(hit == gpu_steps);
   });
 }
@@ -61,7 +62,9 @@ TEST_CASE("a GPU that stays full from any stage on is left for the CPU, in the m
     const Pipeline pipeline = belt_on(gpu);
     Session undisturbed(pipeline);
     std::set<std::string> hit;
-    for (int call = count_calls(gpu, [&] { undisturbed.process(scenes()[scene]); }); call > 0; call -= 9) {
+    constexpr int calls_for_the_look = 2;  // which the CPU can take over alone
+    for (int call = count_calls(gpu, [&] { undisturbed.process(scenes()[scene]); }) - calls_for_the_look; call > 0;
+         call -= 9) {
       CAPTURE(call);
       gpu.before_call = [] {};
       Moves moves;

@@ -81,7 +81,7 @@ class Greedy(nn.Module):
         if crops.size(0) > 4:
             if not self.in_allocator:
                 raise RuntimeError("could not create a primitive")
-            crops = crops + torch.ones(crops.size(0) * 2**50).sum()
+            crops = crops + torch.ones(crops.size(0) << 50).sum()
         return self.linear(crops.mean((2, 3)))
 
 
