@@ -1,4 +1,6 @@
 #include <CLI/CLI.hpp>
+#include <malloc.h>
+#include <sys/resource.h>
 
 #include "cli/commands.hpp"
 #include "cli/terminal.hpp"
@@ -26,7 +28,11 @@ std::map<std::string, double> memory_units() {
 }
 
 /// CLI11 would drop a comma, and read 1,5 as 15. The transform that is added last runs first.
-const CLI::Validator without_comma([](const std::string& number) { return number.find(',') == std::string::npos ? "" : "write decimals with a point"; }, "");
+const CLI::Validator without_comma(
+    [](const std::string& number) {
+      return number.find(',') == std::string::npos ? "" : "write decimals with a point";
+    },
+    "");
 
 Exit dispatch(int count, char** words) {
   CLI::App app("Runs typed photo pipelines.", "velours");
@@ -106,6 +112,8 @@ Exit dispatch(int count, char** words) {
 
 int main(int count, char** words) {
   using namespace velours;
+  // malloc reserves 64 MB of addresses for each thread, which `ulimit -v` counts.
+  if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
   try {
     return static_cast<int>(cli::dispatch(count, words));
   } catch (const InvalidPipeline& invalid) {

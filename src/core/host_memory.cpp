@@ -1,6 +1,7 @@
 #include "core/host_memory.hpp"
 
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -88,6 +89,11 @@ std::int64_t free_under_limit(int resource, const fs::path& root, const char* us
   return static_cast<std::int64_t>(limit.rlim_cur) - fields_of(root / "proc/self/status")[used] * kibibyte;
 }
 
+std::int64_t free_within_limits(const fs::path& root) {
+  return std::min({free_in_cgroups(root), free_under_limit(RLIMIT_AS, root, "VmSize:"),
+                   free_under_limit(RLIMIT_DATA, root, "VmData:")});
+}
+
 }  // namespace
 
 std::int64_t resident_bytes() {
@@ -113,13 +119,13 @@ std::int64_t free_host_bytes(const fs::path& root) {
   auto machine = fields_of(root / "proc/meminfo");
   const std::int64_t available =
       machine.empty() ? unlimited : (machine["MemAvailable:"] + machine["SwapFree:"]) * kibibyte;
-  return std::max<std::int64_t>(
-      0, std::min({available, free_in_cgroups(root), free_under_limit(RLIMIT_AS, root, "VmSize:"),
-                   free_under_limit(RLIMIT_DATA, root, "VmData:")}));
+  return std::max<std::int64_t>(0, std::min(available, free_within_limits(root)));
 }
 
 std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted) {
-  const auto room = [&] { return budget ? *budget - resident_bytes() : free_host_bytes(); };
+  const auto room = [&] {
+    return budget ? std::min(*budget - resident_bytes(), free_within_limits("/")) : free_host_bytes();
+  };
   if (const std::int64_t as_it_is = room(); as_it_is >= wanted) return as_it_is;
   free_spare_pixels();
   malloc_trim(0);
@@ -132,6 +138,12 @@ TooLargeForRoom::TooLargeForRoom(std::int64_t bytes)
 void expect_host_room(std::int64_t bytes, std::optional<std::int64_t> budget) {
   constexpr std::int64_t worth_asking = 1'000'000;
   if (bytes >= worth_asking && host_room(budget, bytes) < bytes) throw TooLargeForRoom(bytes);
+}
+
+void expect_address_space(std::size_t bytes) {
+  void* probe = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (probe == MAP_FAILED) throw OutOfMemory("the process's memory limit leaves too little room");
+  munmap(probe, bytes);
 }
 
 }  // namespace velours

@@ -15,8 +15,8 @@ std::int64_t peak_resident_bytes();
 /// `root` is where proc/ and sys/ are.
 std::int64_t free_host_bytes(const std::filesystem::path& root = "/");
 
-/// What is left of the budget, or without one what is free. If that is less than `wanted`, it first hands the heap's
-/// unused pages back to the system.
+/// What is left of the budget and of the process's limits, or without one what is free. If that is less than `wanted`,
+/// it first hands the heap's unused pages back to the system.
 std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted = 0);
 
 /// Memory that was found short before it was asked for.
@@ -30,5 +30,9 @@ class TooLargeForRoom : public OutOfMemory {
 /// Under a cgroup's limit an allocation does not fail: it gets the process killed. So a large one is refused
 /// beforehand, with TooLargeForRoom.
 void expect_host_room(std::int64_t bytes, std::optional<std::int64_t> budget = std::nullopt);
+
+/// Throws OutOfMemory if a resource limit would refuse so many more bytes, even untouched ones such as a thread's
+/// stack.
+void expect_address_space(std::size_t bytes);
 
 }  // namespace velours

@@ -233,7 +233,8 @@ MemoryNeed MemoryKeeper::need_of(const Worker& worker, Inputs& inputs, int halvi
 std::string MemoryKeeper::describe(const Shortage& shortage) const {
   const std::string where = shortage.on_gpu ? "on " + gpu_name_ : "on the host";
   const std::int64_t free = shortage.on_gpu ? gpu_->memory().free : free_host_bytes();
-  if (const auto limit = budget(shortage.on_gpu); limit && shortage.foreseen) {
+  if (const auto limit = budget(shortage.on_gpu);
+      limit && shortage.foreseen && *limit - held(shortage.on_gpu) < shortage.needed) {
     return fmt::format("it needs {} more {}, and {} of the budget of {} is free", bytes_text(shortage.needed), where,
                        bytes_text(room(shortage.on_gpu)), bytes_text(*limit));
   }

@@ -38,7 +38,8 @@ std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes) {
     if (start == MAP_FAILED) throw std::bad_alloc();
     pages = {static_cast<std::uint8_t*>(start), bytes};
   }
-  return {pages.data(), [pages](std::uint8_t* /*start*/) { unmap(pages.size() <= most_to_keep ? exchange_spare(pages) : pages); }};
+  return {pages.data(),
+          [pages](std::uint8_t* /*start*/) { unmap(pages.size() <= most_to_keep ? exchange_spare(pages) : pages); }};
 }
 
 void free_spare_pixels() { unmap(exchange_spare({})); }

@@ -1,6 +1,7 @@
 #include "model/script.hpp"
 
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/zeros.h>
 #include <fmt/format.h>
 #include <torch/csrc/inductor/aoti_torch/c/shim.h>
 #include <torch/csrc/jit/api/module.h>
@@ -32,6 +33,15 @@ void expect_own_libtorch() {
       fmt::format("Velours was built with LibTorch {}, but {}.{}.{} is loaded; use that LibTorch, or build Velours "
                   "again with this one",
                   TORCH_VERSION, part(56), part(48), part(40)));
+}
+
+/// MKL maps its kernels at their first use, and ends the process if it cannot. So that comes before any weights.
+void load_math_kernels() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    const at::Tensor matrix = at::zeros({32, 32});
+    std::ignore = matrix.mm(matrix).exp();
+  });
 }
 
 /// A file from PyTorch 2.13 holds all of `interpolate`, with a mode that older releases lack and no FPN uses. The
@@ -237,6 +247,7 @@ struct Script::Loaded {
 Script::Script(const std::filesystem::path& file) {
   expect_own_libtorch();
   cuda::load_cuda_libtorch();
+  load_math_kernels();
   expect_sound_archive(file);
   jit::ExtraFilesMap extra_files{{card_file_name, ""}};
   jit::Module module = load_without_torchvision(file, extra_files);

@@ -1,9 +1,13 @@
 #include "model/torch_call.hpp"
 
+#include <omp.h>
+
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <string>
 
+#include "core/host_memory.hpp"
 #include "core/text.hpp"
 
 namespace velours::model {
@@ -43,6 +47,15 @@ std::string_view cause(std::string_view message) {
 }  // namespace
 
 void on_sound_thread(const std::function<void()>& work) {
+  // OpenMP and MKL end the process if they cannot start their threads or load their kernels, and oneDNN can crash when
+  // its small allocations fail. So they are not called right at a limit.
+  constexpr std::size_t for_a_thread = 10'000'000;
+  constexpr std::size_t for_kernels = 100'000'000;
+  static std::atomic<bool> has_run = false;
+  const std::size_t new_threads = thread_is_spoilt || !has_run ? omp_get_max_threads() : 0;
+  expect_address_space((new_threads + 1) * for_a_thread + (has_run ? 0 : for_kernels));
+  has_run = true;
+
   if (!thread_is_spoilt) return work();
   std::future<void> done;
   try {

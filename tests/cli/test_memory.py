@@ -1,13 +1,15 @@
 """Real processes under real budgets and limits."""
 
 import json
+import os
 import re
 import subprocess
 import sys
-from collections import Counter
 from typing import NamedTuple
 
 import pytest
+import torch
+import torchvision  # noqa: F401 (a Mask R-CNN needs its operators to load)
 from PIL import Image
 from pycocotools import mask as coco_mask
 
@@ -33,7 +35,10 @@ class Outcome(NamedTuple):
 
 def measure(*words, kind="", limit=0):
     command = [sys.executable, "-S", "-c", LAUNCHER, kind, limit, "velours", *words, "--device", "cpu"]
-    result = subprocess.run(list(map(str, command)), capture_output=True, text=True, check=True, timeout=300)
+    two_threads = os.environ | {"OMP_NUM_THREADS": "2"}  # each has a stack, which counts against a limit
+    result = subprocess.run(
+        list(map(str, command)), capture_output=True, text=True, check=True, timeout=300, env=two_threads
+    )
     return Outcome(*map(int, result.stdout.split()[-2:]), result.stdout, result.stderr)
 
 
@@ -46,21 +51,23 @@ def assert_same_objects(out, undisturbed):
     assert len(found) == len(expected) > 0
     for ours, theirs in zip(found, expected, strict=True):
         assert (ours["image_id"], ours["category_id"]) == (theirs["image_id"], theirs["category_id"])
-        assert ours["area"] == theirs["area"] == 0 or coco_mask.iou([ours["segmentation"]], [theirs["segmentation"]], [0])[0, 0] > 0.999
+        assert (
+            ours["area"] == theirs["area"] == 0
+            or coco_mask.iou([ours["segmentation"]], [theirs["segmentation"]], [0])[0, 0] > 0.999
+        )
 
 
 @pytest.fixture
 def heavy(pipeline, data, tmp_path):
-    """The belt model, made to keep up to 100 objects in each of three 4K photos."""
+    """The belt model, made to keep 100 objects in each of three 4K photos."""
     (tmp_path / "photos").mkdir()
-    originals = sorted((data / "belt-hdpe/test").iterdir())
-    for number in range(3):
-        mosaic = Image.new("RGB", (3840, 2160))
-        for place in range(4):
-            mosaic.paste(Image.open(originals[4 * number + place]), (place % 2 * 1920, place // 2 * 1080))
-        mosaic.save(tmp_path / f"photos/{number}.jpg")
+    for photo in sorted((data / "belt-hdpe/test").iterdir())[:3]:
+        Image.open(photo).resize((3840, 2160)).save(tmp_path / "photos" / photo.name)
+    model = torch.jit.load(data / "belt-hdpe/maskrcnn.pt")
+    model.roi_heads.nms_thresh = 0.9
+    model.save(tmp_path / "belt.pt")
     detector = {
-        "model": data / "belt-hdpe/maskrcnn.pt",
+        "model": "belt.pt",
         "classes": ["hdpe", "other"],
         "min_score": 0,
         "max_objects": 100,
@@ -83,7 +90,7 @@ def demo(example, scenes):
 def test_100_objects_in_a_4k_photo_take_under_1_gb(heavy, tmp_path):
     run = measure("run", *heavy, "--out", tmp_path / "out")
     assert run.status == 0, run.stderr
-    assert max(Counter(one["image_id"] for one in read(tmp_path / "out/instances.json")["annotations"]).values()) == 100
+    assert len(read(tmp_path / "out/instances.json")["annotations"]) == 300
     assert run.peak < 1000 * MB
     print(f"peak: {run.peak / MB:.0f} MB")
 
@@ -101,9 +108,6 @@ def test_a_plan_is_within_a_fifth_of_a_real_run(request, workload, tmp_path):
     assert tight.status == 0, tight.stderr
     assert tight.peak <= least
     assert_same_objects(tmp_path / "tight", tmp_path / "free")
-    moves = read(tmp_path / "tight/job.json")["memory_moves"]
-    assert moves
-    assert all(move["message"] in tight.stderr for move in moves)
 
     too_little = ["--memory", f"{least * 0.8 / MB:.0f}MB"]
     assert "It does not fit" in measure("plan", *job, *too_little).stdout
@@ -115,26 +119,56 @@ def test_a_plan_is_within_a_fifth_of_a_real_run(request, workload, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["RLIMIT_DATA", "RLIMIT_AS"])
-def test_allocations_that_really_fail_end_in_the_undisturbed_results(heavy, tmp_path, kind):
-    """A budget far above the limit keeps the session from seeing it coming. The search homes in on the least limit."""
+def test_any_process_limit_gives_the_undisturbed_results_or_one_sentence(heavy, tmp_path, kind):
+    """The search homes in on the least limit that works."""
     measure("run", *heavy, "--out", tmp_path / "free")
-    too_little, enough = 0, 4000 * MB
-    moves = set()
+    too_little, enough = 0, 2000 * MB
     while enough - too_little > 20 * MB:
         limit = (too_little + enough) // 2
         out = tmp_path / str(limit)
         run = measure("run", *heavy, "--out", out, "--memory", "100G", kind=kind, limit=limit)
-        print(limit // MB, run.status, run.stderr)
-        assert run.status in (0, 1, 127), "it neither crashes nor blames a photo or a model"
-        assert max(map(len, run.stderr.splitlines()), default=0) < 400
         if run.status == 0:
             enough = limit
-            moves |= {move["move"] for move in read(out / "job.json")["memory_moves"]}
         else:
             too_little = limit
+            assert run.status in (1, 127), run.stderr
+            assert re.search("it needs .* is free|error while loading shared libraries", run.stderr.splitlines()[-1])
             assert measure("run", *heavy, "--out", out).status == 0
         assert_same_objects(out, tmp_path / "free")
-    assert {"free_caches", "smaller_pieces"} <= moves
+    assert too_little > 0 and enough < 2000 * MB
+
+
+class Bulky(torch.nn.Module):
+    """Takes 100 MB for each crop past the second, which no measurement of one crop foresees."""
+
+    def __init__(self):
+        super().__init__()
+        self.linear = torch.nn.Linear(3, 2)
+
+    def forward(self, crops):
+        ballast = torch.zeros(max(crops.size(0) - 2, 0) * 25_000_000 + 1)
+        return self.linear(crops.mean((2, 3))) + ballast[-1]
+
+
+def test_allocations_that_really_fail_under_a_limit_end_in_the_undisturbed_results(heavy, tmp_path):
+    torch.jit.script(Bulky().eval()).save(tmp_path / "bulky.pt")
+    file, photos = heavy
+    steps = read(file)["steps"]
+    steps["detect"]["max_objects"] = 8
+    steps["crops"] = {"type": "crop", "in": {"instances": "detect"}}
+    steps["bulky"] = {"type": "classify", "in": {"crops": "crops"}, "model": "bulky.pt", "classes": ["hdpe", "other"]}
+    steps["merged"] = {"type": "merge_labels", "in": {"instances": "detect", "labels": "bulky"}}
+    steps["instances"]["in"] = {"instances": "merged"}
+    file.write_text(json.dumps({"steps": steps}))
+
+    assert measure("run", file, photos, "--out", tmp_path / "free").stderr.count("allocation failed") == 0
+    limit = 700 * MB
+    run = measure("run", file, photos, "--out", tmp_path / "out", kind="RLIMIT_DATA", limit=limit)
+    assert run.status == 0, run.stderr
+    moves = read(tmp_path / "out/job.json")["memory_moves"]
+    assert "bulky: 4 crops at a time, after an allocation failed" in [move["message"] for move in moves]
+    assert all(move["message"] in run.stderr for move in moves)
+    assert_same_objects(tmp_path / "out", tmp_path / "free")
 
 
 @pytest.mark.parametrize(("size", "shown"), [("2G", "2147 MB"), ("2 GiB", "2147 MB"), ("1.5gb", "1500 MB")])

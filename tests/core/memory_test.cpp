@@ -7,8 +7,8 @@
 namespace velours::test {
 namespace {
 
-/// So large that what the process really holds does not count.
-constexpr std::int64_t unit = 100'000'000'000;
+/// So large that the process's own ups and downs do not count. None of it is really taken.
+constexpr std::int64_t unit = 20'000'000;
 
 /// A memory in which a model takes 10 units, and each of up to 16 items 1. It tells nobody how full it is.
 struct Machine {
@@ -63,13 +63,13 @@ struct TwoModels {
 
   Session session(double budget_units = 1000) {
     MemoryOptions memory = moves.options();
-    memory.budget_bytes = static_cast<std::int64_t>(budget_units * unit);
+    memory.budget_bytes = resident_bytes() + static_cast<std::int64_t>(budget_units * unit);
     return Session(pipeline(), {.memory = memory});
   }
 };
 
 TEST_CASE_FIXTURE(TwoModels, "a budget sets the pieces before anything fails") {
-  Session tight = session(5);
+  Session tight = session(6);
   tight.process(grey_photo(1));
   CHECK(machine.latest_piece == 4);
   REQUIRE(moves.all.size() == 2);
@@ -79,9 +79,9 @@ TEST_CASE_FIXTURE(TwoModels, "a budget sets the pieces before anything fails") {
   for (int i = 0; i < 9; ++i) tight.process(grey_photo(1));
   CHECK(moves.take().empty());
 
-  CHECK_THROWS_WITH_AS(session(0.5).process(grey_photo(1)),
-                       doctest::Contains("a: it needs 100.0 GB more on the host, and "), OutOfMemory);
-  CHECK_THROWS_WITH(session(0), "a memory budget must be more than 0");
+  CHECK_THROWS_WITH_AS(session(0.1).process(grey_photo(1)),
+                       doctest::Contains("a: it needs 20 MB more on the host, and "), OutOfMemory);
+  CHECK_THROWS_WITH(Session(pipeline(), {.memory = {.budget_bytes = 0}}), "a memory budget must be more than 0");
 }
 
 TEST_CASE_FIXTURE(TwoModels,

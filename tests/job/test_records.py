@@ -69,7 +69,9 @@ def test_a_stored_job_opens_whole_and_no_photo_is_done_again(record, tmp_path):
 def test_the_present_format_has_its_record(tmp_path):
     run(tmp_path, may_detect=True)
     with closing(sqlite3.connect(tmp_path / "out/job.sqlite")) as database:
-        [(application,)], [(version,)] = (database.execute(f"PRAGMA {key}") for key in ("application_id", "user_version"))
+        [(application,)], [(version,)] = (
+            database.execute(f"PRAGMA {key}") for key in ("application_id", "user_version")
+        )
         lines = [f"PRAGMA application_id = {application};", f"PRAGMA user_version = {version};", *database.iterdump()]
         tables = [sql for (sql,) in database.execute("SELECT sql FROM sqlite_schema WHERE sql NOT NULL")]
     dump = tmp_path / f"format-{version}.sql"
