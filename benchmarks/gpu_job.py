@@ -23,12 +23,12 @@ from torchvision.transforms.v2 import functional
 MASK_STAGE_TARGET, WHOLE_JOB_TARGET = 100, 5
 
 
-def encode(bitmaps: Tensor) -> Any:
+def encode(bitmaps: Tensor) -> list[dict[str, Any]]:
     """The GPU puts the bytes in pycocotools' order."""
-    return coco_mask.encode(bitmaps.transpose(1, 2).contiguous().view(torch.uint8).cpu().numpy().T)
+    return list(coco_mask.encode(bitmaps.transpose(1, 2).contiguous().view(torch.uint8).cpu().numpy().T))
 
 
-def mask_stage(workload: Workload) -> Any:
+def mask_stage(workload: Workload) -> list[dict[str, Any]]:
     return encode(paste_masks_in_image(workload.grids[:, None], workload.boxes, (HEIGHT, WIDTH))[:, 0] > 0.5)
 
 

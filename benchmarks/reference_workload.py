@@ -97,7 +97,7 @@ def write_workload(folder: Path, device: str) -> Workload:
     classifiers = {name: settled(network, network, sample) for name, network in networks.items()}
     for name, model in {"detector": detector, **classifiers}.items():
         card = json.dumps({"classes": CLASSIFIERS.get(name, CLASSES)})
-        torch.jit.script(model).save(folder / f"{name}.pt", _extra_files={"velours.json": card})
+        torch.jit.script(model).save(folder / f"{name}.pt", _extra_files={"velours.json": card})  # type: ignore[no-untyped-call]
 
     grids, boxes = blobs()
     (folder / "masks.json").write_text(json.dumps({"grids": grids.flatten().tolist(), "boxes": boxes.tolist()}))

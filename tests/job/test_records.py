@@ -1,4 +1,4 @@
-"""records/format-N.sql is a dump of the record that `run` left under that format. It must open in every later release."""
+"""records/format-N.sql is a dump of what `run` left under that format. It must open in every later release."""
 
 import sqlite3
 from contextlib import closing

@@ -9,7 +9,7 @@ WIDTH, HEIGHT = 96, 54
 
 @pytest.fixture
 def belt(pipeline, tmp_path):
-    """Makes synthetic photos of a moving belt, with a box of each given class and width, and a pipeline on their labels.
+    """Makes photos of noise, with boxes of each given class and width, and a pipeline on their labels.
 
     `steps` add to the pipeline's steps, or to their settings. It gives the words of the command.
     """

@@ -199,8 +199,10 @@ def lots(belt, tmp_path):
         "3/29/26 1:30:00\u202fPM,, B ,3/29/2026 6 am\n",
         "lot\tdate\tfrom\tto\rA\t28/03/2026\t22h00\t06:00\rB\t29-Mar-26\t6:00\t13:30",
         "id;start;end\nA;46109,9166666667;46110,25\nB;46110,25;46110,5625\n",
-        'id,start,end\nA,2026-03-28T21:00:00Z,2026-03-29T06:00:00.000+02:00\nB,"Sun, March 29, 2026, 6:00",2026/3/29 13:30\n',
-        "id,start date,start time,end date,end time\nA,2026-03-28,22:00,2026-03-29,06:00\nB,2026-03-29,06:00,2026-03-29,13:30",
+        "id,start,end\nA,2026-03-28T21:00:00Z,2026-03-29T06:00:00.000+02:00\n"
+        'B,"Sun, March 29, 2026, 6:00",2026/3/29 13:30\n',
+        "id,start date,start time,end date,end time\nA,2026-03-28,22:00,2026-03-29,06:00\n"
+        "B,2026-03-29,06:00,2026-03-29,13:30",
     ],
 )
 def test_lots_as_spreadsheets_save_them(velours, lots, written, text):

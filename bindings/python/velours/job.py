@@ -59,7 +59,7 @@ class Job:
         memory: float | None = None,
         gpu_wait: float = 30,
     ) -> None:
-        """`photos` are files, or folders to search. Results and the record go into `folder`. The rest is as for a Session."""
+        """`photos` are files, or folders to search. Results go into `folder`. The rest is as for a Session."""
         self._pipeline, self._folder, self._options = pipeline, folder, (device, memory, gpu_wait)
         self._photos = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
         self._cancelled = False
