@@ -66,12 +66,16 @@ struct StillStretch {
   std::size_t repeats = 0;
 };
 
-/// How a stretch of photos differs in one measure: brightness, contrast, sharpness, coverage or score.
+/// How a stretch of photos differs in one measure: brightness, contrast, sharpness, coverage or score. A
+/// `blank` picture has no values.
 struct Departure {
   std::string measure;
   double value = 0;
   double usual = 0;
   bool from_good_day = false;  ///< `usual` is the good day's, not this lot's.
+
+  /// It then casts doubt on what was found.
+  [[nodiscard]] bool is_of_picture() const { return measure != "coverage" && measure != "score"; }
 };
 
 /// Photos in a row that are unlike the others. They count all the same.

@@ -16,7 +16,7 @@ struct PhotoFile {
   std::string name;
 };
 
-/// The given files, and the photos in and below the given folders: each once, sorted by the bytes of its name.
+/// The given files, and the photos in and below the given folders: each once, sorted by name, 9 before 10.
 /// Hidden entries and sub-folders that steps wrote are passed over; docs/photos.md has the rules.
 /// Throws Error if an argument does not exist or a folder cannot be listed.
 [[nodiscard]] VELOURS_API std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> files_or_folders);

@@ -22,7 +22,7 @@ class VELOURS_API Pipeline {
   static constexpr std::size_t max_steps = 1000;
 
   /// Throws InvalidPipeline with every mistake. Where the models do not all fit in the host's memory, or in the budget,
-  /// it checks one after another, and they load again when they are needed.
+  /// it checks one after another, and they load again when they are needed. Throws OutOfMemory if one alone does not.
   Pipeline(const PipelineSpec& spec, Registry registry, std::optional<std::int64_t> budget_bytes = std::nullopt);
 
   /// Each step comes after those that feed it. The order in the spec plays no part.
@@ -30,12 +30,22 @@ class VELOURS_API Pipeline {
   [[nodiscard]] const Registry& registry() const { return graph_->registry; }
   /// The pipeline file and every file that a parameter names.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return graph_->files; }
+  /// The steps that can unload a model.
+  [[nodiscard]] std::size_t model_count() const;
+
+  /// The whole process's resident memory during the check.
+  struct Loading {
+    std::int64_t peak_bytes = 0;
+    std::int64_t least_bytes = 0;  ///< With one model loaded at a time.
+  };
+  [[nodiscard]] const Loading& loading() const { return graph_->loading; }
 
  private:
   struct Graph {
     Registry registry;
     std::vector<CheckedStep> steps;
     std::vector<std::filesystem::path> files;
+    Loading loading;
   };
 
   std::shared_ptr<const Graph> graph_;

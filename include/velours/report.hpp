@@ -30,7 +30,7 @@ struct TimeSlice {
 
 VELOURS_API std::string_view to_string(TimeSlice::Kind kind);
 
-struct TimeSlices {
+struct VELOURS_API TimeSlices {
   static constexpr const char* type_name = "time_slices";
 
   std::string zone;
@@ -38,6 +38,11 @@ struct TimeSlices {
   std::vector<TimeSlice> items = {};  ///< In the order of time, then the unassigned and the undated.
   std::vector<std::string> undated_photos = {};
   std::vector<std::string> remarks = {};
+  std::string days =
+      {};  ///< Of the first and the last photo, such as "2026-06-01 to 2026-06-02". Empty if all are undated.
+
+  /// The names of the slices with this verdict, gaps aside.
+  [[nodiscard]] std::vector<std::string> names_with(Verdict verdict) const;
 };
 
 /// A small picture of one object.

@@ -55,6 +55,8 @@ struct Param {
   std::string help;
   Setting default_value = {};
   bool required = false;
+  /// For a file: how many times its size it takes in memory to load. The check refuses what would not fit.
+  int loading_factor = 0;
 };
 
 enum class Arity { one, optional, any_number };

@@ -77,7 +77,7 @@ class VELOURS_API Session {
   /// sent is in the results' `undelivered`.
   Results finish();
 
-  /// Forgets the lot, and unloads the models in the host's memory until they are needed.
+  /// Forgets the lot, and unloads the models in the host's memory, if there are several, until they are needed.
   void start_over();
 
   [[nodiscard]] const Pipeline& pipeline() const;

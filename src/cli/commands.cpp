@@ -42,12 +42,25 @@ std::vector<PhotoFile> photos_of(const Arguments& arguments) {
   return photos;
 }
 
-Pipeline load_pipeline(const Arguments& arguments) {
+/// `--memory` is the host's only where no GPU will be used.
+std::optional<std::int64_t> host_budget(const Arguments& arguments, const Registry& registry) {
+  const std::optional<std::int64_t> budget = memory_options(arguments).budget_bytes;
+  if (!budget || arguments.device == "cpu") return budget;
+  try {
+    registry.open_gpu(0);
+    return std::nullopt;
+  } catch (const GpuError&) {
+    return budget;
+  }
+}
+
+Pipeline load_pipeline(const Arguments& arguments, bool within_budget = true) {
   // LibTorch's CUDA half is then not loaded, which saves over 200 MB.
   if (arguments.device == "cpu") setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1);
   PipelineSpec spec = read_pipeline(arguments.pipeline);
   for (const std::string& setting : arguments.settings) override_setting(spec, setting);
-  return {spec, standard_registry(), memory_options(arguments).budget_bytes};
+  const Registry registry = standard_registry();
+  return {spec, registry, within_budget ? host_budget(arguments, registry) : std::nullopt};
 }
 
 std::string photo_counts(const JobStatus& job) {
@@ -67,7 +80,7 @@ Exit check(const Arguments& arguments) {
 }
 
 Exit plan(const Arguments& arguments) {
-  const Pipeline pipeline = load_pipeline(arguments);
+  const Pipeline pipeline = load_pipeline(arguments, /*within_budget=*/false);  // to measure what it would take
   const std::filesystem::path photo = arguments.photos.empty() ? "" : photos_of(arguments).front().path;
   const Plan found = plan_job(pipeline, photo, {.device = arguments.device, .memory = memory_options(arguments)});
   print_plan(found, photo.empty());

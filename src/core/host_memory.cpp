@@ -132,6 +132,11 @@ std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted) 
   return room();
 }
 
+void keep_heap_lean() {
+  constexpr int large = 1 << 20;
+  mallopt(M_MMAP_THRESHOLD, large);
+}
+
 TooLargeForRoom::TooLargeForRoom(std::int64_t bytes)
     : OutOfMemory("there is no room for the " + bytes_text(bytes) + " that it needs"), needed(bytes) {}
 

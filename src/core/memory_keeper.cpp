@@ -110,7 +110,8 @@ void MemoryKeeper::run(Worker* worker, Inputs& inputs, const std::function<void(
 bool MemoryKeeper::fit(Worker& worker, Inputs& inputs) {
   if (options_.memory.frugal) {
     worker.halvings = Resources::most_halvings;
-    unload_models(nullptr, on_gpu_);
+    if (!on_gpu_) keep_heap_lean();
+    unload_models(&worker, on_gpu_);
     worker.latest.need = need_of(worker, inputs, worker.halvings);
     std::ignore = room(on_gpu_, INT64_MAX);
     greatest_demand_ = std::max(greatest_demand_, held(on_gpu_) + worker.latest.need.bytes);
@@ -120,7 +121,9 @@ bool MemoryKeeper::fit(Worker& worker, Inputs& inputs) {
   const int before = worker.halvings;
   const MemoryNeed need = worker.latest.need = need_of(worker, inputs, before);
   if (need.bytes == 0) return true;
-  const std::int64_t free = room(on_gpu_, with_slack(need.bytes));
+  const std::int64_t ample = on_gpu_ ? with_slack(need.bytes) : 2 * need.bytes;
+  const std::int64_t free = room(on_gpu_, ample);
+  if (!on_gpu_ && free < ample) keep_heap_lean();
   while (worker.halvings > 0 && worker.with_larger_pieces.allows(photo_number_) &&
          with_slack(need_of(worker, inputs, worker.halvings - 1).bytes) <= free) {
     --worker.halvings;

@@ -8,6 +8,7 @@
 
 #include "core/host_memory.hpp"
 #include "core/names.hpp"
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 #include "core/validate.hpp"
 #include "velours/photo.hpp"
@@ -25,11 +26,13 @@ bool is_plain_name(std::string_view name) {
   return !name.empty() && name.size() <= longest && std::ranges::all_of(name, allowed);
 }
 
-std::int64_t bytes_of(std::span<const std::filesystem::path> files) {
+std::int64_t bytes_to_load(const CheckedStep& step) {
   std::int64_t sum = 0;
-  for (const auto& file : files) {
-    std::error_code error;
-    if (const auto bytes = std::filesystem::file_size(file, error); !error) sum += static_cast<std::int64_t>(bytes);
+  for (const Param& param : step.type->schema.params) {
+    if (param.loading_factor == 0) continue;
+    std::error_code absent;
+    const auto bytes = std::filesystem::file_size(step.params[param.name].text(), absent);
+    if (!absent) sum += param.loading_factor * static_cast<std::int64_t>(bytes);
   }
   return sum;
 }
@@ -38,11 +41,7 @@ class Checker {
  public:
   Checker(const PipelineSpec& spec, const Registry& registry, std::vector<std::filesystem::path>& files,
           std::optional<std::int64_t> budget)
-      : registry_(registry),
-        files_(files),
-        budget_(budget),
-        diagnostics_(spec.diagnostics),
-        validator_(diagnostics_, files) {
+      : registry_(registry), budget_(budget), diagnostics_(spec.diagnostics), validator_(diagnostics_, files) {
     if (spec.steps.size() > Pipeline::max_steps) {
       throw InvalidPipeline({{spec.where, fmt::format("a pipeline may have at most {} steps", Pipeline::max_steps)}});
     }
@@ -50,12 +49,13 @@ class Checker {
     for (const StepSpec& step : spec.steps) declare(step);
   }
 
-  std::vector<CheckedStep> run() && {
+  std::vector<CheckedStep> run(Pipeline::Loading& loading) && {
     for (auto& [name, node] : nodes_) visit(node);
     if (!diagnostics_.empty()) throw InvalidPipeline(std::move(diagnostics_));
     std::vector<CheckedStep> steps;
     steps.reserve(order_.size());
     for (Node* node : order_) steps.push_back(std::move(node->step));
+    loading = loading_;
     return steps;
   }
 
@@ -101,25 +101,41 @@ class Checker {
     path_.pop_back();
 
     const StepSpec& spec = *node.spec;
-    const std::size_t earlier_files = files_.size();
     node.step.params = validator_.params(spec.name, spec.where, spec.params, node.step.type->schema.params,
                                          objects_of(node.step).value_or(Traits()).classes);
     Check check(node.step, spec.params, diagnostics_);
-    // Loading a model takes about three times its file.
-    const std::int64_t loading = 3 * bytes_of(std::span(files_).subspan(earlier_files));
-    if (loading > 0 && host_room(budget_, loading) < loading) unload_models();
-    for (const std::size_t earlier = diagnostics_.size(); !prepare(node, check); diagnostics_.resize(earlier)) {
-      if (!unload_models()) {
-        throw OutOfMemory(fmt::format("{}: loading it needs more memory than the {} that is free", spec.name,
-                                      bytes_text(free_host_bytes())));
-      }
-    }
+    load(node, check);
     complete_traits(node.step, check);
     order_.push_back(&node);
   }
 
+  void load(Node& node, Check& check) {
+    const std::int64_t need = bytes_to_load(node.step);
+    if (need > 0 && host_room(budget_, 2 * need) < 2 * need) {
+      keep_heap_lean();
+      unload_models();
+      if (const std::int64_t free = host_room(budget_, need); free < need && check.is_sound()) {
+        throw OutOfMemory(fmt::format("{}: loading it needs {} more on the host, and {} is free", node.step.name,
+                                      bytes_text(need), bytes_text(free)));
+      }
+    }
+    const std::int64_t before = resident_bytes();
+    StepUsage usage;
+    for (const std::size_t earlier = diagnostics_.size(); !prepare(node, check, usage); diagnostics_.resize(earlier)) {
+      if (!unload_models()) {
+        throw OutOfMemory(fmt::format("{}: loading it needs more memory than the {} that is free", node.step.name,
+                                      bytes_text(free_host_bytes())));
+      }
+    }
+    loading_.peak_bytes = std::max(loading_.peak_bytes, usage.peak_memory_bytes);
+    loading_.least_bytes =
+        std::max(loading_.least_bytes, std::max(before + need, usage.peak_memory_bytes) - unloadable_bytes_);
+    if (node.step.unload) unloadable_bytes_ += need / 2;
+  }
+
   /// False if memory ran out.
-  static bool prepare(Node& node, Check& check) {
+  static bool prepare(Node& node, Check& check, StepUsage& usage) {
+    const Stopwatch stopwatch(usage);
     try {
       node.step.make_body = node.step.type->prepare(check);
     } catch (const OutOfMemory&) {
@@ -134,6 +150,7 @@ class Checker {
 
   /// False if none was loaded.
   bool unload_models() {
+    unloadable_bytes_ = 0;
     return std::ranges::count_if(order_, [](const Node* node) { return node->step.unload && node->step.unload(); }) > 0;
   }
 
@@ -281,13 +298,14 @@ class Checker {
   }
 
   const Registry& registry_;
-  const std::vector<std::filesystem::path>& files_;  // that parameters have named so far
   std::optional<std::int64_t> budget_;
   std::vector<Diagnostic> diagnostics_;
   Validator validator_;
   std::map<std::string, Node> nodes_;
   Names path_;  // the steps that are waiting for their sources
   std::vector<Node*> order_;
+  Pipeline::Loading loading_;
+  std::int64_t unloadable_bytes_ = 0;
 };
 
 }  // namespace
@@ -296,8 +314,12 @@ Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<st
   auto graph = std::make_shared<Graph>();
   graph->registry = std::move(registry);
   if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
-  graph->steps = Checker(spec, graph->registry, graph->files, budget_bytes).run();
+  graph->steps = Checker(spec, graph->registry, graph->files, budget_bytes).run(graph->loading);
   graph_ = std::move(graph);
+}
+
+std::size_t Pipeline::model_count() const {
+  return std::ranges::count_if(steps(), [](const CheckedStep& step) { return static_cast<bool>(step.unload); });
 }
 
 }  // namespace velours

@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "core/lost_model.hpp"
 #include "core/memory_keeper.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
@@ -79,7 +80,7 @@ std::vector<const CheckedStep*> summaries_of(const Pipeline& pipeline, bool has_
   return summaries;
 }
 
-/// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless memory or the GPU is to blame.
+/// Runs `work`. What it throws becomes a `Failure` that starts with `prefix`, unless the machine is to blame.
 template <class Failure>
 void blaming(const std::string& prefix, const auto& work) {
   try {
@@ -90,6 +91,8 @@ void blaming(const std::string& prefix, const auto& work) {
     throw OutOfMemory(prefix + error.what());
   } catch (const GpuError& error) {
     throw GpuError(prefix + error.what());
+  } catch (const LostModel& error) {
+    throw LostModel(prefix + error.what());
   } catch (const std::bad_alloc&) {
     throw OutOfMemory(prefix + "there is not enough memory");
   } catch (const std::exception& error) {
@@ -246,7 +249,8 @@ class Session::State {
 
   void start_over() {
     open_.reset();
-    keeper.unload_models(nullptr, false);
+    // Loading the only model again would take more than keeping it.
+    if (pipeline.model_count() > 1) keeper.unload_models(nullptr, false);
   }
 
   const Pipeline pipeline;

@@ -25,6 +25,8 @@ struct CellStatistics {
   double contrast = 0;  ///< The standard deviation between cells.
   double sharpness = 0;
 
+  [[nodiscard]] bool is_flat() const { return contrast < 3; }
+
   static CellStatistics of(const auto& cells) {
     double lumas = 0;
     double squares = 0;

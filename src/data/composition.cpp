@@ -29,8 +29,10 @@ std::string remark_on(const Limit& limit, const Share& share) {
       fmt::format("{} is {} of the {} ({})", limit.name, percent(limit.figure_of(share), &limit),
                   limit.by_mass ? "estimated mass" : "area", to_string(interval, &limit));
   if (limit.hinges_on_flagged) {
-    return limit.share_without_flagged ? fmt::format("{}, but {} without the flagged photos; it should be {}.", finding,
-                                                     percent(limit.share_without_flagged, &limit), bounds_text(limit))
+    return limit.share_without_flagged ? fmt::format(
+                                             "{}; it should be {}. The photos that are not flagged give {}, and alone "
+                                             "they lead to another verdict.",
+                                             finding, bounds_text(limit), percent(limit.share_without_flagged, &limit))
                                        : fmt::format("{}, but that rests on flagged photos alone.", finding);
   }
   if (limit.verdict == Verdict::fail) return fmt::format("{}; it should be {}.", finding, bounds_text(limit));
@@ -82,8 +84,10 @@ std::optional<Interval> Limit::interval_of(const Share& share) const {
 std::string FlaggedStretch::reasons() const {
   std::string text;
   for (const auto& [measure, value, usual, from_good_day] : departures) {
-    text += fmt::format("{}{} {:.3g}, {} {:.3g}", text.empty() ? "" : "; ", measure, value,
-                        from_good_day ? "on the good day" : "usually", usual);
+    if (!text.empty()) text += "; ";
+    text += measure == "blank" ? "the picture is blank"
+                               : fmt::format("{} {:.3g}, {} {:.3g}", measure, value,
+                                             from_good_day ? "on the good day" : "usually", usual);
   }
   return text;
 }
@@ -146,7 +150,7 @@ std::vector<std::string> Composition::remarks() const {
                                     counted(lot.done + lot.failed.size(), "photo")));
   }
   if (area == 0) {
-    sentences.emplace_back("No material was found.");
+    if (stills.empty() || counted_photos() > 0) sentences.emplace_back("No material was found.");
   } else if (empty_photos > 0) {
     sentences.push_back(fmt::format("No object was found in {}.", counted(empty_photos, "photo")));
   }

@@ -130,6 +130,7 @@ void write_photo_rows(const Series& series, OutputFolder::File& file) {
 Measures read_measures(const std::filesystem::path& file) {
   constexpr std::size_t max_bytes = std::size_t{64} << 20U;
   const auto json = nlohmann::json::parse(as_text(read_file(file, max_bytes)), nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded()) throw Error("it is not JSON; copy the file that a composition step wrote, as it is");
   Measures measures;
   for (std::size_t i = 0; i < measures.size(); ++i) {
     const bool is_there = json.contains("measures") && json["measures"].contains(measure_names[i]);

@@ -10,6 +10,7 @@ namespace velours {
 namespace {
 
 constexpr std::size_t shortest_stretch = 3;
+constexpr std::size_t index_of_sharpness = 2;
 
 /// Measures are compared as ratios, after `floor` is added so that values near 0 do not count for much.
 struct Tolerance {
@@ -28,22 +29,26 @@ float median(std::vector<float> values) {
   return *middle;
 }
 
-/// One measure, over the photos that count and have it.
+using Findings = std::map<std::size_t, std::vector<Departure>>;  // by photo
+
+/// One measure, over some of the photos that count and have it.
 class Course {
  public:
-  Course(const Series& series, std::size_t measure) : measure_(measure), tolerance_(tolerances[measure]) {
+  Course(const Series& series, std::size_t measure, const auto& takes)
+      : measure_(measure), tolerance_(tolerances[measure]) {
     for (std::size_t i = 0; i < series.samples.size(); ++i) {
       const Sample& sample = series.samples[i];
-      if (sample.repeats || std::isnan(sample.measures[measure])) continue;
+      if (sample.repeats || std::isnan(sample.measures[measure]) || !takes(i)) continue;
       photos_.push_back(i);
       values_.push_back(sample.measures[measure]);
     }
   }
 
+  [[nodiscard]] std::size_t size() const { return values_.size(); }
   [[nodiscard]] float usual() const { return median(values_); }
 
   /// Notes a departure for each photo of each stretch that is far from `usual`.
-  void compare(float usual, bool from_good_day, std::map<std::size_t, std::vector<Departure>>& by_photo) const {
+  void compare(float usual, bool from_good_day, Findings& by_photo) const {
     if (std::isnan(usual)) return;
     const double margin = std::max(std::log(tolerance_.ratio), 3 * scatter());
     const auto side_of = [&](std::size_t i) {
@@ -92,6 +97,26 @@ class Course {
   std::vector<float> values_;
 };
 
+/// A dead or covered camera shows no object, which `rest` would take for the cleanest material.
+Findings blank_photos(const Series& series) {
+  Findings found;
+  // Where objects are found in blank pictures, they come from somewhere else, such as a label file.
+  const auto has_unseen_objects = [](const Sample& sample) { return sample.blank && sample.has_objects(); };
+  if (series.rules.rest.empty() || std::ranges::any_of(series.samples, has_unseen_objects)) return found;
+  for (std::size_t i = 0; i < series.samples.size(); ++i) {
+    if (series.samples[i].blank) found[i].push_back({"blank"});
+  }
+  return found;
+}
+
+/// Dirt never sharpens a picture. If a fair part of the lot is sharper than the rest, it is the rest that is at fault.
+Findings sharper_photos(const Course& sharpness) {
+  Findings found;
+  sharpness.compare(sharpness.usual(), false, found);
+  std::erase_if(found, [](const auto& photo) { return photo.second.front().value < photo.second.front().usual; });
+  return found.size() >= sharpness.size() / 10 ? found : Findings();
+}
+
 /// Keeps one departure for each measure, in their order.
 void merge(std::vector<Departure>& known, const std::vector<Departure>& more) {
   for (const Departure& departure : more) {
@@ -128,17 +153,22 @@ Measures measures_of(const Look& look, const Instances& instances, const Names& 
 
 Measures usual_measures(const Series& series) {
   Measures usual;
-  for (std::size_t measure = 0; measure < usual.size(); ++measure) usual[measure] = Course(series, measure).usual();
+  for (std::size_t measure = 0; measure < usual.size(); ++measure)
+    usual[measure] = Course(series, measure, [](std::size_t) { return true; }).usual();
   return usual;
 }
 
 void flag_departures(Series& series) {
-  std::map<std::size_t, std::vector<Departure>> by_photo;
+  const Findings blank = blank_photos(series);
+  const auto is_seen = [&](std::size_t photo) { return !blank.contains(photo); };
+  const Findings sharper = sharper_photos(Course(series, index_of_sharpness, is_seen));
+  const auto is_clear = [&](std::size_t photo) { return sharper.empty() ? is_seen(photo) : sharper.contains(photo); };
+
+  Findings by_photo = blank;
   for (std::size_t measure = 0; measure < measure_names.size(); ++measure) {
-    const Course course(series, measure);
-    // A good day tells what is right, where the lot's own median may be the fault.
     const float good = series.rules.good_day ? (*series.rules.good_day)[measure] : NAN;
-    course.compare(std::isnan(good) ? course.usual() : good, !std::isnan(good), by_photo);
+    const float usual = std::isnan(good) ? Course(series, measure, is_clear).usual() : good;
+    Course(series, measure, is_seen).compare(usual, !std::isnan(good), by_photo);
   }
 
   bool continues = false;

@@ -46,7 +46,7 @@ Estimate Estimate::of(std::span<const Observation> photos) {
   Observation sum;
   for (const Observation& photo : photos) {
     sum = {sum.part + photo.part, sum.whole + photo.whole, sum.part_squares + photo.part_squares,
-           sum.whole_squares + photo.whole_squares};
+           sum.whole_squares + photo.whole_squares, sum.found + photo.found};
   }
   const auto count = static_cast<double>(photos.size());
   const double share = sum.part / sum.whole;
@@ -55,7 +55,7 @@ Estimate Estimate::of(std::span<const Observation> photos) {
   std::vector<double> loads;
   for (const Observation& photo : photos) {
     residuals.push_back(photo.part - share * photo.whole);
-    loads.push_back(photo.whole - sum.whole / count);
+    loads.push_back(photo.found - sum.found / count);
   }
   // Photos that happen to agree do not make their objects any less a matter of chance.
   const double between_photos =

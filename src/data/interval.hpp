@@ -14,6 +14,7 @@ struct Observation {
   // The sums of the objects' squared amounts.
   double part_squares = 0;
   double whole_squares = 0;
+  double found = 0;  ///< What the objects make up of the whole, the rest being assumed.
 };
 
 /// A share, and the number of independent draws that would be as sure of it as the photos are.

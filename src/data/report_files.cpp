@@ -35,6 +35,14 @@ std::string_view to_string(TimeSlice::Kind kind) {
   return names.at(static_cast<std::size_t>(kind));
 }
 
+Names TimeSlices::names_with(Verdict verdict) const {
+  Names names;
+  for (const TimeSlice& slice : items) {
+    if (slice.kind != TimeSlice::Kind::gap && slice.composition.verdict == verdict) names.push_back(slice.name);
+  }
+  return names;
+}
+
 std::string slices_json(const TimeSlices& slices) {
   // Slice by slice, as a tree of them all would take ten times their text.
   std::string text = fmt::format("{{\"zone\": {},\n\"remarks\": {},\n\"undated_photos\": {},\n\"slices\": [",

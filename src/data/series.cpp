@@ -10,7 +10,8 @@ namespace {
 /// Estimates shares from the photos that count.
 class Pool {
  public:
-  Pool(const TallyRules& rules, Samples photos) : rules_(rules), photos_(std::move(photos)) {
+  Pool(const TallyRules& rules, Samples photos)
+      : rules_(rules), rest_(index_of(rules.classes, rules.rest)), photos_(std::move(photos)) {
     std::erase_if(photos_, [](const Sample* photo) { return photo->repeats || photo->amounts.empty(); });
   }
 
@@ -25,6 +26,7 @@ class Pool {
         const double squares = weight * weight * amount.squared_areas;
         seen.whole += size;
         seen.whole_squares += squares;
+        seen.found += size - (amount.class_index == rest_ ? weight * static_cast<double>(photo->assumed_area) : 0);
         if (!std::ranges::binary_search(classes, amount.class_index)) continue;
         seen.part += size;
         seen.part_squares += squares;
@@ -47,6 +49,7 @@ class Pool {
 
  private:
   const TallyRules& rules_;
+  std::size_t rest_;
   Samples photos_;
 };
 
@@ -117,7 +120,7 @@ void sum_up(const TallyRules& rules, const Samples& photos, Composition& result)
       result.area += amount.area;
     }
     result.assumed_area += photo->assumed_area;
-    if (std::ranges::all_of(photo->amounts, std::logical_not(), &Amount::count)) ++result.empty_photos;
+    if (!photo->has_objects()) ++result.empty_photos;
     if (photo->capped) result.capped_photos.push_back(photo->name);
   }
 }

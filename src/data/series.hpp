@@ -11,9 +11,7 @@
 
 namespace velours {
 
-/// The first three are of the picture, and the others of the objects.
 constexpr std::array measure_names{"brightness", "contrast", "sharpness", "coverage", "score"};
-constexpr std::size_t picture_measures = 3;
 
 /// NaN where there is none.
 using Measures = std::array<float, measure_names.size()>;
@@ -49,6 +47,9 @@ struct Sample {
   int flag = unflagged;  ///< Its stretch in Series::departures.
   bool repeats = false;  ///< It shows what the photo before did, and does not count.
   bool capped = false;
+  bool blank = false;  ///< Its picture is all of one shade.
+
+  [[nodiscard]] bool has_objects() const { return std::ranges::any_of(amounts, &Amount::count); }
 };
 
 using Samples = std::vector<const Sample*>;
@@ -67,9 +68,7 @@ struct Series {
 
   /// Whether a photo is flagged for its picture, which casts doubt on what was found in it.
   [[nodiscard]] bool is_doubtful(const Sample& sample) const {
-    if (sample.flag == Sample::unflagged) return false;
-    const auto first = std::ranges::find(measure_names, departures[sample.flag].front().measure);
-    return static_cast<std::size_t>(first - measure_names.begin()) < picture_measures;
+    return sample.flag != Sample::unflagged && std::ranges::any_of(departures[sample.flag], &Departure::is_of_picture);
   }
 };
 

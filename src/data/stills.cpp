@@ -47,8 +47,9 @@ bool is_in_same_place(const Object& a, const Object& b) {
 
 bool is_repeat(const Scene& first, const Scene& next) {
   if (first.size != next.size) return false;
-  const double contrast = CellStatistics::of(first.cells).contrast;
-  const bool is_blank = contrast < 3;
+  const CellStatistics picture = CellStatistics::of(first.cells);
+  const double contrast = picture.contrast;
+  const bool is_blank = picture.is_flat();
   if (is_blank && first.objects.empty()) return false;
   const Change change(first, next);
   const double overall = change.overall();

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "data/cells.hpp"
 #include "data/drift.hpp"
 #include "velours/coco_mask.hpp"
 #include "velours/error.hpp"
@@ -15,7 +16,8 @@ void Tally::add(const PhotoInfo& photo, const Look& look, const Instances& insta
                 .time = photo.time,
                 .camera_time = look.camera_time,
                 .measures = measures_of(look, instances, rules().classes),
-                .capped = instances.capped};
+                .capped = instances.capped,
+                .blank = CellStatistics::of(look.cells).is_flat()};
   std::map<std::size_t, Amount> amounts;
   for (const Instance& instance : instances.items) {
     const std::size_t index = index_of(rules().classes, instance.class_name);

@@ -150,6 +150,7 @@ class Run {
       record_.store_moves(moves_);
       record_.store(file, fetched->version, results, session_.take_usage());
       ++stored_;
+      usual_decoding_bytes_ = std::max(usual_decoding_bytes_, fetched->decoding_bytes);
       return true;
     } catch (const PhotoError& error) {
       record_.store_failure(file, error.what());
@@ -157,7 +158,11 @@ class Run {
     } catch (const OutOfGpuMemory& error) {
       throw OutOfGpuMemory(file.name + ": " + error.what());
     } catch (const OutOfMemory& error) {
-      throw OutOfMemory(file.name + ": " + error.what());
+      // One outsized photo, or one whose damaged header claims to be, must not hold up all that come after it.
+      if (fetched->decoded || fetched->decoding_bytes <= 2 * usual_decoding_bytes_)
+        throw OutOfMemory(file.name + ": " + error.what());
+      record_.store_failure(file, error.what());
+      return false;
     }
   }
 
@@ -191,6 +196,7 @@ class Run {
   Results summaries_;
   std::vector<MemoryMove>& moves_;  // not yet in the record
   std::size_t stored_ = 0;
+  std::int64_t usual_decoding_bytes_ = 100'000'000;
   std::optional<std::size_t> stored_at_shortage_;
   Patience with_prefetch_;
 };
@@ -227,7 +233,8 @@ JobStatus Job::run() {
   if (options_.restart) job::Record::discard(*session.folder(), pipeline_.registry());
   job::Record record(session.folder()->path(), pipeline_.registry(), job::Record::Mode::write);
 
-  constexpr const char* remedy = "; the finished photos are kept, so free some memory and run the job again";
+  const std::string remedy = fmt::format("; the finished photos are kept, so {} and run the job again",
+                                         options_.memory.budget_bytes ? "allow it more memory" : "free some memory");
   try {
     return job::Run(session, record, options_, moves).run(photos_);
   } catch (const OutOfMemory& error) {

@@ -13,6 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 using Clock = std::chrono::steady_clock;
 
+constexpr const char* blank_name = "a blank photo";
+
 class TemporaryFolder {
  public:
   TemporaryFolder() {
@@ -92,7 +94,8 @@ class Trial {
     try {
       session_.process(photo, prefetcher_.upcoming());
     } catch (const PhotoError& error) {
-      throw PhotoError(photo.name() + ": " + error.what());
+      throw PhotoError(photo.name() + ": " + error.what() +
+                       (photo.name() == blank_name ? "; name one of your photos" : ""));
     }
     plan_.photo_size = photo.size();
     // Idle models would make way for a later photo.
@@ -112,7 +115,7 @@ class Trial {
 Plan plan_job(const Pipeline& pipeline, const fs::path& photo, SessionOptions options) {
   const TemporaryFolder folder;
   const fs::path file = photo.empty() ? write_blank_photo(folder.path()) : photo;
-  const PhotoFile listed{.path = file, .name = photo.empty() ? "a blank photo" : photo.string()};
+  const PhotoFile listed{.path = file, .name = photo.empty() ? blank_name : photo.string()};
   options.folder = folder.path() / "job";
   options.memory.gpu_wait = {};
   bool unloads = false;
@@ -129,16 +132,22 @@ Plan plan_job(const Pipeline& pipeline, const fs::path& photo, SessionOptions op
   const std::optional<std::int64_t> budget = std::exchange(options.memory.budget_bytes, std::nullopt);
   options.memory.frugal = true;
   if (usual) options.device = usual->device;
-  for (const CheckedStep& step : pipeline.steps()) std::ignore = step.unload && step.unload();
+  const bool takes_turns = pipeline.model_count() > 1;
+  for (const CheckedStep& step : pipeline.steps()) std::ignore = takes_turns && step.unload && step.unload();
   Plan frugal = Trial(pipeline, listed, options).measure();
-  frugal.unloads_models = std::ranges::count_if(pipeline.steps(), [](const CheckedStep& step) {
-                            return static_cast<bool>(step.unload);
-                          }) > 1;
+  frugal.unloads_models = takes_turns;
 
   Plan plan = usual.value_or(frugal);
   plan.budget_bytes = budget.value_or(plan.budget_bytes);
   // The record, the summaries, oneDNN's code for each new batch size and the heap's gaps grow a little over a job.
   plan.least_budget_bytes = frugal.least_budget_bytes + frugal.least_budget_bytes / 10;
+  if (plan.device != "cpu") return plan;
+  plan.least_budget_bytes = std::max(plan.least_budget_bytes, pipeline.loading().least_bytes);
+  plan.fits &= pipeline.loading().least_bytes <= plan.budget_bytes;
+  // Under a budget that it would break, the check takes the models in turn.
+  const Pipeline::Loading& loading = pipeline.loading();
+  plan.peak_bytes =
+      std::max(plan.peak_bytes, loading.peak_bytes <= plan.budget_bytes ? loading.peak_bytes : loading.least_bytes);
   return plan;
 }
 

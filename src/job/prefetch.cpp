@@ -30,7 +30,9 @@ std::optional<Prefetcher::Fetch> Prefetcher::next_waiting() {
     const photo::Header header = photo::read_header(bytes);
     fetched->decoding_bytes = header.peak_bytes;
     expect_host_room(fetched->decoding_bytes, budget);
-    return Photo::Loaded(photo::decode(bytes), header.camera_time);
+    Photo::Loaded loaded(photo::decode(bytes), header.camera_time);
+    fetched->decoded = true;
+    return loaded;
   };
   return Fetch{{{next->file->name, next->file->path}, load}, fetched};
 }

@@ -14,6 +14,7 @@ class Prefetcher {
   struct Fetched {
     Version version;
     std::int64_t decoding_bytes = 0;
+    bool decoded = false;
   };
 
   struct Fetch {

@@ -39,10 +39,14 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
       throw Error("the server does not offer STARTTLS; if it wants TLS from the start, set `security: tls`");
     case CURLE_PEER_FAILED_VERIFICATION:
       throw Error("the server's certificate is not trusted (" + detail + "); for a private authority, set `ca_file`");
+    case CURLE_SSL_CONNECT_ERROR:
+      throw Error("TLS did not start (" + detail + "); port 587 mostly takes `security: starttls`, and 465 `tls`");
     default:
       break;
   }
   constexpr long first_refusal = 400;
+  constexpr long login_needed = 530;
+  if (reply == login_needed) throw Error("the server wants a login, over TLS; set `user`");
   if (reply >= first_refusal) throw Refused("the server answered " + std::to_string(reply) + " (" + detail + ")");
   throw Error(detail);
 }

@@ -10,17 +10,21 @@
 namespace velours::mail {
 namespace {
 
-/// The names of the periods with a verdict.
 Names periods_with(const ReportPage& page, Verdict verdict) {
-  Names names;
-  if (!page.slices) return names;
-  for (const TimeSlice& slice : page.slices->items) {
-    if (slice.kind == TimeSlice::Kind::period && slice.composition.verdict == verdict) names.push_back(slice.name);
-  }
-  return names;
+  return page.slices ? page.slices->names_with(verdict) : Names();
 }
 
 bool has_lots(const ReportPage& page) { return page.slices && page.slices->are_lots; }
+
+bool lots_pass(const ReportPage& page) {
+  bool has_any = false;
+  for (const TimeSlice& slice : page.slices->items) {
+    if (slice.kind != TimeSlice::Kind::period) continue;
+    if (slice.composition.verdict != Verdict::pass) return false;
+    has_any = true;
+  }
+  return has_any;
+}
 
 std::string line(std::string text) {
   std::ranges::replace_if(text, [](unsigned char letter) { return absl::ascii_iscntrl(letter); }, ' ');
@@ -54,9 +58,14 @@ std::string subject_of(const ReportPage& page) {
   if (!lot.flagged.empty()) doubts.emplace_back("check the camera");
   doubt(lot.flagged_photos(), "photo", "flagged");
   doubt(lot.lot.failed.size(), "photo", "not measured");
-  if (has_lots(page)) {
-    doubt(periods_with(page, Verdict::fail).size(), "lot", "out of limits");
+  // A short stop is no news.
+  if (lot.counted_photos() < lot.lot.done / 2)
+    doubt(lot.lot.done - lot.counted_photos(), "photo", "of a standing belt");
+  if (lot.verdict != Verdict::fail)
+    doubt(periods_with(page, Verdict::fail).size(), has_lots(page) ? "lot" : "period", "out of limits");
+  if (lot.verdict == Verdict::pass && has_lots(page) && !lots_pass(page)) {
     doubt(periods_with(page, Verdict::inconclusive).size(), "lot", "undecided");
+    if (doubts.empty()) doubts.emplace_back("no lot judged");
   }
   return fmt::format("{}{}: {}", verdict_word(lot.verdict),
                      doubts.empty() ? "" : fmt::format(" ({})", fmt::join(doubts, ", ")), page.title);
@@ -64,9 +73,11 @@ std::string subject_of(const ReportPage& page) {
 
 std::string body_of(const ReportPage& page) {
   const Composition& lot = page.composition;
-  std::string text = line(page.title) +
-                     line(fmt::format("{}, from {}.", verdict_word(lot.verdict), counted(lot.lot.done, "photo"))) +
-                     "\n";
+  std::string text =
+      line(page.title) +
+      line(fmt::format("{}, from {}{}.", verdict_word(lot.verdict), counted(lot.counted_photos(), "photo"),
+                       page.slices && !page.slices->days.empty() ? " of " + page.slices->days : "")) +
+      "\n";
   for (const Limit& limit : lot.limits) {
     const Share& share = lot.share(limit.name);
     text += line(fmt::format("{}, {}: {}. Measured {} ({}).", limit.name, to_string(limit), to_string(limit.verdict),
@@ -86,8 +97,11 @@ std::string body_of(const ReportPage& page) {
 }
 
 bool passes(const ReportPage& page) {
-  const bool lots_pass = periods_with(page, Verdict::fail).empty() && periods_with(page, Verdict::inconclusive).empty();
-  return page.composition.verdict == Verdict::pass && (!has_lots(page) || lots_pass);
+  const auto casts_doubt = [](const FlaggedStretch& stretch) {
+    return std::ranges::any_of(stretch.departures, &Departure::is_of_picture);
+  };
+  return page.composition.verdict == Verdict::pass && std::ranges::none_of(page.composition.flagged, casts_doubt) &&
+         periods_with(page, Verdict::fail).empty() && (!has_lots(page) || lots_pass(page));
 }
 
 }  // namespace velours::mail

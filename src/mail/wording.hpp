@@ -10,7 +10,7 @@ std::string subject_of(const ReportPage& page);
 
 std::string body_of(const ReportPage& page);
 
-/// False also if one of the lots of a CSV file does not.
+/// False also if a slice fails, a picture is flagged, or one of the lots of a CSV file does not pass.
 bool passes(const ReportPage& page);
 
 }  // namespace velours::mail

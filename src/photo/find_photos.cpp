@@ -49,6 +49,34 @@ bool holds(const fs::path& folder, const fs::path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
+/// Takes a number off the start of `text`, and gives it without its leading zeros.
+std::string_view take_number(std::string_view& text) {
+  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
+  text.remove_prefix(digits.size());
+  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
+  return digits;
+}
+
+/// By their bytes, except that numbers go by their value: still stretches and intervals need frame 9 beside frame 10.
+bool comes_before(const std::string& a, const std::string& b) {
+  const auto starts_with_digit = [](std::string_view text) { return text.front() >= '0' && text.front() <= '9'; };
+  std::string_view left = a;
+  std::string_view right = b;
+  while (!left.empty() && !right.empty()) {
+    if (starts_with_digit(left) && starts_with_digit(right)) {
+      const std::string_view ours = take_number(left);
+      const std::string_view theirs = take_number(right);
+      if (ours != theirs) return std::pair(ours.size(), ours) < std::pair(theirs.size(), theirs);
+    } else if (left.front() != right.front()) {
+      return left < right;
+    } else {
+      left.remove_prefix(1);
+      right.remove_prefix(1);
+    }
+  }
+  return left != right ? left.empty() : a < b;
+}
+
 /// A `route` is the way from an argument to a file or folder, through any links; it gives the name.
 class Search {
  public:
@@ -81,7 +109,7 @@ class Search {
       if (!links_to_listed_photo(path))
         photos.push_back({path, fs::path(route).lexically_relative(root_).generic_string()});
     }
-    std::ranges::sort(photos, {}, &PhotoFile::name);
+    std::ranges::sort(photos, comes_before, &PhotoFile::name);
     return photos;
   }
 

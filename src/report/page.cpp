@@ -9,16 +9,7 @@ namespace {
 
 std::string subtitle(const Contents& contents) {
   const std::string photos = counted(contents.composition.lot.done, "photo");
-  if (contents.slices == nullptr) return photos;
-  std::string first_day;
-  std::string last_day;
-  for (const TimeSlice& slice : contents.slices->items) {
-    if (!slice.start || slice.composition.lot.done == 0) continue;
-    last_day = slice.start->local.substr(0, slice.start->local.find('T'));
-    if (first_day.empty()) first_day = last_day;
-  }
-  if (first_day.empty()) return photos;
-  return fmt::format("{} · {}", first_day == last_day ? first_day : first_day + " to " + last_day, photos);
+  return contents.slices == nullptr || contents.slices->days.empty() ? photos : contents.slices->days + " · " + photos;
 }
 
 }  // namespace

@@ -148,18 +148,18 @@ Html table(const TimeSlices& slices, const Names& names) {
       cells += html(R"(<td class="number {}">{}</td>)", reading.verdict == Verdict::fail ? "over" : "",
                     percent(reading.figure, reading.limit));
     }
-    rows += html(
-        R"(<tr class="{}"><th scope="row">{}<small>{}</small></th><td class="number">{}</td>{}<td class="number">{}</td></tr>)"
-        "\n",
-        to_string(slice->kind), slice->name, details_of(*slice), slice->composition.lot.done, cells,
-        slice->kind == Kind::gap ? Html() : tag(slice->composition.verdict));
+    rows +=
+        html(R"(<tr class="{}"><th scope="row">{}<small>{}</small></th><td>{}</td>{}<td class="number">{}</td></tr>)"
+             "\n",
+             to_string(slice->kind), slice->name, details_of(*slice),
+             slice->kind == Kind::gap ? Html() : tag(slice->composition.verdict), cells, slice->composition.lot.done);
   }
   Html notes = note("Times are those of " + slices.zone + ".");
   if (shown.size() < slices.items.size())
     notes += note(fmt::format("These are {} of {} slices; the CSV file has all.", shown.size(), slices.items.size()));
   for (const std::string& remark : slices.remarks) notes += note(remark);
   return html(R"(<div class="scroll"><table>
-<thead><tr><th>{}</th><th class="number">Photos</th>{}<th></th></tr></thead>
+<thead><tr><th>{}</th><th>Verdict</th>{}<th class="number">Photos</th></tr></thead>
 <tbody>
 {}</tbody></table></div>
 {})",

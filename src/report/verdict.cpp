@@ -64,11 +64,7 @@ Html verdict_section(const Contents& contents) {
   const Composition& composition = contents.composition;
   Names remarks = composition.remarks();
   if (contents.slices != nullptr) {
-    Names failing;
-    for (const TimeSlice& slice : contents.slices->items) {
-      if (slice.kind == TimeSlice::Kind::period && slice.composition.verdict == Verdict::fail)
-        failing.push_back(slice.name);
-    }
+    const Names failing = contents.slices->names_with(Verdict::fail);
     if (!failing.empty()) remarks.push_back("Out of limits: " + listed(failing) + ".");
   }
   const auto paragraph = [](const std::string& remark) { return html("<p>{}</p>\n", remark); };

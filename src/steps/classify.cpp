@@ -16,8 +16,11 @@ const Input<Crops> crops_in{"crops", "The crops to classify."};
 const Input<Photo> photo_in{"photo", "The photo that they view."};
 const Output<Labels> labels_out{"labels", "Each crop's probability for each class."};
 
-const Param model_param{
-    .name = "model", .shape = Shape::file(), .help = "A TorchScript image classifier.", .required = true};
+const Param model_param{.name = "model",
+                        .shape = Shape::file(),
+                        .help = "A TorchScript image classifier.",
+                        .required = true,
+                        .loading_factor = 2};
 const Param classes_param{
     "classes", class_list_shape(),
     "The class names in the model's order, or a file with one a line. By default the model's own."};

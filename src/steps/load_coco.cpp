@@ -13,7 +13,8 @@ const Output<Instances> instances_out{"instances", "Its annotations, in the file
 const Param file_param{.name = "file",
                        .shape = Shape::file(),
                        .help = "A COCO data set or list of results. No score means 1, and no segmentation the box.",
-                       .required = true};
+                       .required = true,
+                       .loading_factor = 5};
 const Param index_param{"index", Shape::file(),
                         "For a list of results: the COCO data set that names its images and categories."};
 const Param min_score_param{"min_score", Shape::fraction(), "Annotations that score less are left out.", 0};

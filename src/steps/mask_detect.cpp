@@ -15,8 +15,11 @@ namespace {
 const Input<Photo> photo_in{"photo", "The photo to search."};
 const Output<Instances> instances_out{"instances", "The objects, by falling score. They may overlap."};
 
-const Param model_param{
-    .name = "model", .shape = Shape::file(), .help = "A scripted torchvision Mask R-CNN.", .required = true};
+const Param model_param{.name = "model",
+                        .shape = Shape::file(),
+                        .help = "A scripted torchvision Mask R-CNN.",
+                        .required = true,
+                        .loading_factor = 2};
 const Param classes_param{"classes", class_list_shape(),
                           "The class names in the model's order, with or without a leading `background`; or a file "
                           "with one a line. By default the model's own."};

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/lost_model.hpp"
 #include "model/footprint.hpp"
 #include "velours/step.hpp"
 
@@ -56,7 +57,8 @@ class Resident {
       const std::scoped_lock lock(mutex_);
       if (model_) return *model_;
       const auto expect_unchanged = [&] {
-        if (stamp() != stamp_) throw Error(file_.string() + " has changed since the check, and cannot be loaded again");
+        if (stamp() != stamp_)
+          throw LostModel(file_.string() + " has changed since the check, and cannot be loaded again");
       };
       expect_unchanged();
       const Model loaded = load_();

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "data/composition_files.hpp"
+#include "data/report_files.hpp"
 #include "job/identity.hpp"
 #include "mail/message.hpp"
 #include "mail/smtp.hpp"
@@ -114,7 +115,9 @@ class SendMail : public Summary {
     message_.page = page.html;
     if (server_) {
       // Not of the page itself, which a new release may lay out in another way.
-      send(job::checksum_of(message_.subject + message_.body + composition_json(page.composition)), outputs);
+      send(job::checksum_of(message_.subject + message_.body + composition_json(page.composition) +
+                            (page.slices ? slices_json(*page.slices) : "")),
+           outputs);
     } else if (folder_ != nullptr) {
       folder_->write(name_ + ".eml", mail::to_mime(message_, mail::Purpose::draft));
     }

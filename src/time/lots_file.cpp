@@ -38,7 +38,7 @@ struct EdgeColumns {
 
 struct Columns {
   explicit Columns(const TableRow& header)
-      : id(column_named(header, {"lotid", "id", "lot", "lotno", "lotnumber", "batch", "batchid", "name"})),
+      : id(column_named(header, {"lotid", "lot", "lotno", "lotnumber", "batchid", "batch", "id", "name"})),
         start{column_named(header, {"starttime", "start", "from", "begin", "startdate"}),
               column_named(header, {"startdate", "date", "day"})},
         end{column_named(header, {"endtime", "end", "to", "until", "stop", "enddate"}),
@@ -69,6 +69,9 @@ WrittenTime read_cell(const TableRow& row, std::size_t column, std::string_view 
 
 WrittenTime read_edge(const TableRow& row, EdgeColumns columns, std::string_view what) {
   WrittenTime written = read_cell(row, columns.time, what);
+  // A spreadsheet may give a mere time of day the date that it counts from.
+  if (written.day_first.value_or(written.month_first.value_or(absl::CivilDay(1970))).year() <= 1904)
+    written.day_first = written.month_first = std::nullopt;
   if (!written.has_date() && columns.date != absent) {
     const WrittenTime date = read_cell(row, columns.date, "date");
     written.day_first = date.day_first;
@@ -135,7 +138,7 @@ Period period_of(const Entry& entry, absl::TimeZone zone, DateOrder order) {
            fmt::format("the clocks of {} showed {} twice; add {} for the first time, or {} for the second", zone.name(),
                        shown, absl::FormatTime("%Ez", info.pre, zone), absl::FormatTime("%Ez", info.post, zone)));
   };
-  const bool passes_midnight = entry.end.seconds <= entry.start.seconds;
+  const bool passes_midnight = entry.end.seconds.value_or(0) <= entry.start.seconds.value_or(0);
   const absl::CivilDay last_day = entry.end.has_date() ? day(entry.end) : day(entry.start) + (passes_midnight ? 1 : 0);
   Period lot{entry.id, moment(entry.start.on(day(entry.start))), moment(entry.end.on(last_day))};
   if (lot.end <= lot.start) refuse(entry.line, "the lot " + in_quotes(entry.id) + " does not end after its start");

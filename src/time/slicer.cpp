@@ -80,6 +80,14 @@ class Slicer {
     }
   }
 
+  [[nodiscard]] std::string days() const {
+    if (first_ > last_) return {};
+    const auto day = [&](absl::Time moment) {
+      return absl::FormatCivilTime(absl::ToCivilDay(moment, calendar_.zone()));
+    };
+    return day(first_) == day(last_) ? day(first_) : day(first_) + " to " + day(last_);
+  }
+
   std::vector<TimeSlice> slices() {
     std::vector<TimeSlice> items;
     const Period* previous = nullptr;
@@ -159,6 +167,7 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::
   if (calendar.has_lots()) slicer.add_lots_of_the_same_days();
 
   TimeSlices result{calendar.zone().name(), calendar.has_lots(), slicer.slices()};
+  result.days = slicer.days();
   for (const Sample* photo : slicer.undated.photos) result.undated_photos.push_back(photo->name);
   const auto remark = [&](std::size_t photos, const std::string& fact) {
     if (photos > 0) result.remarks.push_back(fmt::format("{} {}.", counted(photos, "photo"), fact));

@@ -36,7 +36,8 @@ std::optional<WrittenTime> read_serial_number(std::string text) {
   } else if (days < 0 || days >= 1) {
     return std::nullopt;
   }
-  written.seconds = static_cast<int>(std::lround((days - std::floor(days)) * day_seconds));
+  if (days < 1 || days != std::floor(days))
+    written.seconds = static_cast<int>(std::lround((days - std::floor(days)) * day_seconds));
   return written;
 }
 

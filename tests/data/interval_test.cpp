@@ -11,7 +11,7 @@ namespace velours::test {
 namespace {
 
 /// In the order of the videos' frames. One object in a hundred is relabelled "rare".
-Series read_plant(const std::filesystem::path& file) {
+Series read_plant(const std::filesystem::path& file, bool with_rest) {
   const auto labels = nlohmann::json::parse(contents(file));
   Series plant;
   for (const auto& category : labels["categories"]) plant.rules.classes.push_back(category["name"]);
@@ -27,6 +27,15 @@ Series read_plant(const std::filesystem::path& file) {
   }
   for (const auto& image : labels["images"])
     plant.samples.push_back({image["file_name"], {}, {}, by_image[image["id"]]});
+  if (with_rest) {
+    plant.rules.classes.push_back(plant.rules.rest = "paper");
+    plant.rules.grammage.push_back(1);
+    for (Sample& photo : plant.samples) {
+      photo.assumed_area = std::int64_t{1920} * 1080;
+      for (const Amount& object : photo.amounts) photo.assumed_area -= std::min(object.area, photo.assumed_area);
+      photo.amounts.push_back({5, 0, photo.assumed_area, 0});
+    }
+  }
   std::ranges::sort(plant.samples, {}, &Sample::name);
   return plant;
 }
@@ -45,10 +54,13 @@ Samples draw_lot(const Series& plant, std::size_t photos, Choice choice, std::mt
 TEST_CASE("the intervals hold the truth at least 90% of the time, and are no wider than they need be") {
   const auto file = real_data("zerowaste-shapes/labels.json");
   if (!file) return;
-  const Series plant = read_plant(*file);
+  bool with_rest = false;
+  SUBCASE("of the objects alone") {}
+  SUBCASE("with paper as the rest") { with_rest = true; }
+  const Series plant = read_plant(*file, with_rest);
   const Composition truth = compose(plant, plant.all(), {});
   REQUIRE(truth.share("metal").area_share < 0.01);
-  REQUIRE(truth.share("rare").area_share == doctest::Approx(0.01).epsilon(0.003));
+  REQUIRE(truth.share("rare").area_share < 0.013);
 
   constexpr int lots = 2000;
   std::mt19937 random(2);

@@ -92,10 +92,18 @@ for number, photo in enumerate(photos):
     assert len(found) == len(expected) > 2
     assert velours.iou_matrix([one.mask for one in found], [one.mask for one in expected]).max(axis=0).min() > 0.995
     assert (photo.pixels == pixels[number]).all()
+
+import torch
+with torch.profiler.profile(record_shapes=True) as profile:
+    gpu.process(pixels[0])
+convolutions = [event.concrete_inputs for event in profile.events() if event.name == "aten::_convolution"]
+assert convolutions and not any(allow_tf32 for *_, allow_tf32 in convolutions)
+products = [event.input_shapes for event in profile.events() if event.name == "aten::linear"]
+assert products and not any(bias for *_, bias in products)
 """
 
 
-def test_a_python_host_gives_frames_on_the_gpu_and_ahead(example, scenes, emulated_library, tmp_path):
+def test_a_python_host_gives_frames_on_the_gpu_and_ahead_and_gets_no_tf32(example, scenes, emulated_library, tmp_path):
     copy = shutil.copytree(NATIVE.parent, tmp_path / "velours", symlinks=True)
     (copy / "native/libvelours.so.1").unlink()
     (copy / "native/libvelours.so.1").symlink_to(emulated_library)

@@ -93,3 +93,19 @@ def test_broken_weights_do_not_pass_for_a_clean_belt(mistake, example, tmp_path)
     model.rpn.head.cls_logits.bias.data.fill_(torch.nan)
     model.save(tmp_path / "model.pt")
     assert "not finite" in mistake("mask_detect", "model.pt", classes=list("abcde"))
+
+
+class Insatiable(torch.nn.Module):
+    def forward(self, crops):
+        return crops.mean((2, 3)) + torch.ones(crops.size(0) << 50).sum()
+
+
+def test_the_first_forward_is_the_checks_and_its_lack_of_memory_is_one_sentence(velours, pipeline, example, tmp_path):
+    torch.jit.script(Insatiable()).save(tmp_path / "model.pt")
+    file = pipeline(
+        detect={"type": "mask_detect", "model": example / "models/detector.pt"},
+        crops={"type": "crop", "in": {"instances": "detect"}},
+        labels={"type": "classify", "in": {"crops": "crops"}, "model": "model.pt", "classes": ["r", "g", "b"]},
+    )
+    [line] = velours("check", file, status=1).stderr.splitlines()
+    assert line.startswith("labels: loading it needs more memory than the ")

@@ -26,10 +26,10 @@ std::string names(const std::vector<fs::path>& arguments) {
   return list;
 }
 
-TEST_CASE("photos are found at any depth, in any letter case, and sorted by their bytes") {
+TEST_CASE("photos are found at any depth, in any letter case, and sorted by their bytes and numbers") {
   const Tree tree{"b.JPG",      "a/z.Png",           "a.jpeg",          "Z.tiff", "é.webp",
                   "phone.HEIC", "folder.jpg/10.bmp", "folder.jpg/9.bmp"};
-  CHECK(names({tree.path()}) == "Z.tiff a.jpeg a/z.Png b.JPG folder.jpg/10.bmp folder.jpg/9.bmp phone.HEIC é.webp");
+  CHECK(names({tree.path()}) == "Z.tiff a.jpeg a/z.Png b.JPG folder.jpg/9.bmp folder.jpg/10.bmp phone.HEIC é.webp");
 }
 
 TEST_CASE("what is no photo of the lot is passed over") {

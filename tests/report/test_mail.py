@@ -185,9 +185,13 @@ def test_a_lot_that_fails_is_mailed_though_the_day_passes(velours, belt, server,
     )
     with server.running():
         velours(*command)
-    [(_, message)] = server.inbox
-    assert message["Subject"] == "PASS (1 lot out of limits): Composition report"
-    assert "Out of limits: bad." in message.get_body(["plain"]).get_content()
+        (tmp_path / "lots.csv").write_text((tmp_path / "lots.csv").read_text().replace("good", "corrected"))
+        velours(*command)
+        velours(*command, "--set", "split.lots=null")
+        velours(*command, "--set", "split.name_pattern=null")
+    doubts = ["1 lot out of limits"] * 2 + ["1 period out of limits", "no lot judged"]
+    assert [message["Subject"] for _, message in server.inbox] == [f"PASS ({x}): Composition report" for x in doubts]
+    assert "Out of limits: bad." in server.inbox[0][1].get_body(["plain"]).get_content()
 
 
 def test_a_session_without_a_folder_mails_each_lot(belt, server, tmp_path):

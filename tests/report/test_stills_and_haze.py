@@ -65,9 +65,9 @@ def test_a_stopped_belt_counts_once_and_is_listed(run, photos, tmp_path, shaken)
     assert run(photos, stills="count_all")["classes"]["other"]["area_share"] > 0.2
 
 
-@pytest.mark.parametrize(("strength", "blur"), [(0.45, 0), (0.2, 4), (0, 6)])
-def test_a_hazy_stretch_is_flagged_in_the_page_and_the_subject(run, photos, tmp_path, strength, blur):
-    hazy = sorted(photos.iterdir())[-8:]
+@pytest.mark.parametrize(("strength", "blur", "count"), [(0.45, 0, 8), (0.2, 4, 8), (0, 6, 8), (0.3, 4, 15)])
+def test_a_hazy_stretch_is_flagged_in_the_page_and_the_subject(run, photos, tmp_path, strength, blur, count):
+    hazy = sorted(photos.iterdir())[-count:]
     for file in hazy:
         add_haze(file, strength, blur)
     run(photos)
@@ -109,7 +109,7 @@ def test_a_failure_that_rests_on_hazy_photos_is_not_stated_as_fact(velours, belt
         add_haze(tmp_path / f"photos/{number}.png", 0.5, 0)
     velours(*command)
     assert written("shares")["verdict"] == "inconclusive"
-    assert "but 1.18% without the flagged photos" in written("shares")["remarks"][0]
+    assert "not flagged give 1.18%" in written("shares")["remarks"][0]
 
 
 def test_a_small_object_that_moves_over_a_plain_belt_is_no_still_stretch(velours, belt, written, tmp_path):
@@ -125,3 +125,15 @@ def test_a_small_object_that_moves_over_a_plain_belt_is_no_still_stretch(velours
     (tmp_path / "labels.json").write_text(json.dumps(labels))
     velours(*command)
     assert written("shares")["photos"]["counted"] == 5
+
+
+@pytest.mark.parametrize("working", [0, 10])
+def test_a_covered_camera_does_not_pass_for_clean_material(velours, belt, written, tmp_path, working):
+    photos = {f"{number}.png": {"metal": 2} if number < working else {} for number in range(200)}
+    command = belt(photos | {"other/x.png": {"metal": 1}}, shares={"rest": "paper", "limits": {"metal": {"max": 0.01}}})
+    for number in range(working, 200):
+        Image.new("RGB", (96, 54)).save(tmp_path / f"photos/{number}.png")
+    velours(*command)
+    assert written("shares")["verdict"] == "inconclusive"
+    [stretch] = written("shares")["photos"]["flagged"]
+    assert (stretch["first"], stretch["last"], list(stretch["departures"])) == (f"{working}.png", "199.png", ["blank"])

@@ -198,6 +198,7 @@ def lots(belt, tmp_path):
         'sep=,\n"End time","Supplier, town",Lot ID,"Start time"\n3/29/2026 6:00 AM,"a\n""b""",A,3/28/2026 10:00 PM\n'
         "3/29/26 1:30:00\u202fPM,, B ,3/29/2026 6 am\n",
         "lot\tdate\tfrom\tto\rA\t28/03/2026\t22h00\t06:00\rB\t29-Mar-26\t6:00\t13:30",
+        "ID,Lot,Date,Start,End\n1,A,2026-03-28,1899-12-30 22:00,1899-12-30 6:00\n2,B,2026-03-29,6:00,13:30",
         "id;start;end\nA;46109,9166666667;46110,25\nB;46110,25;46110,5625\n",
         "id,start,end\nA,2026-03-28T21:00:00Z,2026-03-29T06:00:00.000+02:00\n"
         'B,"Sun, March 29, 2026, 6:00",2026/3/29 13:30\n',
@@ -229,6 +230,7 @@ def test_a_lot_of_the_same_day_without_photos_shows(velours, lots, written):
         ("A,2026-02-30 06:00,2026-03-01 06:00", 'the start "2026-02-30 06:00" is no date and time'),
         ("A,2026-03-01 06:00,", "line 2: the end is missing"),
         ("A,2026-03-01,2026-03-02", "no time of day"),
+        ("A,46109,46110", "no time of day"),
         ("A,06:00,07:00", "the start has no date"),
         ("A,2026-03-01 06:00,2026-03-01 05:00", "does not end after its start"),
         ("A,2026-03-01 06:00,08:00\nB,2026-03-01 07:59,09:00", 'line 3: the lot "B" starts before "A" ends'),
