@@ -44,11 +44,8 @@ std::string remark_on(const Limit& limit, const Share& share) {
 }
 
 std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repeats) {
-  Names stretches;
-  for (const StillStretch& still : stills) stretches.push_back(still.first + " to " + still.last);
-  return fmt::format("The belt seems to have stood still, so {} left out: {}.",
-                     repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats),
-                     listed(stretches));
+  const std::string when = stills.size() == 1 ? fmt::format("from {} to {}", stills.front().first, stills.front().last) : counted(stills.size(), "time");
+  return fmt::format("The belt seems to have stood still {}, so {} left out.", when, repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats));
 }
 
 }  // namespace

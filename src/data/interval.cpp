@@ -62,23 +62,26 @@ Estimate Estimate::of(std::span<const Observation> photos) {
       std::inner_product(residuals.begin(), residuals.end(), residuals.begin(), 0.0) * count / std::max(count - 1, 1.0);
   const double between_objects =
       sum.part_squares * square(1 - share) + (sum.whole_squares - sum.part_squares) * square(share);
-  const double variance = memory_of(residuals, 500) * std::max(between_photos, between_objects);
+  const double memory = memory_of(residuals, 500);
+  const double variance = memory * std::max(between_photos, between_objects);
 
   // What one draw weighs. A class that was hardly seen cannot tell, so a few objects of the usual size are mixed in.
   constexpr double borrowed_objects = 5;
   const double usual_object = std::max(sum.whole_squares / sum.whole, 0.05 * sum.whole / count);
   const double draw = (variance + borrowed_objects * memory_of(loads, 16) * square(usual_object)) /
                       (sum.whole * share * (1 - share) + borrowed_objects * usual_object);
-  return {share, sum.whole / draw};
+  return {share, sum.whole / draw, count / memory};
 }
 
 Interval Estimate::interval(double times) const {
   if (share > 0.5) {
-    const Interval others = Estimate{1 - share, draws}.interval(times);
+    const Interval others = Estimate{1 - share, draws, independent_photos}.interval(times);
     return {1 - others.high, 1 - others.low};
   }
+  // Student's t, as a series in the degrees of freedom. The objects are worth a few of them.
+  const double freedom = independent_photos * times + 2;
+  const double z = 1.96 + 2.372 / freedom + 2.823 / square(freedom) + 2.556 / std::pow(freedom, 3);
   // Objects vary in size, which skews a rare share more than a count: so half a draw less, and one more.
-  constexpr double z = 1.96;
   const double size = draws * times;
   const double least = share - (1 - share) / (2 * size);
   const double most = share + (1 - share) / size;

@@ -21,6 +21,7 @@ struct Observation {
 struct Estimate {
   double share = 0;
   double draws = 0;
+  double independent_photos = 0;  ///< From which the draws are known.
 
   /// From photos in their order, at least one, and each with material.
   static Estimate of(std::span<const Observation> photos);

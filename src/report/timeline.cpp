@@ -126,7 +126,8 @@ std::string details_of(const TimeSlice& slice) {
   return fmt::format("{}", fmt::join(details, " · "));
 }
 
-Html table(const TimeSlices& slices, const Names& names) {
+Html table(const Composition& lot, const TimeSlices& slices) {
+  const Names names = names_to_follow(lot, 3);
   // Of too many, those that fail come first in line for a place.
   constexpr std::size_t most_rows = 200;
   std::vector<const TimeSlice*> shown;
@@ -139,7 +140,10 @@ Html table(const TimeSlices& slices, const Names& names) {
   std::ranges::sort(shown);
 
   Html head;
-  for (const std::string& name : names) head += html(R"(<th class="number">{}</th>)", name);
+  for (const std::string& name : names) {
+    const Limit* limit = lot.limit(name);
+    head += html(R"(<th class="number">{}{}</th>)", name, limit != nullptr && limit->by_mass ? " by mass" : "");
+  }
   Html rows;
   for (const TimeSlice* slice : shown) {
     Html cells;
@@ -190,7 +194,7 @@ Html timeline_section(const Composition& composition, const TimeSlices* slices) 
                                                       : "Each bar is a run of photos, in their order.";
     body += note(bar_is + (composition.flagged.empty() ? "" : " Yellow stripes mark flagged photos."));
   }
-  if (slices != nullptr) body += table(*slices, names_to_follow(composition, 3));
+  if (slices != nullptr) body += table(composition, *slices);
   return body.markup.empty() ? Html() : html("<h2>Timeline</h2>\n{}", body);
 }
 

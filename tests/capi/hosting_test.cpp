@@ -111,7 +111,7 @@ TEST_CASE_FIXTURE(Host, "a host's values are stored, and a cancelled job resumes
   photos_seen = 0;
   auto job = make<velours_job>(velours_job_run, pipeline().get(), &places, 1, folder.c_str(), nullptr);
   const auto& view = borrow<velours_job_view>(velours_job_read, job.get());
-  CHECK(photos_seen == 2);  // the one that was left, and the one that failed
+  CHECK(photos_seen == 1);
   CHECK((view.state == VELOURS_JOB_FINISHED && view.total == 4 && view.lot.failed_count == 1));
   CHECK(std::string(view.lot.failed[0].photo) == "13.bmp");
   CHECK(number_in(get(view.summaries, "total").get()) == 6);

@@ -156,7 +156,7 @@ TEST_CASE("the files hold the figures, and names stay text") {
   plant.finish();
   const std::string csv = contents(scratch / "shares.csv");
   CHECK(csv.starts_with("kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,"));
-  CHECK_CONTAINS(csv, "\r\nclass,'=1+1,1,10,0.25,,,1,pass,area,0.");
+  CHECK_CONTAINS(csv, "\r\nclass,'=1+1,1,10,0.25,,,1,pass,area,");
   CHECK_CONTAINS(csv, "\r\nclass,\"a,\"\"b\"\"\n\",1,30,0.75,,,,,,");
   const auto json = nlohmann::json::parse(contents(scratch / "shares.json"));
   CHECK(json["classes"]["=1+1"]["area_share"] == 0.25);
