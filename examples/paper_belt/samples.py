@@ -13,7 +13,7 @@ from torchvision.transforms.functional import normalize, pil_to_tensor
 from networks import CROP_MEAN, CROP_SIZE, CROP_STD
 from scenes import CLASSES, MATERIALS, Photo
 
-type Box = tuple[int, int, int, int]  # left, top, right, bottom; half-open
+Box = tuple[int, int, int, int]  # left, top, right, bottom; half-open
 
 DETECTOR_CLASSES = ["background", *CLASSES]
 # What each classifier calls each material.

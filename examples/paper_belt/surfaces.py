@@ -5,21 +5,23 @@ Lengths are in belt units, one texel each; the camera sees 1920 x 1080 of them.
 
 from functools import cache
 from itertools import product
+from typing import TypeVar
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
 
-type Colour = tuple[int, int, int]
-type Size = tuple[int, int]
-type Field = NDArray[np.floating]  # one value per texel
+T = TypeVar("T")
+Colour = tuple[int, int, int]
+Size = tuple[int, int]
+Field = NDArray[np.floating]  # one value per texel
 
 SOLID = 128  # alpha from here up is the item itself; below, only its shadow
 SHADOW_ALPHA = SOLID - 8
 
 
-def pick[T](rng: Generator, *choices: T) -> T:
+def pick(rng: Generator, *choices: T) -> T:
     return choices[rng.integers(len(choices))]
 
 

@@ -44,8 +44,10 @@ std::string remark_on(const Limit& limit, const Share& share) {
 }
 
 std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repeats) {
-  const std::string when = stills.size() == 1 ? fmt::format("from {} to {}", stills.front().first, stills.front().last) : counted(stills.size(), "time");
-  return fmt::format("The belt seems to have stood still {}, so {} left out.", when, repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats));
+  const std::string when = stills.size() == 1 ? fmt::format("from {} to {}", stills.front().first, stills.front().last)
+                                              : counted(stills.size(), "time");
+  return fmt::format("The belt seems to have stood still {}, so {} left out.", when,
+                     repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats));
 }
 
 }  // namespace
