@@ -50,7 +50,7 @@ class Resident {
  private:
   class Shelf {
    public:
-    Shelf(std::filesystem::path file, std::function<Model()> load)
+    Shelf(const std::filesystem::path& file, std::function<Model()> load)
         : file_(std::filesystem::absolute(file)), stamp_(stamp()), load_(std::move(load)) {}
 
     Model take() {

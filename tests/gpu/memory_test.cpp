@@ -13,7 +13,8 @@ constexpr std::size_t scene = 2;
 
 void fail_calls(WatchedGpu& gpu, int first, int count = INT_MAX) {
   gpu.before_call = [call = 0, first, count]() mutable {
-    if (++call >= first && call - first < count) throw OutOfGpuMemory();
+    ++call;
+    if (call >= first && call - first < count) throw OutOfGpuMemory();
   };
 }
 
