@@ -75,6 +75,8 @@ std::string_view webp_exif(const File& file) {
 }  // namespace
 
 StoredHeader webp_header(std::string_view bytes) {
+  // OpenCV goes by the first bytes, and would try another decoder, which prints.
+  if (!bytes.starts_with("RIFF")) throw damaged("WebP");
   const File file{"WebP", bytes};
   const Exif exif = read_exif(webp_exif(file));
   const Size size = webp_size(file);

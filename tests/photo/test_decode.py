@@ -213,6 +213,7 @@ def test_kinds_that_cannot_be_read_are_named(decode):
     run_length_bmp = bytearray(encoded("bmp-palette"))
     run_length_bmp[30] = 1
     assert_fails(decode(run_length_bmp), "it is a compressed BMP, .*")
+    assert_fails(decode(b"BM" + encoded("webp")[2:]), "the WebP is damaged.*")
 
 
 @pytest.mark.parametrize(
