@@ -2,6 +2,7 @@
 
 #ifdef VELOURS_MAIL
 #include <curl/curl.h>
+#include <dlfcn.h>
 #endif
 
 #include <array>
@@ -11,15 +12,44 @@ namespace velours::mail {
 
 #ifndef VELOURS_MAIL
 
-bool can_send() { return false; }
+void expect_libcurl() { throw Error("this Velours was built without mail; build it with libcurl"); }
 
 void send(const Server& /*server*/, const std::string& /*from*/, const std::string& /*to*/, std::string_view /*mime*/) {
-  throw Error("this Velours was built without mail");
+  expect_libcurl();
 }
 
 #else
 
 namespace {
+
+/// Loaded for the first step that sends. Linked, it would bring its OpenSSL into every host, and one that holds an
+/// older OpenSSL could not load Velours at all.
+class Libcurl {
+  void* library_ = dlopen("libcurl.so.4", RTLD_NOW);
+
+  template <class Function>
+  Function* find(const char* name) {
+    void* function = library_ != nullptr ? dlsym(library_, name) : nullptr;
+    if (function == nullptr) throw Error(std::string("libcurl cannot be loaded: ") + dlerror());
+    return reinterpret_cast<Function*>(function);
+  }
+
+ public:
+#define VELOURS_FROM_LIBCURL(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
+  VELOURS_FROM_LIBCURL(easy_init);
+  VELOURS_FROM_LIBCURL(easy_setopt);
+  VELOURS_FROM_LIBCURL(easy_perform);
+  VELOURS_FROM_LIBCURL(easy_getinfo);
+  VELOURS_FROM_LIBCURL(easy_strerror);
+  VELOURS_FROM_LIBCURL(easy_cleanup);
+  VELOURS_FROM_LIBCURL(slist_append);
+  VELOURS_FROM_LIBCURL(slist_free_all);
+};
+
+const Libcurl& libcurl() {
+  static const Libcurl loaded;
+  return loaded;
+}
 
 std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* unread) {
   auto& rest = *static_cast<std::string_view*>(unread);
@@ -53,17 +83,17 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
 
 }  // namespace
 
-bool can_send() { return true; }
+void expect_libcurl() { libcurl(); }
 
 void send(const Server& server, const std::string& from, const std::string& to, std::string_view mime) {
   const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> recipients(
-      curl_slist_append(nullptr, ("<" + to + ">").c_str()), curl_slist_free_all);
+      libcurl().slist_append(nullptr, ("<" + to + ">").c_str()), libcurl().slist_free_all);
   std::array<char, CURL_ERROR_SIZE> detail{};
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(curl_easy_init(), curl_easy_cleanup);
+  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(libcurl().easy_init(), libcurl().easy_cleanup);
   if (!curl || !recipients) throw std::bad_alloc();
   const auto set = [&](CURLoption option, auto value) {
-    if (const CURLcode code = curl_easy_setopt(curl.get(), option, value); code != CURLE_OK)
-      fail(code, curl_easy_strerror(code), 0);
+    if (const CURLcode code = libcurl().easy_setopt(curl.get(), option, value); code != CURLE_OK)
+      fail(code, libcurl().easy_strerror(code), 0);
   };
 
   set(CURLOPT_ERRORBUFFER, detail.data());
@@ -85,11 +115,11 @@ void send(const Server& server, const std::string& from, const std::string& to, 
   set(CURLOPT_READFUNCTION, &read_piece);
   set(CURLOPT_READDATA, &mime);
 
-  const CURLcode code = curl_easy_perform(curl.get());
+  const CURLcode code = libcurl().easy_perform(curl.get());
   if (code == CURLE_OK) return;
   long reply = 0;
-  curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply);
-  fail(code, detail.front() != '\0' ? detail.data() : curl_easy_strerror(code), reply);
+  libcurl().easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &reply);
+  fail(code, detail.front() != '\0' ? detail.data() : libcurl().easy_strerror(code), reply);
 }
 
 #endif

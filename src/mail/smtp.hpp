@@ -22,8 +22,8 @@ class Refused : public Error {
   using Error::Error;
 };
 
-/// False in a build without libcurl.
-bool can_send();
+/// Throws Error if the build has no libcurl, or it cannot be loaded.
+void expect_libcurl();
 
 /// Throws Refused, or Error if the server cannot be used at all.
 void send(const Server& server, const std::string& from, const std::string& to, std::string_view mime);

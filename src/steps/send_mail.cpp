@@ -65,8 +65,11 @@ mail::Server read_server(Check& check) {
                                                        : mail::Security::starttls,
                       .user = check[user_param].text(),
                       .ca_file = check[ca_file_param] ? std::filesystem::absolute(check[ca_file_param].text()) : ""};
-  if (!mail::can_send())
-    check.error(check.where(), "this Velours was built without mail; build it with libcurl, or set `dry_run: true`");
+  try {
+    mail::expect_libcurl();
+  } catch (const Error& error) {
+    check.error(check.where(), error.what());
+  }
 
   static const std::regex form(R"((?:[\w.-]+|\[[\da-fA-F:]+\])(?::([1-9]\d{0,4}))?)");
   constexpr std::size_t longest = 260;

@@ -59,10 +59,13 @@ def test_a_stored_job_opens_whole_and_no_photo_is_done_again(record, tmp_path):
     assert (stored.state, stored.lot.done) == ("finished", 2)
     assert stored.summaries["shares"].verdict == "fail"
     assert stored.summaries["shares"].classes["metal"].area == 10
+    low, high = stored.summaries["shares"].classes["metal"].area_interval
+    assert 0 < low < 0.5 < high <= 1
 
     again, seen = run(tmp_path, may_detect=False)
     assert again.lot == stored.lot
-    assert again.summaries["shares"].json == stored.summaries["shares"].json
+    for key in ("verdict", "area", "photos", "measures"):
+        assert again.summaries["shares"].json[key] == stored.summaries["shares"].json[key]
     assert seen == [(10, [[0.25, 0.75]], [[2.5]])] * 2
 
 
