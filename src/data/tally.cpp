@@ -37,7 +37,7 @@ void Tally::add(const PhotoInfo& photo, const Look& look, const Instances& insta
   }
   // An empty belt looks the same whether it runs or not, and weighs nothing either way.
   sample.repeats = !rules().counts_repeats && stills_.repeats(look, instances) && !amounts.empty();
-  series_.samples.push_back(std::move(sample));
+  samples_.add(sample);
 }
 
 std::int64_t Tally::uncovered_area(const Instances& instances) {
@@ -52,6 +52,7 @@ std::int64_t Tally::uncovered_area(const Instances& instances) {
 }
 
 Composition Tally::conclude(const Lot& lot) && {
+  series_.samples = std::move(samples_).unpack();
   flag_departures(series_);
   Composition result = compose(series_, series_.all(), lot);
   const Measures usual = usual_measures(series_);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "data/series.hpp"
+#include "data/packed_samples.hpp"
 #include "data/stills.hpp"
 
 namespace velours {
@@ -19,7 +19,8 @@ class Tally {
  private:
   std::int64_t uncovered_area(const Instances& instances);
 
-  Series series_;
+  Series series_;  // without its samples until the end
+  PackedSamples samples_;
   Stills stills_;
   Mask region_;  // at the size of the latest photo
 };

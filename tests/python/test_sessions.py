@@ -1,4 +1,5 @@
 import gc
+import importlib
 import io
 import json
 import logging
@@ -165,6 +166,7 @@ def test_other_threads_run_while_the_library_works(demo, scenes):
 
 
 def test_ten_thousand_frames_leave_memory_flat(example, frames, tmp_path):
+    importlib.import_module("torchvision")  # for the operators that the model names
     model = torch.jit.load(example / "models/detector.pt")
     model.transform.min_size, model.transform.max_size = (32,), 32
     model.rpn._post_nms_top_n = {"training": 2, "testing": 2}

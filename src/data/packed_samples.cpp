@@ -1,0 +1,102 @@
+#include "data/packed_samples.hpp"
+
+#include <bit>
+
+namespace velours {
+namespace {
+
+enum Trait : std::uint64_t { has_time = 1, repeats = 2, capped = 4, blank = 8 };
+
+// Numbers are stored seven bits at a time, and the eighth says that more follow.
+constexpr unsigned digit_bits = 7;
+constexpr std::uint64_t more = 1U << digit_bits;
+
+}  // namespace
+
+void PackedSamples::add(const Sample& sample) {
+  constexpr std::size_t page_bytes = 64'000;
+  constexpr std::size_t room_for_a_sample = 1000;
+  if (pages_.empty() || pages_.back().size() + room_for_a_sample > page_bytes)
+    pages_.emplace_back().reserve(page_bytes);
+
+  const auto bit = [](bool holds, std::uint64_t trait) { return holds ? trait : 0; };
+  put(bit(sample.time.has_value(), has_time) | bit(sample.repeats, repeats) | bit(sample.capped, capped) |
+      bit(sample.blank, blank));
+  if (sample.time) put(sample.time->time_since_epoch().count());
+  put(sample.name, latest_name_);
+  put(sample.camera_time, latest_camera_time_);
+  put(sample.assumed_area);
+  for (const float measure : sample.measures) put(std::bit_cast<std::uint32_t>(measure));
+  put(sample.amounts.size());
+  for (const Amount& amount : sample.amounts) {
+    put(amount.class_index);
+    put(amount.count);
+    put(amount.area);
+    put(static_cast<std::uint64_t>(amount.squared_areas));
+  }
+}
+
+std::deque<Sample> PackedSamples::unpack() && {
+  latest_name_.clear();
+  latest_camera_time_.clear();
+  std::deque<Sample> samples;
+  for (const std::string& page : pages_) {
+    for (unread_ = page; !unread_.empty();) samples.push_back(take_sample());
+  }
+  pages_.clear();
+  return samples;
+}
+
+Sample PackedSamples::take_sample() {
+  Sample sample;
+  const std::uint64_t traits = take();
+  sample.repeats = (traits & repeats) != 0;
+  sample.capped = (traits & capped) != 0;
+  sample.blank = (traits & blank) != 0;
+  if ((traits & has_time) != 0) sample.time = Time(std::chrono::milliseconds(take()));
+  sample.name = take(latest_name_);
+  sample.camera_time = take(latest_camera_time_);
+  sample.assumed_area = static_cast<std::int64_t>(take());
+  for (float& measure : sample.measures) measure = std::bit_cast<float>(static_cast<std::uint32_t>(take()));
+  sample.amounts.resize(take());
+  for (Amount& amount : sample.amounts) {
+    amount.class_index = static_cast<std::uint32_t>(take());
+    amount.count = static_cast<std::uint32_t>(take());
+    amount.area = static_cast<std::int64_t>(take());
+    amount.squared_areas = static_cast<double>(take());
+  }
+  return sample;
+}
+
+void PackedSamples::put(std::uint64_t number) {
+  for (; number >= more; number >>= digit_bits) pages_.back().push_back(static_cast<char>(number | more));
+  pages_.back().push_back(static_cast<char>(number));
+}
+
+void PackedSamples::put(const std::string& text, std::string& before) {
+  const auto own = std::ranges::mismatch(text, before).in1;
+  put(own - text.begin());
+  put(text.end() - own);
+  pages_.back().append(own, text.end());
+  before = text;
+}
+
+std::uint64_t PackedSamples::take() {
+  std::uint64_t number = 0;
+  for (unsigned shift = 0;; shift += digit_bits) {
+    const std::uint64_t byte = static_cast<unsigned char>(unread_.front());
+    unread_.remove_prefix(1);
+    number |= (byte % more) << shift;
+    if (byte < more) return number;
+  }
+}
+
+const std::string& PackedSamples::take(std::string& before) {
+  before.resize(take());
+  const std::size_t length = take();
+  before += unread_.substr(0, length);
+  unread_.remove_prefix(length);
+  return before;
+}
+
+}  // namespace velours
