@@ -35,6 +35,7 @@ class Libcurl {
   }
 
  public:
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it names a member
 #define VELOURS_FROM_LIBCURL(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
   VELOURS_FROM_LIBCURL(easy_init);
   VELOURS_FROM_LIBCURL(easy_setopt);
