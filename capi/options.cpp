@@ -1,3 +1,4 @@
+#include "core/host_memory.hpp"
 #include "handles.hpp"
 
 using namespace velours;
@@ -5,6 +6,10 @@ using namespace velours::capi;
 
 static_assert(static_cast<int>(LogLevel::info) == VELOURS_LOG_INFO &&
               static_cast<int>(LogLevel::warning) == VELOURS_LOG_WARNING);
+
+velours_status velours_available_memory(int64_t* bytes) {
+  return guarded([&] { need(bytes, "bytes") = free_host_bytes(); });
+}
 
 velours_status velours_options_new(velours_options** options) {
   return guarded([&] { give(options, [] { return JobOptions(); }); });

@@ -55,6 +55,19 @@ velours_status velours_photo_from_device_pixels(const velours_frame* frame, void
   return give_photo(photo, [&] { return borrow_device_photo(frame_of(frame), cuda_stream, info_of(name, unix_ms)); });
 }
 
+velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** paths) {
+  return guarded([&] {
+    const std::vector<std::string> places = texts(files_or_folders, count, "files_or_folders");
+    give(paths, [&] {
+      std::string found;
+      for (const PhotoFile& photo : find_photos(std::vector<std::filesystem::path>(places.begin(), places.end()))) {
+        found += photo.path.string() + '\0';
+      }
+      return found;
+    });
+  });
+}
+
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info) {
   return guarded([&] { need(info, "info") = &need(photo, "photo").info; });
 }

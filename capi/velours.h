@@ -73,6 +73,10 @@ velours_status velours_fail(velours_status status, const char* message);
 /* Frees any new handle. NULL is fine. Alone. */
 void velours_free(void* handle);
 
+/* The bytes that this process can still take: the least that the machine, its cgroups and its limits allow. Any thread.
+ */
+velours_status velours_available_memory(int64_t* bytes);
+
 /* New: a copy of the bytes. Then borrowed, with a zero byte after the last; shared. */
 typedef struct velours_bytes velours_bytes;
 velours_status velours_bytes_new(const void* data, size_t size, velours_bytes** bytes);
@@ -180,6 +184,9 @@ velours_status velours_photo_from_pixels(const velours_frame* frame, const char*
  * cudaStream_t that writes them; NULL is the default stream. */
 velours_status velours_photo_from_device_pixels(const velours_frame* frame, void* cuda_stream, const char* name,
                                                 const int64_t* unix_ms, velours_photo** photo);
+
+/* New. The absolute paths of the photos that a job would take, in its order, each followed by a zero byte. */
+velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** paths);
 
 /* Borrowed. */
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info);

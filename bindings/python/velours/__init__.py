@@ -16,7 +16,7 @@ from .instances import Instance, Instances, Opinion
 from .job import Job, JobStatus, Progress, job_status, plan
 from .labels import Crop, Crops, Labels
 from .mask import Mask, iou_matrix, priority_nms
-from .photo import Photo
+from .photo import Photo, find_photos
 from .pipeline import Pipeline, schemas
 from .results import Results
 from .schema import Param, Port, Schema
@@ -58,6 +58,7 @@ __all__ = [
     "Share",
     "Step",
     "data_type",
+    "find_photos",
     "iou_matrix",
     "job_status",
     "plan",

@@ -98,6 +98,7 @@ def _view(struct: Any) -> Any:
 # The arguments of the functions that return a status.
 FUNCTIONS: dict[str, list[Any]] = {
     "last_diagnostics": [_view(Diagnostic), POINTER(size)],
+    "available_memory": [POINTER(i64)],
     "bytes_new": [address, size, new],
     "bytes_read": [handle, POINTER(text), POINTER(size)],
     "mask_from_runs": [i32, i32, address, size, new],
@@ -121,6 +122,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "photo_from_bytes": [address, size, text, POINTER(i64), new],
     "photo_from_pixels": [POINTER(Frame), text, POINTER(i64), new],
     "photo_from_device_pixels": [POINTER(Frame), address, text, POINTER(i64), new],
+    "find_photos": [texts, size, new],
     "photo_describe": [handle, _view(PhotoInfo)],
     "photo_pixels": [handle, POINTER(Frame)],
     "value_type": [handle, POINTER(text)],

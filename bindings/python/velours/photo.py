@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
-from ._calls import Handle, PathLike, borrowed, decode, new, outputs, view
+from ._calls import Handle, PathLike, borrowed, c_texts, decode, new, outputs, view
 from .errors import InvalidArgument
 
 PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "gray"]
@@ -136,3 +136,10 @@ class Photo:
 
     def __repr__(self) -> str:
         return f"<Photo {self.name!r}>"
+
+
+def find_photos(*files_or_folders: PathLike) -> list[Path]:
+    """The photos that a job would take, in its order."""
+    paths = new("find_photos", c_texts(files_or_folders), len(files_or_folders))
+    start, size = outputs("bytes_read", paths)
+    return [Path(os.fsdecode(path)) for path in ctypes.string_at(start, size.value).split(b"\0")[:-1]]

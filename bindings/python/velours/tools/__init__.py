@@ -1,0 +1,1 @@
+"""What `velours.train` and `velours.export` share."""

@@ -1,0 +1,69 @@
+"""Model files, in and out."""
+
+import io
+import json
+import os
+import zipfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import timm
+import torch
+from torch import Tensor, nn
+
+from ..errors import Error
+from .command import first_line
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[IO[bytes]]:
+    """The file appears whole or not at all."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    partial = file.with_name(f".{file.name}.partial")
+    try:
+        with partial.open("wb") as stream:
+            yield stream
+            stream.flush()
+            os.fsync(stream.fileno())
+        partial.replace(file)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def save_model(scripted: nn.Module, file: Path, card: Mapping[str, Any]) -> None:
+    """`card` travels in the file, so that a pipeline need not repeat class names or preprocessing."""
+    archive = io.BytesIO()
+    torch.jit.save(scripted, archive, _extra_files={"velours.json": json.dumps(card)})
+    with zipfile.ZipFile(archive) as source, replacing(file) as stream, zipfile.ZipFile(stream, "w") as target:
+        for record in source.infolist():
+            # Debug records only serve stack traces, and hold the paths of the machine that did the scripting.
+            if not record.filename.endswith(".debug_pkl"):
+                target.writestr(zipfile.ZipInfo(record.filename), source.read(record), record.compress_type)
+
+
+def read_weights(file: Path) -> dict[str, Tensor]:
+    """A state_dict, alone or in a checkpoint, from PyTorch or safetensors. No code in the file is run."""
+    if not file.is_file():
+        raise Error(f"{file}: there is no such file")
+    try:
+        return timm.models.load_state_dict(str(file), weights_only=True)  # type: ignore[attr-defined]
+    except Exception as error:  # each format has its own
+        raise Error(
+            f"{file}: it holds no plain weights ({first_line(error)}); save them with "
+            "torch.save(model.state_dict(), file)"
+        ) from None
+
+
+def load_weights(model: nn.Module, weights: Mapping[str, Tensor], source: object, *, spare: bool = False) -> None:
+    """Fills every part of the model. With `spare`, the weights may also be for parts that it lacks."""
+    try:
+        missing, unexpected = model.load_state_dict(weights, strict=False)
+    except RuntimeError as error:
+        reason = str(error).splitlines()[1].strip()
+    else:
+        if not missing and (spare or not unexpected):
+            return
+        reason = f"it lacks {missing[0]}" if missing else f"the network has no {unexpected[0]}"
+    raise Error(f"{source}: these weights are for another network: {reason}")

@@ -1,0 +1,1 @@
+"""Trains a Mask R-CNN or a crop classifier: `python -m velours.train --help`."""

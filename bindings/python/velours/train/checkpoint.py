@@ -1,0 +1,47 @@
+"""Lets a training go on where it stopped."""
+
+import hashlib
+from dataclasses import asdict
+from pathlib import Path
+
+import torch
+
+from ..errors import Error, InvalidArgument
+from ..tools.command import first_line
+from ..tools.files import replacing
+from .settings import Settings
+from .task import Task
+
+
+class Checkpoint:
+    def __init__(self, folder: Path, task: Task, settings: Settings) -> None:
+        self.file = folder / "checkpoint.pt"
+        self._model = task.model
+        files = [(file.name, file.stat().st_size) for file, _ in task.examples]
+        self._identity = {f"--{name.replace('_', '-')}": str(one) for name, one in asdict(settings).items()} | {
+            "--weights": str(settings.weights and settings.weights.name),
+            "the labelled photos": hashlib.sha256(repr((task.classes, files)).encode() + task.describe_labels()).hexdigest(),
+        }
+
+    def save(self, step: int, optimiser: torch.optim.Optimizer) -> None:
+        state = {"model": self._model.state_dict(), "optimiser": optimiser.state_dict()}
+        with replacing(self.file) as stream:
+            torch.save({"identity": self._identity, "step": step, **state}, stream)
+
+    def restore(self, optimiser: torch.optim.Optimizer) -> int:
+        """The steps that are done."""
+        if not self.file.exists():
+            return 0
+        try:
+            saved = torch.load(self.file, map_location="cpu", weights_only=True, mmap=True)
+            changed = [name for name, now in self._identity.items() if saved["identity"][name] != now]
+        except Exception as error:  # a damaged file can raise anything
+            raise Error(f"{self.file} cannot be read ({first_line(error)}); add --restart to begin again") from None
+        if changed:
+            raise InvalidArgument(
+                f"{self.file} is of a training that differs in {' and '.join(changed)}; "
+                "change that back to go on, or add --restart to begin again"
+            )
+        self._model.load_state_dict(saved["model"])
+        optimiser.load_state_dict(saved["optimiser"])
+        return int(saved["step"])

@@ -1,0 +1,177 @@
+"""The training loop. Each step draws from a random stream of its own, so a resumed training ends as an unbroken one."""
+
+import math
+import signal
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from threading import Event
+
+import numpy as np
+import torch
+from torch import nn
+from tqdm import tqdm
+
+from ..errors import Cancelled, Error, OutOfMemory
+from ..tools.command import say
+from .checkpoint import Checkpoint
+from .memory import Meter, as_text, choose_piece, is_out_of_memory
+from .settings import Settings
+from .task import Sample, Task
+
+_CHECKPOINT_SECONDS = 60
+_WARM_UP_SHARE = 0.05
+_PRETRAINED_PACE = 3  # times the learning rate, as a fraction of a weight's usual size
+
+
+class Batches:
+    """Every example once in each epoch, and those of rare classes more often."""
+
+    def __init__(self, task: Task, settings: Settings) -> None:
+        self._task, self._settings = task, settings
+        counts = Counter(name for _, names in task.examples for name in names)
+        repeats = {name: min(round(math.sqrt(max(counts.values()) / count)), 4) for name, count in counts.items()}
+        each = [max((repeats[name] for name in names), default=1) for _, names in task.examples]
+        epoch = np.repeat(np.arange(len(each)), each)
+        self._order = lru_cache(2)(lambda number: np.random.default_rng([settings.seed, 0, number]).permutation(epoch))
+        self._epoch_length = len(epoch)
+        self.count = math.ceil(settings.epochs * len(epoch) / settings.batch)
+
+    def from_step(self, first: int, threads: int) -> Iterator[list[Sample]]:
+        """The next batch is prepared while this one is in use."""
+        size = self._settings.batch
+        with ThreadPoolExecutor(threads) as pool:
+            coming = pool.map(self._sample, range(first * size, (first + 1) * size))
+            for step in range(first + 1, self.count + 1):
+                batch = list(coming)
+                coming = pool.map(self._sample, range(step * size, min(step + 1, self.count) * size))
+                yield batch
+
+    def _sample(self, position: int) -> Sample:
+        epoch, place = divmod(position, self._epoch_length)
+        rng = np.random.default_rng([self._settings.seed, 1, position])
+        return self._task.sample(int(self._order(epoch)[place]), rng)
+
+
+@contextmanager
+def _stop_requests() -> Iterator[Event]:
+    """Ctrl-C and `kill` wait for the step in hand, so that the checkpoint is whole."""
+    requested = Event()
+    before = {one: signal.signal(one, lambda *_: requested.set()) for one in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield requested
+    finally:
+        for one, handler in before.items():
+            signal.signal(one, handler)
+
+
+class Training:
+    def __init__(self, task: Task, settings: Settings, device: torch.device) -> None:
+        self._task, self._settings, self._device = task, settings, device
+        self._model = task.model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        if settings.is_pretrained:
+            # With its statistics fixed, an example's gradient does not depend on what else is in its pass.
+            for part in self._model.modules():
+                if isinstance(part, nn.BatchNorm2d):
+                    part.eval()
+        self._optimiser = self._create_optimiser()
+        self._peak_rates = [group["lr"] for group in self._optimiser.param_groups]
+        self._meter = Meter(device)
+        self._piece = 1
+
+    def run(self, folder: Path, budget: int | None) -> None:
+        """Trains the task's model. Raises Cancelled, after a checkpoint, when it is asked to stop."""
+        settings = self._settings
+        checkpoint = Checkpoint(folder, self._task, settings)
+        done = checkpoint.restore(self._optimiser)
+        self._fit_into(budget)
+        batches = Batches(self._task, settings)
+        if done:
+            say(f"Going on from step {done} of {batches.count}.")
+
+        started = saved = time.monotonic()
+        threads = 1 if self._device.type == "cpu" else torch.get_num_threads()
+        recent = 0.0
+        with _stop_requests() as stop, tqdm(total=batches.count, initial=done, unit="step", disable=None) as bar:
+            for step, batch in enumerate(batches.from_step(done, threads), start=done + 1):
+                loss = self._step(step, batches.count, batch)
+                recent += (loss - recent) / min(step - done, 50)
+                bar.set_postfix_str(f"loss {recent:.3f}", refresh=False)
+                bar.update()
+                if stop.is_set() or time.monotonic() - saved > _CHECKPOINT_SECONDS or step == batches.count:
+                    checkpoint.save(step, self._optimiser)
+                    saved = time.monotonic()
+                    if bar.disable:  # a log file gets a line in place of the bar
+                        say(f"Step {step} of {batches.count}, loss {recent:.3f}.")
+                if stop.is_set():
+                    raise Cancelled(f"stopped after step {step} of {batches.count}; the same command goes on")
+        say(f"Trained in {(time.monotonic() - started) / 60:.1f} minutes, with at most {as_text(self._meter.peak())}.")
+
+    def _create_optimiser(self) -> torch.optim.Optimizer:
+        """Under batch normalisation the size of weights is arbitrary: it differs tenfold between ResNets' recipes."""
+        rate = self._settings.learning_rate
+        pretrained = {id(weights) for weights in self._task.pretrained_parts()}
+
+        def rate_for(weights: nn.Parameter) -> float:
+            usual_size = float(weights.detach().square().mean().sqrt())
+            return rate * min(_PRETRAINED_PACE * usual_size, 1) if id(weights) in pretrained else rate
+
+        groups = [
+            {"params": [weights], "lr": rate_for(weights), "weight_decay": 0.05 if weights.dim() > 1 else 0}
+            for weights in self._model.parameters()
+            if weights.requires_grad
+        ]
+        return torch.optim.AdamW(groups, fused=True)
+
+    def _fit_into(self, budget: int | None) -> None:
+        """The trial steps leave the model as they found it."""
+        statistics = [buffer.clone() for buffer in self._model.buffers()]
+        trained = [group["params"][0] for group in self._optimiser.param_groups]
+        like_optimiser_state = [] if self._optimiser.state else [torch.ones_like(one) for one in 2 * trained]
+
+        def try_step(size: int, count: int) -> None:
+            self._task.loss([self._task.largest_sample(size) for _ in range(count)], self._device).backward()  # type: ignore[no-untyped-call]
+
+        if budget is not None:
+            self._meter.keep_lean()
+        size, batch = self._settings.size, self._settings.batch
+        self._piece = choose_piece(try_step, self._meter, size, batch, budget, self._task.noun)
+        del like_optimiser_state
+        for buffer, before in zip(self._model.buffers(), statistics, strict=True):
+            buffer.copy_(before)
+
+    def _step(self, step: int, step_count: int, batch: Sequence[Sample]) -> float:
+        progress = (step - 0.5) / step_count
+        factor = min(progress / _WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * progress)) / 2
+        for group, peak in zip(self._optimiser.param_groups, self._peak_rates, strict=True):
+            group["lr"] = peak * factor
+        while (loss := self._find_gradients(step, batch)) is None:
+            if self._piece == 1:
+                raise OutOfMemory(f"memory ran out at step {step}; free some, and the same command goes on")
+            self._piece //= 2
+            say(f"Memory ran short: going on with {self._piece} at a time.")
+        if not nn.utils.clip_grad_norm_(self._model.parameters(), max_norm=5).isfinite():
+            raise Error(f"the training diverged at step {step}; lower --learning-rate, and add --restart")
+        self._optimiser.step()
+        return loss
+
+    def _find_gradients(self, step: int, batch: Sequence[Sample]) -> float | None:
+        """The loss, or None if memory ran out."""
+        torch.manual_seed(self._settings.seed << 32 | step)
+        self._optimiser.zero_grad()
+        total = 0.0
+        try:
+            for first in range(0, len(batch), self._piece):
+                piece = batch[first : first + self._piece]
+                loss = self._task.loss(piece, self._device) * len(piece) / len(batch)
+                loss.backward()  # type: ignore[no-untyped-call]
+                total += loss.item()
+        except (RuntimeError, MemoryError) as error:
+            if is_out_of_memory(error):
+                return None
+            raise
+        return total

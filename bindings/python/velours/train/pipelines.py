@@ -1,0 +1,68 @@
+"""The pipelines that come with a trained model."""
+
+_SUMMING_UP = """
+  unique:
+    type: priority_nms
+    in: {{instances: {source}}}
+
+  shares:
+    type: composition
+    in: {{instances: unique}}{options}
+
+  instances:
+    type: save_coco
+    in: {{instances: unique}}
+
+  report:
+    type: report
+    in: {{composition: shares, instances: unique}}
+"""
+
+_WHOLE_PHOTO = """\
+steps:
+  detect:
+    type: mask_detect
+    model: model.pt  # it carries its classes and its size
+"""
+
+_TILED = """\
+steps:
+  tiles:
+    type: tile
+    size: {side}  # as in training
+
+  detect:
+    type: mask_detect
+    in: {{tiles: tiles}}
+    model: model.pt  # it carries its classes and its size
+
+  glued:
+    type: glue
+    in: {{instances: detect}}
+"""
+
+CLASSIFIER_PIPELINE = """\
+# For photos of one object each. On a belt, put a detector in place of `whole_photo`.
+steps:
+  objects:
+    type: whole_photo
+
+  crops:
+    type: crop
+    in: {instances: objects}
+
+  classify:
+    type: classify
+    in: {crops: crops}
+    model: model.pt  # it carries its classes and its preprocessing
+
+  named:
+    type: merge_labels
+    in: {instances: objects, labels: [classify]}
+""" + _SUMMING_UP.format(source="named", options="\n    ignore: [unclassified]\n    stills: count_all")
+
+
+def detector_pipeline(tile: int | None) -> str:
+    if tile is None:
+        return _WHOLE_PHOTO + _SUMMING_UP.format(source="detect", options="")
+    return _TILED.format(side=tile) + _SUMMING_UP.format(source="glued", options="")

@@ -1,0 +1,41 @@
+"""What the training loop needs to know of a kind of model."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+
+Sample = tuple[Tensor, Any]
+"""Normalised pixels of shape (3, height, width), and what the model should make of them."""
+
+
+class Task(Protocol):
+    model: nn.Module
+    classes: list[str]
+    examples: list[tuple[Path, set[str]]]
+    """Each photo, and the classes that it shows."""
+    noun: str
+    """What to call an example."""
+
+    def pretrained_parts(self) -> list[nn.Parameter]:
+        """The weights that came from elsewhere."""
+
+    def sample(self, index: int, rng: Generator) -> Sample:
+        """An example, varied at random. Several threads call it."""
+
+    def largest_sample(self, size: int) -> Sample:
+        """One that takes as much memory as any would at this size."""
+
+    def loss(self, samples: Sequence[Sample], device: torch.device) -> Tensor:
+        """The mean over the samples."""
+
+    def describe_labels(self) -> bytes:
+        """Changes whenever the labels do."""
+
+    def card(self) -> dict[str, Any]: ...
+
+    def pipeline(self) -> str:
+        """The text of a pipeline file that runs model.pt."""
