@@ -30,11 +30,14 @@ dependencies:
   - nlohmann_json=3.12.0
   - cli11=2.7.2
   - doctest=2.5.2
-  # The demo, and the oracles of the tests
+  # The demo, the trainer, and the oracles of the tests
   - python=3.12.15
   - pytorch=2.13.0=cpu*
   - torchvision=0.28.0=cpu*
   - timm=1.0.27
+  - tqdm=4.70.1
+  - transformers=5.17.0
+  - ultralytics=8.4.25  # AGPL: an oracle of the tests, and no part of Velours
   - numpy=2.5.4
   - pillow=12.3.0
   - pycocotools=2.0.11

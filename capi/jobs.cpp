@@ -1,3 +1,4 @@
+#include "evaluation/files.hpp"
 #include "handles.hpp"
 #include "job/status.hpp"
 
@@ -43,4 +44,16 @@ velours_status velours_job_open(const char* folder, const velours_registry* regi
 
 velours_status velours_job_read(const velours_job* job, const velours_job_view** view) {
   return guarded([&] { need(view, "view") = &need(job, "job").view; });
+}
+
+velours_status velours_evaluate(const char* job_folder, const char* labels, const char* step, double min_score,
+                                const char* const* ignore, size_t ignore_count, const char* rest,
+                                const char* out_folder, velours_bytes** json) {
+  return guarded([&] {
+    const EvaluationOptions options{text_or_empty(step), min_score, texts(ignore, ignore_count, "ignore"),
+                                    text_or_empty(rest), text_or_empty(out_folder)};
+    give(json, [&] {
+      return evaluation::evaluation_json(evaluate_job(text(job_folder, "job_folder"), text(labels, "labels"), options));
+    });
+  });
 }

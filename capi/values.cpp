@@ -2,6 +2,7 @@
 
 #include "data/composition_files.hpp"
 #include "data/report_files.hpp"
+#include "data/tiles.hpp"
 #include "handles.hpp"
 
 using namespace velours;
@@ -110,6 +111,7 @@ velours_value::velours_value(Value held) : value(std::move(held)) {
   if (value.type() == Labels::type_name) view = describe(value.get<Labels>(), arena);
   if (value.type() == Composition::type_name)
     json = view.emplace<velours_composition>(describe(value.get<Composition>(), arena)).json;
+  if (value.type() == Tiles::type_name) json = arena.keep(tiles_json(value.get<Tiles>()));
   if (value.type() == TimeSlices::type_name) json = arena.keep(slices_json(value.get<TimeSlices>()));
   if (value.type() == CropTree::type_name) json = arena.keep(tree_json(value.get<CropTree>()));
   if (value.type() == ReportPage::type_name) json = arena.keep(page_json(value.get<ReportPage>()));

@@ -276,7 +276,8 @@ velours_status velours_value_crops(const velours_value* value, const velours_cro
 velours_status velours_value_labels(const velours_value* value, const velours_labels** labels);
 velours_status velours_value_composition(const velours_value* value, const velours_composition** composition);
 velours_status velours_value_object(const velours_value* value, void** object);
-/* Borrowed. A composition, time_slices or crop_tree as its step's JSON file, or a report_page as its title and html. */
+/* Borrowed. A composition, time_slices or crop_tree as its step's JSON file, a report_page as its title and html, or
+ * tiles as {"width", "height", "tiles": [[x0, y0, x1, y1], …]}. */
 velours_status velours_value_json(const velours_value* value, const char** json);
 /* New. */
 velours_status velours_value_photo(const velours_value* value, velours_photo** photo);
@@ -536,6 +537,12 @@ velours_status velours_job_run(const velours_pipeline* pipeline, const char* con
 velours_status velours_job_open(const char* folder, const velours_registry* registry, velours_job** job);
 /* Borrowed; shared. */
 velours_status velours_job_read(const velours_job* job, const velours_job_view** view);
+
+/* New; any thread. Does what `velours evaluate` does, and gives the JSON that it writes. `step`, `rest` and
+ * `out_folder` may be NULL. */
+velours_status velours_evaluate(const char* job_folder, const char* labels, const char* step, double min_score,
+                                const char* const* ignore, size_t ignore_count, const char* rest,
+                                const char* out_folder, velours_bytes** json);
 
 #ifdef __cplusplus
 }

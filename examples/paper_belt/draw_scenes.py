@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from pycocotools import mask as coco_mask
 
-from scenes import CLASSES, PHOTO_SIZE, demo_scene
+from scenes import CLASSES, PHOTO_SIZE, Photo, demo_scene
 
 JPEG_QUALITY = 88
 FIRST_TIME, TIME_STEP = datetime(2026, 6, 1, 6, 5), timedelta(minutes=10)
@@ -35,15 +36,16 @@ def dated(time: datetime) -> Image.Exif:
     return exif
 
 
-def draw_scenes(folder: Path, count: int, seed: int) -> None:
+def write_photos(folder: Path, photos: Iterable[Photo], seed: int) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for image_id in range(1, count + 1):
-        photo = demo_scene(seed, image_id).photograph(PHOTO_SIZE)
+    for image_id, photo in enumerate(photos, start=1):
         file_name = f"synthetic-{image_id:03}.jpg"
         photo.image.save(folder / file_name, quality=JPEG_QUALITY, exif=dated(FIRST_TIME + (image_id - 1) * TIME_STEP))
-        images.append({"id": image_id, "file_name": file_name, "width": PHOTO_SIZE[0], "height": PHOTO_SIZE[1]})
+        images.append(
+            {"id": image_id, "file_name": file_name, "width": photo.image.width, "height": photo.image.height}
+        )
         for class_name, mask in photo.visible_objects():
             annotations.append({"id": len(annotations) + 1, "image_id": image_id, **describe_object(class_name, mask)})
     truth = {
@@ -63,7 +65,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.count < 1 or arguments.seed < 0:
         parser.error("--count must be at least 1, and --seed at least 0")
-    draw_scenes(arguments.out_dir, arguments.count, arguments.seed)
+    scenes = (demo_scene(arguments.seed, number) for number in range(1, arguments.count + 1))
+    write_photos(arguments.out_dir, (scene.photograph(PHOTO_SIZE) for scene in scenes), arguments.seed)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,9 @@ struct Share {
   std::optional<Interval> mass_interval = {};
 };
 
+/// By area.
+VELOURS_API std::vector<Share> largest_first(std::vector<Share> shares);
+
 /// A limit on the share of a class or group.
 struct VELOURS_API Limit {
   std::string name;

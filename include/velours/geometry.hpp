@@ -20,6 +20,8 @@ struct Rect {
   int x1 = 0;
   int y1 = 0;
 
+  static Rect of(Size whole) { return {0, 0, whole.width, whole.height}; }
+
   [[nodiscard]] int width() const { return x1 - x0; }
   [[nodiscard]] int height() const { return y1 - y0; }
   [[nodiscard]] Size size() const { return {width(), height()}; }

@@ -25,6 +25,7 @@ struct Instance {
   Mask mask = Mask();
   std::vector<Opinion> opinions = {};  ///< Filled in by merge_labels.
   bool crowd = false;                  ///< COCO's iscrowd.
+  Rect tile = {};                      ///< Where it was found, between a search of tiles and `glue`.
 };
 
 struct Instances {
@@ -33,6 +34,14 @@ struct Instances {
   Size photo_size;
   std::vector<Instance> items = {};
   bool capped = false;  ///< The detector found more objects than it may return.
+};
+
+/// The parts of a photo that a detector searches one by one. One of them may be the whole photo.
+struct Tiles {
+  static constexpr const char* type_name = "tiles";
+
+  Size photo_size;
+  std::vector<Rect> items = {};
 };
 
 /// A view of the photo around one instance.

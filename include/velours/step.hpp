@@ -116,6 +116,8 @@ struct Step {
   bool surely_disjoint = false;
   /// Set by a summary that reads `Inputs::look`. A session measures each photo once for all of them.
   Look (*measure_look)(const Photo&, Gpu*) = nullptr;
+  /// It takes instances that are `in_tiles`.
+  bool glues = false;
 
   template <std::derived_from<Body> B>
   static Step of(Schema schema) {

@@ -54,6 +54,10 @@ struct Traits {
   std::vector<std::string> unwanted = {};
   /// What a pixel of each class weighs against the limits. Empty if they weigh alike.
   std::vector<double> weights = {};
+  /// The masks are only the boxes, filled.
+  bool boxes_only = false;
+  /// Each tile has its own instances, so that an object may be several. Only a step that glues them may read them.
+  bool in_tiles = false;
 };
 
 struct Inputs;

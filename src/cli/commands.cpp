@@ -7,6 +7,7 @@
 #include <cmath>
 #include <csignal>
 
+#include "cli/print_evaluation.hpp"
 #include "cli/print_job.hpp"
 #include "cli/print_plan.hpp"
 #include "cli/print_steps.hpp"
@@ -133,6 +134,12 @@ Exit status(const Arguments& arguments) {
   if (!job.usage.empty()) print_usage(job.usage);
   if (job.state == JobState::finished) print_outcome(job, arguments.folder);
   return Exit::done;
+}
+
+Exit evaluate(const Arguments& arguments) {
+  const Evaluation evaluation = evaluate_job(arguments.folder, arguments.labels, arguments.evaluation);
+  print_evaluation(evaluation);
+  return evaluation.lot.failed.empty() ? Exit::done : Exit::photos_failed;
 }
 
 Exit steps(const Arguments& arguments) {

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "velours/evaluation.hpp"
+
 namespace velours::cli {
 
 enum class Exit { done = 0, could_not_run = 1, wrong_usage = 2, photos_failed = 3 };
@@ -20,12 +22,15 @@ struct Arguments {
   bool restart = false;
   std::string step_type;
   bool markdown = false;
+  std::string labels;
+  EvaluationOptions evaluation;
 };
 
 Exit check(const Arguments& arguments);
 Exit plan(const Arguments& arguments);
 Exit run(const Arguments& arguments);
 Exit status(const Arguments& arguments);
+Exit evaluate(const Arguments& arguments);
 Exit steps(const Arguments& arguments);
 
 }  // namespace velours::cli

@@ -93,6 +93,24 @@ Exit dispatch(int count, char** words) {
       ->add_option("DIR", arguments.folder, "The job's folder")
       ->required();
 
+  CLI::App* evaluating = add_command("evaluate", evaluate, "Hold a job against COCO labels");
+  EvaluationOptions& evaluation = arguments.evaluation;
+  evaluating->add_option("DIR", arguments.folder, "The job's folder")->required();
+  evaluating->add_option("LABELS", arguments.labels, "A COCO file for some or all of its photos")->required();
+  evaluating->add_option("--step", evaluation.step, "Whose instances to judge (default: the last step's)")
+      ->type_name("STEP");
+  evaluating->add_option("--min-score", evaluation.min_score, "Leave out lower scores, from all but AP")
+      ->type_name("SCORE")
+      ->transform(without_comma)
+      ->check(CLI::Range(0.0, 1.0).description(""));
+  evaluating->add_option("--ignore", evaluation.ignore, "A class that has no share; may be repeated")
+      ->type_name("CLASS")
+      ->allow_extra_args(false);
+  evaluating->add_option("--rest", evaluation.rest, "The class of the pixels that no object covers")
+      ->type_name("CLASS");
+  evaluating->add_option("--out", evaluation.folder, "Where the page and the JSON go (default: the job's folder)")
+      ->type_name("DIR");
+
   CLI::App* describing = add_command("steps", steps, "List the step types, or describe one");
   CLI::Option* type = describing->add_option("TYPE", arguments.step_type, "A step type");
   describing->add_flag("--markdown", arguments.markdown, "Print the whole reference")->excludes(type);

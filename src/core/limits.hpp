@@ -9,6 +9,7 @@ namespace velours {
 constexpr int max_photo_side = 1'000'000;
 constexpr int max_photo_megapixels = 250;
 constexpr std::size_t max_objects_in_photo = 100'000;
+constexpr std::size_t max_tiles = 4096;
 constexpr std::size_t max_classes = 50'000;
 
 constexpr bool is_within_photo_limits(std::int64_t width, std::int64_t height) {

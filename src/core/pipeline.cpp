@@ -269,6 +269,10 @@ class Checker {
       return refuse(fmt::format("the input \"{}\" takes a value for {}, but {} gives one for {}{}", port.name,
                                 scope(port.scope), text, scope(from.type->scope), offers(node, port)));
     }
+    if (from.traits[name].in_tiles && !node.step.type->glues) {
+      return refuse(
+          fmt::format("{} searches tiles, so one object may be several; put a glue step in between", from.name));
+    }
     wire.source.port = name;
     wire.traits = from.traits[name];
     return wire;

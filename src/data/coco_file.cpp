@@ -229,8 +229,9 @@ CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::pat
       throw Error(
           fmt::format("it is {}×{}, and the limit is {} megapixels", size.width, size.height, max_photo_megapixels));
     }
-    Entry& entry = entries_.emplace(parts_backwards(path).front(), Entry{path, {size}})->second;
-    if (!images.emplace(identifier(field(image, "id")), &entry.instances).second) throw Error("its id is used twice");
+    Entry& entry =
+        entries_.emplace(parts_backwards(path).front(), Entry{path, identifier(field(image, "id")), {size}})->second;
+    if (!images.emplace(entry.id, &entry.instances).second) throw Error("its id is used twice");
   });
 
   for_each_entry(document.is_array() ? document : field(document, "annotations"), "annotations", [&](const json& item) {
@@ -250,7 +251,7 @@ CocoFile::CocoFile(const std::filesystem::path& file, const std::filesystem::pat
   });
 }
 
-const Instances& CocoFile::instances(const PhotoInfo& photo) const {
+const CocoFile::Entry& CocoFile::find(const PhotoInfo& photo) const {
   // The name of a photo from a file depends on what else is in the lot; its path does not.
   const std::filesystem::path whole_path = photo.file.empty() ? std::filesystem::path(photo.name) : photo.file;
   const Names path = parts_backwards(whole_path.string());
@@ -268,15 +269,21 @@ const Instances& CocoFile::instances(const PhotoInfo& photo) const {
   if (fitting.empty()) {
     const bool has_lookalike = std::ranges::any_of(
         entries_, [&](const auto& entry) { return differ_in_accent_form(entry.first, path.front()); });
-    throw Error(name + (has_lookalike
-                            ? " encodes the accents of this photo's name in another way; convert both to Unicode NFC"
-                            : " does not list this photo"));
+    if (!has_lookalike) throw Unlisted(name + " does not list this photo");
+    throw Error(name + " encodes the accents of this photo's name in another way; convert both to Unicode NFC");
   }
   if (fitting.count(fitting.begin()->first) > 1) {
     throw Error(fmt::format("both {} and {} in {} could be this photo", in_quotes(fitting.begin()->second->path),
                             in_quotes(std::next(fitting.begin())->second->path), name));
   }
-  return fitting.begin()->second->instances;
+  return *fitting.begin()->second;
+}
+
+void expect_labelled_size(Size upright, Size labelled) {
+  if (upright == labelled) return;
+  const bool turned = upright == Size{labelled.height, labelled.width};
+  throw Error(fmt::format("the photo is {}×{}, but it was labelled at {}×{}{}", upright.width, upright.height,
+                          labelled.width, labelled.height, turned ? ", before its EXIF rotation" : ""));
 }
 
 }  // namespace velours

@@ -52,6 +52,11 @@ std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repea
 
 }  // namespace
 
+std::vector<Share> largest_first(std::vector<Share> shares) {
+  std::ranges::stable_sort(shares, std::greater(), &Share::area);
+  return shares;
+}
+
 std::string_view to_string(Verdict verdict) {
   switch (verdict) {
     case Verdict::pass:

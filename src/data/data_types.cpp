@@ -27,6 +27,7 @@ VELOURS_STORED_FIELDS(Box, x0, y0, x1, y1)
 VELOURS_STORED_FIELDS(Opinion, step, class_name, score)
 VELOURS_STORED_FIELDS(Instance, id, class_name, score, box, mask, opinions, crowd)
 VELOURS_STORED_FIELDS(Instances, photo_size, items, capped)
+VELOURS_STORED_FIELDS(Tiles, photo_size, items)
 VELOURS_STORED_FIELDS(Crop, instance_id, class_name, rect, foreground)
 VELOURS_STORED_FIELDS(Crops, items)
 VELOURS_STORED_FIELDS(Label, instance_id, probabilities, descriptor)
@@ -78,6 +79,7 @@ DataType stored(std::string help) {
 std::vector<DataType> standard_data_types() {
   return {
       stored<Instances>("A photo's objects, each with a class, a score, a box and a mask."),
+      DataType::of<Tiles>("The parts of a photo to search one by one.", save<Tiles>, load<Tiles>),
       stored<Crops>("Views of a photo around some of its instances."),
       stored<Labels>("A classifier's probabilities for each crop."),
       stored<Composition>("A lot's shares, limits and verdict."),

@@ -62,6 +62,15 @@ struct Filters {
 
 }  // namespace
 
+bool is_readable(const Photo& photo) {
+  try {
+    std::ignore = photo.size();
+    return true;
+  } catch (const PhotoError&) {
+    return false;
+  }
+}
+
 void send_ahead(Gpu& gpu, const Photo& photo) {
   if (is_on(gpu, photo) || gpu.cache.find<Gpu::Upload>(photo, &gpu)) return;
   gpu.cache.add(photo, &gpu, gpu.start_upload(on_host(photo)));
@@ -81,12 +90,17 @@ Look look_of(const Photo& photo, Gpu* gpu) {
   return look;
 }
 
-void resize_photo(Gpu& gpu, const Photo& photo, const model::InputTransform& transform, Size resized, float* out) {
+void resize_photo(Gpu& gpu, const Photo& photo, Rect region, const model::InputTransform& transform, Size resized,
+                  float* out) {
   const Size padded = transform.padded(resized);
-  launch(gpu, ResizePhoto{view_of(gpu, photo), resized, padded.width, transform.normalise, out}, padded.area());
+  expect_inside(region, photo.size());
+  PixelView view = view_of(gpu, photo);
+  view.bytes += region.y0 * view.stride + std::ptrdiff_t{region.x0} * view.layout.bytes_per_pixel;
+  view.size = region.size();
+  launch(gpu, ResizePhoto{view, resized, padded.width, transform.normalise, out}, padded.area());
 }
 
-void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, int side,
+void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, Size size,
                    const model::Normaliser& normalise, float* out) {
   std::vector<Mask> foregrounds;
   Filters filters;
@@ -94,8 +108,8 @@ void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, in
   for (const Crop& crop : crops) {
     expect_inside(crop.rect, photo.size());
     foregrounds.push_back(crop.foreground.value_or(Mask()));
-    filters.add_side(crop.rect.width(), side);
-    filters.add_side(crop.rect.height(), side);
+    filters.add_side(crop.rect.width(), size.width);
+    filters.add_side(crop.rect.height(), size.height);
     table.add(crop.rect.y0, crop.rect.y1);
   }
   const MaskViews views(gpu, foregrounds);
@@ -107,13 +121,13 @@ void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, in
   const auto windows = upload(gpu, filters.windows);
   const auto weights = upload(gpu, filters.weights);
   const Bands rows = table.upload_to(gpu);
-  const Array<std::uint8_t> narrowed(gpu, table.threads() * side * Image::channels);
+  const Array<std::uint8_t> narrowed(gpu, table.threads() * size.width * Image::channels);
   launch(
       gpu,
-      StretchAcross{view_of(gpu, photo), uploaded.data(), rows, windows.data(), weights.data(), side, narrowed.data()},
-      table.threads() * side);
-  launch(gpu, StretchDown{narrowed.data(), rows, windows.data(), weights.data(), side, normalise, out},
-         std::ssize(crops) * side * side);
+      StretchAcross{view_of(gpu, photo), uploaded.data(), rows, windows.data(), weights.data(), size, narrowed.data()},
+      table.threads() * size.width);
+  launch(gpu, StretchDown{narrowed.data(), rows, windows.data(), weights.data(), size, normalise, out},
+         std::ssize(crops) * size.area());
 }
 
 }  // namespace velours::gpu

@@ -8,17 +8,21 @@
 
 namespace velours::gpu {
 
+/// For a photo that comes later: an unreadable one fails when its own turn comes.
+bool is_readable(const Photo& photo);
+
 /// Starts the photo on its way, unless it is there. However many steps read it, it goes up once.
 void send_ahead(Gpu& gpu, const Photo& photo);
 
 /// On the GPU if the photo is there, and otherwise on the CPU, with the same result. `gpu` may be null.
 Look look_of(const Photo& photo, Gpu* gpu);
 
-/// As InputTransform::apply.
-void resize_photo(Gpu& gpu, const Photo& photo, const model::InputTransform& transform, Size resized, float* out);
+/// As InputTransform::apply, on a region of the photo.
+void resize_photo(Gpu& gpu, const Photo& photo, Rect region, const model::InputTransform& transform, Size resized,
+                  float* out);
 
-/// Stretches each crop to a square, to the same bytes as LibTorch's antialiased resize gives on the CPU.
-void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, int side,
+/// Stretches each crop to `size`, to the same bytes as LibTorch's antialiased resize gives on the CPU.
+void stretch_crops(Gpu& gpu, const Photo& photo, std::span<const Crop> crops, Size size,
                    const model::Normaliser& normalise, float* out);
 
 }  // namespace velours::gpu

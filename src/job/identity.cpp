@@ -9,6 +9,8 @@
 #include <algorithm>
 #include <fstream>
 
+#include "core/text.hpp"
+
 namespace velours::job {
 namespace {
 
@@ -68,6 +70,17 @@ Recipe recipe_of(const Pipeline& pipeline) {
     }
   }
   return recipe;
+}
+
+std::vector<std::string> sources_in(const Recipe& recipe, const std::string& step) {
+  std::vector<std::string> sources;
+  const auto wires = recipe.find(step + ".in");
+  if (wires == recipe.end()) return sources;
+  for (std::string_view wire : split(trimmed(wires->second), ' ')) {
+    wire.remove_prefix(wire.find('=') + 1);
+    sources.emplace_back(wire.substr(0, wire.find('.')));
+  }
+  return sources;
 }
 
 }  // namespace velours::job

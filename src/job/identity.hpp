@@ -23,4 +23,7 @@ using Recipe = std::map<std::string, std::string>;
 
 Recipe recipe_of(const Pipeline& pipeline);
 
+/// The steps that are wired to `step`.
+std::vector<std::string> sources_in(const Recipe& recipe, const std::string& step);
+
 }  // namespace velours::job

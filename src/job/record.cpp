@@ -93,6 +93,15 @@ Recipe Record::recipe() const {
   return recipe;
 }
 
+std::vector<PhotoFile> Record::photos(std::string_view state) const {
+  std::vector<PhotoFile> found;
+  for (auto rows = database_.query("SELECT path, name FROM photos WHERE state = ? ORDER BY name", state);
+       rows.next();) {
+    found.push_back({rows.text(0), rows.text(1)});
+  }
+  return found;
+}
+
 Version Record::version(const PhotoFile& photo) const {
   auto rows = database_.query("SELECT stamp, checksum FROM photos WHERE path = ?", photo.path.native());
   return rows.next() ? Version{rows.text(0), rows.text(1)} : Version();

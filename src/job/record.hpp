@@ -37,6 +37,8 @@ class Record : public OutputFolder::Notes {
 
   /// Empty while no results are stored.
   [[nodiscard]] Recipe recipe() const;
+  /// Those of the latest run that are `done`, or `failed`.
+  [[nodiscard]] std::vector<PhotoFile> photos(std::string_view state) const;
   [[nodiscard]] Version version(const PhotoFile& photo) const;
   [[nodiscard]] Results results(const PhotoFile& photo) const;
   /// Its state is never `running`, which only the lock can tell.

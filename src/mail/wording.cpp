@@ -37,8 +37,7 @@ std::string verdict_word(Verdict verdict) {
 
 std::string share_lines(const Composition& lot) {
   constexpr std::size_t most = 20;
-  std::vector<Share> classes = lot.classes;
-  std::ranges::stable_sort(classes, std::greater(), &Share::area);
+  const std::vector<Share> classes = largest_first(lot.classes);
   std::string text = "Shares of the area:\n";
   for (const Share& share : std::span(classes).first(std::min(most, classes.size()))) {
     text += line(fmt::format("  {}: {} ({})", share.name, percent(share.area_share, lot.limit(share.name)),

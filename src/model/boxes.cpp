@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <numeric>
 
 namespace velours::model {
 namespace {
@@ -36,18 +37,26 @@ float as_float_limit(double limit) {
   return nearest > limit ? std::nextafter(nearest, -1.0F) : nearest;
 }
 
-std::vector<ScoredBox> box_nms(std::vector<ScoredBox> boxes, double max_iou, std::size_t limit) {
-  std::ranges::stable_sort(boxes, std::greater(), &ScoredBox::score);
+std::vector<std::size_t> box_nms_indices(std::span<const ScoredBox> boxes, double max_iou, std::size_t limit) {
+  std::vector<std::size_t> order(boxes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t index) { return boxes[index].score; });
   const float threshold = as_float_limit(max_iou);
   std::map<int, KeptBoxes> groups;
-  std::vector<ScoredBox> kept;
-  for (const ScoredBox& candidate : boxes) {
+  std::vector<std::size_t> kept;
+  for (const std::size_t index : order) {
     if (kept.size() == limit) break;
-    KeptBoxes& group = groups[candidate.group];
-    if (group.suppress(candidate.box, threshold)) continue;
-    group.add(candidate.box);
-    kept.push_back(candidate);
+    KeptBoxes& group = groups[boxes[index].group];
+    if (group.suppress(boxes[index].box, threshold)) continue;
+    group.add(boxes[index].box);
+    kept.push_back(index);
   }
+  return kept;
+}
+
+std::vector<ScoredBox> box_nms(const std::vector<ScoredBox>& boxes, double max_iou, std::size_t limit) {
+  std::vector<ScoredBox> kept;
+  for (const std::size_t index : box_nms_indices(boxes, max_iou, limit)) kept.push_back(boxes[index]);
   return kept;
 }
 

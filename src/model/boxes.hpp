@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <cstddef>
+#include <span>
 #include <vector>
 
 #include "mask/host_device.hpp"
@@ -80,7 +81,10 @@ float as_float_limit(double limit);
 
 /// The best `limit` boxes, by falling score and then input order, without those whose IoU with a better one of their
 /// group is above `max_iou`.
-std::vector<ScoredBox> box_nms(std::vector<ScoredBox> boxes, double max_iou, std::size_t limit);
+std::vector<ScoredBox> box_nms(const std::vector<ScoredBox>& boxes, double max_iou, std::size_t limit);
+
+/// The same, as indices into `boxes`.
+std::vector<std::size_t> box_nms_indices(std::span<const ScoredBox> boxes, double max_iou, std::size_t limit);
 
 /// From the pixels of one size of the image to those of another.
 Box rescale(Box box, Size from, Size to);

@@ -1,19 +1,14 @@
 #include "model/classifier.hpp"
 
-#include <ATen/ops/_upsample_bilinear2d_aa.h>
-#include <ATen/ops/cat.h>
-#include <ATen/ops/empty.h>
-#include <ATen/ops/from_blob.h>
-#include <ATen/ops/tensor.h>
+#include <ATen/ops/zeros.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <random>
 
-#include "gpu/array.hpp"
-#include "gpu/pixels.hpp"
 #include "model/footprint.hpp"
 #include "model/script.hpp"
+#include "model/stretch.hpp"
 #include "model/tensors.hpp"
 #include "model/torch_call.hpp"
 
@@ -24,14 +19,6 @@ constexpr int imagenet_size = 224;
 constexpr Rgb imagenet_mean{0.485F, 0.456F, 0.406F};
 constexpr Rgb imagenet_deviation{0.229F, 0.224F, 0.225F};
 
-/// 1×3×size×size bytes, as torchvision's Resize with antialiasing gives them.
-at::Tensor stretch(const Image& crop, int size) {
-  const auto [width, height] = crop.size();
-  const at::Tensor view = at::from_blob(const_cast<std::uint8_t*>(crop.row(0)), {1, height, width, Image::channels},
-                                        {height * crop.stride(), crop.stride(), Image::channels, 1}, at::kByte);
-  return at::_upsample_bilinear2d_aa(as_channels_first(view.contiguous()), {size, size}, /*align_corners=*/false);
-}
-
 /// A probe's picture. LibTorch's generator is the host's, and is left alone.
 Image noise(int size, unsigned brightest) {
   std::minstd_rand random(brightest);
@@ -39,6 +26,15 @@ Image noise(int size, unsigned brightest) {
     std::generate_n(bytes, size * size * Image::channels,
                     [&] { return static_cast<std::uint8_t>(random() % brightest); });
   });
+}
+
+/// The sizes that networks are made for, by their distance from `wanted`. The model's own goes first.
+std::vector<int> sizes_to_try(int wanted, std::optional<int> own) {
+  std::vector sizes{227, 260, 299, 300, 331, 380, 518};
+  for (int size = 4; size <= 640; size += size < 64 ? 4 : size < 320 ? 8 : 32) sizes.push_back(size);
+  std::ranges::stable_sort(sizes, {}, [&](int size) { return std::abs(size - wanted); });
+  if (own) sizes.insert(sizes.begin(), *own);
+  return sizes;
 }
 
 bool are_probabilities(const at::Tensor& scores, float rounding) {
@@ -56,8 +52,9 @@ class Classifier::Parts {
                                   options.deviation.value_or(card.deviation.value_or(imagenet_deviation)))),
         descriptors_(options.descriptors),
         precision_(options.precision) {
-    if (script.has("roi_heads") || script.has("anchor_generator")) throw Error("it is a detector, not a classifier");
-    const at::Tensor probes = normalised({stretch(noise(size_, 256), size_), stretch(noise(size_, 64), size_)});
+    if (card.detector || script.has("roi_heads") || script.has("anchor_generator"))
+      throw Error("it is a detector, not a classifier");
+    const at::Tensor probes = stretch(std::array{noise(size_, 256), noise(size_, 64)}, {size_, size_}, normalise_);
     const at::Tensor alone = choose_layout(script, probes.narrow(0, 0, 1));
     label_count = extent(alone, 1);
     if (label_count < 2) throw Error("it has one output; a classifier needs one for each class");
@@ -72,14 +69,15 @@ class Classifier::Parts {
   void move_to(Gpu& device) {
     gpu = &device;
     network_ = network_.on(device);
-    std::ignore = predict(as_channels_first(room_on_gpu(1).zero_()));
+    std::ignore = predict(as_channels_first(at::zeros({1, size_, size_, Image::channels}, floats_on(device))));
   }
 
   [[nodiscard]] std::vector<Prediction> classify(const Photo& photo, std::span<const Crop> crops,
                                                  std::size_t batch_size) const {
     std::vector<Prediction> predictions;
     for (const auto batch : batches_of(crops, batch_size)) {
-      std::ranges::move(predict(input_for(photo, batch)), std::back_inserter(predictions));
+      std::ranges::move(predict(stretch(gpu, photo, batch, {size_, size_}, normalise_)),
+                        std::back_inserter(predictions));
     }
     return predictions;
   }
@@ -98,34 +96,8 @@ class Classifier::Parts {
   /// How far the number format alone can move an output, as a fraction.
   [[nodiscard]] float rounding() const { return precision_ == Precision::fp32 ? 1e-3F : 3e-2F; }
 
-  [[nodiscard]] at::Tensor normalised(at::TensorList crops) const {
-    const auto per_channel = [](at::ArrayRef<float> values) { return at::tensor(values).view({1, -1, 1, 1}); };
-    return at::cat(crops)
-        .to(at::kFloat)
-        .div_(255)
-        .sub_(per_channel(normalise_.mean))
-        .div_(per_channel(normalise_.deviation));
-  }
-
-  [[nodiscard]] at::Tensor room_on_gpu(std::int64_t crops) const {
-    return at::empty({crops, size_, size_, Image::channels}, floats_on(*gpu));
-  }
-
-  [[nodiscard]] at::Tensor input_for(const Photo& photo, std::span<const Crop> crops) const {
-    if (gpu != nullptr) {
-      const at::Tensor input = room_on_gpu(std::ssize(crops));
-      gpu::stretch_crops(*gpu, photo, crops, size_, normalise_, input.mutable_data_ptr<float>());
-      return as_channels_first(input);
-    }
-    std::vector<at::Tensor> stretched;
-    for (const Crop& crop : crops) stretched.push_back(stretch(crop_pixels(photo.pixels(), crop), size_));
-    return normalised(stretched);
-  }
-
   [[nodiscard]] std::vector<std::vector<float>> rows_on_host(const at::Tensor& matrix) const {
-    const auto there = values_of(matrix);
-    const std::vector<float> values =
-        gpu != nullptr ? gpu::download(*gpu, there.data(), there.size()) : std::vector(there.begin(), there.end());
+    const std::vector<float> values = on_host(gpu, matrix);
     expect_finite(values);
     std::vector<std::vector<float>> rows;
     for (const auto row : batches_of<float>(values, matrix.size(1))) rows.emplace_back(row.begin(), row.end());
@@ -164,21 +136,26 @@ class Classifier::Parts {
         throw;
       } catch (const Error& error) {
         if (channels_last) continue;
-        throw Error(fmt::format("it fails on an RGB crop of {0}×{0} ({1}); set size to what it was trained on", size_,
-                                error.what()));
+        const std::optional<int> size = nearest_size();
+        throw Error(fmt::format(
+            "it fails on an RGB crop of {0}×{0} ({1}); {2}", size_, error.what(),
+            size ? fmt::format("the nearest size that it takes is {}", *size) : "set size to what it was trained on"));
       }
     }
     return {};
   }
 
+  [[nodiscard]] std::optional<int> nearest_size() const {
+    for (const int size : sizes_to_try(size_, card.size)) {
+      if (succeeds([&] { std::ignore = run(at::zeros({1, Image::channels, size, size})); })) return size;
+    }
+    return std::nullopt;
+  }
+
   /// A model that was traced in training mode keeps its dropout and its batch statistics.
   void expect_steady(const at::Tensor& probes, const at::Tensor& alone) {
     at::Tensor again;
-    try {
-      again = torch_call([&] { return run(probes).scores; });
-    } catch (const OutOfMemory&) {
-      throw;
-    } catch (const Error&) {  // a trace can fix the batch size
+    if (!succeeds([&] { again = run(probes).scores; })) {  // a trace can fix the batch size
       footprint.largest_batch = 1;
       again = run(probes.narrow(0, 0, 1)).scores;
     }

@@ -47,7 +47,7 @@ std::vector<ScoredBox> Proposer::propose(std::span<const LevelScores> levels, Si
       if (const ScoredBox box = decode(index); box.group != ScoredBox::rejected) candidates.push_back(box);
     }
   }
-  return box_nms(std::move(candidates), max_iou, limit);
+  return box_nms(candidates, max_iou, limit);
 }
 
 }  // namespace velours::model

@@ -1,4 +1,4 @@
-// What a Mask R-CNN is made of, on the CPU and on a GPU.
+// What a Faster or Mask R-CNN is made of, on the CPU and on a GPU.
 #pragma once
 
 #include "model/rcnn_settings.hpp"
@@ -41,7 +41,7 @@ struct BoxPredictions {
 /// Inputs and outputs are float32 with the channels last, whatever the precision.
 class RcnnNetworks {
  public:
-  RcnnNetworks(const Script& script, const NetworkOptions& options);
+  RcnnNetworks(const Script& script, const NetworkOptions& options, bool masks);
 
   [[nodiscard]] RcnnNetworks on(const Gpu& gpu) const;
   [[nodiscard]] std::int64_t weight_bytes() const;
@@ -56,16 +56,22 @@ class RcnnNetworks {
   Network proposal_head_;
   Network box_head_;
   Network box_predictor_;
-  Network mask_head_;
-  Network mask_predictor_;
+  std::vector<Network> mask_networks_;  // the head and the predictor, or none
 };
 
-struct MaskRcnn::Parts {
-  ModelCard card;
-  RcnnSettings settings;
-  RcnnNetworks networks;
-  int label_count = 0;
-  Footprint footprint = {};
+/// A scripted torchvision R-CNN, of which only the networks and the settings are used. Its own `forward` would build a
+/// photo-sized bitmap for each object.
+class Rcnn : public Detector::HostEngine {
+ public:
+  Rcnn(const Script& script, const DetectorOptions& options);
+
+  [[nodiscard]] Detections detect(const Query& query) const override;
+  /// The masks that the copy gives stay on the GPU.
+  [[nodiscard]] std::shared_ptr<const Engine> on(Gpu& gpu) const override;
+
+ private:
+  RcnnSettings settings_;
+  RcnnNetworks networks_;
 };
 
 /// A small photo that the model can take, on which each network runs once before the first real one.

@@ -20,14 +20,16 @@ float real(const Script& script, const std::string& path) { return static_cast<f
 
 int whole(const Script& script, const std::string& path) { return static_cast<int>(script.number(path)); }
 
-InputTransform read_transform(const Script& script) {
+InputTransform read_transform(const Script& script, std::optional<int> size) {
   InputTransform transform{
       .min_size = static_cast<int>(script.numbers("transform.min_size").back()),
       .max_size = whole(script, "transform.max_size"),
       .size_divisible = std::max(1, whole(script, "transform.size_divisible")),
       .normalise = Normaliser::of(floats<3>(script, "transform.image_mean"), floats<3>(script, "transform.image_std")),
   };
-  if (script.has("transform.fixed_size")) {
+  if (size) {
+    transform.min_size = transform.max_size = *size;
+  } else if (script.has("transform.fixed_size")) {
     const auto [width, height] = floats<2>(script, "transform.fixed_size");
     transform.fixed_size = {static_cast<int>(width), static_cast<int>(height)};
   }
@@ -71,18 +73,15 @@ Pooler read_pooler(const Script& script, const std::string& path) {
 
 }  // namespace
 
-RcnnSettings read_rcnn_settings(const Script& script) {
-  if (!script.has("rpn.nms_thresh") || !script.has("roi_heads") || !script.has("transform")) {
-    throw Error("it is not a torchvision Mask R-CNN saved by torch.jit.script, unwrapped, untraced and unfrozen");
-  }
-  if (!script.has("roi_heads.mask_head")) throw Error("it is a detector without a mask head; use a Mask R-CNN");
+RcnnSettings read_rcnn_settings(const Script& script, const DetectorOptions& options) {
+  if (options.masks && !script.has("roi_heads.mask_head")) throw Error(gives_no_masks);
   return {
-      .transform = read_transform(script),
+      .transform = read_transform(script, options.size),
       .proposer = read_proposer(script),
       .box_pooler = read_pooler(script, "roi_heads.box_roi_pool"),
-      .mask_pooler = read_pooler(script, "roi_heads.mask_roi_pool"),
+      .mask_pooler = options.masks ? std::optional(read_pooler(script, "roi_heads.mask_roi_pool")) : std::nullopt,
       .box_coder = read_coder(script, "roi_heads.box_coder"),
-      .max_iou = script.number("roi_heads.nms_thresh"),
+      .max_iou = options.nms_iou.value_or(script.number("roi_heads.nms_thresh")),
       .limits = {real(script, "roi_heads.score_thresh"), whole(script, "roi_heads.detections_per_img")},
   };
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "model/mask_rcnn.hpp"
+#include "model/detector.hpp"
 #include "model/proposals.hpp"
 #include "model/resize.hpp"
 #include "model/roi_align.hpp"
@@ -16,18 +16,17 @@ struct Pooler {
   RoiAlign align;
 };
 
-/// What a scripted torchvision Mask R-CNN holds besides its networks.
+/// What a scripted torchvision R-CNN holds besides its networks.
 struct RcnnSettings {
   InputTransform transform;
   Proposer proposer;
   Pooler box_pooler;
-  Pooler mask_pooler;
+  std::optional<Pooler> mask_pooler;  ///< None if only boxes are wanted.
   BoxCoder box_coder;
   double max_iou = 0;
   DetectionLimits limits;
 };
 
-/// Throws Error if the script is another kind of model.
-RcnnSettings read_rcnn_settings(const Script& script);
+RcnnSettings read_rcnn_settings(const Script& script, const DetectorOptions& options);
 
 }  // namespace velours::model

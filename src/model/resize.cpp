@@ -1,6 +1,7 @@
 #include "model/resize.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "model/parallel.hpp"
@@ -18,15 +19,31 @@ std::vector<Neighbours> neighbours(int source, int target) {
 
 Size InputTransform::resized(Size photo) const {
   if (fixed_size) return *fixed_size;
+  if (letterbox) {
+    const double scale = std::min(1.0 * letterbox->width / photo.width, 1.0 * letterbox->height / photo.height);
+    const auto scaled = [&](int side) { return std::max(1, static_cast<int>(std::nearbyint(side * scale))); };
+    return {scaled(photo.width), scaled(photo.height)};
+  }
+  const int shorter = std::min(photo.width, photo.height);
+  const int longer = std::max(photo.width, photo.height);
+  if (rounding == Rounding::transformers) {
+    const double exact = std::min<double>(min_size, 1.0 * max_size * shorter / longer);
+    const int low = std::max(1, static_cast<int>(std::nearbyint(exact)));
+    const int high = low == shorter ? longer : std::max(1, static_cast<int>(exact * longer / shorter));
+    return photo.width < photo.height ? Size{low, high} : Size{high, low};
+  }
   // TorchScript multiplies by a float32 reciprocal. Dividing, as eager PyTorch does, is a row off for some sizes.
-  const auto ratio = [](int limit, int side) { return 1 / static_cast<float>(side) * static_cast<float>(limit); };
-  const double scale = std::min(ratio(min_size, std::min(photo.width, photo.height)),
-                                ratio(max_size, std::max(photo.width, photo.height)));
+  const auto ratio = [&](int limit, int side) -> double {
+    if (rounding == Rounding::torchvision) return 1.0 * limit / side;
+    return 1 / static_cast<float>(side) * static_cast<float>(limit);
+  };
+  const double scale = std::min(ratio(min_size, shorter), ratio(max_size, longer));
   const auto scaled = [&](int side) { return std::max(1, static_cast<int>(side * scale)); };
   return {scaled(photo.width), scaled(photo.height)};
 }
 
 Size InputTransform::padded(Size resized) const {
+  if (letterbox && size_divisible == 1) return *letterbox;
   const auto round_up = [&](int side) { return (side + size_divisible - 1) / size_divisible * size_divisible; };
   return {round_up(resized.width), round_up(resized.height)};
 }
@@ -54,6 +71,10 @@ void InputTransform::apply(const Image& photo, Size resized, float* out) const {
     }
   });
   std::fill(out + resized.height * row_length, out + whole.height * row_length, 0.0F);
+}
+
+Image black_pixel() {
+  return Image::make({1, 1}, [](std::uint8_t* pixel) { std::fill_n(pixel, Image::channels, 0); });
 }
 
 }  // namespace velours::model

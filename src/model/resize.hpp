@@ -1,4 +1,4 @@
-// A detector's input, made as a scripted GeneralizedRCNNTransform makes it.
+// A detector's input, made as its own library would make it.
 #pragma once
 
 #include <optional>
@@ -47,6 +47,9 @@ struct InputTransform {
   std::optional<Size> fixed_size = {};
   int size_divisible = 1;
   Normaliser normalise = {};
+  /// What the photo is fitted into. It is padded to that, or with a `size_divisible` only as far as need be.
+  std::optional<Size> letterbox = {};
+  Rounding rounding = Rounding::torchscript;
 
   [[nodiscard]] Size resized(Size photo) const;
   [[nodiscard]] Size padded(Size resized) const;
@@ -55,5 +58,8 @@ struct InputTransform {
   /// It samples the bytes directly: no float copy of the photo is made.
   void apply(const Image& photo, Size resized, float* out) const;
 };
+
+/// For a first run, which can resize it to any size.
+Image black_pixel();
 
 }  // namespace velours::model

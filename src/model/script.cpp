@@ -249,13 +249,14 @@ Script::Script(const std::filesystem::path& file) {
   cuda::load_cuda_libtorch();
   load_math_kernels();
   expect_sound_archive(file);
-  jit::ExtraFilesMap extra_files{{card_file_name, ""}};
+  jit::ExtraFilesMap extra_files{{card_file_name, ""}, {ultralytics_file_name, ""}};
   jit::Module module = load_without_torchvision(file, extra_files);
   // A model that was saved frozen has no such flag.
   if (!module.hasattr("training")) module.register_attribute("training", c10::BoolType::get(), false);
   module.eval();
   loaded_ = std::make_shared<Loaded>(Loaded{module});
-  card_ = parse_card(extra_files[card_file_name]);
+  const std::string& own = extra_files[card_file_name];
+  card_ = own.empty() ? parse_ultralytics_card(extra_files[ultralytics_file_name]) : parse_card(own);
 }
 
 bool Script::has(std::string_view path) const { return !loaded_->find(path).isNone(); }

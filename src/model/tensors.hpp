@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "core/gpu.hpp"
+#include "gpu/array.hpp"
 #include "velours/error.hpp"
 
 namespace velours::model {
@@ -20,6 +20,13 @@ inline at::TensorOptions floats_on(const Gpu& gpu) { return at::dtype(at::kFloat
 /// Of a plain tensor, in the memory of its device.
 inline std::span<const float> values_of(const at::Tensor& tensor) {
   return {tensor.const_data_ptr<float>(), static_cast<std::size_t>(tensor.numel())};
+}
+
+/// The values of a tensor on `gpu`, or on the CPU if that is null.
+inline std::vector<float> on_host(Gpu* gpu, const at::Tensor& tensor) {
+  const at::Tensor floats = plain(tensor);
+  const auto there = values_of(floats);
+  return gpu != nullptr ? gpu::download(*gpu, there.data(), there.size()) : std::vector(there.begin(), there.end());
 }
 
 /// A NaN would pass no threshold, and so look like a clean belt.

@@ -26,6 +26,18 @@ auto torch_call(const auto& work) {
   }
 }
 
+/// Whether a model can do `work`. A lack of memory is no answer to that, and is thrown.
+bool succeeds(const auto& work) {
+  try {
+    torch_call(work);
+    return true;
+  } catch (const OutOfMemory&) {
+    throw;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 /// Once oneDNN has run out of memory while it compiled a kernel, it can compile no other on that thread. From then on,
 /// `work` gets a fresh one.
 void on_sound_thread(const std::function<void()>& work);

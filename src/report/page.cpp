@@ -7,7 +7,7 @@
 namespace velours::report {
 namespace {
 
-std::string subtitle(const Contents& contents) {
+std::string subtitle_of(const Contents& contents) {
   const std::string photos = counted(contents.composition.lot.done, "photo");
   return contents.slices == nullptr || contents.slices->days.empty() ? photos : contents.slices->days + " · " + photos;
 }
@@ -24,6 +24,10 @@ std::string render_page(const Contents& contents) {
   body += heaviest_section(contents);
   body += tree_section(contents.tree, palette);
   body += caveats_section(composition);
+  return whole_page(contents.title, subtitle_of(contents), body);
+}
+
+std::string whole_page(std::string_view title, std::string_view subtitle, const Html& body) {
   return html(R"(<!doctype html>
 <html lang="en">
 <head>
@@ -42,7 +46,7 @@ std::string render_page(const Contents& contents) {
 </body>
 </html>
 )",
-              contents.title, Html{page_style}, subtitle(contents), body, VELOURS_VERSION)
+              title, Html{page_style}, subtitle, body, VELOURS_VERSION)
       .markup;
 }
 

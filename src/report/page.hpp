@@ -19,4 +19,7 @@ struct Contents {
 /// One HTML file that loads nothing and runs no script. Lists and pictures are cut so that it stays under 10 MB.
 std::string render_page(const Contents& contents);
 
+/// The frame and the style of every page.
+std::string whole_page(std::string_view title, std::string_view subtitle, const Html& body);
+
 }  // namespace velours::report

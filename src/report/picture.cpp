@@ -45,14 +45,14 @@ Picture draw_picture(const Photo& photo, const Instances& instances) {
   const Image small = photo::shrink_to_fit(photo.pixels(), longest_side);
   const double scale = static_cast<double>(small.size().width) / instances.photo_size.width;
   Picture picture{photo.name(), small.size(), photo::encode_jpeg(small, jpeg_quality), instances.items.size()};
-  std::vector<const Instance*> largest_first;
+  std::vector<const Instance*> by_area;
   for (const Instance& instance : instances.items) {
-    if (!instance.mask.empty()) largest_first.push_back(&instance);
+    if (!instance.mask.empty()) by_area.push_back(&instance);
   }
-  std::ranges::stable_sort(largest_first, std::greater(), [](const Instance* one) { return one->mask.area(); });
+  std::ranges::stable_sort(by_area, std::greater(), [](const Instance* one) { return one->mask.area(); });
   constexpr std::size_t most_bytes = 300'000;
   constexpr std::size_t markup_bytes = 150;
-  for (std::size_t bytes = 0; const Instance* instance : largest_first) {
+  for (std::size_t bytes = 0; const Instance* instance : by_area) {
     std::string path = svg_path(instance->mask, scale);
     bytes += path.size() + instance->class_name.size() + markup_bytes;
     if (bytes > most_bytes) break;
@@ -71,9 +71,7 @@ Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int side)
 }
 
 Palette::Palette(const Composition& composition) : rest_(composition.rest) {
-  std::vector<Share> shares = composition.classes;
-  std::ranges::stable_sort(shares, std::greater(), &Share::area);
-  classes_ = names_of(shares);
+  classes_ = names_of(largest_first(composition.classes));
   std::erase(classes_, rest_);
 }
 

@@ -6,11 +6,6 @@ namespace {
 
 constexpr std::size_t most_rows = 200;
 
-std::vector<Share> largest_first(std::vector<Share> shares) {
-  std::ranges::stable_sort(shares, std::greater(), &Share::area);
-  return shares;
-}
-
 Html figure_cell(std::optional<double> figure, std::optional<Interval> interval, const Limit* limit) {
   return html(R"(<td class="number">{}<small>{}</small></td>)", percent(figure, limit),
               interval ? to_string(interval, limit) : "");

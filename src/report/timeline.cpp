@@ -28,9 +28,8 @@ std::vector<TimeSlice> stretches_of(const Series& series) {
 Names names_to_follow(const Composition& lot, std::size_t most) {
   Names names = names_of(lot.limits);
   if (names.empty()) {
-    std::vector<Share> shares = lot.classes;
+    std::vector<Share> shares = largest_first(lot.classes);
     std::erase_if(shares, [](const Share& share) { return share.count == 0; });
-    std::ranges::stable_sort(shares, std::greater(), &Share::area);
     names = names_of(shares);
   }
   names.resize(std::min(names.size(), most));

@@ -1,8 +1,8 @@
-#include <fmt/format.h>
-
 #include "data/coco_file.hpp"
+#include "data/tiles.hpp"
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
+#include "steps/tiled.hpp"
 
 namespace velours::steps {
 namespace {
@@ -14,7 +14,7 @@ const Param file_param{.name = "file",
                        .shape = Shape::file(),
                        .help = "A COCO data set or list of results. No score means 1, and no segmentation the box.",
                        .required = true,
-                       .loading_factor = 5};
+                       .loading_factor = CocoFile::loading_factor};
 const Param index_param{"index", Shape::file(),
                         "For a list of results: the COCO data set that names its images and categories."};
 const Param min_score_param{"min_score", Shape::fraction(), "Annotations that score less are left out.", 0};
@@ -22,7 +22,7 @@ const Param min_score_param{"min_score", Shape::fraction(), "Annotations that sc
 class LoadCoco : public PhotoStep {
  public:
   explicit LoadCoco(Check& check) : min_score_(static_cast<float>(check[min_score_param].number())) {
-    Traits traits{.origin = check.step_name()};
+    Traits traits{.origin = check.step_name(), .in_tiles = !check.wires(tiles_in).empty()};
     if (check[index_param] || !check.given(index_param)) {
       load_file(check, file_param, [&](const auto& file) {
         coco_ = std::make_shared<const CocoFile>(file, check[index_param].text());
@@ -34,15 +34,11 @@ class LoadCoco : public PhotoStep {
 
   void run(const Inputs& inputs, Outputs& outputs) override {
     const Photo& photo = inputs[photo_in];
-    Instances instances = coco_->instances(photo.info());
-    const Size labelled = instances.photo_size;
-    if (const Size upright = photo.size(); upright != labelled) {
-      const bool turned = upright == Size{labelled.height, labelled.width};
-      throw Error(fmt::format("the photo is {}×{}, but it was labelled at {}×{}{}", upright.width, upright.height,
-                              labelled.width, labelled.height, turned ? ", before its EXIF rotation" : ""));
-    }
+    Instances instances = coco_->find(photo.info()).instances;
+    expect_labelled_size(photo.size(), instances.photo_size);
     std::erase_if(instances.items, [&](const Instance& instance) { return instance.score < min_score_; });
-    outputs.set(instances_out, std::move(instances));
+    const Tiles* tiles = tiles_of(inputs, photo);
+    outputs.set(instances_out, tiles != nullptr ? fragments_of(instances, *tiles) : std::move(instances));
   }
 
  private:
@@ -56,7 +52,7 @@ Step load_coco() {
   return Step::of<LoadCoco>({
       .type = "load_coco",
       .help = "Takes each photo's instances from a COCO file: labels, or another tool's output.",
-      .inputs = {photo_in},
+      .inputs = {photo_in, tiles_in},
       .outputs = {instances_out},
       .params = {file_param, index_param, min_score_param},
   });

@@ -10,8 +10,8 @@ Registry standard_registry() {
   Registry registry;
   registry.open_gpu = cuda::open_gpu;
   for (DataType& type : standard_data_types()) registry.add(std::move(type));
-  for (const auto make :
-       {mask_detect, load_coco, crop, classify, merge_labels, steps::priority_nms, composition, save_coco}) {
+  for (const auto make : {mask_detect, box_detect, load_coco, whole_photo, tile, glue, crop, classify, merge_labels,
+                          steps::priority_nms, composition, save_coco}) {
     Step step = make();
     step.surely_disjoint = true;
     registry.add(std::move(step));

@@ -5,7 +5,11 @@
 namespace velours::steps {
 
 Step mask_detect();
+Step box_detect();
 Step load_coco();
+Step whole_photo();
+Step tile();
+Step glue();
 Step crop();
 Step classify();
 Step merge_labels();

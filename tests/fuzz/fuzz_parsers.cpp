@@ -116,7 +116,7 @@ void overrides(std::string_view bytes) {
 
 void coco_file(std::string_view bytes) {
   const CocoFile file(written("input", bytes), {});
-  const Instances& instances = file.instances({.name = "lot/a.jpg"});
+  const Instances& instances = file.find({.name = "lot/a.jpg"}).instances;
   for (const Instance& instance : instances.items) {
     expect(instance.mask.size() == instances.photo_size);
     expect(instance.box.width() >= 0 && instance.box.height() >= 0);
@@ -168,7 +168,11 @@ void model_archive(std::string_view bytes) {
 }
 
 void model_card(std::string_view bytes) {
-  const model::ModelCard card = model::parse_card(bytes);
+  const model::ModelCard foreign = model::parse_ultralytics_card(bytes);
+  const model::ModelCard card = foreign.classes.empty() ? model::parse_card(bytes) : foreign;
+  if (const auto& detector = card.detector) {
+    expect(std::min(detector->size.width, detector->size.height) >= 1 && detector->limits.max_objects >= 1);
+  }
   expect(card.size.value_or(1) >= 1 && card.size.value_or(1) <= model::max_crop_size);
   for (const float mean : card.mean.value_or(model::Rgb{})) expect(std::isfinite(mean));
   for (const float deviation : card.deviation.value_or(model::Rgb{1, 1, 1})) expect(std::isnormal(deviation));

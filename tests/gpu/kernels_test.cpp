@@ -248,7 +248,7 @@ TEST_CASE("a frame of any format and stride is resized to the CPU's floats") {
     frame.pixels = uploaded.data();
     for (const Photo& source : {photo, Photo({}, nullptr, Photo::Borrowed{frame, gpu.index()})}) {
       const gpu::Array<float> input(gpu, expected.size());
-      gpu::resize_photo(gpu, source, transform, resized, input.data());
+      gpu::resize_photo(gpu, source, Rect::of(source.size()), transform, resized, input.data());
       CHECK(gpu::download(gpu, input) == expected);
     }
     gpu.cache.keep_only({});
@@ -259,7 +259,7 @@ TEST_CASE("a crop outside the photo is refused before any kernel reads it") {
   on_each_gpu([](Gpu& gpu) {
     const std::array<std::uint8_t, 4> bytes{};
     const Photo photo = borrow_photo({bytes.data(), {2, 2}, 2, PixelFormat::gray}, {});
-    CHECK_THROWS_WITH_AS(gpu::stretch_crops(gpu, photo, {{{1, "", {1, 1, 3, 2}}}}, 4, {}, nullptr),
+    CHECK_THROWS_WITH_AS(gpu::stretch_crops(gpu, photo, {{{1, "", {1, 1, 3, 2}}}}, {4, 4}, {}, nullptr),
                          doctest::Contains("is no part of a 2×2 photo"), Error);
   });
 }

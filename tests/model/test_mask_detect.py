@@ -9,7 +9,6 @@ import pytest
 import torch
 from PIL import Image
 from pycocotools import mask as coco_mask
-from pycocotools.coco import COCO
 from torchvision.models.detection import MaskRCNN, maskrcnn_resnet50_fpn, maskrcnn_resnet50_fpn_v2
 from torchvision.models.detection.anchor_utils import AnchorGenerator
 from torchvision.models.detection.backbone_utils import mobilenet_backbone
@@ -17,27 +16,6 @@ from torchvision.ops import MultiScaleRoIAlign
 from torchvision.transforms.functional import to_tensor
 
 BELT_CLASSES = ["hdpe", "contamination"]
-
-
-@pytest.fixture
-def detect(velours, pipeline, device, tmp_path):
-    """The annotations by file name, from a run of mask_detect with these settings."""
-
-    def run(photos, **settings):
-        file = pipeline(
-            detect={"type": "mask_detect", **settings},
-            found={"type": "save_coco", "in": {"instances": "detect"}},
-            unique={"type": "priority_nms", "in": {"instances": "detect"}},
-            shares={"type": "composition", "in": {"instances": "unique"}},
-        )
-        stderr = velours("run", file, photos, "--out", tmp_path / "out", "--restart").stderr
-        job = json.loads((tmp_path / "out/job.json").read_text())
-        assert job["device"] == device
-        assert stderr == "".join(f"{warning['file']}: {warning['message']}\n" for warning in job["warnings"])
-        coco = COCO(tmp_path / "out/found.json")
-        return {image["file_name"]: coco.imgToAnns[number] for number, image in coco.imgs.items()}
-
-    return run
 
 
 def forward(model, photo):
@@ -56,21 +34,7 @@ def forward(model, photo):
     ]
 
 
-def assert_same_objects(ours, theirs):
-    assert len(ours) == len(theirs)
-    unmatched = list(ours)
-    for expected in theirs:
-        # Scores that differ by a rounding error may swap places.
-        same_class = [found for found in unmatched if found["category_id"] == expected["category_id"]]
-        found = min(same_class, key=lambda found: np.abs(np.subtract(found["bbox"], expected["bbox"])).sum())
-        unmatched.remove(found)
-        assert found["score"] == pytest.approx(expected["score"], abs=1e-3)
-        assert found["bbox"] == pytest.approx(expected["bbox"], abs=0.05)
-        if found["area"] or coco_mask.area(expected["segmentation"]):
-            assert coco_mask.iou([found["segmentation"]], [expected["segmentation"]], [0])[0, 0] > 0.995
-
-
-def test_belt_photos_give_torchvisions_objects_and_share(detect, data, tmp_path):
+def test_belt_photos_give_torchvisions_objects_and_share(detect, assert_same_objects, data, tmp_path):
     belt = data / "belt-hdpe"
     found = detect(belt / "test", model=belt / "maskrcnn.pt", classes=BELT_CLASSES)
     expected = json.loads((belt / "test.torchvision.json").read_text())
@@ -98,22 +62,26 @@ def expected_of(model_file, photo_bytes):
     return forward(torch.jit.load(model_file), io.BytesIO(photo_bytes))
 
 
-def assert_agreement(detect, model_file, photos, least_objects, **settings):
-    found = detect(photos, model=model_file, **settings)
-    assert sum(map(len, found.values())) >= least_objects
-    for name, objects in found.items():
-        assert_same_objects(objects, expected_of(model_file, (photos / name).read_bytes()))
+@pytest.fixture
+def assert_agreement(detect, assert_same_objects):
+    def check(model_file, photos, least_objects, **settings):
+        found = detect(photos, model=model_file, **settings)
+        assert sum(map(len, found.values())) >= least_objects
+        for name, objects in found.items():
+            assert_same_objects(objects, expected_of(model_file, (photos / name).read_bytes()))
+
+    return check
 
 
 @pytest.mark.parametrize("photo", ["000.jpg", "060.jpg"])
-def test_the_belt_model_agrees_at_other_sizes(detect, data, tmp_path, photo):
+def test_the_belt_model_agrees_at_other_sizes(assert_agreement, data, tmp_path, photo):
     photos = at_many_sizes(data / "belt-hdpe/test" / photo, tmp_path / "photos")
-    assert_agreement(detect, data / "belt-hdpe/maskrcnn.pt", photos, len(SIZES), classes=["background", *BELT_CLASSES])
+    assert_agreement(data / "belt-hdpe/maskrcnn.pt", photos, len(SIZES), classes=["background", *BELT_CLASSES])
 
 
-def test_the_demo_model_agrees_at_other_sizes(detect, example, scenes, tmp_path):
+def test_the_demo_model_agrees_at_other_sizes(assert_agreement, example, scenes, tmp_path):
     photos = at_many_sizes(scenes / "synthetic-002.jpg", tmp_path / "photos")
-    assert_agreement(detect, example / "models/detector.pt", photos, 4 * len(SIZES))
+    assert_agreement(example / "models/detector.pt", photos, 4 * len(SIZES))
 
 
 SMALL = {"num_classes": 3, "rpn_post_nms_top_n_test": 20, "box_detections_per_img": 6}
@@ -141,7 +109,7 @@ def mobilenet_with_odd_settings():
 
 
 @pytest.mark.parametrize("build", [resnet_v1, resnet_v2, mobilenet_with_odd_settings])
-def test_stock_architectures_agree(detect, scenes, tmp_path, build):
+def test_stock_architectures_agree(detect, assert_same_objects, scenes, tmp_path, build):
     """Random weights, in a file that is saved in training mode and has never run."""
     torch.manual_seed(0)
     photos = tmp_path / "photos"
@@ -185,3 +153,11 @@ def test_short_precisions_stay_close(detect, example, scenes, precision):
     overlaps = coco_mask.iou(*([one["segmentation"] for one in found] for found in (exact, short)), [0] * len(short))
     assert len(short) == len(exact)
     assert 0.85 < overlaps.max(axis=1).min() < 1
+
+
+def test_size_stands_in_for_the_models_own(detect, assert_same_objects, example, scenes):
+    photo, file = scenes / "synthetic-002.jpg", example / "models/detector.pt"
+    model = torch.jit.load(file)
+    model.transform.min_size, model.transform.max_size = (450,), 450
+    (found,) = detect(photo, model=file, size=450).values()
+    assert_same_objects(found, forward(model, photo))

@@ -4,23 +4,9 @@ import io
 import zipfile
 
 import pytest
+import timm
 import torch
 from torch import nn
-
-
-@pytest.fixture
-def mistake(velours, pipeline, example):
-    def check(step_type, model, **settings):
-        steps = {"model": {"type": step_type, "model": model, **settings}}
-        if step_type == "classify":
-            steps["model"]["in"] = {"crops": "crops"}
-            steps["crops"] = {"type": "crop", "in": {"instances": "detect"}}
-            steps["detect"] = {"type": "mask_detect", "model": example / "models/detector.pt"}
-        (line,) = velours("check", pipeline(**steps), status=2).stderr.splitlines()
-        assert len(line) < 500
-        return line
-
-    return check
 
 
 def state_dict(**options):
@@ -78,6 +64,14 @@ def test_classifier_classes_and_size_must_fit(mistake, tmp_path):
     line = mistake("classify", "model.pt", classes=["a", "b", "c"])
     assert "it fails on an RGB crop of 224" in line
     assert "shapes cannot be multiplied" in line
+    assert line.endswith("the nearest size that it takes is 4")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_transformer_at_the_wrong_size_names_its_own(mistake, tmp_path):
+    model = timm.create_model("test_vit", num_classes=2).eval()
+    torch.jit.script(model).save(tmp_path / "model.pt")
+    assert mistake("classify", "model.pt", classes=["a", "b"]).endswith("the nearest size that it takes is 160")
 
 
 @pytest.mark.filterwarnings("ignore")

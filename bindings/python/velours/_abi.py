@@ -180,6 +180,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "job_run": [handle, texts, size, text, handle, new],
     "job_open": [text, handle, new],
     "job_read": [handle, _view(JobView)],
+    "evaluate": [text, text, text, c_double, texts, size, text, text, new],
 }
 
 # The others, each with what it returns.

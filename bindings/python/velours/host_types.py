@@ -27,7 +27,7 @@ _BUILT_IN: dict[str, Any] = {
     "labels": Labels,
     "composition": Composition,
 }
-_AS_JSON = ("time_slices", "crop_tree", "report_page")
+_AS_JSON = ("time_slices", "crop_tree", "report_page", "tiles")
 
 
 def snake_case(name: str) -> str:

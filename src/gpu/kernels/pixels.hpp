@@ -118,15 +118,15 @@ struct StretchAcross {
   PixelView photo;
   const Crop* crops;
   Bands rows;
-  const Window* windows;  // `side` across and `side` down, for each crop
+  const Window* windows;  // those across, then those down, for each crop
   const std::int16_t* weights;
-  int side;
+  Size size;
   std::uint8_t* out;
 
   VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
-    const Row row = rows[thread / side];
+    const Row row = rows[thread / size.width];
     const Crop crop = crops[row.item];
-    const Window window = windows[2 * row.item * side + thread % side];
+    const Window window = windows[row.item * (size.width + size.height) + thread % size.width];
     const int left = crop.x0 + window.first_pixel;
     const FixedPointSum zero(window.fraction_bits);
     FixedPointSum sums[Image::channels] = {zero, zero, zero};
@@ -147,18 +147,19 @@ struct StretchDown {
   Bands rows;
   const Window* windows;
   const std::int16_t* weights;
-  int side;
+  Size size;
   model::Normaliser normalise;
   float* out;
 
   VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
-    const std::int64_t crop = thread / side / side;
-    const Window window = windows[(2 * crop + 1) * side + thread / side % side];
+    const std::int64_t crop = thread / size.width / size.height;
+    const Window window = windows[crop * (size.width + size.height) + size.width + thread / size.width % size.height];
     const std::int64_t top = rows.bands[crop].first_thread + window.first_pixel;
     for (int c = 0; c < Image::channels; ++c) {
       FixedPointSum sum(window.fraction_bits);
       for (int i = 0; i < window.pixels; ++i) {
-        sum.add(narrowed[((top + i) * side + thread % side) * Image::channels + c], weights[window.first_weight + i]);
+        sum.add(narrowed[((top + i) * size.width + thread % size.width) * Image::channels + c],
+                weights[window.first_weight + i]);
       }
       out[thread * Image::channels + c] = normalise(sum.byte(), c);
     }

@@ -1,13 +1,29 @@
 """The manners of the `velours` command: one sentence for a mistake, and its exit statuses."""
 
+import argparse
 import sys
 import warnings
 from collections.abc import Callable
 from importlib.util import find_spec
+from typing import TypeVar
 
 from ..errors import Cancelled, Error, InvalidArgument
 
 _EXTRA_PACKAGES = ("torchvision", "timm", "PIL", "tqdm")
+
+
+Number = TypeVar("Number", int, float)
+
+
+def within(kind: type[Number], least: Number, most: Number) -> Callable[[str], Number]:
+    """A type for argparse."""
+
+    def number(text: str) -> Number:
+        if not least <= kind(text) <= most:
+            raise argparse.ArgumentTypeError(f"{text} is not from {least} to {most}")
+        return kind(text)
+
+    return number
 
 
 def say(message: str) -> None:
@@ -24,9 +40,11 @@ def run_command(work: Callable[[], None]) -> None:
     """Exits with 1 if `work` could not run, and with 2 on wrong usage."""
     if missing := [name for name in _EXTRA_PACKAGES if find_spec(name) is None]:
         sys.exit(f"{missing[0]} is not installed; run `pip install 'velours[train]'`")
-    warnings.filterwarnings("ignore", message=".*torch.jit.*|RCNN always returns|.*always returns a .Losses")
+    warnings.simplefilter("ignore")  # scripting and tracing warn of much that a user can do nothing about
     try:
         work()
+    except KeyboardInterrupt:
+        sys.exit(130)
     except (Error, OSError) as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, InvalidArgument) else 130 if isinstance(error, Cancelled) else 1)

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import zipfile
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,7 +15,8 @@ import torch
 from torch import Tensor, nn
 
 from ..errors import Error
-from .command import first_line
+
+_WRAPPERS = ("model.", "module.", "net.", "_orig_mod.")
 
 
 @contextmanager
@@ -47,23 +49,35 @@ def read_weights(file: Path) -> dict[str, Tensor]:
     """A state_dict, alone or in a checkpoint, from PyTorch or safetensors. No code in the file is run."""
     if not file.is_file():
         raise Error(f"{file}: there is no such file")
+    refusal = f"{file}: it holds no plain weights; save them with torch.save(model.state_dict(), file)"
     try:
-        return timm.models.load_state_dict(str(file), weights_only=True)  # type: ignore[attr-defined]
-    except Exception as error:  # each format has its own
-        raise Error(
-            f"{file}: it holds no plain weights ({first_line(error)}); save them with "
-            "torch.save(model.state_dict(), file)"
-        ) from None
+        found = timm.models.load_state_dict(str(file), weights_only=True)  # type: ignore[attr-defined]
+    except Exception:  # each format has its own
+        raise Error(refusal) from None
+    weights = {name: one for name, one in found.get("model_state_dict", found).items() if isinstance(one, Tensor)}
+    if not weights:
+        raise Error(refusal)
+    # A wrapper, such as Lightning's or torch.compile's, puts its own name before every key.
+    while len({name.partition(".")[0] for name in weights}) == 1 and next(iter(weights)).startswith(_WRAPPERS):
+        weights = {name.partition(".")[2]: one for name, one in weights.items()}
+    return weights
 
 
-def load_weights(model: nn.Module, weights: Mapping[str, Tensor], source: object, *, spare: bool = False) -> None:
+def load_weights(
+    model: nn.Module, weights: Mapping[str, Tensor], source: object, network: str, *, spare: bool = False
+) -> None:
     """Fills every part of the model. With `spare`, the weights may also be for parts that it lacks."""
+    own = model.state_dict()
+    spellings = {name.replace(".", "_"): name for name in own}  # timm's feature extractors flatten their stages
+    fitted = OrderedDict((spellings.get(name.replace(".", "_"), name), one) for name, one in weights.items())
+    # Unversioned, old names in torchvision's heads are translated and frozen batch norms pass. MNASNet needs one.
+    fitted._metadata = {"": own._metadata[""]}  # type: ignore[attr-defined]
     try:
-        missing, unexpected = model.load_state_dict(weights, strict=False)
+        missing, unexpected = model.load_state_dict(fitted, strict=False)
     except RuntimeError as error:
         reason = str(error).splitlines()[1].strip()
     else:
         if not missing and (spare or not unexpected):
             return
         reason = f"it lacks {missing[0]}" if missing else f"the network has no {unexpected[0]}"
-    raise Error(f"{source}: these weights are for another network: {reason}")
+    raise Error(f"{source}: these weights are not for {network}: {reason}")

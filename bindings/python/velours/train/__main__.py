@@ -5,21 +5,9 @@ import re
 from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
-from typing import TypeVar
 
-from ..tools.command import run_command
+from ..tools.command import run_command, within
 from .settings import SMALL, Settings
-
-Number = TypeVar("Number", int, float)
-
-
-def _within(kind: type[Number], least: Number, most: Number) -> Callable[[str], Number]:
-    def number(text: str) -> Number:
-        if not least <= kind(text) <= most:
-            raise argparse.ArgumentTypeError(f"{text} is not from {least} to {most}")
-        return kind(text)
-
-    return number
 
 
 def _memory(text: str) -> int:
@@ -44,12 +32,12 @@ def _add_shared(parser: argparse.ArgumentParser, *, size: int, batch: int, epoch
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="gets model.pt and pipeline.yaml")
     add("--backbone", f"a timm model, or `{SMALL}` for one that starts from scratch", "timm/resnet18.a1_in1k", str)
     parser.add_argument("--weights", type=Path, metavar="FILE", help="the backbone's, in place of the hub's")
-    add("--size", size_help, size, _within(int, 64, 4096))
-    add("--batch", "examples in each step, however many fit in memory at once", batch, _within(int, 1, 4096))
-    add("--epochs", "how often it sees each photo", epochs, _within(int, 1, 100_000))
-    add("--learning-rate", "at its peak", 1e-3, _within(float, 1e-7, 1.0))
+    add("--size", size_help, size, within(int, 64, 4096))
+    add("--batch", "examples in each step, however many fit in memory at once", batch, within(int, 1, 4096))
+    add("--epochs", "how often it sees each photo", epochs, within(int, 1, 100_000))
+    add("--learning-rate", "at its peak", 1e-3, within(float, 1e-7, 1.0))
     parser.add_argument("--upright", action="store_true", help="the photos have a top: never turn them over")
-    add("--seed", "for all that is random", 0, _within(int, 0, 2**31 - 1))
+    add("--seed", "for all that is random", 0, within(int, 0, 2**31 - 1))
     add("--device", "auto, cpu or cuda[:N]", "auto", _device)
     parser.add_argument("--memory", type=_memory, metavar="SIZE", help="such as 6GB (default: what is free)")
     parser.add_argument("--restart", action="store_true", help="drop the checkpoint, and replace the model at the end")
@@ -64,14 +52,15 @@ def _parse() -> argparse.Namespace:
     detector.add_argument("photos", type=Path, help="the folder with its photos")
     _add_shared(detector, size=640, batch=2, epochs=30, size_help="the long side that photos are resized to")
     detector.add_argument(
-        "--tile", type=_within(int, 64, 65535), metavar="PIXELS", help="train on tiles of this side, for small objects"
+        "--tile", type=within(int, 64, 65535), metavar="PIXELS", help="train on tiles of this side, for small objects"
     )
+    detector.add_argument("--crowds", choices=["objects", "ignore"], help="what annotations with iscrowd are")
 
     classifier = kinds.add_parser("classifier", help="a crop classifier, from one folder per class")
     classifier.add_argument("photos", type=Path, help="a folder with a sub-folder for each class")
     _add_shared(classifier, size=224, batch=16, epochs=10, size_help="the side that crops are stretched to")
     classifier.add_argument(
-        "--hold-back", type=_within(float, 0.0, 0.9), default=0.2, help="the share kept for measuring (default: 0.2)"
+        "--hold-back", type=within(float, 0.0, 0.9), default=0.2, help="the share kept for measuring (default: 0.2)"
     )
     return parser.parse_args()
 

@@ -12,15 +12,19 @@ from ..tools.files import replacing
 from .settings import Settings
 from .task import Task
 
+CHECKPOINT_NAME = "unfinished.velours-checkpoint"
+
 
 class Checkpoint:
     def __init__(self, folder: Path, task: Task, settings: Settings) -> None:
-        self.file = folder / "checkpoint.pt"
+        self.file = folder / CHECKPOINT_NAME
         self._model = task.model
         files = [(file.name, file.stat().st_size) for file, _ in task.examples]
         self._identity = {f"--{name.replace('_', '-')}": str(one) for name, one in asdict(settings).items()} | {
             "--weights": str(settings.weights and settings.weights.name),
-            "the labelled photos": hashlib.sha256(repr((task.classes, files)).encode() + task.describe_labels()).hexdigest(),
+            "the labelled photos": hashlib.sha256(
+                repr((task.classes, files)).encode() + task.describe_labels()
+            ).hexdigest(),
         }
 
     def save(self, step: int, optimiser: torch.optim.Optimizer) -> None:
@@ -33,7 +37,7 @@ class Checkpoint:
         if not self.file.exists():
             return 0
         try:
-            saved = torch.load(self.file, map_location="cpu", weights_only=True, mmap=True)
+            saved = torch.load(self.file, map_location="cpu", weights_only=True)
             changed = [name for name, now in self._identity.items() if saved["identity"][name] != now]
         except Exception as error:  # a damaged file can raise anything
             raise Error(f"{self.file} cannot be read ({first_line(error)}); add --restart to begin again") from None

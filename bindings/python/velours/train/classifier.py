@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
+from ..errors import InvalidArgument
 from ..photo import Photo
 from ..pipeline import Pipeline
 from ..session import Session
@@ -42,6 +43,10 @@ class Classifier:
         say(f"{len(self.examples) + len(self.held_back)} photos: {counts}. Held back: {len(self.held_back)}.")
 
         self.model = create_backbone(settings, num_classes=0)
+        own = self.model.pretrained_cfg
+        self.least_size = own["input_size"][-1] if own.get("fixed_input_size") else 64
+        if own.get("fixed_input_size") and settings.size != self.least_size:
+            raise InvalidArgument(f"{settings.backbone} takes one --size only, {self.least_size}")
         self._pretrained = list(self.model.parameters()) if settings.is_pretrained else []
         self.model.reset_classifier(len(self.classes))
         self._colours = colours_of(self.model)
@@ -72,7 +77,7 @@ class Classifier:
     def pipeline(self) -> str:
         return CLASSIFIER_PIPELINE
 
-    def answers_for_held_back(self, folder: Path) -> dict[Path, str]:
+    def answers_for_held_back(self, folder: Path, device: str) -> dict[Path, str]:
         """What Velours itself makes of each, with the model in `folder`."""
-        session = Session(Pipeline.from_yaml(self.pipeline(), folder=folder))
+        session = Session(Pipeline.from_yaml(self.pipeline(), folder=folder), device=device)
         return {file: session.process(file).instances()[0].class_name for file in self.held_back}

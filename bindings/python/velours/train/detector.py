@@ -1,5 +1,6 @@
 """A Mask R-CNN from a COCO file."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,10 +28,18 @@ _SMALLEST_FINDABLE = 8  # pixels at the network's size
 class Detector:
     """The Task of finding and outlining objects."""
 
+    least_size = 64
+
     def __init__(self, coco: Path, folder: Path, settings: Settings) -> None:
         self._settings = settings
-        self._photos, self.classes = read_labelled(coco, folder)
-        self.examples = [(photo.file, {one.class_name for one in photo.objects}) for photo in self._photos]
+        self._photos, self.classes = read_labelled(coco, folder, settings.crowds)
+        # An epoch takes as many tiles from a photo as would cover it.
+        self._sources = [
+            photo
+            for photo in self._photos
+            for _ in range(math.ceil(math.prod(photo.size) / math.prod(self._window(photo))))
+        ]
+        self.examples = [(photo.file, {one.class_name for one in photo.objects}) for photo in self._sources]
         self.noun = "tile" if settings.tile else "photo"
         self._most_objects = max(len(photo.objects) for photo in self._photos)
         self._describe()
@@ -41,7 +50,7 @@ class Detector:
         return list(self.model.backbone.body.parameters()) if self._settings.is_pretrained else []
 
     def sample(self, index: int, rng: Generator) -> Sample:
-        photo = self._photos[index]
+        photo = self._sources[index]
         canvas = self._canvas(photo, self._settings.size)
         view = View.at_random(photo.size, self._window(photo), canvas, self._settings.upright, rng)
         shown = [(one.class_name, *seen) for one in photo.objects if (seen := view.of_mask(one.mask))]
@@ -73,7 +82,8 @@ class Detector:
             target["masks"] = target["masks"] / 255
         features = self.model.backbone(images.tensors)
         proposals, proposal_losses = self.model.rpn(images, features, targets)
-        _, head_losses = self.model.roi_heads(features, proposals, images.image_sizes, targets)
+        # The poolers guess their strides from the first sizes that they get, for good. Only the padded ones tell.
+        _, head_losses = self.model.roi_heads(features, proposals, [tuple(padded.shape[2:])] * len(samples), targets)
         return torch.stack([*proposal_losses.values(), *head_losses.values()]).sum()
 
     def describe_labels(self) -> bytes:

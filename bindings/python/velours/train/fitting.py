@@ -4,8 +4,8 @@ import math
 import signal
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
@@ -16,7 +16,7 @@ import torch
 from torch import nn
 from tqdm import tqdm
 
-from ..errors import Cancelled, Error, OutOfMemory
+from ..errors import Cancelled, Error
 from ..tools.command import say
 from .checkpoint import Checkpoint
 from .memory import Meter, as_text, choose_piece, is_out_of_memory
@@ -31,8 +31,9 @@ _PRETRAINED_PACE = 3  # times the learning rate, as a fraction of a weight's usu
 class Batches:
     """Every example once in each epoch, and those of rare classes more often."""
 
-    def __init__(self, task: Task, settings: Settings) -> None:
-        self._task, self._settings = task, settings
+    def __init__(self, task: Task, settings: Settings, pool: Executor) -> None:
+        self._task, self._settings, self._pool = task, settings, pool
+        self._coming: dict[int, Future[Sample]] = {}
         counts = Counter(name for _, names in task.examples for name in names)
         repeats = {name: min(round(math.sqrt(max(counts.values()) / count)), 4) for name, count in counts.items()}
         each = [max((repeats[name] for name in names), default=1) for _, names in task.examples]
@@ -41,15 +42,11 @@ class Batches:
         self._epoch_length = len(epoch)
         self.count = math.ceil(settings.epochs * len(epoch) / settings.batch)
 
-    def from_step(self, first: int, threads: int) -> Iterator[list[Sample]]:
-        """The next batch is prepared while this one is in use."""
-        size = self._settings.batch
-        with ThreadPoolExecutor(threads) as pool:
-            coming = pool.map(self._sample, range(first * size, (first + 1) * size))
-            for step in range(first + 1, self.count + 1):
-                batch = list(coming)
-                coming = pool.map(self._sample, range(step * size, min(step + 1, self.count) * size))
-                yield batch
+    def take(self, positions: range) -> list[Sample]:
+        """The examples at these places in the whole training. As many again are prepared while they are in use."""
+        ahead = range(positions.start, min(positions.stop + len(positions), self.count * self._settings.batch))
+        self._coming = {one: self._coming.get(one) or self._pool.submit(self._sample, one) for one in ahead}
+        return [self._coming.pop(one).result() for one in positions]
 
     def _sample(self, position: int) -> Sample:
         epoch, place = divmod(position, self._epoch_length)
@@ -85,20 +82,21 @@ class Training:
 
     def run(self, folder: Path, budget: int | None) -> None:
         """Trains the task's model. Raises Cancelled, after a checkpoint, when it is asked to stop."""
-        settings = self._settings
-        checkpoint = Checkpoint(folder, self._task, settings)
+        checkpoint = Checkpoint(folder, self._task, self._settings)
         done = checkpoint.restore(self._optimiser)
         self._fit_into(budget)
-        batches = Batches(self._task, settings)
+        with ThreadPoolExecutor(1 if self._device.type == "cpu" else torch.get_num_threads()) as pool:
+            self._go_on(done, Batches(self._task, self._settings, pool), checkpoint)
+
+    def _go_on(self, done: int, batches: Batches, checkpoint: Checkpoint) -> None:
         if done:
             say(f"Going on from step {done} of {batches.count}.")
 
         started = saved = time.monotonic()
-        threads = 1 if self._device.type == "cpu" else torch.get_num_threads()
         recent = 0.0
         with _stop_requests() as stop, tqdm(total=batches.count, initial=done, unit="step", disable=None) as bar:
-            for step, batch in enumerate(batches.from_step(done, threads), start=done + 1):
-                loss = self._step(step, batches.count, batch)
+            for step in range(done + 1, batches.count + 1):
+                loss = self._step(step, batches)
                 recent += (loss - recent) / min(step - done, 50)
                 bar.set_postfix_str(f"loss {recent:.3f}", refresh=False)
                 bar.update()
@@ -108,7 +106,7 @@ class Training:
                     if bar.disable:  # a log file gets a line in place of the bar
                         say(f"Step {step} of {batches.count}, loss {recent:.3f}.")
                 if stop.is_set():
-                    raise Cancelled(f"stopped after step {step} of {batches.count}; the same command goes on")
+                    raise Cancelled(f"stopped after step {step} of {batches.count}")
         say(f"Trained in {(time.monotonic() - started) / 60:.1f} minutes, with at most {as_text(self._meter.peak())}.")
 
     def _create_optimiser(self) -> torch.optim.Optimizer:
@@ -134,24 +132,28 @@ class Training:
         like_optimiser_state = [] if self._optimiser.state else [torch.ones_like(one) for one in 2 * trained]
 
         def try_step(size: int, count: int) -> None:
-            self._task.loss([self._task.largest_sample(size) for _ in range(count)], self._device).backward()  # type: ignore[no-untyped-call]
+            samples = [self._task.largest_sample(size) for _ in range(2 * count)]  # with those that are prepared ahead
+            self._task.loss(samples[:count], self._device).backward()  # type: ignore[no-untyped-call]
 
+        available = self._meter.available()
+        room = min(budget or available, available)
         if budget is not None:
-            self._meter.keep_lean()
-        size, batch = self._settings.size, self._settings.batch
-        self._piece = choose_piece(try_step, self._meter, size, batch, budget, self._task.noun)
+            self._meter.keep_within(room)
+        self._piece = choose_piece(try_step, self._meter, self._task, self._settings, room)
+        if self._piece < self._settings.batch or 2 * self._meter.peak() > room:
+            self._meter.keep_within(room)
         del like_optimiser_state
         for buffer, before in zip(self._model.buffers(), statistics, strict=True):
             buffer.copy_(before)
 
-    def _step(self, step: int, step_count: int, batch: Sequence[Sample]) -> float:
-        progress = (step - 0.5) / step_count
+    def _step(self, step: int, batches: Batches) -> float:
+        progress = (step - 0.5) / batches.count
         factor = min(progress / _WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * progress)) / 2
         for group, peak in zip(self._optimiser.param_groups, self._peak_rates, strict=True):
             group["lr"] = peak * factor
-        while (loss := self._find_gradients(step, batch)) is None:
+        while (loss := self._find_gradients(step, batches)) is None:
             if self._piece == 1:
-                raise OutOfMemory(f"memory ran out at step {step}; free some, and the same command goes on")
+                raise MemoryError
             self._piece //= 2
             say(f"Memory ran short: going on with {self._piece} at a time.")
         if not nn.utils.clip_grad_norm_(self._model.parameters(), max_norm=5).isfinite():
@@ -159,14 +161,15 @@ class Training:
         self._optimiser.step()
         return loss
 
-    def _find_gradients(self, step: int, batch: Sequence[Sample]) -> float | None:
+    def _find_gradients(self, step: int, batches: Batches) -> float | None:
         """The loss, or None if memory ran out."""
         torch.manual_seed(self._settings.seed << 32 | step)
         self._optimiser.zero_grad()
         total = 0.0
+        batch = range((step - 1) * self._settings.batch, step * self._settings.batch)
         try:
             for first in range(0, len(batch), self._piece):
-                piece = batch[first : first + self._piece]
+                piece = batches.take(batch[first : first + self._piece])
                 loss = self._task.loss(piece, self._device) * len(piece) / len(batch)
                 loss.backward()  # type: ignore[no-untyped-call]
                 total += loss.item()

@@ -4,6 +4,7 @@ import ctypes
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import torch
@@ -11,6 +12,8 @@ import torch
 from .._calls import value
 from ..errors import OutOfMemory
 from ..tools.command import say
+from .settings import Settings
+from .task import Task
 
 _MARGIN = 1.25  # on what a step adds: later steps leave more gaps in the heap than the first
 _GRID = 32
@@ -38,9 +41,20 @@ class Meter:
             return torch.cuda.memory_reserved(self._device) + torch.cuda.mem_get_info(self._device)[0]
         return self._status("VmRSS") + int(value("available_memory"))
 
-    def keep_lean(self) -> None:
-        """Gives large blocks straight back to the system. That is slower, but leaves no gaps in the heap."""
-        if self._device.type == "cpu":
+    def reset_peak(self) -> None:
+        if self._device.type == "cuda":
+            torch.cuda.empty_cache()
+            torch.cuda.reset_peak_memory_stats(self._device)
+        else:
+            with suppress(OSError):  # some sandboxes lack it, and a peak from before only makes the estimate cautious
+                Path("/proc/self/clear_refs").write_text("5")
+
+    def keep_within(self, budget: int) -> None:
+        """Keeps the allocator from hoarding what a step has freed, which is a little slower."""
+        if self._device.type == "cuda":
+            total = torch.cuda.mem_get_info(self._device)[1]
+            torch.cuda.set_per_process_memory_fraction(min(budget / total, 1.0), self._device)
+        else:
             ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
 
     @staticmethod
@@ -49,22 +63,24 @@ class Meter:
 
 
 def is_out_of_memory(error: BaseException) -> bool:
-    return isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+    signs = ("can't allocate memory", "out of memory", "_ALLOC_FAILED", "_ALLOCATION_FAILED")
+    return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
 
 def choose_piece(
-    try_step: Callable[[int, int], None], meter: Meter, size: int, batch: int, budget: int | None, noun: str
+    try_step: Callable[[int, int], None], meter: Meter, task: Task, settings: Settings, budget: int
 ) -> int:
     """How many examples to work on at a time. `try_step(size, count)` runs a step on so many of the largest.
 
     It climbs to the real size by doubling, as a step that is far too large would get the process killed.
     """
-    budget = min(budget or meter.available(), meter.available())
+    size, batch, noun = settings.size, settings.batch, task.noun
     sizes = [size]
-    while sizes[0] > 128:
+    while sizes[0] > 2 * task.least_size:
         sizes.insert(0, sizes[0] // 2)
 
     def measure(side: int, count: int) -> int:
+        meter.reset_peak()
         try:
             try_step(side, count)
         except (RuntimeError, MemoryError) as error:
@@ -73,13 +89,13 @@ def choose_piece(
             return max(meter.peak(), budget + 1)
         return meter.peak()
 
-    fixed = measure(min(size, 2 * _GRID), 1)  # weights, gradients and the optimiser's state
+    fixed = measure(task.least_size, 1)  # weights, gradients and the optimiser's state
     per_pixel = 0.0
     for side in sizes:
         # The heap's slack hides what small steps take, so the estimate errs low until the last of them.
         if fixed + per_pixel * side**2 > budget:
             break
-        per_pixel = (measure(side, 1) - fixed) / side**2
+        per_pixel = max(measure(side, 1) - fixed, 0) / side**2
     one = _MARGIN * per_pixel * size**2
     if fixed + one > budget:
         raise OutOfMemory(_refusal(noun, size, fixed, one, budget))

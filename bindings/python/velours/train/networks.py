@@ -32,7 +32,7 @@ def create_backbone(settings: Settings, **options: Any) -> Any:
     else:
         network = create_timm_model(settings.backbone, pretrained=settings.weights is None, **options)
     if settings.weights is not None:
-        load_weights(network, read_weights(settings.weights), settings.weights, spare=True)
+        load_weights(network, read_weights(settings.weights), settings.weights, settings.backbone, spare=True)
     if settings.is_pretrained:
         left = _FROZEN_SHARE * sum(weights.numel() for weights in network.parameters())
         for weights in network.parameters():

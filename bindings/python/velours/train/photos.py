@@ -1,8 +1,10 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from typing import Any
 
 from ..errors import Error, InvalidArgument, PhotoError
 from ..instances import Instance
@@ -20,9 +22,22 @@ class LabelledPhoto:
     objects: list[Instance]
 
 
-def read_labelled(coco: Path, folder: Path) -> tuple[list[LabelledPhoto], list[str]]:
-    """The photos that the file lists, and the classes that occur in them. Crowds are left out."""
+def _expect_outlines(coco: Path, annotations: list[dict[str, Any]]) -> None:
+    """A pipeline takes a box for its mask. A model would learn that every object is a rectangle."""
+    if boxes := sum(not any(one.get("segmentation") or ()) for one in annotations):
+        raise InvalidArgument(
+            f"{coco}: {boxes} of its {len(annotations)} annotations have only a box; a Mask R-CNN needs outlines"
+        )
+
+
+def read_labelled(coco: Path, folder: Path, crowds: str | None) -> tuple[list[LabelledPhoto], list[str]]:
+    """The photos that the file lists, and the classes that occur in them."""
     pipeline = Pipeline({"labels": {"type": "load_coco", "file": coco}})
+    document = json.loads(coco.read_bytes())
+    _expect_outlines(coco, document["annotations"])
+    listed = Counter(PureWindowsPath(image["file_name"]).name.lower() for image in document["images"])
+    del document
+
     session = Session(pipeline, device="cpu")
     photos: list[LabelledPhoto] = []
     unlisted = 0
@@ -30,18 +45,25 @@ def read_labelled(coco: Path, folder: Path) -> tuple[list[LabelledPhoto], list[s
         try:
             found = session.process(file).instances()
         except PhotoError as error:
-            if not str(error).endswith("does not list this photo"):
+            if file.name.lower() in listed and not str(error).endswith("does not list this photo"):
                 raise Error(f"{file}: {error}") from None
             unlisted += 1
-        else:
-            photos.append(LabelledPhoto(file, found.size, [one for one in found if one.mask.area and not one.crowd]))
+            continue
+        if crowds is None and any(one.crowd for one in found):
+            raise InvalidArgument(
+                f"{coco}: {file.name} has an annotation with iscrowd, which COCO sets on heaps and some tools on any "
+                "painted mask; add --crowds ignore or --crowds objects"
+            )
+        objects = [one for one in found if one.mask.area and not (one.crowd and crowds == "ignore")]
+        photos.append(LabelledPhoto(file, found.size, objects))
 
-    listed = len(json.loads(coco.read_bytes())["images"])
-    if len(photos) != listed:
+    present = Counter(photo.file.name.lower() for photo in photos)
+    if missing := listed - present:
         raise InvalidArgument(
-            f"{coco} lists {listed} photos, but {len(photos)} files in {folder} match them; "
-            "give the folder that holds each of them once"
+            f"{folder} lacks {missing.total()} of the photos in {coco}, such as {next(iter(missing))}"
         )
+    if doubled := present - listed:
+        raise InvalidArgument(f"{folder} has several photos that could be {next(iter(doubled))} in {coco}")
     if unlisted:
         say(f"Left out, as {coco.name} does not list them: {unlisted} of the photos in {folder}.")
 

@@ -20,6 +20,7 @@ class Settings:
     upright: bool
     seed: int
     tile: int | None = None
+    crowds: str | None = None
     hold_back: float = 0
 
     @property

@@ -19,6 +19,8 @@ class Task(Protocol):
     """Each photo, and the classes that it shows."""
     noun: str
     """What to call an example."""
+    least_size: int
+    """The smallest that the model can take."""
 
     def pretrained_parts(self) -> list[nn.Parameter]:
         """The weights that came from elsewhere."""

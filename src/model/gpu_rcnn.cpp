@@ -4,10 +4,8 @@
 #include "gpu/kernels/kernel.hpp"
 #include "gpu/masks.hpp"
 #include "gpu/pixels.hpp"
-#include "model/mask_rcnn.hpp"
 #include "model/rcnn.hpp"
 #include "model/tensors.hpp"
-#include "model/torch_call.hpp"
 
 namespace velours::model {
 namespace {
@@ -51,7 +49,7 @@ class Search {
   [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept, Size photo) const {
     Size grid;
     gpu::Array<float> grids;
-    pool(settings_.mask_pooler, kept, pieces_.masks, [&](std::size_t first, const at::Tensor& pooled) {
+    const auto choose_grids = [&](std::size_t first, const at::Tensor& pooled) {
       const at::Tensor logits = networks_.predict_masks(pooled);
       grid = {extent(logits, 2), extent(logits, 1)};
       if (first == 0) grids = {gpu_, kept.size() * grid.area()};
@@ -59,15 +57,17 @@ class Search {
                   gpu::ChooseGrids{values_of(logits).data(), static_cast<int>(grid.area()), extent(logits, 3),
                                    kept.data() + first, grids.data() + first * grid.area()},
                   logits.size(0) * grid.area());
-    });
+    };
+    if (settings_.mask_pooler) pool(*settings_.mask_pooler, kept, pieces_.masks, choose_grids);
     watch({grids.data(), grids.size()});
     if (gpu::download(gpu_, non_finite_).front() > 0) throw_not_finite();
 
     std::vector<Detection> objects;
     std::vector<Box> boxes;
     for (const auto& [small_box, score, label] : gpu::download(gpu_, kept.data(), kept.size())) {
-      objects.push_back({label, score, boxes.emplace_back(rescale(small_box, pyramid_.resized, photo)), Mask()});
+      objects.push_back({label - 1, score, boxes.emplace_back(rescale(small_box, pyramid_.resized, photo))});
     }
+    if (!settings_.mask_pooler) return objects;
     const std::vector<Mask> masks = gpu::paste_masks(gpu_, grids.data(), grid, boxes, photo);
     for (std::size_t i = 0; i < masks.size(); ++i) objects[i].mask = masks[i];
     return objects;
@@ -101,31 +101,14 @@ class Search {
   gpu::Array<std::int64_t> non_finite_;
 };
 
-/// An unreadable photo fails when its own turn comes.
-bool is_readable(const Photo& photo) {
-  try {
-    std::ignore = photo.size();
-    return true;
-  } catch (const PhotoError&) {
-    return false;
-  }
-}
-
-}  // namespace
-
-class GpuMaskRcnn::Parts {
+class GpuRcnn : public Detector::Engine {
  public:
-  Parts(const MaskRcnn::Parts& model, Gpu& device)
-      : gpu(device),
-        settings_(model.settings),
-        label_count_(model.label_count),
-        networks_(model.networks.on(gpu)),
-        proposer_(gpu, settings_.proposer) {}
-  Parts(const Parts&) = delete;
-  Parts& operator=(const Parts&) = delete;
-  ~Parts() { gpu.cache.forget(this); }
-
-  void warm_up() const {
+  GpuRcnn(Gpu& gpu, RcnnSettings settings, const RcnnNetworks& networks, int label_count)
+      : gpu_(gpu),
+        settings_(std::move(settings)),
+        label_count_(label_count),
+        networks_(networks.on(gpu)),
+        proposer_(gpu, settings_.proposer) {
     const Size size = warm_up_size(settings_.transform);
     const Search search(gpu, settings_, networks_, networks_.extract(room_for(1, size).zero_(), size), {1, 1, 1});
     std::ignore = search.propose(proposer_);
@@ -133,23 +116,38 @@ class GpuMaskRcnn::Parts {
     std::ignore = search.refine(span_of(whole), label_count_, 0, 1);
     std::ignore = search.outline(span_of(whole), size);
   }
+  GpuRcnn(const GpuRcnn&) = delete;
+  GpuRcnn& operator=(const GpuRcnn&) = delete;
+  ~GpuRcnn() override { gpu_.cache.forget(this); }
 
-  [[nodiscard]] Detections detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits,
-                                  RcnnPieces pieces) const {
-    if (!gpu.cache.find<Pyramid>(photo, this)) extract(photo, upcoming, pieces.photos);
-    const Search search(gpu, settings_, networks_, *gpu.cache.find<Pyramid>(photo, this), pieces);
-    const auto most = static_cast<std::size_t>(limits.max_objects);
+  [[nodiscard]] Detections detect(const Query& query) const override {
+    const Search search(gpu_, settings_, networks_, pyramid_of(query), query.pieces);
+    const auto most = static_cast<std::size_t>(query.limits.max_objects);
     const gpu::Boxes proposals = search.propose(proposer_);
-    const gpu::Boxes kept = search.refine(span_of(proposals), label_count_, limits.min_score, most + 1);
-    return {search.outline(span_of(kept).first(std::min(kept.size(), most)), photo.size()), kept.size() > most};
+    const gpu::Boxes kept = search.refine(span_of(proposals), label_count_, query.limits.min_score, most + 1);
+    return {search.outline(span_of(kept).first(std::min(kept.size(), most)), query.region.size()), kept.size() > most};
   }
-
-  Gpu& gpu;
 
  private:
   [[nodiscard]] at::Tensor room_for(std::int64_t photos, Size resized) const {
     const Size padded = settings_.transform.padded(resized);
-    return at::empty({photos, padded.height, padded.width, Image::channels}, floats_on(gpu));
+    return at::empty({photos, padded.height, padded.width, Image::channels}, floats_on(gpu_));
+  }
+
+  /// A tile's is not cached, so that a photo of many tiles takes no more memory than one of few.
+  [[nodiscard]] Pyramid pyramid_of(const Query& query) const {
+    if (query.region.size() == query.photo.size()) {
+      if (!gpu_.cache.find<Pyramid>(query.photo, this)) extract(query.photo, query.upcoming, query.pieces.photos);
+      return *gpu_.cache.find<Pyramid>(query.photo, this);
+    }
+    const Size resized = settings_.transform.resized(query.region.size());
+    const at::Tensor input = room_for(1, resized);
+    resize(query.photo, query.region, resized, input);
+    return networks_.extract(input, resized);
+  }
+
+  void resize(const Photo& photo, Rect region, Size resized, const at::Tensor& out) const {
+    gpu::resize_photo(gpu_, photo, region, settings_.transform, resized, out.mutable_data_ptr<float>());
   }
 
   /// Runs the backbone on this photo and the next of its size, and sends those after them up while it works.
@@ -158,38 +156,31 @@ class GpuMaskRcnn::Parts {
     upcoming = upcoming.first(std::min(upcoming.size(), 2 * batch_size - 1));
     std::vector batch{photo};
     for (const Photo& next : upcoming.first(std::min(upcoming.size(), batch_size - 1))) {
-      const bool fits = is_readable(next) && settings_.transform.resized(next.size()) == resized;
-      if (fits && !gpu.cache.find<Pyramid>(next, this)) batch.push_back(next);
+      const bool fits = gpu::is_readable(next) && settings_.transform.resized(next.size()) == resized;
+      if (fits && !gpu_.cache.find<Pyramid>(next, this)) batch.push_back(next);
     }
 
     const at::Tensor input = room_for(std::ssize(batch), resized);
-    for (int i = 0; i < std::ssize(batch); ++i) {
-      gpu::resize_photo(gpu, batch[i], settings_.transform, resized, input[i].mutable_data_ptr<float>());
-    }
+    for (int i = 0; i < std::ssize(batch); ++i) resize(batch[i], Rect::of(batch[i].size()), resized, input[i]);
     const Pyramid pyramid = networks_.extract(input, resized);
     for (int i = 0; i < std::ssize(batch); ++i)
-      gpu.cache.add(batch[i], this, std::make_shared<Pyramid>(pyramid.slice(i)));
+      gpu_.cache.add(batch[i], this, std::make_shared<Pyramid>(pyramid.slice(i)));
     for (const Photo& next : upcoming) {
-      if (is_readable(next)) gpu::send_ahead(gpu, next);
+      if (gpu::is_readable(next)) gpu::send_ahead(gpu_, next);
     }
   }
 
+  Gpu& gpu_;
   RcnnSettings settings_;
   int label_count_;
   RcnnNetworks networks_;
   gpu::Proposer proposer_;
 };
 
-GpuMaskRcnn::GpuMaskRcnn(const MaskRcnn& model, Gpu& gpu)
-    : parts_(inference_call(gpu, [&] {
-        auto parts = std::make_shared<const Parts>(*model.parts_, gpu);
-        parts->warm_up();
-        return parts;
-      })) {}
+}  // namespace
 
-Detections GpuMaskRcnn::detect(const Photo& photo, std::span<const Photo> upcoming, DetectionLimits limits,
-                               RcnnPieces pieces) const {
-  return inference_call(parts_->gpu, [&] { return parts_->detect(photo, upcoming, limits, pieces); });
+std::shared_ptr<const Detector::Engine> Rcnn::on(Gpu& gpu) const {
+  return std::make_shared<GpuRcnn>(gpu, settings_, networks_, facts.class_count + 1);
 }
 
 }  // namespace velours::model

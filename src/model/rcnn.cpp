@@ -1,12 +1,11 @@
-#include "model/mask_rcnn.hpp"
+#include "model/rcnn.hpp"
 
 #include <ATen/ops/empty.h>
+#include <c10/core/InferenceMode.h>
 
 #include "core/names.hpp"
 #include "model/footprint.hpp"
-#include "model/rcnn.hpp"
 #include "model/tensors.hpp"
-#include "model/torch_call.hpp"
 
 namespace velours::model {
 
@@ -46,26 +45,31 @@ at::Tensor PoolerMaps::room_for(std::size_t boxes) const {
                    storage_.front().options());
 }
 
-RcnnNetworks::RcnnNetworks(const Script& script, const NetworkOptions& options)
+RcnnNetworks::RcnnNetworks(const Script& script, const NetworkOptions& options, bool masks)
     : backbone_(script.network("backbone", options)),
       proposal_head_(script.network("rpn.head", options)),
       box_head_(script.network("roi_heads.box_head", options)),
-      box_predictor_(script.network("roi_heads.box_predictor", options)),
-      mask_head_(script.network("roi_heads.mask_head", options)),
-      mask_predictor_(script.network("roi_heads.mask_predictor", options)) {}
+      box_predictor_(script.network("roi_heads.box_predictor", options)) {
+  if (masks) {
+    mask_networks_ = {script.network("roi_heads.mask_head", options),
+                      script.network("roi_heads.mask_predictor", options)};
+  }
+}
 
 RcnnNetworks RcnnNetworks::on(const Gpu& gpu) const {
   RcnnNetworks moved = *this;
-  for (Network* network : {&moved.backbone_, &moved.proposal_head_, &moved.box_head_, &moved.box_predictor_,
-                           &moved.mask_head_, &moved.mask_predictor_}) {
+  for (Network* network : {&moved.backbone_, &moved.proposal_head_, &moved.box_head_, &moved.box_predictor_}) {
     *network = network->on(gpu);
   }
+  for (Network& network : moved.mask_networks_) network = network.on(gpu);
   return moved;
 }
 
 std::int64_t RcnnNetworks::weight_bytes() const {
-  return backbone_.weight_bytes() + proposal_head_.weight_bytes() + box_head_.weight_bytes() +
-         box_predictor_.weight_bytes() + mask_head_.weight_bytes() + mask_predictor_.weight_bytes();
+  std::int64_t bytes = backbone_.weight_bytes() + proposal_head_.weight_bytes() + box_head_.weight_bytes() +
+                       box_predictor_.weight_bytes();
+  for (const Network& network : mask_networks_) bytes += network.weight_bytes();
+  return bytes;
 }
 
 Pyramid RcnnNetworks::extract(const at::Tensor& photos, Size resized) const {
@@ -84,7 +88,9 @@ BoxPredictions RcnnNetworks::predict_boxes(const at::Tensor& pooled) const {
 }
 
 at::Tensor RcnnNetworks::predict_masks(const at::Tensor& pooled) const {
-  return plain(to_channels_last(mask_predictor_(mask_head_({as_channels_first(pooled)}).values).values[0]));
+  std::vector values{as_channels_first(pooled)};
+  for (const Network& network : mask_networks_) values = network(values).values;
+  return plain(to_channels_last(values[0]));
 }
 
 Size warm_up_size(const InputTransform& transform) { return transform.fixed_size.value_or(Size{128, 128}); }
@@ -103,19 +109,20 @@ class Search {
   }
 
   /// Runs each head once on one box, notes what that took, and returns the number of labels.
-  [[nodiscard]] int try_heads(MaskRcnn::Footprint& footprint) const {
+  [[nodiscard]] int try_heads(Detector::Footprint& footprint) const {
     std::ignore = propose();
     const std::vector whole{ScoredBox{Box::of({0, 0, pyramid_.resized.width, pyramid_.resized.height})}};
     BoxPredictions boxes;
-    at::Tensor masks;
     footprint.bytes_per_box =
         peak_tensor_bytes([&] { boxes = networks_.predict_boxes(pool(settings_.box_pooler, whole)); });
-    footprint.bytes_per_mask =
-        peak_tensor_bytes([&] { masks = networks_.predict_masks(pool(settings_.mask_pooler, whole)); });
     const int labels = extent(boxes.probabilities, 1);
     expect_finite(values_of(boxes.probabilities));
     if (extent(boxes.deltas, 1) != 4 * labels) throw Error("its box head gives no box for each class");
-    if (extent(masks, 3) < labels) throw Error("its mask head has fewer classes than its box head");
+    if (const auto& pooler = settings_.mask_pooler) {
+      at::Tensor masks;
+      footprint.bytes_per_mask = peak_tensor_bytes([&] { masks = networks_.predict_masks(pool(*pooler, whole)); });
+      if (extent(masks, 3) < labels) throw Error("its mask head has fewer classes than its box head");
+    }
     return labels;
   }
 
@@ -163,15 +170,16 @@ class Search {
 
   [[nodiscard]] std::vector<Detection> outline(std::span<const ScoredBox> kept, std::size_t batch_size) const {
     std::vector<Detection> objects;
+    for (const auto& [box, score, label] : kept)
+      objects.push_back({label - 1, score, rescale(box, pyramid_.resized, photo_)});
+    if (!settings_.mask_pooler) return objects;
+    auto object = objects.begin();
     for (const auto batch : batches_of(kept, batch_size)) {
-      const at::Tensor logits = networks_.predict_masks(pool(settings_.mask_pooler, batch));
-      for (int i = 0; i < std::ssize(batch); ++i) {
-        const auto& [small_box, score, label] = batch[i];
-        const at::Tensor grid = plain(logits[i].select(2, label)).sigmoid();
+      const at::Tensor logits = networks_.predict_masks(pool(*settings_.mask_pooler, batch));
+      for (int i = 0; i < std::ssize(batch); ++i, ++object) {
+        const at::Tensor grid = plain(logits[i].select(2, batch[i].group)).sigmoid();
         expect_finite(values_of(grid));
-        const Box box = rescale(small_box, pyramid_.resized, photo_);
-        objects.push_back(
-            {label, score, box, paste_mask(values_of(grid), {extent(grid, 1), extent(grid, 0)}, box, photo_)});
+        object->mask = paste_mask(values_of(grid), {extent(grid, 1), extent(grid, 0)}, object->box, photo_);
       }
     }
     return objects;
@@ -185,46 +193,24 @@ class Search {
 
 }  // namespace
 
-std::int64_t MaskRcnn::Footprint::tensor_bytes(Size photo, RcnnPieces pieces, DetectionLimits limits) const {
-  const auto times = [](std::size_t count, std::int64_t bytes) { return static_cast<std::int64_t>(count) * bytes; };
-  const auto pixels = static_cast<double>(transform.padded(transform.resized(photo)).area());
-  return times(pieces.photos, std::llround(pixels * bytes_per_pixel)) +
-         std::max(times(std::min(pieces.boxes, proposals), bytes_per_box),
-                  times(std::min<std::size_t>(pieces.masks, limits.max_objects), bytes_per_mask));
+Rcnn::Rcnn(const Script& script, const DetectorOptions& options)
+    : settings_(read_rcnn_settings(script, options)), networks_(script, {options.precision}, options.masks) {
+  const c10::InferenceMode inference;
+  const Size size = warm_up_size(settings_.transform);
+  std::optional<Search> search;
+  const std::int64_t bytes = peak_tensor_bytes([&] { search.emplace(settings_, networks_, black_pixel(), size); });
+  Detector::Footprint footprint{
+      .weight_bytes = networks_.weight_bytes(),
+      .bytes_per_pixel = static_cast<double>(bytes) / static_cast<double>(settings_.transform.padded(size).area()),
+      .proposals = settings_.proposer.limit,
+      .transform = settings_.transform};
+  const int labels = search->try_heads(footprint);
+  facts = {script.card().classes, labels - 1, /*has_background=*/true, settings_.limits, footprint};
 }
 
-MaskRcnn::MaskRcnn(const std::filesystem::path& file, Precision precision) {
-  const auto parts = model_call([&] {
-    const Script script(file);
-    return std::make_shared<Parts>(Parts{script.card(), read_rcnn_settings(script), {script, {precision}}});
-  });
-  const RcnnSettings& settings = parts->settings;
-  parts->footprint = {.weight_bytes = parts->networks.weight_bytes(),
-                      .proposals = settings.proposer.limit,
-                      .transform = settings.transform};
-  parts->label_count = inference_call([&] {
-    const Image black = Image::make({1, 1}, [](std::uint8_t* pixel) { std::fill_n(pixel, Image::channels, 0); });
-    const Size size = warm_up_size(settings.transform);
-    std::optional<Search> search;
-    const std::int64_t bytes = peak_tensor_bytes([&] { search.emplace(settings, parts->networks, black, size); });
-    parts->footprint.bytes_per_pixel =
-        static_cast<double>(bytes) / static_cast<double>(settings.transform.padded(size).area());
-    return search->try_heads(parts->footprint);
-  });
-  parts_ = parts;
-}
-
-const MaskRcnn::Footprint& MaskRcnn::footprint() const { return parts_->footprint; }
-
-const ModelCard& MaskRcnn::card() const { return parts_->card; }
-
-int MaskRcnn::label_count() const { return parts_->label_count; }
-
-DetectionLimits MaskRcnn::own_limits() const { return parts_->settings.limits; }
-
-Detections MaskRcnn::detect(const Image& photo, DetectionLimits limits, RcnnPieces pieces) const {
-  const Size resized = parts_->settings.transform.resized(photo.size());
-  return inference_call([&] { return Search(parts_->settings, parts_->networks, photo, resized).run(limits, pieces); });
+Detections Rcnn::detect(const Query& query) const {
+  const Size resized = settings_.transform.resized(query.region.size());
+  return Search(settings_, networks_, query.photo.pixels().view(query.region), resized).run(query.limits, query.pieces);
 }
 
 }  // namespace velours::model

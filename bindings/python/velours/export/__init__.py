@@ -1,0 +1,1 @@
+"""Converts a model from elsewhere: `python -m velours.export --help`."""

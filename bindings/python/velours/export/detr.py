@@ -1,0 +1,77 @@
+"""Hugging Face's DETR, from the hub or from a folder that save_pretrained wrote."""
+
+from importlib.util import find_spec
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torchvision.ops import box_convert
+
+from ..errors import Error, InvalidArgument
+from ..tools.command import first_line
+from .conversion import Conversion, Request
+
+
+class Detr(nn.Module):
+    """For tracing. It follows the tensor contract of docs/models.md."""
+
+    def __init__(self, model: nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        answer = self.model(pixel_values=image)
+        scores, labels = answer.logits[0].softmax(1)[:, :-1].max(1)  # the last stands for no object
+        left, top, right, bottom = box_convert(answer.pred_boxes[0], "cxcywh", "xyxy").unbind(1)
+        width, height = image.size(3), image.size(2)
+        return torch.stack([left * width, top * height, right * width, bottom * height], 1), scores, labels
+
+
+def _load(name: str) -> tuple[Any, Any]:
+    if find_spec("transformers") is None:
+        raise Error(f"{name} needs transformers; run `pip install transformers`")
+    import transformers
+
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
+        if config.model_type != "detr":
+            raise InvalidArgument(
+                f"{name} is of the type {config.model_type}; of Hugging Face's, only detr is converted"
+            )
+        model, report = transformers.DetrForObjectDetection.from_pretrained(name, output_loading_info=True)
+        processor = transformers.DetrImageProcessor.from_pretrained(name)
+    except InvalidArgument:
+        raise
+    except (OSError, ValueError, RuntimeError) as error:
+        raise Error(f"cannot get {name}: {first_line(error)}") from None
+    if missing := sorted(report["missing_keys"]):
+        raise Error(f"{name} is no whole detector: it lacks {missing[0]}")
+    return model.eval(), processor
+
+
+def convert(request: Request) -> Conversion:
+    if request.weights is not None:
+        raise InvalidArgument("for a DETR of your own, name the folder that save_pretrained wrote, without --weights")
+    model, processor = _load(request.model)
+    classes = request.classes_or([model.config.id2label[label] for label in range(model.config.num_labels)])
+    size = {"shortest_edge": request.size, "longest_edge": request.size} if request.size else dict(processor.size)
+    if size.get("shortest_edge") and size.get("longest_edge"):
+        sides = {"size": size["shortest_edge"], "max_size": size["longest_edge"]}
+        resizing = {"resize": "short_side", "rounding": "transformers", **sides}
+    elif size.get("width"):
+        resizing = {"resize": "stretch", "size": [size["width"], size["height"]]}
+    else:
+        raise Error(f"{request.model} resizes photos in a way that is not converted; set --size")
+    limits = {"min_score": request.min_score, "max_objects": model.config.num_queries}
+    colours = {"mean": processor.image_mean, "std": processor.image_std}
+    card = {"classes": classes, **colours, "detector": resizing | {"antialias": True} | limits}
+    traced = torch.jit.trace(Detr(model).eval(), torch.zeros(1, 3, 200, 264), check_trace=False)  # type: ignore[no-untyped-call]
+
+    def original(pixels: Tensor) -> dict[str, Tensor]:
+        answer = model(**processor(images=pixels, size=size, return_tensors="pt"))
+        found: dict[str, Tensor] = processor.post_process_object_detection(answer, 0.0, [pixels.shape[1:]])[0]
+        return found
+
+    return Conversion(traced, card, "box_detect", original)

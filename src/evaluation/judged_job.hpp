@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "core/names.hpp"
+#include "job/record.hpp"
+#include "velours/instances.hpp"
+
+namespace velours::evaluation {
+
+/// One step's instances in a job's record.
+class JudgedJob {
+ public:
+  /// Throws Error if `step` gives no instances, or if it is empty and no one step is the last that does.
+  JudgedJob(const std::filesystem::path& folder, const std::string& step);
+
+  [[nodiscard]] const JobStatus& status() const { return status_; }
+  [[nodiscard]] const std::string& step() const { return name_; }
+  /// Whether `priority_nms` or `merge_labels` has worked on the instances.
+  [[nodiscard]] bool is_reworked() const;
+  /// Whether no other step reads them and gives instances.
+  [[nodiscard]] bool is_last() const { return contains(last_, name_); }
+  [[nodiscard]] std::vector<PhotoFile> done_photos() const { return record_.photos("done"); }
+  [[nodiscard]] std::vector<PhotoFile> failed_photos() const { return record_.photos("failed"); }
+  [[nodiscard]] Instances instances(const PhotoFile& photo) const;
+  /// Whether the file is still the one that the job saw.
+  [[nodiscard]] bool is_unchanged(const PhotoFile& photo) const;
+
+ private:
+  Registry registry_;
+  JobStatus status_;
+  job::Record record_;
+  std::string name_;
+  Names last_;
+};
+
+}  // namespace velours::evaluation

@@ -1,0 +1,171 @@
+// mask_detect and box_detect, which differ only in asking for masks.
+#include <fmt/format.h>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "data/tiles.hpp"
+#include "mask/stretch_grid.hpp"
+#include "model/detector.hpp"
+#include "steps/checks.hpp"
+#include "steps/precision.hpp"
+#include "steps/resident.hpp"
+#include "steps/steps.hpp"
+#include "steps/tiled.hpp"
+
+namespace velours::steps {
+namespace {
+
+const Input<Photo> photo_in{"photo", "The photo to search."};
+const Output<Instances> instances_out{"instances", "The objects, by falling score. They may overlap."};
+
+const Param model_param{
+    .name = "model", .shape = Shape::file(), .help = "A TorchScript detector.", .required = true, .loading_factor = 2};
+const Param classes_param{"classes", class_list_shape(),
+                          "The class names in the model's order, with or without a leading `background`; or a file "
+                          "with one a line. By default the model's own."};
+const Param min_score_param{"min_score", Shape::fraction(), "A score must be above this. By default the model's."};
+const Param max_objects_param{
+    "max_objects", Shape::integer(1, max_objects_in_photo),
+    "The most objects in a photo or tile; one with more is reported. By default the model's."};
+const Param size_param{"size", Shape::integer(32, model::max_input_side),
+                       "The long side that a photo or tile is resized to. By default as the model was made."};
+const Param iou_param{
+    "iou", Shape::fraction(),
+    "A box whose IoU with a surer one of its class is above this is dropped. By default the model's."};
+
+/// A model without a background may have a class of that name.
+Names without_background(Names names, const model::Detector::Facts* model) {
+  const Names spellings{"background", "__background__", "_background_", "bg"};
+  const bool may_have_one = model == nullptr || model->has_background || std::ssize(names) > model->class_count;
+  if (may_have_one && !names.empty() && contains(spellings, lower_case(names.front()))) names.erase(names.begin());
+  return names;
+}
+
+template <bool WithMasks>
+class Detect : public PhotoStep {
+ public:
+  explicit Detect(Check& check) {
+    const model::DetectorOptions options{WithMasks, precision_of(check),
+                                         check[size_param] ? std::optional(check[size_param].integer()) : std::nullopt,
+                                         check[iou_param] ? std::optional(check[iou_param].number()) : std::nullopt};
+    std::optional<model::Detector> loaded;
+    load_file(check, model_param, [&](const std::filesystem::path& file) {
+      loaded = model_.emplace(check, file, [file = absolute(file), options] { return model::Detector(file, options); })
+                   .on_host();
+      const model::DetectionLimits own = loaded->facts().limits;
+      limits_ = {static_cast<float>(check[min_score_param].number(own.min_score)),
+                 check[max_objects_param].integer(own.max_objects)};
+    });
+
+    Traits traits{.origin = check.step_name(), .boxes_only = !WithMasks, .in_tiles = !check.wires(tiles_in).empty()};
+    const model::Detector::Facts* facts = loaded ? &loaded->facts() : nullptr;
+    if (const auto names = class_list(check, classes_param, facts != nullptr ? &facts->classes : nullptr)) {
+      classes_ = without_background(*names, facts);
+      traits.classes = distinct(classes_);
+      if (facts != nullptr) expect_fit(check, *facts);
+    }
+    check.declare(instances_out, traits);
+  }
+
+  void open(const Resources& resources) override {
+    if (resources.gpu != nullptr) model_->on(*resources.gpu);
+  }
+
+  bool leave_gpu() override { return model_->leave_gpu(); }
+
+  [[nodiscard]] MemoryNeed need(const Inputs& inputs) const override {
+    const Resources& resources = inputs.resources;
+    const Photo* photo = inputs.find(photo_in);
+    if (photo == nullptr) return {resources.gpu != nullptr ? model_->need(resources, 0) : 0};
+    const model::Detector::Footprint& footprint = model_->footprint();
+    auto pieces = model::RcnnPieces::of(resources);
+    if (footprint.proposals == 0 || inputs.find(tiles_in) != nullptr) pieces.photos = 1;
+    const std::string described =
+        footprint.proposals == 0
+            ? ""
+            : fmt::format("{}{} boxes{} at a time", pieces.photos > 1 ? counted(pieces.photos, "photo") + ", " : "",
+                          pieces.boxes, WithMasks ? " and " + counted(pieces.masks, "mask") : "");
+    const std::size_t uploads =
+        resources.gpu != nullptr ? std::min(2 * pieces.photos, 1 + resources.upcoming.size()) : 0;
+    pieces.photos = std::min(pieces.photos, 1 + resources.upcoming.size());
+    std::int64_t bytes = 0;
+    for (const Rect region : regions_of(inputs))
+      bytes = std::max(bytes, footprint.tensor_bytes(region.size(), pieces, limits_));
+    bytes += static_cast<std::int64_t>(uploads) * photo->size().area() * Image::channels;
+    return {model_->need(resources, bytes), described};
+  }
+
+  void run(const Inputs& inputs, Outputs& outputs) override {
+    const Photo& photo = inputs[photo_in];
+    const Resources& resources = inputs.resources;
+    const bool in_tiles = inputs.find(tiles_in) != nullptr;
+    Instances instances{photo.size()};
+    for (const Rect region : regions_of(inputs)) {
+      const model::Query query{photo, region, limits_, model::RcnnPieces::of(resources),
+                               in_tiles ? std::span<const Photo>() : resources.upcoming};
+      auto [objects, capped] =
+          resources.gpu != nullptr ? model_->on(*resources.gpu).detect(query) : model_->on_host().detect(query);
+      instances.capped |= capped;
+      for (auto& [label, score, box, mask] : objects) {
+        if (!WithMasks) mask = Mask::from_rect(region.size(), mask::nearest_pixels(box));
+        Instance found{static_cast<int>(instances.items.size()) + 1, classes_[label], score, box, std::move(mask)};
+        instances.items.push_back(in_tiles ? placed(std::move(found), region, photo.size()) : std::move(found));
+      }
+      if (instances.items.size() > max_objects_in_photo) {
+        throw Error(fmt::format("its tiles hold more than the limit of {} objects", max_objects_in_photo));
+      }
+    }
+    if (instances.capped)
+      outputs.warnings.push_back(
+          fmt::format("more than max_objects ({}) were found; the least sure are left out", limits_.max_objects));
+    outputs.set(instances_out, std::move(instances));
+  }
+
+ private:
+  static std::vector<Rect> regions_of(const Inputs& inputs) {
+    const Tiles* tiles = tiles_of(inputs, inputs[photo_in]);
+    return tiles != nullptr ? tiles->items : std::vector{Rect::of(inputs[photo_in].size())};
+  }
+
+  void expect_fit(Check& check, const model::Detector::Facts& facts) const {
+    const auto needed = static_cast<std::size_t>(facts.class_count);
+    if (classes_.size() == needed) {
+      return expect_same_order(check, classes_param, classes_, without_background(facts.classes, &facts));
+    }
+    // Taking any first name for the background would shift every class by one without a word.
+    check.error(check[classes_param].where(),
+                fmt::format("the model has {} besides the background, but {} named ({}); {}", counted(needed, "class"),
+                            classes_.size() == 1 ? "1 is" : fmt::format("{} are", classes_.size()), listed(classes_),
+                            classes_.size() == needed + 1 ? "if the first is the background, call it `background`"
+                                                          : "name each, in the model's order"));
+  }
+
+  std::optional<Resident<model::Detector, model::GpuDetector>> model_;
+  model::DetectionLimits limits_;
+  Names classes_;
+};
+
+Schema schema(std::string type, std::string help) {
+  return {
+      .type = std::move(type),
+      .help = std::move(help),
+      .inputs = {photo_in, tiles_in},
+      .outputs = {instances_out},
+      .params = {model_param, classes_param, min_score_param, max_objects_param, iou_param, size_param,
+                 precision_param},
+  };
+}
+
+}  // namespace
+
+Step mask_detect() {
+  return Step::of<Detect<true>>(
+      schema("mask_detect", "Finds objects and their masks with a Mask R-CNN or a YOLO segmentation model."));
+}
+
+Step box_detect() {
+  return Step::of<Detect<false>>(
+      schema("box_detect", "Finds objects with any detector. Each mask is the object's box, filled."));
+}
+
+}  // namespace velours::steps
