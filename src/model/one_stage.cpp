@@ -79,8 +79,14 @@ struct Placement {
 
   [[nodiscard]] Box in_photo(Box box) const {
     const Box edges = Box::of(rect);
-    box = cut(box);
-    return rescale({box.x0 - edges.x0, box.y0 - edges.y0, box.x1 - edges.x0, box.y1 - edges.y0}, rect.size(), photo);
+    if (!is_letterbox) return rescale(cut(box), rect.size(), photo);
+    // Ultralytics takes one scale for both sides, though one of them was rounded.
+    const double scale = std::min(1.0 * input.width / photo.width, 1.0 * input.height / photo.height);
+    const auto back = [&](float offset, int side) {
+      return static_cast<float>(std::clamp<double>(offset / scale, 0, side));
+    };
+    return {back(box.x0 - edges.x0, photo.width), back(box.y0 - edges.y0, photo.height),
+            back(box.x1 - edges.x0, photo.width), back(box.y1 - edges.y0, photo.height)};
   }
 
   /// The whole cells that Ultralytics takes for the photo, of a grid that covers the input.

@@ -237,6 +237,7 @@ def test_what_cannot_be_compared_is_one_sentence(velours, job, labels, tmp_path)
     assert "lists none of the job's photos" in refusal(folder, coco_file(tmp_path / "others.json", {"z.png": []}))
     assert "but it was labelled at 200" in refusal(folder, coco_file(tmp_path / "larger.json", TRUTH, size=200))
     assert 'unknown class "metl"' in refusal(folder, labels, "--ignore=metl")
+    (tmp_path / "photos/a.png").unlink()
     assert "could be both" in refusal(
         job({"monday/a.png": [], "tuesday/a.png": [("paper", 0, 0, 5, 1)]} | {"b.png": []}), labels
     )

@@ -8,7 +8,8 @@ import torch
 from PIL import Image
 from torch import nn
 from torchvision.models import detection
-from torchvision.transforms.functional import normalize, pil_to_tensor, resize, to_tensor
+from torchvision.transforms.functional import normalize, pil_to_tensor, to_tensor
+from torchvision.transforms.v2.functional import resize
 
 
 @pytest.fixture(scope="module")

@@ -47,6 +47,7 @@ def test_tiling_finds_objects_that_the_whole_photo_pass_misses(detect, data, mos
     assert tiled["precision"] > 0.8
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools.mask")
 def test_a_tile_gives_what_it_would_as_a_photo(detect, example, scenes, tmp_path):
     model, left = example / "models/detector.pt", Image.open(scenes / "synthetic-001.jpg").resize((800, 450))
     wide = Image.new("RGB", (1590, 450))
@@ -87,7 +88,7 @@ def test_real_labels_come_through_tiles_and_glue_unchanged(data):
 
 def test_memory_does_not_grow_with_the_number_of_tiles(detect, example, scenes, tmp_path):
     def peak(side):
-        detect(scenes / "synthetic-001.jpg", model=example / "models/detector.pt", size=192, tiles={"size": side})
+        detect(scenes / "synthetic-001.jpg", model=example / "models/detector.pt", size=96, tiles={"size": side})
         return json.loads((tmp_path / "out/job.json").read_text())["steps"]["fragments"]["peak_memory_bytes"]
 
     assert peak(360) < 1.1 * peak(2000)

@@ -69,7 +69,7 @@ def test_classifier_classes_and_size_must_fit(mistake, tmp_path):
 
 @pytest.mark.filterwarnings("ignore")
 def test_a_transformer_at_the_wrong_size_names_its_own(mistake, tmp_path):
-    model = timm.create_model("test_vit", num_classes=2).eval()
+    model = timm.create_model("test_vit", num_classes=2, dynamic_img_size=False).eval()
     torch.jit.script(model).save(tmp_path / "model.pt")
     assert mistake("classify", "model.pt", classes=["a", "b"]).endswith("the nearest size that it takes is 160")
 

@@ -23,21 +23,28 @@ MODELS = {
 
 
 def bring_to_life(network, images):
-    """Real statistics keep random features in range, and a dozen anchors of each photo then score enough."""
-    head = network.model[-1]
-    for name, module in head.named_modules():
-        if (
-            name.startswith(("cv3", "one2one_cv3"))
-            and getattr(module, "bias", None) is not None
-            and hasattr(module, "stride")
-        ):
-            module.bias.data.fill_(-2.0)
+    """Real statistics keep random features in range. Then the scores are shifted, so that 40 anchors have enough.
+
+    From 50 objects on, Ultralytics rounds boxes up to cut masks, and no longer to the nearest pixel.
+    """
     for module in network.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
+    head = network.model[-1]
+    last_layers = [branch[-1] for branch in (head.one2one_cv3 if head.end2end else head.cv3)]
+    logits = []
+    for layer in last_layers:
+        layer.bias.data.zero_()
+    hooks = [layer.register_forward_hook(lambda _, __, out: logits.append(out)) for layer in last_layers]
     with torch.no_grad():
-        network.train()(images)
-    network.eval()
+        network.train()(torch.cat([torch.nn.functional.interpolate(image, SIZE) for image in images]))
+        logits.clear()
+        for image in images:
+            network.eval()(image)
+    scored = torch.cat([(one if head.end2end else one.amax(1)).flatten() for one in logits])
+    for layer, hook in zip(last_layers, hooks, strict=True):
+        layer.bias.data += torch.tensor(0.25).logit() - scored.topk(41).values[-2:].mean()
+        hook.remove()
 
 
 def annotations(result):
@@ -66,17 +73,18 @@ def main(photos, out):
 
     settings.update(sync=False)
     files = sorted(photos.iterdir())
-    images = np.stack([LetterBox((SIZE, SIZE))(image=cv2.imread(str(file)))[..., ::-1] for file in files])
     for name, (architecture, options) in MODELS.items():
         torch.manual_seed(0)
         model = YOLO(architecture)
         model.model.names = {label: f"thing {label}" for label in range(80)}
-        bring_to_life(model.model, torch.from_numpy(images).permute(0, 3, 1, 2) / 255)
+        imgsz = options.get("imgsz", SIZE)
+        fit = LetterBox(imgsz, auto=name == "dynamic")
+        images = [torch.from_numpy(fit(image=cv2.imread(str(file)))) for file in files]
+        bring_to_life(model.model, [image.flip(2).permute(2, 0, 1)[None] / 255 for image in images])
         exported = Path(model.export(**{"format": "torchscript", "imgsz": SIZE} | options)).rename(
             out / f"{name}.torchscript"
         )
         loaded = YOLO(exported, task=model.task)
-        imgsz = options.get("imgsz", SIZE)
         found = {file.name: annotations(loaded.predict(file, retina_masks=True, imgsz=imgsz)[0]) for file in files}
         (out / f"{name}.json").write_text(json.dumps(found))
 

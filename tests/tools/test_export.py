@@ -27,7 +27,7 @@ def card_of(file):
 
 
 def random_detector(name, photo, labels, weights_backbone=None):
-    """Real statistics keep random features in range, and larger last layers keep scores apart."""
+    """Real statistics keep random features in range, and a larger last layer keeps scores apart."""
     torch.manual_seed(0)
     model = torchvision.models.get_model(name, weights_backbone=weights_backbone, num_classes=labels)
     for module in model.modules():
@@ -39,7 +39,7 @@ def random_detector(name, photo, labels, weights_backbone=None):
         if name.startswith("ssd"):
             model.head(list(features.values()))
         for key, weights in model.named_parameters():
-            weights *= 10 if key.endswith(("cls_score.weight", "classification_head.cls_logits.weight")) else 1
+            weights *= 10 if key.endswith("cls_score.weight") else 1
     return model.eval()
 
 
@@ -146,7 +146,6 @@ def test_a_conversion_that_disagrees_leaves_no_file(tool, small_classifier, tmp_
     [
         ([], 2, "does not name its classes; add --classes"),
         (["--classes=a,b"], 1, "these weights are not for timm/test_vit with 2 classes: size mismatch for head.weight"),
-        (["--classes=a,b,c", "--size=224"], 2, "it was made for 160"),
         (["--classes=a,b,c", "--weights", __file__], 1, "it holds no plain weights"),
         (["--classes=a,b,c", "--out", __file__], 2, "is there already"),
         (["--classes=missing.txt"], 2, "there is no such file"),
@@ -161,3 +160,9 @@ def test_a_misspelt_model_gets_the_nearest(tool, tmp_path):
     assert "did you mean maskrcnn_resnet50_fpn?" in tool(
         "export", "mask_rcnn_resnet50_fpn", "--out", tmp_path / "model.pt", status=2
     )
+
+
+def test_a_size_that_the_network_cannot_take_names_its_own(tool, tmp_path):
+    torch.save(timm.create_model("vit_tiny_patch16_224", num_classes=2).state_dict(), tmp_path / "weights.pth")
+    words = ("--weights", tmp_path / "weights.pth", "--classes=a,b", "--out", tmp_path / "model.pt")
+    assert "it was made for 224" in tool("export", "vit_tiny_patch16_224", *words, "--size=160", status=2)

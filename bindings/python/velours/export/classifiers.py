@@ -6,7 +6,7 @@ import timm
 import torch
 import torchvision
 from torch import Tensor
-from torchvision.transforms.functional import normalize, resize
+from torchvision.transforms.v2.functional import normalize, resize
 
 from ..errors import Error, InvalidArgument
 from ..tools.command import first_line
