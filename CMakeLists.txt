@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.25)
 project(velours VERSION 0.1.0 DESCRIPTION "Typed photo pipelines" LANGUAGES CXX)
 
 option(VELOURS_TESTS "Build the tests" OFF)
-option(VELOURS_ENGINE_ONLY "Build only core, mask, model, gpu and the steps from detection to composition" OFF)
+option(VELOURS_ENGINE_ONLY "Build only core, mask, conv, model, gpu and the steps from detection to composition" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
@@ -34,6 +34,8 @@ find_package(Threads REQUIRED)
 
 velours_part(src/core)
 velours_part(src/mask)
+velours_part(src/conv)
+set_source_files_properties(src/conv/x86.cpp PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast")
 velours_part(src/model LibTorch::LibTorch OpenMP::OpenMP_CXX nlohmann_json::nlohmann_json)
 velours_part(src/gpu)
 include(Cuda)

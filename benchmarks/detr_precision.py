@@ -48,9 +48,8 @@ def main() -> None:
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         ours = through_velours(given.labels, given.photos, Path(scratch))
-    print(
-        f"Box AP: {ours:.4f} through Velours, {through_transformers(given.labels, given.photos):.4f} through transformers"
-    )
+    theirs = through_transformers(given.labels, given.photos)
+    print(f"Box AP: {ours:.4f} through Velours, {theirs:.4f} through transformers")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import math
 import statistics
 import subprocess
 import sys
@@ -15,54 +14,20 @@ from typing import Any
 
 import torch
 from pycocotools import mask as coco_mask
-from reference_workload import CLASSES, CLASSIFIERS, HEIGHT, PHOTOS, WIDTH, Workload, write_workload
-from torch import Tensor
+from python_job import class_areas, encode
+from reference_workload import HEIGHT, PHOTOS, WIDTH, Workload, write_workload
 from torchvision.models.detection.roi_heads import paste_masks_in_image
-from torchvision.transforms.v2 import functional
 
 MASK_STAGE_TARGET, WHOLE_JOB_TARGET = 100, 5
-
-
-def encode(bitmaps: Tensor) -> list[dict[str, Any]]:
-    """The GPU puts the bytes in pycocotools' order."""
-    return list(coco_mask.encode(bitmaps.transpose(1, 2).contiguous().view(torch.uint8).cpu().numpy().T))
 
 
 def mask_stage(workload: Workload) -> list[dict[str, Any]]:
     return encode(paste_masks_in_image(workload.grids[:, None], workload.boxes, (HEIGHT, WIDTH))[:, 0] > 0.5)
 
 
-def class_areas(workload: Workload, pixels: Tensor) -> Counter[str]:
-    """Detect, crop, classify twice, merge, and give each pixel to one object."""
-    photo = pixels.to(workload.boxes.device).permute(2, 0, 1)
-    (found,) = workload.detector([photo / 255])
-    bitmaps = found["masks"][:, 0] > 0.5
-    encoded = encode(bitmaps)
-
-    crops = [
-        functional.resize(photo[:, int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)], [224, 224])
-        for x0, y0, x1, y1 in found["boxes"].tolist()
-    ]
-    batch = functional.normalize(torch.stack(crops) / 255, [0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
-    answers = [(found["scores"], found["labels"] - 1, CLASSES)]
-    answers += [(*model(batch).softmax(1).max(1), CLASSIFIERS[name]) for name, model in workload.classifiers.items()]
-    opinions = [zip(scores.tolist(), [names[i] for i in best.tolist()], strict=True) for scores, best, names in answers]
-    merged = [max(heard) for heard in zip(*opinions, strict=True)]
-
-    overlaps = coco_mask.iou(encoded, encoded, [0] * len(encoded))
-    free = torch.ones_like(bitmaps[0])
-    kept: list[int] = []
-    areas: Counter[str] = Counter()
-    for i in sorted(range(len(merged)), key=lambda i: -merged[i][0]):
-        if all(overlaps[i, other] <= 0.5 for other in kept):
-            kept.append(i)
-            areas[merged[i][1]] += int((bitmaps[i] & free).sum())
-            free &= ~bitmaps[i]
-    return areas
-
-
 def whole_job(workload: Workload) -> Counter[str]:
-    return sum((class_areas(workload, photo) for photo in workload.photos), Counter())
+    photos = (pixels.to(workload.boxes.device).permute(2, 0, 1) for pixels in workload.photos)
+    return sum((class_areas(workload.detector, workload.classifiers, photo) for photo in photos), Counter())
 
 
 def seconds(work: Callable[[], object], rounds: int) -> list[float]:

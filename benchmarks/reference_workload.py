@@ -1,13 +1,15 @@
-"""The logged job of a paper-sorting plant, with random weights and synthetic photos."""
+"""The logged job of a paper-sorting plant, with random weights."""
 
 import json
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
 from PIL import Image
+from python_job import CLASSES, CLASSIFIERS
 from torch import Tensor, nn
 from torchvision.models import resnet18
 from torchvision.models.detection import MaskRCNN
@@ -22,8 +24,6 @@ from scenes import demo_scene
 WIDTH, HEIGHT = 3840, 2160
 PHOTOS, OBJECTS_PER_PHOTO = 6, 5
 GRID = 28
-CLASSES = ["brown", "grey", "thin", "kraft", "dyed", "metal", "plastic", "reject", "environment"]
-CLASSIFIERS = {"sorter": ["paper", "reject"], "material": [*CLASSES, "paper"]}
 MASK_AREAS = [
     *(443927, 90987, 193635, 156439, 102815, 28596, 93950, 274752, 61721, 91027, 100435, 456156, 348757, 704280),
     *(164025, 220646, 118410, 14638, 1917110, 300693, 177528, 17306, 131668, 119933, 122433, 38410, 58809),
@@ -84,10 +84,10 @@ def blobs() -> tuple[Tensor, Tensor]:
 
 
 @torch.no_grad()
-def write_workload(folder: Path, device: str) -> Workload:
-    """The same as files: photos as PPM, scripted models, and the grids and boxes as JSON."""
+def write_workload(folder: Path, device: str, pictures: Sequence[Image.Image] = ()) -> Workload:
+    """The same as files: photos as PPM, scripted models, and the grids and boxes as JSON. Synthetic by default."""
     torch.manual_seed(0)
-    pictures: list[Image.Image] = [demo_scene(0, n + 1).photograph((WIDTH, HEIGHT)).image for n in range(PHOTOS)]
+    pictures = pictures or [demo_scene(0, n + 1).photograph((WIDTH, HEIGHT)).image for n in range(PHOTOS)]
     for number, picture in enumerate(pictures):
         picture.save(folder / f"{number}.ppm")
     sample = (pil_to_tensor(pictures[0].resize((640, 360)))[None].to(device) / 255 - 0.45) / 0.225

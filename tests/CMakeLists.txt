@@ -52,7 +52,7 @@ function(velours_probe folder)
   target_link_libraries(${folder}_probe PRIVATE test_options ${ARGN})
 endfunction()
 
-foreach(folder core mask)
+foreach(folder core mask conv)
   velours_tests(${folder} velours_${folder})
   velours_sanitized_tests(src/${folder})
 endforeach()
@@ -81,6 +81,8 @@ if(NOT VELOURS_ENGINE_ONLY)
   velours_probe(photo velours_photo velours_core)
   velours_tests(job velours SQLite3::SQLite3)
   velours_probe(model velours)
+  add_executable(cpu_work ${PROJECT_SOURCE_DIR}/benchmarks/cpu_work.cpp)
+  target_link_libraries(cpu_work PRIVATE velours velours_options nlohmann_json::nlohmann_json)
 
   # The library with an emulated GPU, which pytest loads in place of the real one.
   set(without_cuda ${parts})

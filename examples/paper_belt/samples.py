@@ -10,7 +10,7 @@ from scenes import MATERIALS, Photo
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom; half-open
 
-CROP_MARGIN = 0.18  # the pipeline's, and what training trims off on average
+CROP_MARGIN = 0.18  # more than the pipeline's, as training trims some off
 
 
 def crop(image: Image.Image, box: Box) -> Image.Image:

@@ -17,6 +17,7 @@
 #include "core/text.hpp"
 #include "cuda/open.hpp"
 #include "model/archive.hpp"
+#include "model/graph.hpp"
 #include "velours/error.hpp"
 
 namespace velours::model {
@@ -93,14 +94,6 @@ void flatten(const c10::IValue& value, Tensors& tensors) {
 
 at::ScalarType scalar_type(Precision precision) {
   return precision == Precision::bf16 ? at::kBFloat16 : precision == Precision::fp16 ? at::kHalf : at::kFloat;
-}
-
-/// `visit` may replace the node.
-void for_each_node(jit::Block& block, const std::function<void(jit::Node&)>& visit) {
-  for (jit::Node* node : std::vector(block.nodes().begin(), block.nodes().end())) {
-    for (jit::Block* inner : node->blocks()) for_each_node(*inner, visit);
-    visit(*node);
-  }
 }
 
 bool is_constant(const jit::Node& node, c10::TypeKind kind) {
@@ -187,6 +180,7 @@ std::int64_t Network::weight_bytes() const {
 Network Network::on(const Gpu& gpu) const {
   const c10::Device device(gpu.torch_device());
   const std::shared_ptr<jit::Graph> graph = frozen_->graph->copy();
+  unfuse_layers(*graph, device);
   change_weights(*graph, [&](const at::Tensor& weights) { return weights.to(device); });
   change_devices(*graph, device);
   make_convolutions_exact(*graph);
@@ -286,15 +280,17 @@ Network Script::network(std::string_view path, const NetworkOptions& options) co
   const std::shared_ptr<jit::Graph> graph = forward.graph()->copy();
   // A copy on a GPU keeps the module, which must then not keep the host's weights.
   change_weights(*forward.graph(), [](const at::Tensor& weights) { return weights.new_empty({0}); });
+  if (options.with_descriptor) add_descriptor_output(*graph);
   // The weights change type after folding, so that they are rounded once.
   change_weights(*graph, [&](const at::Tensor& weights) {
-    if (!weights.is_floating_point()) return weights;
-    const at::Tensor converted = weights.to(scalar_type(options.precision));
-    return options.channels_last && weights.dim() == 4 ? converted.contiguous(at::MemoryFormat::ChannelsLast)
-                                                       : converted;
+    return weights.is_floating_point() ? weights.to(scalar_type(options.precision)) : weights;
+  });
+  fuse_layers(*graph, options.channels_last);
+  change_weights(*graph, [&](const at::Tensor& weights) {
+    const bool is_kernel = options.channels_last && weights.dim() == 4 && weights.is_floating_point();
+    return is_kernel ? weights.contiguous(at::MemoryFormat::ChannelsLast) : weights;
   });
   change_devices(*graph, c10::kCPU);
-  if (options.with_descriptor) add_descriptor_output(*graph);
 
   Network network;
   network.frozen_ =

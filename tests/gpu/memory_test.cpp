@@ -136,7 +136,7 @@ TEST_CASE("a GPU that frees up during the wait is kept, and one that was asked f
     const Pipeline pipeline = belt_on(gpu);
     gpu.free_bytes = 5'000'000;
     CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda", .memory = {.gpu_wait = 10ms}}),
-                         "detect: it needs 25 MB more on cuda:0, and 5 MB is free", OutOfMemory);
+                         "detect: it needs 24 MB more on cuda:0, and 5 MB is free", OutOfMemory);
     CHECK(Session(pipeline, {.memory = {.gpu_wait = 1h}, .cancelled = [] { return true; }}).device() == "cpu");
 
     const auto free_up = [&](const MemoryMove& move) {

@@ -25,7 +25,7 @@ def _device(text: str) -> str:
     return text
 
 
-def _add_shared(parser: argparse.ArgumentParser, *, size: int, batch: int, epochs: int, size_help: str) -> None:
+def _add_shared(parser: argparse.ArgumentParser, *, size: int, batch: int, epochs: int, rate: float, size_help: str) -> None:
     def add(name: str, meaning: str, default: object, kind: Callable[[str], object]) -> None:
         parser.add_argument(name, type=kind, default=default, help=f"{meaning} (default: {default})")
 
@@ -35,7 +35,7 @@ def _add_shared(parser: argparse.ArgumentParser, *, size: int, batch: int, epoch
     add("--size", size_help, size, within(int, 64, 4096))
     add("--batch", "examples in each step, however many fit in memory at once", batch, within(int, 1, 4096))
     add("--epochs", "how often it sees each photo", epochs, within(int, 1, 100_000))
-    add("--learning-rate", "at its peak", 1e-3, within(float, 1e-7, 1.0))
+    add("--learning-rate", "at its peak", rate, within(float, 1e-7, 1.0))
     parser.add_argument("--upright", action="store_true", help="the photos have a top: never turn them over")
     add("--seed", "for all that is random", 0, within(int, 0, 2**31 - 1))
     add("--device", "auto, cpu or cuda[:N]", "auto", _device)
@@ -50,7 +50,7 @@ def _parse() -> argparse.Namespace:
     detector = kinds.add_parser("detector", help="a Mask R-CNN, from a COCO file")
     detector.add_argument("labels", type=Path, help="a COCO file with polygons or RLE")
     detector.add_argument("photos", type=Path, help="the folder with its photos")
-    _add_shared(detector, size=640, batch=2, epochs=30, size_help="the long side that photos are resized to")
+    _add_shared(detector, size=640, batch=2, epochs=30, rate=1e-3, size_help="the long side that photos are resized to")
     detector.add_argument(
         "--tile", type=within(int, 64, 65535), metavar="PIXELS", help="train on tiles of this side, for small objects"
     )
@@ -58,7 +58,7 @@ def _parse() -> argparse.Namespace:
 
     classifier = kinds.add_parser("classifier", help="a crop classifier, from one folder per class")
     classifier.add_argument("photos", type=Path, help="a folder with a sub-folder for each class")
-    _add_shared(classifier, size=224, batch=16, epochs=10, size_help="the side that crops are stretched to")
+    _add_shared(classifier, size=224, batch=16, epochs=10, rate=3e-3, size_help="the side that crops are stretched to")
     classifier.add_argument(
         "--hold-back", type=within(float, 0.0, 0.9), default=0.2, help="the share kept for measuring (default: 0.2)"
     )

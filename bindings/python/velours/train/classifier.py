@@ -48,6 +48,7 @@ class Classifier:
         if own.get("fixed_input_size") and settings.size != self.least_size:
             raise InvalidArgument(f"{settings.backbone} takes one --size only, {self.least_size}")
         self._pretrained = list(self.model.parameters()) if settings.is_pretrained else []
+        self.fresh_pace = 4.0 if settings.is_pretrained else 1.0  # then only the last layer is new, and has far to go
         self.model.reset_classifier(len(self.classes))
         self._colours = colours_of(self.model)
 

@@ -28,6 +28,7 @@ _SMALLEST_FINDABLE = 8  # pixels at the network's size
 class Detector:
     """The Task of finding and outlining objects."""
 
+    fresh_pace = 1.0
     least_size = 64
 
     def __init__(self, coco: Path, folder: Path, settings: Settings) -> None:

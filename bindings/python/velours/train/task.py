@@ -19,6 +19,8 @@ class Task(Protocol):
     """Each photo, and the classes that it shows."""
     noun: str
     """What to call an example."""
+    fresh_pace: float
+    """How much faster than the learning rate the weights that are not pretrained learn."""
     least_size: int
     """The smallest that the model can take."""
 

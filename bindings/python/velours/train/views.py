@@ -110,9 +110,9 @@ class View:
 
 
 def crop_view(pixels: NDArray[np.uint8], size: int, upright: bool, rng: Generator) -> Image.Image:
-    """Most of a crop, stretched to a square as `classify` does."""
+    """A crop, stretched to a square as `classify` does. Each side is often left whole, as it will be in use."""
     height, width, _ = pixels.shape
-    left, top, right, bottom = rng.uniform(0, 0.15, 4) * [width, height, width, height]
+    left, top, right, bottom = rng.uniform(-0.1, 0.15, 4).clip(0) * [width, height, width, height]
     square = Image.fromarray(pixels).resize(
         (size, size), Image.Resampling.BILINEAR, (left, top, width - right, height - bottom)
     )
