@@ -26,7 +26,9 @@ class ChannelsLast(nn.Module):
 
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        self.frozen = torch.jit.freeze(torch.jit.script(copy.deepcopy(network).to(memory_format=torch.channels_last)))  # type: ignore[call-overload]
+        own: Any = copy.deepcopy(network)
+        with torch.jit.optimized_execution(True):  # type: ignore[attr-defined]
+            self.frozen = torch.jit.freeze(torch.jit.script(own.to(memory_format=torch.channels_last)))
 
     def forward(self, images: torch.Tensor) -> Any:
         return self.frozen(images.contiguous(memory_format=torch.channels_last))

@@ -1,6 +1,7 @@
 """Masks against torchvision, pycocotools, supervision, rlemasklib and hotcoco. Each side starts from its own form."""
 
 import json
+import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -90,20 +91,24 @@ def overlaps(bench: Bench) -> Iterator[Row]:
     file = write_shapes(bench, 200)
     annotations = json.loads(file.read_text())["annotations"]
     runs, scores = [one["segmentation"] for one in annotations], np.array([one["score"] for one in annotations])
-    compact, parsed = supervision.CompactMask.from_coco_rle(runs), list(map(rlemasklib.RLEMask.from_dict, runs))
+    compact = supervision.CompactMask.from_coco_rle(runs, image_shape=(HEIGHT, WIDTH))
+    parsed = list(map(rlemasklib.RLEMask.from_dict, runs))
     peers: dict[str, Callable[[], Any]] = {
         "pycocotools": lambda: coco_mask.iou(runs, runs, [0] * len(runs)),
         "hotcoco": lambda: hotcoco.mask.iou(runs, runs, [0] * len(runs)),
         "rlemasklib": lambda: rlemasklib.RLEMask.iou_matrix(parsed, parsed),
-        "supervision's CompactMask": lambda: supervision.mask_iou_batch(compact, compact),  # type: ignore[attr-defined]
+        "supervision's CompactMask": lambda: supervision.mask_iou_batch(compact, compact),
     }
     ious, kept = np.reshape(native("iou", file)["result"], (len(runs), -1)), native("nms", file)["result"]
+    slow: dict[str, list[float]] = {}
     for name, peer in peers.items():
+        start = time.perf_counter()
         theirs = peer()
+        if (seconds := time.perf_counter() - start) > 5:
+            slow[name] = [seconds]
         expect(np.allclose(theirs, ious, atol=1e-6) and greedy_nms(theirs, scores) == kept, f"{name} in its IoUs")
-    figures = in_turns(
-        {"Velours": native_side("iou", file)} | {name: timed(peer) for name, peer in peers.items()}, bench.rounds
-    )
+    quick = {name: timed(peer) for name, peer in peers.items() if name not in slow}
+    figures = in_turns({"Velours": native_side("iou", file)} | quick, bench.rounds) | slow
     rows = rows_against("IoU matrix, 200 real shapes at 4K", figures, 3)
     yield from rows
 

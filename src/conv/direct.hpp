@@ -32,6 +32,7 @@ VELOURS_INLINE void convolve_directly(const Share& share) {
   using S = Strip<Isa>;
   constexpr std::ptrdiff_t slice = 16384 / sizeof(float) / S::width;  // of a panel, to stay in the first cache
   constexpr std::ptrdiff_t strip_size = strip_rows * S::width;
+  constexpr std::ptrdiff_t line = 64 / sizeof(float);
   constexpr int panels_at_once = 512 / S::width;
 
   const Convolution& layer = share.layer;
@@ -43,29 +44,33 @@ VELOURS_INLINE void convolve_directly(const Share& share) {
   const float* rows = is_matrix ? share.operands.input + share.first * depth : all_sums + sums_size;
   if (!is_matrix) gather_rows(share, all_sums + sums_size);
 
+  const Sink<Isa> sink(share);
+  const std::int64_t first_pixel = share.first;
+  const int pixels = share.count;
+  const std::ptrdiff_t fetched_per_strip = std::min(slice, depth) * S::width / strips / line * line + line;
   for (int first_panel = share.first_panel; first_panel < share.end_panel; first_panel += panels_at_once) {
     const int end_panel = std::min(first_panel + panels_at_once, share.end_panel);
     for (std::ptrdiff_t k = 0; k < depth; k += slice) {
       const std::ptrdiff_t length = std::min(slice, depth - k);
-      for (int panel = first_panel; panel < end_panel; ++panel) {
+      const bool is_last = k + length == depth;
+      for (std::ptrdiff_t panel = first_panel; panel < end_panel; ++panel) {
         const float* weights = layer.weights + (panel * depth + k) * S::width;
-        const std::ptrdiff_t ahead = (panel + 1 < end_panel ? depth : (first_panel - panel) * depth + slice) * S::width;
-        const bool has_next = panel + 1 < end_panel || k + 2 * slice <= depth;
-        for (std::ptrdiff_t strip = 0; strip < strips; ++strip) {
-          // Each strip fetches its part of the weights that come next.
-          for (std::ptrdiff_t i = length * S::width * strip / strips;
-               has_next && i < length * S::width * (strip + 1) / strips; i += 16) {
-            __builtin_prefetch(weights + ahead + i, 0, 2);
-          }
-          const int first_row = static_cast<int>(strip * strip_rows);
-          const int row_count = std::min(strip_rows, share.count - first_row);
-          float* sums = all_sums + (depth > slice ? ((panel - first_panel) * strips + strip) * strip_size : 0);
-          S::multiply(rows + first_row * depth + k, depth, row_count, weights, length,
-                      k == 0 ? layer.bias + panel * S::width : sums, k == 0 ? 0 : S::width, sums);
-          for (int r = 0; k + length == depth && r < row_count; ++r) {
-            for (const std::ptrdiff_t half : {std::ptrdiff_t{0}, S::lanes}) {
-              S::finish(share, share.first + first_row + r, panel * S::width + half, S::at(sums + r * S::width + half));
-            }
+        const float* bias = layer.bias + panel * S::width;
+        // Each strip fetches its part of the weights that come next.
+        const float* next = panel + 1 < end_panel ? weights + depth * S::width
+                            : is_last             ? weights
+                                                  : layer.weights + (first_panel * depth + k + slice) * S::width;
+        float* sums = all_sums + (depth > slice ? (panel - first_panel) * strips * strip_size : 0);
+        for (int row = 0;
+             row<pixels; row += strip_rows, next += fetched_per_strip, sums += depth> slice ? strip_size : 0) {
+          const int row_count = std::min(strip_rows, pixels - row);
+          for (std::ptrdiff_t i = 0; i < fetched_per_strip; i += line) __builtin_prefetch(next + i, 0, 2);
+          for (int r = 0; is_last && r < row_count; ++r) sink.fetch(first_pixel + row + r, panel * S::width);
+          S::multiply(rows + row * depth + k, depth, row_count, weights, length, k == 0 ? bias : sums,
+                      k == 0 ? 0 : S::width, sums);
+          for (int r = 0; is_last && r < row_count; ++r) {
+            sink.write(first_pixel + row + r, panel * S::width, S::at(sums + r * S::width));
+            sink.write(first_pixel + row + r, panel * S::width + S::lanes, S::at(sums + r * S::width + S::lanes));
           }
         }
       }

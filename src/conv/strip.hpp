@@ -60,22 +60,43 @@ struct Strip {
       at(sums + r * width + lanes) = high[r];
     }
   }
+};
+
+/// Where sums go. It is a copy of these fields, which a write to the output would otherwise make the compiler read
+/// again.
+template <class Isa>
+struct Sink {
+  using S = Strip<Isa>;
+
+  VELOURS_INLINE explicit Sink(const Share& share)
+      : output(share.operands.output),
+        residual(share.operands.residual),
+        channels(share.layer.outputs),
+        relu(share.layer.relu) {}
+
+  VELOURS_INLINE void fetch(std::int64_t pixel, std::ptrdiff_t channel) const {
+    __builtin_prefetch(output + pixel * channels + channel, 1);
+    if (residual != nullptr) __builtin_prefetch(residual + pixel * channels + channel);
+  }
 
   /// Writes one vector of one output pixel, as far as the layer has such channels. A NaN passes the ReLU.
-  VELOURS_INLINE static void finish(const Share& share, std::int64_t pixel, std::ptrdiff_t channel,
-                                    const Vector& sums) {
-    const std::ptrdiff_t offset = pixel * share.layer.outputs + channel;
-    const float* residual = share.operands.residual;
-    if (channel + lanes <= share.layer.outputs) {
-      const Vector value = residual != nullptr ? sums + at(residual + offset) : sums;
-      at(share.operands.output + offset) = share.layer.relu ? (value < 0 ? 0 : value) : value;
+  VELOURS_INLINE void write(std::int64_t pixel, std::ptrdiff_t channel, const typename Isa::Vector& sums) const {
+    const std::ptrdiff_t offset = pixel * channels + channel;
+    if (channel + S::lanes <= channels) {
+      const typename Isa::Vector value = residual != nullptr ? sums + S::at(residual + offset) : sums;
+      S::at(output + offset) = relu ? (value < 0 ? 0 : value) : value;
       return;
     }
-    for (std::ptrdiff_t lane = 0; channel + lane < share.layer.outputs; ++lane) {
+    for (std::ptrdiff_t lane = 0; channel + lane < channels; ++lane) {
       const float value = sums[lane] + (residual != nullptr ? residual[offset + lane] : 0);
-      share.operands.output[offset + lane] = share.layer.relu && value < 0 ? 0 : value;
+      output[offset + lane] = relu && value < 0 ? 0 : value;
     }
   }
+
+  float* output;
+  const float* residual;
+  std::ptrdiff_t channels;
+  bool relu;
 };
 
 }  // namespace velours::conv

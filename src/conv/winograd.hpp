@@ -157,6 +157,8 @@ class Winograd {
 
   VELOURS_INLINE void transform_output(int tile, int panel) {
     const auto [image, left, top] = corner_of(tile);
+    const Sink<Isa> sink(share_);
+    const float* const bias = layer_.bias;
     for (std::ptrdiff_t half = 0; half < S::width; half += S::lanes) {
       const std::ptrdiff_t channel = panel * S::width + half;
       float half_done[tile_side * side * S::lanes];
@@ -169,7 +171,7 @@ class Winograd {
         gather_outputs(half_done + row * side * S::lanes, S::lanes, line, S::lanes);
         const std::int64_t first = (image * output_.height + top + row) * output_.width + left;
         for (int column = 0; column < std::min(tile_side, output_.width - left); ++column) {
-          S::finish(share_, first + column, channel, S::at(line + column * S::lanes) + S::at(layer_.bias + channel));
+          sink.write(first + column, channel, S::at(line + column * S::lanes) + S::at(bias + channel));
         }
       }
     }

@@ -275,6 +275,7 @@ std::vector<at::Tensor> Script::tensors(std::string_view path) const {
 
 Network Script::network(std::string_view path, const NetworkOptions& options) const {
   const at::NoGradGuard no_gradients;
+  const jit::GraphOptimizerEnabledGuard whatever_the_host_set(true);  // without it, freezing leaves calls behind
   const jit::Module module = jit::freeze(loaded_->at(path).toModule());
   const jit::Method forward = module.get_method("forward");
   const std::shared_ptr<jit::Graph> graph = forward.graph()->copy();

@@ -1,6 +1,7 @@
 """Holds what Velours makes of a converted file against the model's own library."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -43,7 +44,7 @@ def expect_agreement(conversion: Conversion, file: Path, pixels: NDArray[np.uint
 def _compare_probabilities(
     conversion: Conversion, file: Path, pixels: NDArray[np.uint8], expected: dict[str, Tensor]
 ) -> str:
-    steps = {
+    steps: dict[str, Any] = {
         "whole": {"type": "whole_photo"},
         "crop": {"type": "crop", "in": {"instances": "whole"}},
         "model": {"type": "classify", "in": {"crops": "crop"}, "model": file},

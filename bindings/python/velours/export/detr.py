@@ -40,7 +40,8 @@ def _load(name: str) -> tuple[Any, Any]:
             raise InvalidArgument(
                 f"{name} is of the type {config.model_type}; of Hugging Face's, only detr is converted"
             )
-        model, report = transformers.DetrForObjectDetection.from_pretrained(name, output_loading_info=True)
+        loaded: Any = transformers.DetrForObjectDetection.from_pretrained(name, output_loading_info=True)
+        model, report = loaded
         processor = transformers.DetrImageProcessor.from_pretrained(name)
     except InvalidArgument:
         raise

@@ -51,7 +51,7 @@ def read_weights(file: Path) -> dict[str, Tensor]:
         raise Error(f"{file}: there is no such file")
     refusal = f"{file}: it holds no plain weights; save them with torch.save(model.state_dict(), file)"
     try:
-        found = timm.models.load_state_dict(str(file), weights_only=True)  # type: ignore[attr-defined]
+        found = timm.models.load_state_dict(str(file), weights_only=True)
     except Exception:  # each format has its own
         raise Error(refusal) from None
     weights = {name: one for name, one in found.get("model_state_dict", found).items() if isinstance(one, Tensor)}

@@ -25,7 +25,9 @@ def _device(text: str) -> str:
     return text
 
 
-def _add_shared(parser: argparse.ArgumentParser, *, size: int, batch: int, epochs: int, rate: float, size_help: str) -> None:
+def _add_shared(
+    parser: argparse.ArgumentParser, *, size: int, batch: int, epochs: int, rate: float, size_help: str
+) -> None:
     def add(name: str, meaning: str, default: object, kind: Callable[[str], object]) -> None:
         parser.add_argument(name, type=kind, default=default, help=f"{meaning} (default: {default})")
 

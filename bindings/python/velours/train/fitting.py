@@ -116,7 +116,9 @@ class Training:
 
         def rate_for(weights: nn.Parameter) -> float:
             usual_size = float(weights.detach().square().mean().sqrt())
-            return rate * (min(_PRETRAINED_PACE * usual_size, 1) if id(weights) in pretrained else self._task.fresh_pace)
+            return rate * (
+                min(_PRETRAINED_PACE * usual_size, 1) if id(weights) in pretrained else self._task.fresh_pace
+            )
 
         groups = [
             {"params": [weights], "lr": rate_for(weights), "weight_decay": 0.05 if weights.dim() > 1 else 0}
