@@ -46,7 +46,8 @@ Json compare(const Json& coco, bool nms) {
     masks.push_back(from_coco_string(photo_size, one["segmentation"]["counts"].get<std::string>()));
     candidates.push_back({masks.back(), 0, one["score"]});
   }
-  if (!nms) return timed([&] { return iou_matrix(masks, masks); });
+  const std::vector<Mask> columns = masks;  // or only half the pairs would be compared, where the peers compare all
+  if (!nms) return timed([&] { return iou_matrix(masks, columns); });
   return timed([&] {
     std::vector<std::size_t> kept;
     for (const NmsSurvivor& survivor : priority_nms(candidates, 0.5, 0)) kept.push_back(survivor.index);

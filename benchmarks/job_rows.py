@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ import python_job
 import torch
 from bench import Bench
 from pycocotools import mask as coco_mask
-from timing import Row, expect, in_turns, rows_against, timed
+from timing import Row, Side, expect, in_turns, rows_against, timed
 from torch import nn
 
 import velours
@@ -21,17 +22,29 @@ import velours
 PEER = "PyTorch, torchvision and pycocotools"
 
 
-class ChannelsLast(nn.Module):
-    """A network, frozen so that its batch norms are folded away."""
+def frozen(network: Any) -> Any:
+    """With its batch norms folded away."""
+    with torch.jit.optimized_execution(True):  # type: ignore[attr-defined]
+        return torch.jit.freeze(torch.jit.script(network.to(memory_format=torch.channels_last)))
 
+
+class ChannelsLast(nn.Module):
     def __init__(self, network: nn.Module) -> None:
         super().__init__()
-        own: Any = copy.deepcopy(network)
-        with torch.jit.optimized_execution(True):  # type: ignore[attr-defined]
-            self.frozen = torch.jit.freeze(torch.jit.script(own.to(memory_format=torch.channels_last)))
+        self.frozen = frozen(copy.deepcopy(network))
 
     def forward(self, images: torch.Tensor) -> Any:
         return self.frozen(images.contiguous(memory_format=torch.channels_last))
+
+
+def read_ahead(files: Sequence[Path]) -> Iterator[torch.Tensor]:
+    """As a job does, it decodes the next photo meanwhile."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(python_job.read_photo, files[0])
+        for file in files[1:]:
+            photo, coming = coming.result(), pool.submit(python_job.read_photo, file)
+            yield photo
+        yield coming.result()
 
 
 def run_job(bench: Bench, pipeline: velours.Pipeline, photos: Sequence[Path]) -> velours.JobStatus:
@@ -51,22 +64,24 @@ def areas_in_job(bench: Bench) -> dict[str, int]:
 def whole_job(bench: Bench) -> Iterator[Row]:
     detector: Any = copy.deepcopy(bench.workload.detector)
     detector.backbone = ChannelsLast(detector.backbone)
-    detector.rpn.head.to(memory_format=torch.channels_last)
+    detector.to(memory_format=torch.channels_last)
     classifiers = {name: ChannelsLast(model) for name, model in bench.workload.classifiers.items()}
     pipeline = velours.Pipeline(bench.whole_job())
     count = len(bench.photos)
 
     def theirs() -> Counter[str]:
-        photos = map(python_job.read_photo, bench.photos)
+        photos = read_ahead(bench.photos)
         return sum((python_job.class_areas(detector, classifiers, photo) for photo in photos), Counter())
 
     def ours() -> None:
         run_job(bench, pipeline, bench.photos)
 
     def in_operators() -> float:
-        """The networks, and the resizing of crops."""
+        """The networks, and the resizing of crops, with no photo being decoded beside them."""
+        session, frames = velours.Session(pipeline, device="cpu"), [velours.Photo(one).pixels for one in bench.photos]
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-            ours()
+            for frame in frames:
+                session.process(frame)
         return float(sum(one.cpu_time_total for one in profile.events() if one.cpu_parent is None)) / 1e6 / count
 
     ours()
@@ -74,31 +89,45 @@ def whole_job(bench: Bench) -> Iterator[Row]:
     figures = in_turns({"Velours": timed(ours, count), PEER: timed(theirs, count), "own": in_operators}, bench.rounds)
     work = "whole job, fp32, a photo"
     yield Row(work, figures["Velours"], PEER, figures[PEER], 1.8)
-    yield Row(work, figures["Velours"], "its own networks alone", figures["own"], 1 / 1.15)
+    yield Row(work, figures["Velours"], "its own networks and crops alone", figures["own"], 1 / 1.15)
 
-    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+    if torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        yield from in_bf16(bench, timed(theirs, count))
+    else:
         print("This processor has no bf16, so its rows are left out.", file=sys.stderr)
-        return
-    short = velours.Pipeline(bench.whole_job("bf16"))
-    # Random weights lie so close together that bf16 keeps other objects. Their number is the same.
-    sides = {
-        "Velours": timed(lambda: run_job(bench, short, bench.photos), count),
-        "autocast": timed(torch.autocast("cpu", torch.bfloat16)(theirs), count),
-    }
+
+
+def in_bf16(bench: Bench, peer_in_fp32: Side) -> Iterator[Row]:
+    """Random weights' scores lie so close together that bf16 keeps other objects, so only their number is compared."""
+    # Unfrozen, as autocast keeps only the casts of parameters.
+    models: Any = nn.ModuleDict(copy.deepcopy({"detector": bench.workload.detector, **bench.workload.classifiers}))
+    detector = models.to(memory_format=torch.channels_last).pop("detector")
+    pipeline, count = velours.Pipeline(bench.whole_job("bf16")), len(bench.photos)
+
+    def theirs() -> None:
+        with torch.autocast("cpu", torch.bfloat16):
+            for photo in read_ahead(bench.photos):
+                python_job.class_areas(detector, models, photo)
+
+    with torch.autocast("cpu", torch.bfloat16):
+        expected = python_job.detect(detector, python_job.read_photo(bench.photos[0]))[2]
+    found = velours.Session(pipeline, device="cpu").process(bench.photos[0])["detect"]
+    expect(len(found) == len(expected), "in the number of objects")
+    sides = {"Velours": timed(lambda: run_job(bench, pipeline, bench.photos), count), "autocast": timed(theirs, count)}
     in_turns(sides, 1)
-    in_bf16 = in_turns(sides | {PEER: timed(theirs, count)}, bench.rounds)
-    yield Row("whole job, bf16, a photo", in_bf16["Velours"], "the same in fp32", in_bf16[PEER], 3.5)
-    yield Row("whole job, bf16, a photo", in_bf16["Velours"], "the same under autocast", in_bf16["autocast"], 1.8)
+    figures = in_turns(sides | {"fp32": peer_in_fp32}, bench.rounds)
+    yield Row("whole job, bf16, a photo", figures["Velours"], f"{PEER} in fp32", figures["fp32"], 3.5)
+    yield Row("whole job, bf16, a photo", figures["Velours"], "the same under autocast", figures["autocast"], 1.8)
 
 
 def small_model(bench: Bench) -> Iterator[Row]:
     file, photos = bench.data / "belt-hdpe/maskrcnn.pt", velours.find_photos(bench.data / "belt-hdpe/test")
-    detector = python_job.as_detector(python_job.load(file))
+    detector = python_job.as_detector(frozen(python_job.load(file)))
     detect = {"type": "mask_detect", "model": file, "classes": ["hdpe", "contamination"]}
     pipeline = velours.Pipeline({"detect": detect, "found": {"type": "save_coco", "in": {"instances": "detect"}}})
 
     def theirs() -> list[dict[str, Any]]:
-        return [runs for photo in photos for runs in python_job.detect(detector, python_job.read_photo(photo))[2]]
+        return [runs for photo in read_ahead(photos) for runs in python_job.detect(detector, photo)[2]]
 
     run_job(bench, pipeline, photos)
     ours = [one["segmentation"] for one in json.loads((bench.folder / "job/found.json").read_text())["annotations"]]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from pycocotools import mask as coco_mask
 from python_job import encode
 from reference_workload import HEIGHT, WIDTH
-from timing import Row, expect, in_turns, rows_against, timed
+from timing import Row, expect, in_turns, rows_against, warm
 from torchvision.models.detection import roi_heads
 
 Runs = dict[str, Any]
@@ -50,7 +50,7 @@ def pasting(bench: Bench) -> Iterator[Row]:
     for name, peer in peers.items():
         expect(coco_mask.iou(ours, peer(), [0] * len(ours)).diagonal().min() > 0.9999, f"{name} in its masks")
     figures = in_turns(
-        {"Velours": native_side("paste", file)} | {name: timed(peer) for name, peer in peers.items()}, bench.rounds
+        {"Velours": native_side("paste", file)} | {name: warm(peer) for name, peer in peers.items()}, bench.rounds
     )
     for name, target in zip(peers, (500, 10), strict=True):
         yield Row("30 reference masks, 28 by 28 to COCO strings", figures["Velours"], name, figures[name], target)
@@ -105,13 +105,13 @@ def overlaps(bench: Bench) -> Iterator[Row]:
         start = time.perf_counter()
         theirs = peer()
         if (seconds := time.perf_counter() - start) > 5:
-            slow[name] = [seconds]
+            slow[f"{name}, one run"] = [seconds]
         expect(np.allclose(theirs, ious, atol=1e-6) and greedy_nms(theirs, scores) == kept, f"{name} in its IoUs")
-    quick = {name: timed(peer) for name, peer in peers.items() if name not in slow}
+    quick = {name: warm(peer) for name, peer in peers.items() if f"{name}, one run" not in slow}
     figures = in_turns({"Velours": native_side("iou", file)} | quick, bench.rounds) | slow
     rows = rows_against("IoU matrix, 200 real shapes at 4K", figures, 3)
     yield from rows
 
     fastest = rows[0].peer
-    sides = {"Velours": native_side("nms", file), fastest: timed(lambda: greedy_nms(peers[fastest](), scores))}
+    sides = {"Velours": native_side("nms", file), fastest: warm(lambda: greedy_nms(peers[fastest](), scores))}
     yield from rows_against("mask NMS of those, where Velours also parts the pixels", in_turns(sides, bench.rounds), 3)

@@ -22,6 +22,18 @@ def timed(work: Callable[[], object], count: int = 1) -> Side:
     return side
 
 
+def warm(work: Callable[[], object]) -> Side:
+    """For short work: the mean over a third of a second, after a call that is not counted."""
+
+    def side() -> float:
+        if (first := timed(work)()) > 1:
+            return first
+        calls = math.ceil(0.3 / first)
+        return statistics.fmean(timed(work)() for _ in range(calls))
+
+    return side
+
+
 def in_turns(sides: Mapping[str, Side], rounds: int) -> dict[str, list[float]]:
     """The sides have been warmed up by comparing their outputs."""
     figures: dict[str, list[float]] = {name: [] for name in sides}

@@ -11,6 +11,9 @@ namespace velours::conv {
 /// How many output channels this processor's kernels make at once. 0 if there are no kernels for it.
 int panel_width();
 
+/// What each thread keeps between calls, unless a layer has thousands of channels.
+constexpr std::int64_t scratch_bytes = 3'000'000;
+
 /// No groups and no dilation. A linear layer is one of 1×1 on images of one pixel.
 struct Convolution {
   /// By panel, kernel row, kernel column, input channel, and output channel within the panel. Both these and the bias
@@ -23,6 +26,9 @@ struct Convolution {
   Size stride = {1, 1};
   Size padding = {};
   bool relu = false;
+
+  /// Its input is then the left side of a product as it lies.
+  [[nodiscard]] bool is_matrix() const { return kernel == Size{1, 1} && stride == Size{1, 1} && padding == Size{}; }
 
   [[nodiscard]] Size output_size(Size input) const {
     return {(input.width + 2 * padding.width - kernel.width) / stride.width + 1,

@@ -38,7 +38,7 @@ VELOURS_INLINE void convolve_directly(const Share& share) {
   const Convolution& layer = share.layer;
   const std::ptrdiff_t depth = layer.kernel.area() * layer.inputs;
   const std::ptrdiff_t strips = (share.count + strip_rows - 1) / strip_rows;
-  const bool is_matrix = layer.kernel == Size{1, 1} && layer.stride == Size{1, 1} && layer.padding == Size{};
+  const bool is_matrix = layer.is_matrix();
   const std::ptrdiff_t sums_size = depth > slice ? panels_at_once * strips * strip_size : strip_size;
   float* const all_sums = scratch(sums_size + (is_matrix ? 0 : share.count * depth));
   const float* rows = is_matrix ? share.operands.input + share.first * depth : all_sums + sums_size;

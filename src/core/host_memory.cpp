@@ -128,9 +128,11 @@ std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted) 
   };
   if (const std::int64_t as_it_is = room(); as_it_is >= wanted) return as_it_is;
   free_spare_pixels();
-  malloc_trim(0);
+  trim_heap();
   return room();
 }
+
+void trim_heap() { malloc_trim(0); }
 
 void keep_heap_lean() {
   constexpr int large = 1 << 20;

@@ -59,6 +59,7 @@ struct Pair {
 /// The surest first. A sweep from left to right compares only fragments that lie above each other.
 std::vector<Pair> find_pairs(const std::vector<Instance>& fragments) {
   std::vector<std::pair<Rect, std::size_t>> by_left;
+  by_left.reserve(fragments.size());
   for (std::size_t i = 0; i < fragments.size(); ++i) by_left.emplace_back(fragments[i].mask.bounds(), i);
   std::ranges::stable_sort(by_left, {}, [](const auto& entry) { return entry.first.x0; });
   std::vector<Pair> pairs;

@@ -52,6 +52,7 @@ AveragePrecision mean_of(const std::vector<Evaluation::Class>& classes, AverageP
 /// The pixels of each instance that none before it covers.
 std::vector<Mask> own_pixels(const Instances& instances, const auto& rank_of) {
   std::vector<NmsCandidate> candidates;
+  candidates.reserve(instances.items.size());
   for (const Instance& instance : instances.items) candidates.push_back({instance.mask, rank_of(instance)});
   std::vector<Mask> owned(candidates.size(), Mask(instances.photo_size));
   for (auto& [index, mask] : priority_nms(candidates, 1, 1)) owned[index] = std::move(mask);
@@ -192,6 +193,7 @@ void Ledger::add_shares(Evaluation::Figures& figures, std::vector<std::int64_t> 
     }
   };
   std::vector<std::int64_t> true_areas;
+  true_areas.reserve(accounts_.size());
   for (const Account& account : accounts_) true_areas.push_back(account.true_area);
   set(std::move(true_areas), &Evaluation::Class::true_share);
   set(std::move(measured), &Evaluation::Class::measured_share);

@@ -1,10 +1,13 @@
 #include "model/footprint.hpp"
 
+#include <ATen/Parallel.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/record_function.h>
 #include <c10/util/ScopeExit.h>
 
 #include <map>
+
+#include "conv/convolution.hpp"
 
 namespace velours::model {
 namespace {
@@ -55,6 +58,11 @@ std::int64_t peak_tensor_bytes(const std::function<void()>& work) {
   });
   work();
   return static_cast<std::int64_t>(own.peak);
+}
+
+std::int64_t bytes_for_many_threads() {
+  constexpr int within_overhead = 4;
+  return std::max(at::get_num_threads() - within_overhead, 0) * conv::scratch_bytes;
 }
 
 }  // namespace velours::model

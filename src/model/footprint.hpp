@@ -12,4 +12,7 @@ std::int64_t peak_tensor_bytes(const std::function<void()>& work);
 /// kernels, and gaps in the heap.
 inline std::int64_t with_overhead(std::int64_t tensor_bytes) { return tensor_bytes + tensor_bytes / 4 + 20'000'000; }
 
+/// What that leaves out on a host with many cores: the scratch buffers of its further threads.
+std::int64_t bytes_for_many_threads();
+
 }  // namespace velours::model

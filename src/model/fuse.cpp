@@ -89,10 +89,11 @@ class Fuser {
     };
     jit::Value* own_weights = packed(weights);
     const jit::WithInsertPoint here(chain.back());
-    jit::Value* fused = graph_.insert(
-        c10::Symbol::fromQualString(fused_layer_name()),
-        {layer.input(0), own_weights, pad_bias(bias.isTensor() ? bias.toTensor() : at::Tensor(), outputs),
-         residual != nullptr ? residual : graph_.insertConstant(c10::IValue()), outputs, sides(3), sides(4), relu});
+    jit::Value* fused =
+        graph_.insert(c10::Symbol::fromQualString(fused_layer_name()),
+                      {layer.input(0), own_weights, pad_bias(bias.isTensor() ? bias.toTensor() : at::Tensor(), outputs),
+                       residual != nullptr ? residual : graph_.insertConstant(c10::IValue()), outputs, sides(3),
+                       sides(4), relu, residual != nullptr && chain[1]->kind() == c10::aten::add_});
     chain.back()->output()->replaceAllUsesWith(fused);
     for (; !chain.empty(); chain.pop_back()) chain.back()->destroy();
     if (weights->hasUses()) return;
@@ -139,11 +140,14 @@ void unfuse_layers(jit::Graph& graph, c10::Device device) {
       weights = graph.insertConstant(unpack_weights(constant(in[1]).toTensor(), outputs).to(device));
     }
     const jit::WithInsertPoint here(&node);
-    const at::Tensor bias = constant(in[2]).toTensor().narrow(0, 0, outputs).clone();
+    const at::Tensor padded = constant(in[2]).toTensor();
+    jit::Value* bias = graph.insertConstant(
+        padded.any().item<bool>() ? c10::IValue(padded.narrow(0, 0, outputs).clone()) : c10::IValue());
     jit::Value* value = constant(in[5]).toIntVector().empty()
                             ? graph.insert(c10::aten::linear, {in[0], weights, bias})
                             : graph.insert(c10::aten::conv2d, {in[0], weights, bias, in[5], in[6], Numbers{1, 1}, 1});
-    if (!in[3]->mustBeNone()) value = graph.insert(c10::aten::add, {value, in[3]});
+    if (!in[3]->mustBeNone())
+      value = graph.insert(constant(in[8]).toBool() ? c10::aten::add_ : c10::aten::add, {value, in[3]});
     if (constant(in[7]).toBool()) value = graph.insert(c10::aten::relu_, {value});
     node.output()->replaceAllUsesWith(value);
     node.destroy();

@@ -38,7 +38,7 @@ std::vector<std::int64_t> output_shape(const conv::Convolution& layer, const at:
 /// What the kernels cannot take goes to LibTorch, which also has the words for a wrong input.
 at::Tensor fused_layer(const at::Tensor& input, const at::Tensor& weights, const at::Tensor& bias,
                        const std::optional<at::Tensor>& residual, std::int64_t outputs, at::IntArrayRef stride,
-                       at::IntArrayRef padding, bool relu) {
+                       at::IntArrayRef padding, bool relu, bool adds_in_place) {
   const bool is_linear = stride.empty();
   conv::Convolution layer{weights.const_data_ptr<float>(), bias.const_data_ptr<float>(), extent(weights, -2),
                           static_cast<int>(outputs)};
@@ -51,7 +51,9 @@ at::Tensor fused_layer(const at::Tensor& input, const at::Tensor& weights, const
     return is_linear || tensor.dim() != 4 ? tensor : to_channels_last(tensor);
   };
   const auto finished = [&](const at::Tensor& plain_output) {
-    const at::Tensor sum = residual ? plain_output.add(*residual) : plain_output;
+    const at::Tensor sum = !residual       ? plain_output
+                           : adds_in_place ? plain_output.add_(*residual)
+                                           : plain_output.add(*residual);
     return relu ? sum.relu_() : sum;
   };
 
@@ -86,7 +88,7 @@ const char* fused_layer_name() {
     torch::Library library(torch::Library::FRAGMENT, "velours", std::nullopt, "velours", 0);
     library.def(
         "fused_layer(Tensor input, Tensor weights, Tensor bias, Tensor? residual, int outputs, int[] stride, int[] "
-        "padding, bool relu) -> Tensor",
+        "padding, bool relu, bool adds_in_place) -> Tensor",
         fused_layer);
     return library;
   }();

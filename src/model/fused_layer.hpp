@@ -5,8 +5,8 @@
 
 namespace velours::model {
 
-/// Its arguments are the input, packed weights, padded bias, residual or None, outputs, stride, padding and relu. A
-/// linear layer has no stride and no padding. The first call registers it.
+/// Its arguments are the input, packed weights, padded bias, residual or None, outputs, stride, padding, relu and
+/// adds_in_place. A linear layer has no stride and no padding. The first call registers it.
 const char* fused_layer_name();
 
 /// From PyTorch's layout for a convolution or a linear layer, and back.

@@ -194,7 +194,8 @@ class Search {
 }  // namespace
 
 Rcnn::Rcnn(const Script& script, const DetectorOptions& options)
-    : settings_(read_rcnn_settings(script, options)), networks_(script, {options.precision}, options.masks) {
+    : settings_(read_rcnn_settings(script, options)),
+      networks_(script, {.precision = options.precision, .consume = true}, options.masks) {
   const c10::InferenceMode inference;
   const Size size = warm_up_size(settings_.transform);
   std::optional<Search> search;

@@ -150,6 +150,15 @@ void make_products_exact(jit::Graph& graph) {
   });
 }
 
+void drop_tensors(const jit::Module& module) {
+  for (const jit::Module& part : module.modules()) {
+    c10::ivalue::Object& object = *part._ivalue();
+    for (std::size_t slot = 0; slot < object.slots().size(); ++slot) {
+      if (object.getSlot(slot).isTensor()) object.setSlot(slot, at::Tensor());
+    }
+  }
+}
+
 void add_descriptor_output(jit::Graph& graph) {
   for (jit::Node* node : graph.nodes().reverse()) {
     if (node->kind() != c10::aten::linear) continue;
@@ -277,6 +286,7 @@ Network Script::network(std::string_view path, const NetworkOptions& options) co
   const at::NoGradGuard no_gradients;
   const jit::GraphOptimizerEnabledGuard whatever_the_host_set(true);  // without it, freezing leaves calls behind
   const jit::Module module = jit::freeze(loaded_->at(path).toModule());
+  if (options.consume) drop_tensors(loaded_->at(path).toModule());
   const jit::Method forward = module.get_method("forward");
   const std::shared_ptr<jit::Graph> graph = forward.graph()->copy();
   // A copy on a GPU keeps the module, which must then not keep the host's weights.

@@ -24,6 +24,8 @@ struct NetworkOptions {
   bool channels_last = true;
   /// Append the input of the last linear layer to the outputs.
   bool with_descriptor = false;
+  /// The script lets go of these weights, which lowers the peak while a model loads. They cannot be asked for again.
+  bool consume = false;
 };
 
 /// A frozen network. Threads may call it at the same time.

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/host_memory.hpp"
 #include "core/lost_model.hpp"
 #include "model/footprint.hpp"
 #include "velours/step.hpp"
@@ -42,6 +43,7 @@ class Resident {
   [[nodiscard]] std::int64_t need(const Resources& resources, std::int64_t tensor_bytes) const {
     const std::int64_t weights = footprint_.weight_bytes;
     if (resources.gpu != nullptr) return model::with_overhead(tensor_bytes) + (on_gpu_ ? 0 : weights);
+    tensor_bytes += model::bytes_for_many_threads();
     // Loading holds the file's weights beside the frozen ones.
     return shelf_->is_loaded() ? model::with_overhead(tensor_bytes)
                                : weights + model::with_overhead(std::max(tensor_bytes, weights));
@@ -62,6 +64,7 @@ class Resident {
       };
       expect_unchanged();
       const Model loaded = load_();
+      trim_heap();  // of the file's own weights
       expect_unchanged();
       return model_.emplace(loaded);
     }
