@@ -41,7 +41,6 @@ def test_tiling_finds_objects_that_the_whole_photo_pass_misses(detect, data, mos
         return package.evaluate(tmp_path / "out", mosaic / "truth.json", out=tmp_path / "figures")
 
     whole, tiled = judged(), judged(tiles={"size": CELL, "whole_photo": whole_photo})
-    print(whole["classes"], tiled["classes"])
     assert whole["recall"] < 0.5
     assert tiled["recall"] > 0.9
     assert tiled["precision"] > 0.8

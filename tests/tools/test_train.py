@@ -192,7 +192,7 @@ def test_mistakes_in_the_data_stop_it_before_the_first_step(tool, detector, shap
     (tmp_path / "some").mkdir()
     (tmp_path / "some/2.png").write_bytes((shapes / "2.png").read_bytes())
     some = ("train", "detector", shapes / "labels.json", tmp_path / "some", "--out", tmp_path / "out", *SMALL)
-    assert re.search("lacks 23 of the photos in .*, such as 1.png", tool(*some, status=2))
+    assert re.search("lacks 23 of the photos in .*, such as '1.png'", tool(*some, status=2))
     (tmp_path / "some/3.png").write_bytes(b"")
     assert "3.png: " in tool(*some, status=1)
     assert "needs a sub-folder of photos for each class, and has 0" in tool(

@@ -1,6 +1,7 @@
 """The manners of the `velours` command: one sentence for a mistake, and its exit statuses."""
 
 import argparse
+import io
 import sys
 import warnings
 from collections.abc import Callable
@@ -40,6 +41,8 @@ def run_command(work: Callable[[], None]) -> None:
     """Exits with 1 if `work` could not run, and with 2 on wrong usage."""
     if missing := [name for name in _EXTRA_PACKAGES if find_spec(name) is None]:
         sys.exit(f"{missing[0]} is not installed; run `pip install 'velours[train]'`")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr does, for names that the locale lacks
     warnings.simplefilter("ignore")  # scripting and tracing warn of much that a user can do nothing about
     try:
         work()

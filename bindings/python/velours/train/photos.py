@@ -1,6 +1,7 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
 import json
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
@@ -22,6 +23,10 @@ class LabelledPhoto:
     objects: list[Instance]
 
 
+def _plain_name(path: str) -> str:
+    return unicodedata.normalize("NFC", PureWindowsPath(path).name).lower()
+
+
 def _expect_outlines(coco: Path, annotations: list[dict[str, Any]]) -> None:
     """A pipeline takes a box for its mask. A model would learn that every object is a rectangle."""
     if boxes := sum(not any(one.get("segmentation") or ()) for one in annotations):
@@ -35,7 +40,7 @@ def read_labelled(coco: Path, folder: Path, crowds: str | None) -> tuple[list[La
     pipeline = Pipeline({"labels": {"type": "load_coco", "file": coco}})
     document = json.loads(coco.read_bytes())
     _expect_outlines(coco, document["annotations"])
-    listed = Counter(PureWindowsPath(image["file_name"]).name.lower() for image in document["images"])
+    listed = Counter(_plain_name(image["file_name"]) for image in document["images"])
     del document
 
     session = Session(pipeline, device="cpu")
@@ -45,7 +50,7 @@ def read_labelled(coco: Path, folder: Path, crowds: str | None) -> tuple[list[La
         try:
             found = session.process(file).instances()
         except PhotoError as error:
-            if file.name.lower() in listed and not str(error).endswith("does not list this photo"):
+            if _plain_name(file.name) in listed and not str(error).endswith("does not list this photo"):
                 raise Error(f"{file}: {error}") from None
             unlisted += 1
             continue
@@ -57,13 +62,11 @@ def read_labelled(coco: Path, folder: Path, crowds: str | None) -> tuple[list[La
         objects = [one for one in found if one.mask.area and not (one.crowd and crowds == "ignore")]
         photos.append(LabelledPhoto(file, found.size, objects))
 
-    present = Counter(photo.file.name.lower() for photo in photos)
+    present = Counter(_plain_name(photo.file.name) for photo in photos)
     if missing := listed - present:
-        raise InvalidArgument(
-            f"{folder} lacks {missing.total()} of the photos in {coco}, such as {next(iter(missing))}"
-        )
+        raise InvalidArgument(f"{folder} lacks {missing.total()} of the photos in {coco}, such as {min(missing)!r}")
     if doubled := present - listed:
-        raise InvalidArgument(f"{folder} has several photos that could be {next(iter(doubled))} in {coco}")
+        raise InvalidArgument(f"{folder} has several photos that could be {min(doubled)!r} in {coco}")
     if unlisted:
         say(f"Left out, as {coco.name} does not list them: {unlisted} of the photos in {folder}.")
 
