@@ -58,8 +58,8 @@ void convolve(const Convolution& layer, const Operands& operands, Threads thread
 
   // Every share reads its weights from memory, so shares are as long as the cache allows. Where that leaves too few
   // for the threads, they part the panels.
-  const std::int64_t floats_per_item =
-      (in_tiles ? (tile_side + 2) * (tile_side + 2) : layer.kernel.area()) * layer.inputs;
+  constexpr std::int64_t inputs_of_tile = std::int64_t{tile_side + 2} * (tile_side + 2);
+  const std::int64_t floats_per_item = (in_tiles ? inputs_of_tile : layer.kernel.area()) * layer.inputs;
   const std::int64_t fitting = layer.is_matrix() ? items : scratch_bytes * 2 / 3 / (floats_per_item * strip_rows * 4);
   const std::int64_t most_strips = std::clamp<std::int64_t>(fitting, 1, in_tiles ? 8 : 24);
   const std::int64_t strips = divided_up(items, strip_rows);
