@@ -122,10 +122,10 @@ def test_a_timm_classifier_from_the_hub_carries_its_classes_and_preprocessing(to
 @pytest.fixture
 def small_classifier(tmp_path):
     torch.manual_seed(0)
-    model = timm.create_model("test_vit", num_classes=3)
+    model = timm.create_model("test_vit2", num_classes=3)
     model.head.weight.data *= 50
     torch.save(model.state_dict(), tmp_path / "weights.pth")
-    return "timm/test_vit", "--weights", tmp_path / "weights.pth", "--out", tmp_path / "model.pt"
+    return "timm/test_vit2", "--weights", tmp_path / "weights.pth", "--out", tmp_path / "model.pt"
 
 
 @pytest.mark.parametrize("words", [["a", "b c", "é"], ["a,b c,é"], ["a,", "b c,", "é"], ["classes.txt"]])
@@ -146,7 +146,11 @@ def test_a_conversion_that_disagrees_leaves_no_file(tool, small_classifier, tmp_
     ("words", "status", "expected"),
     [
         ([], 2, "does not name its classes; add --classes"),
-        (["--classes=a,b"], 1, "these weights are not for timm/test_vit with 2 classes: size mismatch for head.weight"),
+        (
+            ["--classes=a,b"],
+            1,
+            "these weights are not for timm/test_vit2 with 2 classes: size mismatch for head.weight",
+        ),
         (["--classes=a,b,c", "--weights", __file__], 1, "it holds no plain weights"),
         (["--classes=a,b,c", "--out", __file__], 2, "is there already"),
         (["--classes=missing.txt"], 2, "there is no such file"),
