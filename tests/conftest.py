@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from velours._library import NATIVE
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -28,16 +30,20 @@ def velours():
 
 
 @pytest.fixture(scope="session")
-def emulated_library():
-    """The library with an emulated GPU in place of CUDA."""
+def gpu_library():
+    """The library with an emulated GPU in place of CUDA. With VELOURS_TEST_GPU set, the one for the machine's GPU."""
+    if "VELOURS_TEST_GPU" in os.environ:
+        return NATIVE / "libvelours.so.1"
     return Path(__file__).parents[1] / "build/emulated/libvelours.so.1"
 
 
 @pytest.fixture(params=["cpu", "cuda:0"])
-def device(request, emulated_library, monkeypatch):
-    """Runs a test twice. The second time, the programs that it starts find an emulated GPU."""
-    if request.param != "cpu":
-        monkeypatch.setenv("LD_PRELOAD", str(emulated_library))
+def device(request, gpu_library, monkeypatch):
+    """Runs a test twice. The second time, the programs that it starts find a GPU."""
+    if request.param == "cpu":
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    else:
+        monkeypatch.setenv("LD_PRELOAD", str(gpu_library))
     return request.param
 
 

@@ -59,13 +59,13 @@ def test_the_library_holds_every_kernel_for_every_gpu_and_needs_no_driver(exampl
     assert "sm_90.ptx" in listing("--list-ptx")
 
 
-def test_the_demo_gives_the_cpus_composition(velours, example, scenes, emulated_library, tmp_path):
+def test_the_demo_gives_the_cpus_composition(velours, example, scenes, gpu_library, tmp_path):
     shutil.copytree(scenes, tmp_path / "photos")
     (tmp_path / "photos/synthetic-002-cut.jpg").write_bytes((scenes / "synthetic-002.jpg").read_bytes()[:9999])
     shares = {}
     for device in ("cpu", "cuda"):
         words = ("run", example / "pipeline.yaml", tmp_path / "photos", "--out", tmp_path / device, "--device", device)
-        velours(*words, status=3, env=os.environ | {"LD_PRELOAD": str(emulated_library)})
+        velours(*words, status=3, env=os.environ | {"LD_PRELOAD": str(gpu_library)})
         job = json.loads((tmp_path / device / "job.json").read_text())
         assert (job["device"].removesuffix(":0"), job["photos"]["done"]) == (device, 6)
         classes = json.loads((tmp_path / device / "shares.json").read_text())["classes"]
@@ -75,11 +75,15 @@ def test_the_demo_gives_the_cpus_composition(velours, example, scenes, emulated_
 
 
 HOST = """
-import sys, numpy, velours
+import os, sys, numpy, velours
 
 class OnTheGpu:
     def __init__(self, array):
         self.array, self.__cuda_array_interface__ = array, array.__array_interface__
+        if "VELOURS_TEST_GPU" in os.environ:
+            import torch
+            self.array = torch.tensor(array, device="cuda")
+            self.__cuda_array_interface__ = self.array.__cuda_array_interface__
 
 pipeline = velours.Pipeline(sys.argv[1])
 cpu, gpu = velours.Session(pipeline, device="cpu"), velours.Session(pipeline)
@@ -103,9 +107,9 @@ assert products and not any(bias for *_, bias in products)
 """
 
 
-def test_a_python_host_gives_frames_on_the_gpu_and_ahead_and_gets_no_tf32(example, scenes, emulated_library, tmp_path):
+def test_a_python_host_gives_frames_on_the_gpu_and_ahead_and_gets_no_tf32(example, scenes, gpu_library, tmp_path):
     copy = shutil.copytree(NATIVE.parent, tmp_path / "velours", symlinks=True)
     (copy / "native/libvelours.so.1").unlink()
-    (copy / "native/libvelours.so.1").symlink_to(emulated_library)
+    (copy / "native/libvelours.so.1").symlink_to(gpu_library)
     command = [sys.executable, "-c", HOST, example / "pipeline.yaml", *sorted(scenes.glob("*.jpg"))[:3]]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)

@@ -90,7 +90,7 @@ def test_cocos_weights_are_fetched_by_name(tool, photo, tmp_path, monkeypatch):
 
 
 def test_detr_from_the_hub_finds_the_objects_of_the_transformers_pipeline(
-    tool, velours, pipeline, data, emulated_library, tmp_path, monkeypatch
+    tool, velours, pipeline, data, gpu_library, tmp_path, monkeypatch
 ):
     transformers = pytest.importorskip("transformers")
     photo = package.find_photos(data / "coco-50/images")[0]
@@ -103,7 +103,7 @@ def test_detr_from_the_hub_finds_the_objects_of_the_transformers_pipeline(
     file = pipeline(
         detect={"type": "box_detect", "model": "detr.pt"}, found={"type": "save_coco", "in": {"instances": "detect"}}
     )
-    monkeypatch.setenv("LD_PRELOAD", str(emulated_library))
+    monkeypatch.setenv("LD_PRELOAD", str(gpu_library))
     velours("run", file, photo, "--out", tmp_path / "job", "--device=cuda")
     found = json.loads((tmp_path / "job/found.json").read_text())
     names = {one["id"]: one["name"] for one in found["categories"]}
