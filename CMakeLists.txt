@@ -70,21 +70,16 @@ else()
   velours_part(src/time absl::time absl::strings)
   velours_part(src/report absl::strings nlohmann_json::nlohmann_json)
   velours_part(src/mail absl::time absl::strings nlohmann_json::nlohmann_json)
-  velours_part(src/job SQLite3::SQLite3 PkgConfig::xxhash nlohmann_json::nlohmann_json)
+  velours_part(src/sources ${CMAKE_DL_LIBS})
+  velours_part(src/watch absl::time)
+  velours_part(src/job absl::strings SQLite3::SQLite3 PkgConfig::xxhash nlohmann_json::nlohmann_json)
   velours_part(src/evaluation nlohmann_json::nlohmann_json)
   velours_part(capi nlohmann_json::nlohmann_json)
   velours_embed(report page_style src/report/page.css)
   target_compile_definitions(velours_steps PRIVATE VELOURS_REPORTING_STEPS)
   target_link_libraries(velours_steps PRIVATE absl::time)
 
-  find_package(CURL 7.84 QUIET)
-  option(VELOURS_MAIL "Send mail through libcurl" ${CURL_FOUND})
-  if(VELOURS_MAIL)
-    find_package(CURL 7.84 REQUIRED)  # the first that threads may start at once
-    target_include_directories(velours_mail SYSTEM PRIVATE $<TARGET_PROPERTY:CURL::libcurl,INTERFACE_INCLUDE_DIRECTORIES>)
-    target_link_libraries(velours_mail PRIVATE ${CMAKE_DL_LIBS})
-    target_compile_definitions(velours_mail PRIVATE VELOURS_MAIL)
-  endif()
+  include(OptionalParts)
 endif()
 
 get_property(parts GLOBAL PROPERTY VELOURS_PARTS)
@@ -94,6 +89,9 @@ set_target_properties(velours PROPERTIES SOVERSION 1 LINK_DEPENDS ${PROJECT_SOUR
 target_compile_features(velours INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)  # a C host needs no C++ compiler
 target_include_directories(velours PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include;${PROJECT_SOURCE_DIR}/capi>")
 target_link_libraries(velours PRIVATE ${parts})
+if(velours_modules)
+  add_dependencies(velours ${velours_modules})
+endif()
 target_link_options(velours
   PRIVATE LINKER:--no-undefined LINKER:--as-needed LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/exports.map
   INTERFACE LINKER:--allow-shlib-undefined)  # a host's linker need not find our dependencies
@@ -103,7 +101,7 @@ if(NOT VELOURS_ENGINE_ONLY)
   add_executable(velours_cli ${cli_sources})
   set_target_properties(velours_cli PROPERTIES OUTPUT_NAME velours)
   target_compile_options(velours_cli PRIVATE -O0)  # it only parses and prints, and CLI11 is slow to optimise
-  target_link_libraries(velours_cli PRIVATE velours velours_options CLI11::CLI11)
+  target_link_libraries(velours_cli PRIVATE velours velours_options CLI11::CLI11 nlohmann_json::nlohmann_json)
   include(Packages)
 endif()
 

@@ -24,6 +24,7 @@ dependencies:
   - libabseil=20260526.0
   - tzdata=2026c
   - libcurl=8.23.0
+  - pugixml=1.15
   - xxhash=0.8.3
   - fmt=12.1.0
   - yaml-cpp=0.8.0
@@ -42,6 +43,7 @@ dependencies:
   - pillow=12.3.0
   - pycocotools=2.0.11
   - aiosmtpd=1.4.6
+  - seaweedfs=4.18
   - openssl=3.6.5
   - pytest=9.1.1
   - scikit-build-core=1.1.1
@@ -54,3 +56,6 @@ dependencies:
   - mypy=1.20.0
   - pip:
       - supervision==0.34.1
+      - ray[data]==2.61.0
+      - boto3==1.45.10
+      - prometheus-client==0.27.0

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <concepts>
+#include <filesystem>
 #include <memory>
 #include <span>
 #include <string>
@@ -113,6 +114,10 @@ auto converted(const Items& items, const Convert& convert) {
 
 inline std::vector<std::string> texts(const char* const* pointers, std::size_t count, const char* name) {
   return converted(array(pointers, count, name), [&](const char* pointer) { return text(pointer, name); });
+}
+
+inline std::vector<std::filesystem::path> paths(const char* const* pointers, std::size_t count, const char* name) {
+  return converted(texts(pointers, count, name), [](const std::string& one) { return std::filesystem::path(one); });
 }
 
 /// Keeps what a C view points to, for as long as its handle lives.

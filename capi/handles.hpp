@@ -79,6 +79,12 @@ struct velours_registry : velours::capi::Handle {
   std::vector<velours_schema> schemas;
 };
 
+struct velours_spec : velours::capi::Handle {
+  explicit velours_spec(velours::PipelineSpec held) : spec(std::move(held)) {}
+
+  velours::PipelineSpec spec;
+};
+
 struct velours_pipeline : velours::capi::Handle {
   explicit velours_pipeline(velours::Pipeline held);
 
@@ -91,6 +97,7 @@ struct velours_options : velours::capi::Handle {
   explicit velours_options(velours::JobOptions held) : job(std::move(held)) {}
 
   velours::JobOptions job;
+  velours::VideoOptions video;
   std::filesystem::path session_folder;
 };
 
@@ -103,6 +110,12 @@ struct velours_results : velours::capi::Handle {
 };
 
 namespace velours::capi {
+
+inline SessionOptions for_session(const velours_options* options) {
+  if (options == nullptr) return {};
+  const JobOptions& all = need(options, "options").job;
+  return {all.device, options->session_folder, all.log, all.memory};
+}
 
 inline Registry registry_or_standard(const velours_registry* registry) {
   return registry == nullptr ? standard_registry() : need(registry, "registry").registry;

@@ -21,19 +21,48 @@ struct velours_job : Handle {
   const velours_job_view view;
 };
 
+namespace {
+
+JobOptions for_job(const velours_options* options) {
+  return options == nullptr ? JobOptions() : need(options, "options").job;
+}
+
+void give_finished(JobStatus status, velours_job** job) {
+  if (status.state != JobState::finished) throw Cancelled("the job was cancelled; its finished photos are kept");
+  if (const auto& lacks = status.summaries.undelivered; !lacks.empty()) throw Error(lacks.front());
+  if (job != nullptr) give(job, [&] { return std::move(status); });
+}
+
+}  // namespace
+
 velours_status velours_job_run(const velours_pipeline* pipeline, const char* const* files_or_folders, size_t count,
                                const char* folder, const velours_options* options, velours_job** job) {
   return guarded([&] {
     const Pipeline& checked = need(pipeline, "pipeline").pipeline;
-    const JobOptions own = options == nullptr ? JobOptions() : need(options, "options").job;
+    const JobOptions own = for_job(options);
     const std::string out = text(folder, "folder");
-    const std::vector<std::string> places = texts(files_or_folders, count, "files_or_folders");
+    const auto places = paths(files_or_folders, count, "files_or_folders");
+    give_finished(
+        Job(checked, find_photos(places, options == nullptr ? VideoOptions() : options->video), out, own).run(), job);
+  });
+}
 
-    JobStatus status =
-        Job(checked, find_photos(std::vector<std::filesystem::path>(places.begin(), places.end())), out, own).run();
-    if (status.state != JobState::finished) throw Cancelled("the job was cancelled; its finished photos are kept");
-    if (const auto& lacks = status.summaries.undelivered; !lacks.empty()) throw Error(lacks.front());
+velours_status velours_job_watch(const velours_pipeline* pipeline, const char* const* photo_folders, size_t count,
+                                 const char* folder, double refresh_seconds, double grace_seconds,
+                                 const velours_options* options, velours_job** job) {
+  return guarded([&] {
+    JobStatus status = watch_folders(need(pipeline, "pipeline").pipeline, paths(photo_folders, count, "photo_folders"),
+                                     text(folder, "folder"), for_job(options), {refresh_seconds, grace_seconds});
     if (job != nullptr) give(job, [&] { return std::move(status); });
+  });
+}
+
+velours_status velours_job_merge(const velours_pipeline* pipeline, const char* const* job_folders, size_t count,
+                                 const char* folder, const velours_options* options, velours_job** job) {
+  return guarded([&] {
+    give_finished(merge_jobs(need(pipeline, "pipeline").pipeline, paths(job_folders, count, "job_folders"),
+                             text(folder, "folder"), for_job(options)),
+                  job);
   });
 }
 

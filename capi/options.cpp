@@ -64,3 +64,18 @@ velours_status velours_options_set_cancel(velours_options* options, int32_t (*ca
   return guarded(
       [&] { need(options, "options").job.cancelled = [=] { return cancelled != nullptr && cancelled(user) != 0; }; });
 }
+
+velours_status velours_options_set_metrics(velours_options* options, const char* file) {
+  return guarded([&] { need(options, "options").job.metrics_file = text(file, "file"); });
+}
+
+velours_status velours_options_set_video(velours_options* options, double every_seconds, const int64_t* start_unix_ms) {
+  return guarded([&] {
+    constexpr int64_t year_10000 = 253'402'300'800'000;
+    if (start_unix_ms != nullptr && (*start_unix_ms < 0 || *start_unix_ms > year_10000))
+      throw InvalidArgument("the start is no time from 1970 to 9999");
+    need(options, "options").video = {
+        every_seconds == 0 ? std::nullopt : std::optional(every_seconds),
+        start_unix_ms == nullptr ? std::nullopt : std::optional(Time(std::chrono::milliseconds(*start_unix_ms)))};
+  });
+}

@@ -55,12 +55,12 @@ velours_status velours_photo_from_device_pixels(const velours_frame* frame, void
   return give_photo(photo, [&] { return borrow_device_photo(frame_of(frame), cuda_stream, info_of(name, unix_ms)); });
 }
 
-velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** paths) {
+velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths) {
   return guarded([&] {
-    const std::vector<std::string> places = texts(files_or_folders, count, "files_or_folders");
-    give(paths, [&] {
+    const auto places = paths(files_or_folders, count, "files_or_folders");
+    give(found_paths, [&] {
       std::string found;
-      for (const PhotoFile& photo : find_photos(std::vector<std::filesystem::path>(places.begin(), places.end()))) {
+      for (const PhotoFile& photo : find_photos(places)) {
         found += photo.path.string() + '\0';
       }
       return found;

@@ -6,12 +6,6 @@
 using namespace velours;
 using namespace velours::capi;
 
-struct velours_spec : Handle {
-  explicit velours_spec(PipelineSpec held) : spec(std::move(held)) {}
-
-  PipelineSpec spec;
-};
-
 namespace {
 
 StepSpec& step_of(velours_spec* spec, const char* name) {

@@ -15,12 +15,6 @@ struct velours_session : Handle {
 
 namespace {
 
-SessionOptions for_session(const velours_options* options) {
-  if (options == nullptr) return {};
-  const JobOptions& all = need(options, "options").job;
-  return {all.device, options->session_folder, all.log, all.memory};
-}
-
 /// Runs `work` unless another thread, or a callback of this very session, is in it.
 velours_status take_turn(velours_session* session, velours_results** results, const auto& work) {
   return guarded([&] {

@@ -186,7 +186,7 @@ velours_status velours_photo_from_device_pixels(const velours_frame* frame, void
                                                 const int64_t* unix_ms, velours_photo** photo);
 
 /* New. The absolute paths of the photos that a job would take, in its order, each followed by a zero byte. */
-velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** paths);
+velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths);
 
 /* Borrowed. */
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info);
@@ -475,6 +475,12 @@ velours_status velours_options_set_progress(velours_options* options,
                                             void* user);
 velours_status velours_options_set_cancel(velours_options* options, int32_t (*cancelled)(void* user), void* user);
 
+/* For jobs. Where to keep counters for Prometheus. */
+velours_status velours_options_set_metrics(velours_options* options, const char* file);
+/* For jobs. The seconds from one frame of a video to the next, or 0 for the default; and its start, which may be NULL.
+ */
+velours_status velours_options_set_video(velours_options* options, double every_seconds, const int64_t* start_unix_ms);
+
 /* ---- Sessions: frames in, results out, with no folder or database ---- */
 
 typedef struct velours_session velours_session;
@@ -533,6 +539,14 @@ typedef struct velours_job_view {
  * done, and velours_job_open then has the results. `options` and `job` may be NULL. */
 velours_status velours_job_run(const velours_pipeline* pipeline, const char* const* files_or_folders, size_t count,
                                const char* folder, const velours_options* options, velours_job** job);
+/* New; shared. Does what `velours run --watch` does, until the options' `cancelled` says so; then it gives VELOURS_OK.
+ */
+velours_status velours_job_watch(const velours_pipeline* pipeline, const char* const* photo_folders, size_t count,
+                                 const char* folder, double refresh_seconds, double grace_seconds,
+                                 const velours_options* options, velours_job** job);
+/* New; shared. Does what `velours merge` does. It ends as velours_job_run. */
+velours_status velours_job_merge(const velours_pipeline* pipeline, const char* const* job_folders, size_t count,
+                                 const char* folder, const velours_options* options, velours_job** job);
 /* New; shared. Does what `velours status` does. A NULL registry is the built-in one. */
 velours_status velours_job_open(const char* folder, const velours_registry* registry, velours_job** job);
 /* Borrowed; shared. */
@@ -543,6 +557,28 @@ velours_status velours_job_read(const velours_job* job, const velours_job_view**
 velours_status velours_evaluate(const char* job_folder, const char* labels, const char* step, double min_score,
                                 const char* const* ignore, size_t ignore_count, const char* rest,
                                 const char* out_folder, velours_bytes** json);
+
+/* ---- Workers: a job's photos done in other processes, by a scheduler of the host's ---- */
+
+/* The photos that a job lacks. It is valid inside the scheduler's callback, on its thread. */
+typedef struct velours_dispatch velours_dispatch;
+typedef struct velours_worker velours_worker;
+
+/* Alone. A job then does no photo itself. It calls `schedule` once, which takes orders, has workers answer them, and
+ * delivers the answers. */
+velours_status velours_options_set_scheduler(velours_options* options,
+                                             velours_status (*schedule)(void* user, velours_dispatch* dispatch),
+                                             void* user);
+/* New; alone. An order for up to so many photos; it is empty after the last. It may hold URLs' credentials. */
+velours_status velours_dispatch_next_order(velours_dispatch* dispatch, size_t photos, velours_bytes** order);
+/* Alone. Answers may come in any order, and more than once. */
+velours_status velours_dispatch_deliver(velours_dispatch* dispatch, const void* answer, size_t size);
+
+/* New; shared. A session of the spec's per-photo steps. `registry` and `options` may be NULL. */
+velours_status velours_worker_new(const velours_spec* spec, const velours_registry* registry,
+                                  const velours_options* options, velours_worker** worker);
+/* New; alone. */
+velours_status velours_worker_work(velours_worker* worker, const void* order, size_t size, velours_bytes** answer);
 
 #ifdef __cplusplus
 }

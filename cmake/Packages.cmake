@@ -6,8 +6,8 @@ file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FUL
 
 if(SKBUILD)
   # The LibTorch of the build may be in a folder that pip deletes. The package finds the installed one.
-  set_target_properties(velours velours_cli PROPERTIES INSTALL_RPATH $ORIGIN)
-  install(TARGETS velours velours_cli
+  set_target_properties(velours velours_cli ${velours_modules} PROPERTIES INSTALL_RPATH $ORIGIN)
+  install(TARGETS velours velours_cli ${velours_modules}
     RUNTIME DESTINATION velours/native COMPONENT python
     LIBRARY DESTINATION velours/native COMPONENT python NAMELINK_SKIP)
   file(CONFIGURE OUTPUT native/libtorch-version CONTENT ${LibTorch_VERSION})
@@ -30,14 +30,14 @@ foreach(module ${modules})
 endforeach()
 
 # The installed files may move as a whole. Their dependencies are looked for where the build found them.
-set_target_properties(velours PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(velours ${velours_modules} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 set_target_properties(velours_cli PROPERTIES INSTALL_RPATH $ORIGIN/${lib_from_bin} INSTALL_RPATH_USE_LINK_PATH ON)
 install(TARGETS velours EXPORT velours INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(TARGETS velours_cli)
+install(TARGETS velours_cli ${velours_modules} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/velours TYPE INCLUDE)
 install(FILES capi/velours.h TYPE INCLUDE)
 install(FILES LICENSE README.md CHANGELOG.md TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs deploy TYPE DOC)
 
 set(cmake_folder ${CMAKE_INSTALL_LIBDIR}/cmake/velours)
 install(EXPORT velours FILE velours-config.cmake NAMESPACE velours:: DESTINATION ${cmake_folder})

@@ -112,6 +112,7 @@ struct VELOURS_API Composition {
   std::vector<StillStretch> stills;
   std::vector<FlaggedStretch> flagged;
   std::map<std::string, double> measures;  ///< The median of each, over the lot.
+  bool from_video = false;  ///< Counts are then of sightings: an object counts in each frame that shows it.
   /// The figures of each photo, for later summaries. A job does not store them with the lot's.
   std::shared_ptr<const Series> series;
 
@@ -119,6 +120,8 @@ struct VELOURS_API Composition {
   [[nodiscard]] const Share& share(std::string_view name) const;
   /// Null if the class or group has none.
   [[nodiscard]] const Limit* limit(std::string_view name) const;
+  /// What a share's `count` counts: "object" or "sighting".
+  [[nodiscard]] std::string_view counted_thing() const { return from_video ? "sighting" : "object"; }
   /// Those that were done, less the repeats of still stretches.
   [[nodiscard]] std::size_t counted_photos() const;
   [[nodiscard]] std::size_t flagged_photos() const;

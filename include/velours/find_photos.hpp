@@ -1,24 +1,40 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "velours/export.hpp"
+#include "velours/pipeline.hpp"
 
 namespace velours {
 
 struct PhotoFile {
-  /// Absolute, and with its folder canonical, so that it does not depend on the working folder.
+  /// What a job knows the photo by. A file's is absolute, with its folder canonical; a frame's is its video's with
+  /// `#t=SECONDS`; a URL is without credentials.
   std::filesystem::path path;
   /// Unique in its list: the path from the deepest folder that holds all that was searched, with `/` separators.
   std::string name;
+  std::optional<Time> time = {};  ///< Of a frame, if its video's start is known.
+  std::string url = {};           ///< As it was given. It may hold credentials, and is never shown or stored.
+  std::string etag = {};          ///< From a store's listing.
 };
 
-/// The given files, and the photos in and below the given folders: each once, sorted by name, 9 before 10.
-/// Hidden entries and sub-folders that steps wrote are passed over; docs/photos.md has the rules.
-/// Throws Error if an argument does not exist or a folder cannot be listed.
-[[nodiscard]] VELOURS_API std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> files_or_folders);
+struct VideoOptions {
+  /// From one frame to the next. If it is set, folders are searched for videos too; if not, it is 1.
+  std::optional<double> every_seconds = {};
+  std::optional<Time> start = {};  ///< Of the only video.
+};
+
+/// The photos at the given places: each once, sorted by name, 9 before 10. A place is a file, a folder, a video, an
+/// https:// or s3:// URL, or `@` and a file that lists such places. docs/photos.md has the rules.
+/// Throws Error if a place does not exist or cannot be listed.
+[[nodiscard]] VELOURS_API std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> places,
+                                                             const VideoOptions& video = {});
+
+/// A date and a time of day. Without an offset it is in the zone of the pipeline's `time_split`, or else the
+/// machine's. Throws Error if the text tells no one moment.
+[[nodiscard]] VELOURS_API Time read_time(std::string_view text, const Pipeline& pipeline);
 
 }  // namespace velours

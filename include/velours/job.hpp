@@ -16,6 +16,17 @@ struct Progress {
   std::size_t worked = 0;  ///< Those of them that are now done or failed.
 };
 
+/// The photos that a job still lacks, for a scheduler to have done by Workers. Orders and answers are opaque bytes.
+class VELOURS_API Dispatch {
+ public:
+  virtual ~Dispatch() = default;
+  /// An order for so many more photos, or those that are left. Empty after the last. It may hold URLs' credentials.
+  virtual std::string next_order(std::size_t photos) = 0;
+  /// Stores a worker's answer. They may come in any order, and more than once. Throws Error if the worker's per-photo
+  /// steps or models are not the job's.
+  virtual void deliver(std::string_view answer) = 0;
+};
+
 struct JobOptions {
   std::string device = "auto";
   /// Forget the folder's record, and delete the files that it lists.
@@ -27,6 +38,10 @@ struct JobOptions {
   /// Hears what a session's does, and as `info` how much there is to do.
   Logger log = {};
   MemoryOptions memory = {};
+  /// Where to keep counters, in Prometheus' text format.
+  std::filesystem::path metrics_file = {};
+  /// Has the photos done elsewhere. It is called once, and returns when it has delivered all or the job is cancelled.
+  std::function<void(Dispatch&)> scheduler = {};
 };
 
 enum class JobState { running, stopped, finished };
@@ -68,6 +83,22 @@ class VELOURS_API Job {
   std::filesystem::path folder_;
   JobOptions options_;
 };
+
+struct WatchOptions {
+  double refresh_seconds = 60;  ///< From one summary to the next.
+  /// How long a day or lot waits for late photos, and a file that is cut short for its rest.
+  double grace_seconds = 600;
+};
+
+/// A job that takes photos as they land in `photo_folders`, until it is cancelled. docs/watching.md has the rules.
+VELOURS_API JobStatus watch_folders(const Pipeline& pipeline, std::span<const std::filesystem::path> photo_folders,
+                                    const std::filesystem::path& folder, const JobOptions& options,
+                                    const WatchOptions& watch = {});
+
+/// Joins the photos of several jobs in `folder`, and summarises them. No photo is worked on, and none counts twice.
+/// Throws Error if a job was made by other per-photo steps or models than the pipeline's.
+VELOURS_API JobStatus merge_jobs(const Pipeline& pipeline, std::span<const std::filesystem::path> jobs,
+                                 const std::filesystem::path& folder, JobOptions options = {});
 
 /// Reads a job's folder, even while the job runs. Summaries of types that `registry` lacks are left out.
 VELOURS_API JobStatus read_job_status(const std::filesystem::path& folder, const Registry& registry);

@@ -59,6 +59,8 @@ class VELOURS_API Photo {
   [[nodiscard]] const std::optional<Borrowed>& borrowed() const;
 
   [[nodiscard]] Photo with_info(PhotoInfo info) const;
+  /// A copy that loads pixels of its own, so that keeping it keeps none alive.
+  [[nodiscard]] Photo unloaded() const;
   [[nodiscard]] bool shares_pixels_with(const Photo& other) const { return pixels_ == other.pixels_; }
 
  private:

@@ -30,6 +30,8 @@ class VELOURS_API Pipeline {
   [[nodiscard]] const Registry& registry() const { return graph_->registry; }
   /// The pipeline file and every file that a parameter names.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return graph_->files; }
+  /// Such as that a model came from the cache, as its store is down. Each session logs them.
+  [[nodiscard]] const std::vector<std::string>& warnings() const { return graph_->warnings; }
   /// The steps that can unload a model.
   [[nodiscard]] std::size_t model_count() const;
 
@@ -45,6 +47,7 @@ class VELOURS_API Pipeline {
     Registry registry;
     std::vector<CheckedStep> steps;
     std::vector<std::filesystem::path> files;
+    std::vector<std::string> warnings;
     Loading loading;
   };
 

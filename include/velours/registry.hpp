@@ -26,6 +26,13 @@ class VELOURS_API Registry {
   /// How sessions get the GPU of an index. It throws GpuError if they cannot.
   std::function<std::shared_ptr<Gpu>(int)> open_gpu;
 
+  struct FetchedFile {
+    std::filesystem::path file;
+    std::string warning = {};
+  };
+  /// How the check gets a local copy of a file that a parameter names by URL. It throws Error if it cannot.
+  std::function<FetchedFile(const std::string& url)> fetch_file;
+
  private:
   std::map<std::string, DataType> data_types_;
   std::map<std::string, Step> steps_;

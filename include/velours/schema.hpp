@@ -32,7 +32,7 @@ struct VELOURS_API Shape {
   static Shape choice(std::vector<std::string> names) { return {.names = std::move(names)}; }
   /// One of the classes that reach the step through its first input that has any.
   static Shape class_name() { return {.kind = Kind::class_name}; }
-  /// An existing file, relative to the pipeline file that names it. A job notices when its contents change.
+  /// An existing file, relative to the pipeline file that names it, or a URL. A job notices when its contents change.
   static Shape file() { return {.kind = Kind::file}; }
   /// A lone scalar counts as a list of one.
   static Shape list(Shape item) { return {.kind = Kind::list, .parts = {std::move(item)}}; }

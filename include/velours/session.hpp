@@ -27,6 +27,14 @@ struct SessionOptions {
   std::function<bool()> cancelled = {};
 };
 
+/// For a lot that is not an ordinary one. The last two are passed on in the Lot that summaries get.
+struct LotOptions {
+  OutputFolder* folder = nullptr;  ///< In place of the session's. It must outlive the lot.
+  /// A period is a part of a larger lot, so summaries that give nothing but files, such as crops, are left out.
+  std::string period = {};
+  bool is_open = false;
+};
+
 /// How the latest photo was fitted into the session's device.
 struct MemoryReport {
   struct Step {
@@ -76,6 +84,9 @@ class VELOURS_API Session {
   /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot. A mail that could not be
   /// sent is in the results' `undelivered`.
   Results finish();
+
+  /// Forgets the lot, and begins another.
+  void begin_lot(const LotOptions& options = {});
 
   /// Forgets the lot, and unloads the models in the host's memory, if there are several, until they are needed.
   void start_over();

@@ -18,6 +18,7 @@
 #include "velours/plan.hpp"
 #include "velours/report.hpp"
 #include "velours/session.hpp"
+#include "velours/worker.hpp"
 
 namespace velours {
 

@@ -36,9 +36,13 @@ MemoryOptions memory_options(const Arguments& arguments) {
   return options;
 }
 
-std::vector<PhotoFile> photos_of(const Arguments& arguments) {
-  std::vector<PhotoFile> photos =
-      find_photos(std::vector<std::filesystem::path>(arguments.photos.begin(), arguments.photos.end()));
+std::vector<std::filesystem::path> as_paths(const std::vector<std::string>& words) {
+  return {words.begin(), words.end()};
+}
+
+std::vector<PhotoFile> photos_of(const Arguments& arguments, const Pipeline& pipeline) {
+  const auto start = arguments.start.empty() ? std::nullopt : std::optional(read_time(arguments.start, pipeline));
+  std::vector<PhotoFile> photos = find_photos(as_paths(arguments.photos), {arguments.every_seconds, start});
   if (photos.empty()) throw Error(fmt::format("{}: there are no photos here", fmt::join(arguments.photos, ", ")));
   return photos;
 }
@@ -61,13 +65,69 @@ Pipeline load_pipeline(const Arguments& arguments, bool within_budget = true) {
   PipelineSpec spec = read_pipeline(arguments.pipeline);
   for (const std::string& setting : arguments.settings) override_setting(spec, setting);
   const Registry registry = standard_registry();
-  return {spec, registry, within_budget ? host_budget(arguments, registry) : std::nullopt};
+  Pipeline pipeline(spec, registry, within_budget ? host_budget(arguments, registry) : std::nullopt);
+  if (arguments.watch) return pipeline;  // whose log has them
+  for (const std::string& warning : pipeline.warnings()) complain(warning, LogLevel::warning);
+  return pipeline;
 }
 
 std::string photo_counts(const JobStatus& job) {
   std::string counts = fmt::format("{} of {} photo{} done", job.lot.done, job.total, job.total == 1 ? "" : "s");
   if (!job.lot.failed.empty()) counts += fmt::format(", {} failed", job.lot.failed.size());
   return counts;
+}
+
+JobOptions job_options(const Arguments& arguments) {
+  stop_gently_on_signals();
+  return {.device = arguments.device,
+          .restart = arguments.restart,
+          .cancelled = [] { return interrupted.load(); },
+          .memory = memory_options(arguments),
+          .metrics_file = arguments.metrics_file};
+}
+
+Exit watch(const Arguments& arguments, const Pipeline& pipeline) {
+  JobOptions options = job_options(arguments);
+  options.log = [](LogLevel level, const std::string& message) {
+    if (level != LogLevel::debug) complain(message, level);
+  };
+  const JobStatus job =
+      watch_folders(pipeline, as_paths(arguments.photos), arguments.folder, options, arguments.watching);
+  complain("stopped with " + photo_counts(job), LogLevel::info);
+  return Exit::done;
+}
+
+/// Runs a job with a progress bar, and says how it went.
+Exit see_through(const Arguments& arguments, const std::function<JobStatus(const JobOptions&)>& run) {
+  std::size_t done_earlier = 0;
+  const JobStatus job = [&] {
+    ProgressBar bar;
+    JobOptions options = job_options(arguments);
+    options.on_progress = [&](const Progress& progress) {
+      if (arguments.jobs.empty()) done_earlier = progress.total - progress.to_do;
+      bar.show(progress);
+    };
+    options.memory.on_move = [&](const MemoryMove& move) {
+      bar.clear();
+      complain(move.photo.empty() ? move.message : move.photo + ": " + move.message, LogLevel::warning);
+    };
+    return run(options);
+  }();
+
+  for (const auto& [name, reason] : job.lot.failed) complain(fmt::format("{}: {}", name, reason), LogLevel::warning);
+  print_warnings(job, arguments.folder);
+  if (job.state != JobState::finished) {
+    complain(
+        fmt::format("{}: stopped with {}; the same command goes on from there", arguments.folder, photo_counts(job)));
+    return Exit::could_not_run;
+  }
+  fmt::print("{}{}\n", photo_counts(job), done_earlier > 0 ? fmt::format(" ({} in earlier runs)", done_earlier) : "");
+  print_outcome(job, arguments.folder);
+  if (!job.summaries.undelivered.empty()) {
+    complain(arguments.folder + ": the results are whole, and the same command delivers what is left");
+    return Exit::could_not_run;
+  }
+  return job.lot.failed.empty() ? Exit::done : Exit::photos_failed;
 }
 
 }  // namespace
@@ -82,7 +142,8 @@ Exit check(const Arguments& arguments) {
 
 Exit plan(const Arguments& arguments) {
   const Pipeline pipeline = load_pipeline(arguments, /*within_budget=*/false);  // to measure what it would take
-  const std::filesystem::path photo = arguments.photos.empty() ? "" : photos_of(arguments).front().path;
+  const PhotoFile first = arguments.photos.empty() ? PhotoFile() : photos_of(arguments, pipeline).front();
+  const std::filesystem::path photo = first.url.empty() ? first.path.string() : first.url;
   const Plan found = plan_job(pipeline, photo, {.device = arguments.device, .memory = memory_options(arguments)});
   print_plan(found, photo.empty());
   return found.fits ? Exit::done : Exit::could_not_run;
@@ -90,39 +151,20 @@ Exit plan(const Arguments& arguments) {
 
 Exit run(const Arguments& arguments) {
   const Pipeline pipeline = load_pipeline(arguments);
-  std::vector<PhotoFile> photos = photos_of(arguments);
-
-  stop_gently_on_signals();
-  std::size_t done_earlier = 0;
-  const JobStatus job = [&] {
-    ProgressBar bar;
-    const auto on_progress = [&](const Progress& progress) {
-      done_earlier = progress.total - progress.to_do;
-      bar.show(progress);
-    };
-    JobOptions options{arguments.device,         arguments.restart, on_progress, [] { return interrupted.load(); }, {},
-                       memory_options(arguments)};
-    options.memory.on_move = [&](const MemoryMove& move) {
-      bar.clear();
-      complain(move.photo.empty() ? move.message : move.photo + ": " + move.message);
-    };
+  if (arguments.watch) return watch(arguments, pipeline);
+  std::vector<PhotoFile> photos = photos_of(arguments, pipeline);
+  return see_through(arguments, [&](const JobOptions& options) {
     return Job(pipeline, std::move(photos), arguments.folder, options).run();
-  }();
+  });
+}
 
-  for (const auto& [name, reason] : job.lot.failed) complain(fmt::format("{}: {}", name, reason));
-  print_warnings(job, arguments.folder);
-  if (job.state != JobState::finished) {
-    complain(
-        fmt::format("{}: stopped with {}; the same command goes on from there", arguments.folder, photo_counts(job)));
-    return Exit::could_not_run;
-  }
-  fmt::print("{}{}\n", photo_counts(job), done_earlier > 0 ? fmt::format(" ({} in earlier runs)", done_earlier) : "");
-  print_outcome(job, arguments.folder);
-  if (!job.summaries.undelivered.empty()) {
-    complain(arguments.folder + ": the results are whole, and the same command delivers what is left");
-    return Exit::could_not_run;
-  }
-  return job.lot.failed.empty() ? Exit::done : Exit::photos_failed;
+Exit merge(const Arguments& arguments) {
+  Arguments on_cpu = arguments;
+  on_cpu.device = "cpu";
+  const Pipeline pipeline = load_pipeline(on_cpu);
+  return see_through(arguments, [&](const JobOptions& options) {
+    return merge_jobs(pipeline, as_paths(arguments.jobs), arguments.folder, options);
+  });
 }
 
 Exit status(const Arguments& arguments) {

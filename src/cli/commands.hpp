@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "velours/evaluation.hpp"
+#include "velours/job.hpp"
 
 namespace velours::cli {
 
@@ -20,6 +21,12 @@ struct Arguments {
   std::optional<double> memory_bytes;
   double gpu_wait_seconds = 30;
   bool restart = false;
+  std::optional<double> every_seconds;
+  std::string start;
+  bool watch = false;
+  WatchOptions watching;
+  std::string metrics_file;
+  std::vector<std::string> jobs;
   std::string step_type;
   bool markdown = false;
   std::string labels;
@@ -29,6 +36,7 @@ struct Arguments {
 Exit check(const Arguments& arguments);
 Exit plan(const Arguments& arguments);
 Exit run(const Arguments& arguments);
+Exit merge(const Arguments& arguments);
 Exit status(const Arguments& arguments);
 Exit evaluate(const Arguments& arguments);
 Exit steps(const Arguments& arguments);

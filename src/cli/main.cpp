@@ -78,16 +78,51 @@ Exit dispatch(int count, char** words) {
       ->allow_extra_args(false);
   add_device(planning);
 
+  const auto add_job_folder = [&](CLI::App* command) {
+    command->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
+    command->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
+    command->add_option("--metrics", arguments.metrics_file, "Keep counters there, for Prometheus")->type_name("FILE");
+    const auto choose = [](const std::string& format) {
+      if (format == "json") complain_in_json();
+    };
+    command->add_option_function<std::string>("--log", choose, "The form of the lines on stderr (default text)")
+        ->type_name("text|json")
+        ->transform(CLI::IsMember({"text", "json"}, CLI::ignore_case).description(""));
+  };
+  const auto add_seconds = [&](CLI::App* command, const char* name, auto& seconds, double least, double most,
+                               const char* help) {
+    return command->add_option(name, seconds, help)
+        ->type_name("SECONDS")
+        ->transform(without_comma)
+        ->check(CLI::Range(least, most).description(""));
+  };
+
   CLI::App* running = add_command("run", run, "Run a pipeline on photos, or go on with an earlier run");
   add_pipeline(running);
-  running->add_option("PHOTOS", arguments.photos, "Files, or folders to search")->required();
-  running->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
+  running->add_option("PHOTOS", arguments.photos, "Files, folders, videos, https:// or s3:// URLs, or @LIST")
+      ->required();
+  add_job_folder(running);
   add_device(running);
-  running->add_option("--gpu-wait", arguments.gpu_wait_seconds, "How long to wait for a full GPU (default 30)")
-      ->type_name("SECONDS")
-      ->transform(without_comma)
-      ->check(CLI::Range(0.0, 86400.0).description(""));
-  running->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
+  add_seconds(running, "--gpu-wait", arguments.gpu_wait_seconds, 0, 86'400,
+              "How long to wait for a full GPU (default 30)");
+  CLI::Option* watching = running->add_flag("--watch", arguments.watch, "Take photos as they land, until stopped");
+  add_seconds(running, "--refresh", arguments.watching.refresh_seconds, 1, 604'800,
+              "How often a watch summarises (default 60)")
+      ->needs(watching);
+  add_seconds(running, "--grace", arguments.watching.grace_seconds, 1, 604'800,
+              "How long it waits for late or unfinished photos (default 600)")
+      ->needs(watching);
+  add_seconds(running, "--every", arguments.every_seconds, 0.001, 86'400,
+              "From one frame of a video to the next (default 1)")
+      ->excludes(watching);
+  running->add_option("--start", arguments.start, "When the video begins, such as 2026-06-01T06:00:00")
+      ->type_name("TIME")
+      ->excludes(watching);
+
+  CLI::App* merging = add_command("merge", merge, "Join jobs that several machines did, and summarise them");
+  add_pipeline(merging);
+  merging->add_option("DIR", arguments.jobs, "The folders of those jobs")->required();
+  add_job_folder(merging);
 
   add_command("status", status, "Show how far a job is, and what it found")
       ->add_option("DIR", arguments.folder, "The job's folder")
@@ -132,6 +167,9 @@ int main(int count, char** words) {
   using namespace velours;
   // malloc reserves 64 MB of addresses for each thread, which `ulimit -v` counts.
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
+  // OpenCV and FFmpeg would print of a damaged video, which fails by name anyway.
+  setenv("OPENCV_FFMPEG_LOGLEVEL", "-8", /*replace=*/0);
+  setenv("OPENCV_LOG_LEVEL", "SILENT", /*replace=*/0);
   try {
     return static_cast<int>(cli::dispatch(count, words));
   } catch (const InvalidPipeline& invalid) {

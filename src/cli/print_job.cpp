@@ -13,7 +13,8 @@ namespace {
 void print_composition(const std::string& step, const Composition& composition) {
   const bool has_mass = std::ranges::any_of(composition.classes,
                                             [](const Share& share) { return share.estimated_mass_share.has_value(); });
-  std::vector<std::vector<std::string>> rows{{step, "objects", "area", "95% interval", has_mass ? "est. mass" : "",
+  std::vector<std::vector<std::string>> rows{{step, fmt::format("{}s", composition.counted_thing()), "area",
+                                              "95% interval", has_mass ? "est. mass" : "",
                                               composition.limits.empty() ? "" : "limit"}};
   for (const auto* shares : {&composition.classes, &composition.groups}) {
     for (const Share& share : *shares) {
@@ -65,13 +66,15 @@ void print_outcome(const JobStatus& status, const std::filesystem::path& folder)
 void print_warnings(const JobStatus& status, const std::filesystem::path& folder) {
   const std::size_t shown = std::min<std::size_t>(status.warnings.size(), 5);
   for (const auto& [name, message] : std::span(status.warnings).first(shown))
-    complain(name.empty() ? message : fmt::format("{}: {}", name, message));
+    complain(name.empty() ? message : fmt::format("{}: {}", name, message), LogLevel::warning);
   if (shown < status.warnings.size()) {
-    complain(fmt::format("{}: {} more warnings", (folder / "job.json").string(), status.warnings.size() - shown));
+    complain(fmt::format("{}: {} more warnings", (folder / "job.json").string(), status.warnings.size() - shown),
+             LogLevel::warning);
   }
   if (status.unlisted > 0) {
     complain(fmt::format("{}: earlier runs did photos that are no longer among those given, and do not count: {}",
-                         folder.string(), status.unlisted));
+                         folder.string(), status.unlisted),
+             LogLevel::warning);
   }
 }
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "cli/terminal.hpp"
+
 namespace velours::cli {
 namespace {
 
@@ -10,7 +12,7 @@ constexpr const char* clear_line = "\r\033[K";
 
 }  // namespace
 
-ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1) {}
+ProgressBar::ProgressBar() : on_terminal_(isatty(STDERR_FILENO) == 1 && !complains_in_json()) {}
 
 ProgressBar::~ProgressBar() { clear(); }
 

@@ -1,11 +1,24 @@
 #include "cli/terminal.hpp"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 
 namespace velours::cli {
 namespace {
+
+bool in_json = false;
+
+std::string json_line(std::string_view message, std::optional<LogLevel> level) {
+  const nlohmann::ordered_json line{{"time", fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)))},
+                                    {"level", !level                       ? "error"
+                                              : level == LogLevel::warning ? "warning"
+                                                                           : "info"},
+                                    {"message", message}};
+  return line.dump(-1, ' ', /*ensure_ascii=*/true, nlohmann::json::error_handler_t::replace);
+}
 
 std::size_t letters_in(std::string_view utf8) {
   return std::ranges::count_if(utf8, [](char byte) { return (byte & 0xC0) != 0x80; });
@@ -19,10 +32,14 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-void complain(std::string_view message) {
+void complain(std::string_view message, std::optional<LogLevel> level) {
   std::fflush(stdout);
-  std::fputs((printable(message) + "\n").c_str(), stderr);
+  std::fputs(((in_json ? json_line(message, level) : printable(message)) + "\n").c_str(), stderr);
 }
+
+void complain_in_json() { in_json = true; }
+
+bool complains_in_json() { return in_json; }
 
 void print_table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment) {
   std::vector<std::size_t> widths(alignment.size());

@@ -17,8 +17,8 @@ Image Image::view(Rect rect) const {
 struct Photo::Pixels {
   std::optional<Borrowed> borrowed;
   std::mutex mutex;
-  std::function<Loaded()> load;  // empty once it has succeeded
-  Loaded loaded;
+  std::function<Loaded()> load;
+  std::optional<Loaded> loaded;
 };
 
 Photo::Photo(PhotoInfo info, std::function<Loaded()> load, std::optional<Borrowed> borrowed)
@@ -35,11 +35,8 @@ std::string Photo::camera_time() const { return borrowed() ? "" : loaded().camer
 
 const Photo::Loaded& Photo::loaded() const {
   const std::scoped_lock lock(pixels_->mutex);
-  if (pixels_->load) {
-    pixels_->loaded = pixels_->load();
-    pixels_->load = nullptr;
-  }
-  return pixels_->loaded;
+  if (!pixels_->loaded) pixels_->loaded = pixels_->load();
+  return *pixels_->loaded;
 }
 
 const std::optional<Photo::Borrowed>& Photo::borrowed() const { return pixels_->borrowed; }
@@ -49,6 +46,8 @@ Photo Photo::with_info(PhotoInfo info) const {
   same.info_ = std::make_shared<const PhotoInfo>(std::move(info));
   return same;
 }
+
+Photo Photo::unloaded() const { return {info(), pixels_->load, borrowed()}; }
 
 Photo borrow_photo(const Frame& frame, PhotoInfo info) {
   expect_sound(frame);

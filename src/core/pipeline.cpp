@@ -39,9 +39,11 @@ std::int64_t bytes_to_load(const CheckedStep& step) {
 
 class Checker {
  public:
-  Checker(const PipelineSpec& spec, const Registry& registry, std::vector<std::filesystem::path>& files,
-          std::optional<std::int64_t> budget)
-      : registry_(registry), budget_(budget), diagnostics_(spec.diagnostics), validator_(diagnostics_, files) {
+  Checker(const PipelineSpec& spec, const Registry& registry, std::optional<std::int64_t> budget)
+      : registry_(registry),
+        budget_(budget),
+        diagnostics_(spec.diagnostics),
+        validator_(diagnostics_, registry.fetch_file) {
     if (spec.steps.size() > Pipeline::max_steps) {
       throw InvalidPipeline({{spec.where, fmt::format("a pipeline may have at most {} steps", Pipeline::max_steps)}});
     }
@@ -49,14 +51,14 @@ class Checker {
     for (const StepSpec& step : spec.steps) declare(step);
   }
 
-  std::vector<CheckedStep> run(Pipeline::Loading& loading) && {
+  void fill(auto& graph) && {
     for (auto& [name, node] : nodes_) visit(node);
     if (!diagnostics_.empty()) throw InvalidPipeline(std::move(diagnostics_));
-    std::vector<CheckedStep> steps;
-    steps.reserve(order_.size());
-    for (Node* node : order_) steps.push_back(std::move(node->step));
-    loading = loading_;
-    return steps;
+    graph.steps.reserve(order_.size());
+    for (Node* node : order_) graph.steps.push_back(std::move(node->step));
+    std::ranges::move(validator_.files, std::back_inserter(graph.files));
+    graph.warnings = std::move(validator_.warnings);
+    graph.loading = loading_;
   }
 
  private:
@@ -318,7 +320,7 @@ Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<st
   auto graph = std::make_shared<Graph>();
   graph->registry = std::move(registry);
   if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
-  graph->steps = Checker(spec, graph->registry, graph->files, budget_bytes).run(graph->loading);
+  Checker(spec, graph->registry, budget_bytes).fill(*graph);
   graph_ = std::move(graph);
 }
 

@@ -48,9 +48,9 @@ void Registry::add(Step step) {
   for (Param& param : step.schema.params) {
     if (!param.default_value) continue;
     std::vector<Diagnostic> diagnostics;
-    std::vector<std::filesystem::path> files;
+
     const Setting written = Setting::map({{param.name, param.default_value}});
-    param.default_value = Validator(diagnostics, files).params(type, {}, written, {&param, 1})[param.name];
+    param.default_value = Validator(diagnostics).params(type, {}, written, {&param, 1})[param.name];
     if (!diagnostics.empty()) refuse("the default of " + diagnostics.front().message);
   }
   steps_.emplace(type, std::move(step));

@@ -114,6 +114,7 @@ class Session::State {
  public:
   State(Pipeline checked, const SessionOptions& options)
       : pipeline(std::move(checked)), keeper(pipeline, options), log_(options.log) {
+    for (const std::string& warning : pipeline.warnings()) log(LogLevel::warning, {}, warning);
     for (const CheckedStep& step : pipeline.steps()) {
       if (step.type->scope != Scope::photo) continue;
       timed<Error>(step, [&] {
@@ -247,6 +248,18 @@ class Session::State {
     return results;
   }
 
+  void begin_lot(const LotOptions& options) {
+    open_.reset();
+    OpenLot fresh{.lot = {.failed = {}, .period = options.period, .is_open = options.is_open}};
+    OutputFolder* place = options.folder != nullptr ? options.folder : folder.get();
+    for (const CheckedStep* step : summaries_) {
+      const Schema& schema = step->type->schema;
+      if (!options.period.empty() && schema.only_writes_files && schema.outputs.empty()) continue;
+      timed<Error>(*step, [&] { fresh.summaries.emplace_back(*step).body->begin(place); });
+    }
+    open_ = std::move(fresh);
+  }
+
   void start_over() {
     open_.reset();
     // Loading the only model again would take more than keeping it.
@@ -261,16 +274,12 @@ class Session::State {
  private:
   struct OpenLot {
     Lot lot;
-    std::vector<Working<Summary>> summaries;
+    std::vector<Working<Summary>> summaries = {};
   };
 
   OpenLot& open_lot() {
-    if (open_) return *open_;
-    OpenLot fresh;
-    for (const CheckedStep* step : summaries_) {
-      timed<Error>(*step, [&] { fresh.summaries.emplace_back(*step).body->begin(folder.get()); });
-    }
-    return open_.emplace(std::move(fresh));
+    if (!open_) begin_lot({});
+    return *open_;
   }
 
   template <class Failure>
@@ -299,6 +308,8 @@ void Session::replay(const Photo& photo, const Results& results) { state_->add(s
 void Session::add_failure(FailedPhoto photo) { state_->add_failure(std::move(photo)); }
 
 Results Session::finish() { return state_->finish(); }
+
+void Session::begin_lot(const LotOptions& options) { state_->begin_lot(options); }
 
 void Session::start_over() { state_->start_over(); }
 

@@ -90,7 +90,31 @@ bool differ_in_accent_form(std::string_view a, std::string_view b) {
   return has_marks(a) != has_marks(b) && ascii_outline(a) == ascii_outline(b);
 }
 
+std::string path_part(std::string_view text) {
+  constexpr std::size_t longest = 120;
+  std::size_t length = std::min(text.size(), longest);
+  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // not inside a UTF-8 letter
+  std::string part(text.substr(0, length));
+  const auto unsafe = [](char c) {
+    return static_cast<unsigned char>(c) < ' ' || std::string_view(R"(/\:*?"<>|)").find(c) != std::string_view::npos;
+  };
+  std::ranges::replace_if(part, unsafe, '_');
+  if (part.starts_with('.')) part.front() = '_';
+  return part;
+}
+
+bool is_url(std::string_view text) {
+  const std::size_t end = text.find("://");
+  const auto is_in_scheme = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
+  // One letter is a Windows drive.
+  return end != std::string_view::npos && end > 1 && std::ranges::all_of(lower_case(text.substr(0, end)), is_in_scheme);
+}
+
 std::string in_quotes(std::string_view text) {
+  if (const std::size_t url = text.find("://"); url != std::string_view::npos) {
+    if (text.find_first_of("@?", url) != std::string_view::npos)
+      return in_quotes(fmt::format("{}://…", text.substr(0, url)));
+  }
   constexpr std::size_t longest = 200;
   return fmt::format("{:?}{}", text.substr(0, longest), text.size() > longest ? "…" : "");
 }

@@ -25,8 +25,14 @@ std::string with_unix_line_ends(std::string_view text);
 /// Whether two names look alike, but only one has its accents as separate marks, as macOS writes file names.
 bool differ_in_accent_form(std::string_view a, std::string_view b);
 
-/// In quotes, with control characters escaped and the end of a very long text left out.
+/// Whether it starts with a scheme and `://`.
+bool is_url(std::string_view text);
+
+/// In quotes, with control characters escaped, and a URL's credentials and the end of a very long text left out.
 std::string in_quotes(std::string_view text);
+
+/// Text as one part of a path on any common file system. Different texts may come out the same.
+std::string path_part(std::string_view text);
 
 /// "a, b and c", cut short after a dozen.
 std::string listed(std::span<const std::string> names, std::string_view conjunction = "and");

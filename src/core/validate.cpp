@@ -74,7 +74,7 @@ Setting Validator::value(const std::string& path, const Setting& written, const 
   if (shape.kind == Kind::list) return list(path, written, shape);
   if (!shape.has_form_of(written)) return mismatch(path, written, shape);
   if (written.kind() == Setting::Kind::map) return map(path, written, shape);
-  if (shape.kind == Kind::file) return file(path, written);
+  if (shape.kind == Kind::file) return is_url(written.text()) ? fetched_file(path, written) : file(path, written);
 
   const std::string lower = lower_case(written.text());
   if (shape.kind == Kind::flag) {
@@ -120,7 +120,7 @@ Setting Validator::file(const std::string& path, const Setting& written) {
 
   std::error_code error;
   if (fs::is_regular_file(file, error)) {
-    return Setting(files_.emplace_back(fs::absolute(file))).at(written.where());
+    return Setting(files.emplace_back(fs::absolute(file))).at(written.where());
   }
   if (fs::is_directory(file, error)) {
     return reject(path, written.where(), in_quotes(file.string()) + " is a folder; name a file in it");
@@ -141,6 +141,17 @@ Setting Validator::file(const std::string& path, const Setting& written) {
       path, written.where(),
       fmt::format("there is no file {}; {}", in_quotes(file.string()),
                   meant ? "did you mean " + in_quotes(*meant) + "?" : fmt::format("paths are relative to {}", base)));
+}
+
+Setting Validator::fetched_file(const std::string& path, const Setting& written) {
+  if (!fetch_file_) return reject(path, written.where(), "URLs cannot be used here; name a local file");
+  try {
+    const auto [file, warning] = fetch_file_(written.text());
+    if (!warning.empty()) warnings.push_back(fmt::format("{}: {}", path, warning));
+    return Setting(files.emplace_back(file)).at(written.where());
+  } catch (const Error& error) {
+    return reject(path, written.where(), error.what());
+  }
 }
 
 Setting Validator::list(const std::string& path, const Setting& written, const Shape& shape) {

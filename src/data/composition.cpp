@@ -162,6 +162,8 @@ std::vector<std::string> Composition::remarks() const {
     sentences.push_back(fmt::format("The detector reached max_objects, and left objects out, in {}: {}.",
                                     counted(capped_photos.size(), "photo"), listed(capped_photos)));
   }
+  if (from_video)
+    sentences.emplace_back("Counts are of sightings: an object counts in each frame of a video that shows it.");
   if (assumed_area > 0) {
     sentences.push_back(fmt::format("{} of the area is assumed to be {}, because no object covers it.",
                                     percent(static_cast<double>(assumed_area) / static_cast<double>(area)), rest));

@@ -43,7 +43,7 @@ VELOURS_STORED_FIELDS(StillStretch, first, last, repeats)
 VELOURS_STORED_FIELDS(Departure, measure, value, usual, from_good_day)
 VELOURS_STORED_FIELDS(FlaggedStretch, first, last, photos, departures)
 VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,
-                      capped_photos, stills, flagged, measures)
+                      capped_photos, stills, flagged, measures, from_video)
 
 namespace {
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "core/frame_name.hpp"
 #include "data/interval.hpp"
 
 namespace velours {
@@ -121,6 +122,7 @@ void sum_up(const TallyRules& rules, const Samples& photos, Composition& result)
     }
     result.assumed_area += photo->assumed_area;
     if (!photo->has_objects()) ++result.empty_photos;
+    result.from_video |= FrameName::of(photo->name).has_value();
     if (photo->capped) result.capped_photos.push_back(photo->name);
   }
 }

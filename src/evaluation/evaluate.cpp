@@ -9,6 +9,7 @@
 #include "evaluation/files.hpp"
 #include "evaluation/judged_job.hpp"
 #include "evaluation/ledger.hpp"
+#include "gpu/pixels.hpp"
 #include "velours/composition.hpp"
 
 namespace velours {
@@ -92,11 +93,11 @@ class Comparison {
   std::vector<SideBySide> draw_worst() {
     std::vector<SideBySide> pictures;
     for (const Pair& pair : pairs_) {
-      if (!job_.is_unchanged(pair.photo)) continue;
+      const Photo photo = job_.reopen(pair.photo);
+      if (!gpu::is_readable(photo)) continue;
       Instances found = found_in(pair);
       std::erase_if(found.items,
                     [&](const Instance& one) { return one.score < static_cast<float>(options_.min_score); });
-      const Photo photo = open_photo(pair.photo.path, pair.photo.name);
       pictures.push_back(
           {pair.mistakes, report::draw_picture(photo, pair.labels->instances), report::draw_picture(photo, found)});
     }

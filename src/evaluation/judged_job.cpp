@@ -40,7 +40,7 @@ JudgedJob::JudgedJob(const std::filesystem::path& folder, const std::string& ste
   if (status_.state == JobState::running) throw Error(folder.string() + ": the job is running; let it end first");
   if (status_.lot.done == 0) throw Error(folder.string() + ": the job has done no photo");
   const job::Recipe recipe = record_.recipe();
-  const Names names = outputs_with_instances(record_.results(done_photos().front()), recipe);
+  const Names names = outputs_with_instances(record_.results(record_.outcome(done_photos().front())), recipe);
   if (names.empty()) throw Error("no step of this job gives instances");
   std::set<std::string> earlier;
   for (const std::string& name : names) add_sources(recipe, step_of(name), earlier);
@@ -63,10 +63,10 @@ bool JudgedJob::is_reworked() const {
   });
 }
 
-Instances JudgedJob::instances(const PhotoFile& photo) const { return record_.results(photo).get<Instances>(name_); }
-
-bool JudgedJob::is_unchanged(const PhotoFile& photo) const {
-  return job::checksum_of_file(photo.path) == record_.version(photo).checksum;
+Instances JudgedJob::instances(const PhotoFile& photo) const {
+  return record_.results(record_.outcome(photo)).get<Instances>(name_);
 }
+
+Photo JudgedJob::reopen(const PhotoFile& photo) const { return reader_.reopen(photo, record_.version(photo).checksum); }
 
 }  // namespace velours::evaluation

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/names.hpp"
+#include "job/reader.hpp"
 #include "job/record.hpp"
 #include "velours/instances.hpp"
 
@@ -23,13 +24,14 @@ class JudgedJob {
   [[nodiscard]] std::vector<PhotoFile> done_photos() const { return record_.photos("done"); }
   [[nodiscard]] std::vector<PhotoFile> failed_photos() const { return record_.photos("failed"); }
   [[nodiscard]] Instances instances(const PhotoFile& photo) const;
-  /// Whether the file is still the one that the job saw.
-  [[nodiscard]] bool is_unchanged(const PhotoFile& photo) const;
+  /// Its pixels are refused if it is no longer the one that the job saw.
+  [[nodiscard]] Photo reopen(const PhotoFile& photo) const;
 
  private:
   Registry registry_;
   JobStatus status_;
   job::Record record_;
+  job::PhotoReader reader_;
   std::string name_;
   Names last_;
 };

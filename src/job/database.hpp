@@ -70,6 +70,11 @@ class Database {
     return rows.next() ? rows.integer(0) : 0;
   }
 
+  [[nodiscard]] std::string text(std::string_view sql, const auto&... arguments) const {
+    Query rows = query(sql, arguments...);
+    return rows.next() ? rows.text(0) : "";
+  }
+
   /// Several statements without arguments.
   void script(const std::string& sql);
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <set>
 
 #include "core/text.hpp"
 
@@ -36,6 +37,11 @@ std::string stamp_of(const std::filesystem::path& file) {
   // The status time gives away a file that was replaced with its old date kept.
   return fmt::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
                      status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+std::int64_t written_second_in(std::string_view stamp) {
+  stamp.remove_prefix(stamp.find(' ') + 1);
+  return static_cast<std::int64_t>(parse_number(stamp.substr(0, stamp.find('.'))).value_or(0));
 }
 
 std::string checksum_of(std::string_view bytes) { return hex(XXH3_128bits(bytes.data(), bytes.size())); }
@@ -70,6 +76,17 @@ Recipe recipe_of(const Pipeline& pipeline) {
     }
   }
   return recipe;
+}
+
+std::string differences(const Recipe& a, const Recipe& b) {
+  std::set<std::string> keys;
+  for (const auto& [one, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    for (const auto& [key, value] : *one) {
+      const std::string step = key.substr(0, key.find('.'));
+      if (!other->contains(key) || other->at(key) != value) keys.insert(other->contains(step) ? key : step);
+    }
+  }
+  return listed(std::vector(keys.begin(), keys.end()));
 }
 
 std::vector<std::string> sources_in(const Recipe& recipe, const std::string& step) {

@@ -13,15 +13,27 @@ namespace velours::job {
 /// Size and times: while they stay the same, so does the file. Empty if the file is not there.
 std::string stamp_of(const std::filesystem::path& file);
 
+/// When the file was last written, in Unix seconds.
+std::int64_t written_second_in(std::string_view stamp);
+
 std::string checksum_of(std::string_view bytes);
 
 /// Empty if the file cannot be read.
 std::string checksum_of_file(const std::filesystem::path& file);
 
+/// A photo as it was when its results were stored. Both are empty if none are.
+struct Version {
+  std::string stamp;
+  std::string checksum;
+};
+
 /// All that decides a photo's results, by STEP or STEP.PARAM. A file counts by its contents, so it may move.
 using Recipe = std::map<std::string, std::string>;
 
 Recipe recipe_of(const Pipeline& pipeline);
+
+/// The steps and parameters that two recipes disagree on, as "a, b and c".
+std::string differences(const Recipe& a, const Recipe& b);
 
 /// The steps that are wired to `step`.
 std::vector<std::string> sources_in(const Recipe& recipe, const std::string& step);

@@ -4,6 +4,7 @@
 
 #include "core/files.hpp"
 #include "core/host_memory.hpp"
+#include "core/text.hpp"
 #include "job/prefetch.hpp"
 #include "photo/encode.hpp"
 
@@ -51,7 +52,7 @@ class Trial {
   Trial(const Pipeline& pipeline, const PhotoFile& file, const SessionOptions& options)
       : session_(pipeline, options),
         copies_(1000, {&file, {}}),
-        prefetcher_(copies_, session_),
+        prefetcher_(copies_, session_, job::PhotoReader(session_.host_budget_bytes())),
         ahead_(!options.memory.frugal) {}
 
   Plan measure() {
@@ -115,7 +116,8 @@ class Trial {
 Plan plan_job(const Pipeline& pipeline, const fs::path& photo, SessionOptions options) {
   const TemporaryFolder folder;
   const fs::path file = photo.empty() ? write_blank_photo(folder.path()) : photo;
-  const PhotoFile listed{.path = file, .name = photo.empty() ? blank_name : photo.string()};
+  const PhotoFile listed = is_url(file.native()) ? find_photos({&file, 1}).at(0)
+                                                 : PhotoFile{file, photo.empty() ? blank_name : photo.string()};
   options.folder = folder.path() / "job";
   options.memory.gpu_wait = {};
   bool unloads = false;

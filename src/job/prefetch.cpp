@@ -1,8 +1,6 @@
 #include "job/prefetch.hpp"
 
-#include "core/host_memory.hpp"
-#include "photo/decode.hpp"
-#include "photo/open.hpp"
+#include "core/frame_name.hpp"
 
 namespace velours::job {
 namespace {
@@ -10,38 +8,35 @@ namespace {
 /// A GPU works on one batch and takes in the next, while a third is decoded.
 constexpr std::size_t gpu_depth = 11;
 
-std::future<void> start_decoding(const Photo& photo) {
-  return std::async(std::launch::async | std::launch::deferred, [photo] { std::ignore = photo.pixels(); });
-}
+/// A server's answers take longer than their bytes do.
+constexpr std::size_t url_depth = 4;
 
 }  // namespace
 
 std::optional<Prefetcher::Fetch> Prefetcher::next_waiting() {
-  const auto next = std::ranges::find(waiting_, false, &Listed::done);
+  const auto next = std::ranges::find_if(waiting_, &Listed::is_to_do);
   if (next == waiting_.end()) return std::nullopt;
   waiting_ = {next + 1, waiting_.end()};
+  const auto fetched = std::make_shared<PhotoReader::Fetched>();
+  return Fetch{reader_.open(*next->file, fetched), fetched};
+}
 
-  const auto fetched = std::make_shared<Fetched>();
-  const auto load = [fetched, path = next->file->path, budget = budget_] {
-    // Stamped first, so that a write during the read shows as a change next time.
-    fetched->version.stamp = stamp_of(path);
-    const std::string bytes = photo::read_photo_file(path);
-    fetched->version.checksum = checksum_of(bytes);
-    const photo::Header header = photo::read_header(bytes);
-    fetched->decoding_bytes = header.peak_bytes;
-    expect_host_room(fetched->decoding_bytes, budget);
-    Photo::Loaded loaded(photo::decode(bytes), header.camera_time);
-    fetched->decoded = true;
-    return loaded;
+void Prefetcher::start(const Fetch& fetch) {
+  // A video is read forwards.
+  const bool takes_turns = !started_.empty() && FrameName::of(fetch.photo.name());
+  auto decode = [photo = fetch.photo,
+                 before = takes_turns ? started_.back().decoding : std::shared_future<void>()]() mutable {
+    if (const auto earlier = std::exchange(before, {}); earlier.valid()) earlier.wait();
+    std::ignore = photo.pixels();
   };
-  return Fetch{{{next->file->name, next->file->path}, load}, fetched};
+  started_.push_back({fetch, std::async(std::launch::async | std::launch::deferred, std::move(decode))});
 }
 
 Prefetcher::Fetch Prefetcher::take(bool ahead) {
   if (started_.empty()) {
     Fetch fetch = next_waiting().value();
-    std::future<void> decoding = ahead ? start_decoding(fetch.photo) : std::future<void>();
-    started_.push_back({std::move(fetch), std::move(decoding)});
+    if (!ahead) return fetch;
+    start(fetch);
   }
   Started current = std::move(started_.front());
   started_.pop_front();
@@ -54,10 +49,11 @@ Prefetcher::Fetch Prefetcher::take(bool ahead) {
     return started.decoding.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   });
   std::int64_t spare = session_.spare_host_bytes() - each * unfinished;
-  for (; started_.size() < (is_on_gpu() ? gpu_depth : 1) && each <= spare; spare -= each) {
+  const std::size_t depth = is_on_gpu() ? gpu_depth : is_url(current.fetch.photo.info().file.native()) ? url_depth : 1;
+  for (; started_.size() < depth && each <= spare; spare -= each) {
     const std::optional<Fetch> fetch = next_waiting();
     if (!fetch) break;
-    started_.push_back({*fetch, start_decoding(fetch->photo)});
+    start(*fetch);
   }
   return current.fetch;
 }

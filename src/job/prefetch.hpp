@@ -3,6 +3,7 @@
 #include <deque>
 #include <future>
 
+#include "job/reader.hpp"
 #include "job/record.hpp"
 
 namespace velours::job {
@@ -11,21 +12,15 @@ namespace velours::job {
 /// tried again by whoever asks for its pixels.
 class Prefetcher {
  public:
-  struct Fetched {
-    Version version;
-    std::int64_t decoding_bytes = 0;
-    bool decoded = false;
-  };
-
   struct Fetch {
     Photo photo;
-    std::shared_ptr<const Fetched> fetched;  ///< Filled in with the pixels.
+    std::shared_ptr<const PhotoReader::Fetched> fetched;
   };
 
-  Prefetcher(std::span<const Listed> photos, const Session& session)
-      : waiting_(photos), session_(session), budget_(session.host_budget_bytes()) {}
+  Prefetcher(std::span<const Listed> photos, const Session& session, PhotoReader reader)
+      : waiting_(photos), session_(session), reader_(std::move(reader)) {}
 
-  /// The next photo that is not done. If `ahead`, it starts on those after it.
+  /// The next photo that is to do. If `ahead`, it starts on those after it.
   Fetch take(bool ahead);
   /// Those that it has started on, if the session has a use for them.
   [[nodiscard]] std::vector<Photo> upcoming() const;
@@ -34,15 +29,16 @@ class Prefetcher {
  private:
   struct Started {
     Fetch fetch;
-    std::future<void> decoding;
+    std::shared_future<void> decoding;
   };
 
   [[nodiscard]] bool is_on_gpu() const { return session_.device() != "cpu"; }
   std::optional<Fetch> next_waiting();
+  void start(const Fetch& fetch);
 
   std::span<const Listed> waiting_;
   const Session& session_;
-  std::optional<std::int64_t> budget_;
+  PhotoReader reader_;
   std::deque<Started> started_;
 };
 

@@ -2,8 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
-
+#include "core/frame_name.hpp"
 #include "job/status.hpp"
 
 namespace velours::job {
@@ -13,6 +12,9 @@ constexpr std::int64_t application_id = 0x56454C4F;  // "VELO"
 
 /// The `photo` of the summaries' results.
 constexpr std::int64_t whole_lot = 0;
+
+/// With a video's path, the key of a note that holds its start in Unix milliseconds.
+constexpr std::string_view video_start = "start of ";
 
 constexpr const char* tables = R"(
   CREATE TABLE latest_run (finished INTEGER NOT NULL, device TEXT NOT NULL);
@@ -97,7 +99,11 @@ std::vector<PhotoFile> Record::photos(std::string_view state) const {
   std::vector<PhotoFile> found;
   for (auto rows = database_.query("SELECT path, name FROM photos WHERE state = ? ORDER BY name", state);
        rows.next();) {
-    found.push_back({rows.text(0), rows.text(1)});
+    PhotoFile& photo = found.emplace_back(PhotoFile{rows.text(0), rows.text(1)});
+    const auto frame = FrameName::of(photo.path.native());
+    if (const auto start = frame ? parse_number(recall(std::string(video_start) + frame->video)) : std::nullopt) {
+      photo.time = Time(std::chrono::milliseconds(std::llround(*start))) + frame->offset;
+    }
   }
   return found;
 }
@@ -107,7 +113,32 @@ Version Record::version(const PhotoFile& photo) const {
   return rows.next() ? Version{rows.text(0), rows.text(1)} : Version();
 }
 
-Results Record::results(const PhotoFile& photo) const { return select_results(id_of(photo)); }
+std::string Record::failure(const PhotoFile& photo) const {
+  return database_.text("SELECT reason FROM photos WHERE path = ?", photo.path.native());
+}
+
+std::string Record::camera_time(const PhotoFile& photo) const {
+  return database_.text("SELECT camera_time FROM looks JOIN photos ON id = photo WHERE path = ?", photo.path.native());
+}
+
+Outcome Record::outcome(const PhotoFile& photo) const {
+  // While this row is open, all is read from one moment.
+  auto row = database_.query("SELECT id, stamp, checksum FROM photos WHERE path = ?", photo.path.native());
+  if (!row.next()) throw Error(fmt::format("{}: the record lacks {}", database_.file().string(), photo.name));
+  Outcome outcome = select_results(row.integer(0));
+  outcome.path = photo.path;
+  outcome.version = {row.text(1), row.text(2)};
+  return outcome;
+}
+
+Results Record::results(const Outcome& outcome) const {
+  try {
+    return outcome.results(registry_);
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("{}: {}; restore it, or begin again with --restart", database_.file().string(), error.what()));
+  }
+}
 
 JobStatus Record::status() {
   JobStatus status;
@@ -137,7 +168,7 @@ JobStatus Record::status() {
     for (auto rows = database_.query("SELECT kind, photo, message FROM memory_moves ORDER BY id"); rows.next();) {
       status.memory_moves.push_back({static_cast<MemoryMove::Kind>(rows.integer(0)), rows.text(1), rows.text(2)});
     }
-    status.summaries = select_results(whole_lot);
+    status.summaries = results(select_results(whole_lot));
   });
   return status;
 }
@@ -146,29 +177,60 @@ void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, con
   database_.transaction([&] {
     database_.run("UPDATE latest_run SET finished = 0, device = ?", device);
     replace_results(whole_lot, {});
-    database_.script("DELETE FROM recipe; UPDATE photos SET state = 'unlisted', reason = NULL");
+    database_.script("DELETE FROM recipe; DELETE FROM claimed; UPDATE photos SET state = 'unlisted', reason = NULL");
+    database_.run("DELETE FROM notes WHERE instr(key, ?) = 1", video_start);
     for (const auto& [key, value] : recipe) database_.run("INSERT INTO recipe VALUES (?, ?)", key, value);
-    for (const auto& [file, stamp, done] : photos) {
-      database_.run(
-          "INSERT INTO photos (path, name, state) VALUES (?1, ?2, 'waiting') ON CONFLICT (path) DO UPDATE "
-          "SET name = ?2, state = iif(?3, 'done', 'waiting'), stamp = iif(?3, ?4, stamp)",
-          file->path.native(), file->name, done, stamp);
-    }
+    for (const Listed& photo : photos) list(photo);
   });
 }
 
-void Record::store(const PhotoFile& photo, const Version& version, const Results& results, const Usage& usage) {
-  const std::int64_t id = id_of(photo);
+void Record::list(const Listed& photo) {
+  const auto& [file, stamp, done, failure] = photo;
+  database_.run(
+      "INSERT INTO photos (path, name, state, reason) VALUES (?1, ?2, ?3, nullif(?4, '')) ON CONFLICT (path) DO UPDATE "
+      "SET name = ?2, state = ?3, reason = nullif(?4, ''), stamp = iif(?3 = 'done', ?5, stamp)",
+      file->path.native(), file->name,
+      done      ? "done"
+      : failure ? "failed"
+                : "waiting",
+      failure.value_or(""), stamp);
+  if (const auto frame = FrameName::of(file->path.native()); frame && file->time) {
+    remember(std::string(video_start) + frame->video,
+             std::to_string((*file->time - frame->offset).time_since_epoch().count()));
+  }
+}
+
+void Record::enlist(std::span<const Listed> photos) {
   database_.transaction([&] {
-    database_.run("UPDATE photos SET state = 'done', stamp = ?, checksum = ? WHERE id = ?", version.stamp,
-                  version.checksum, id);
-    replace_results(id, results);
+    for (const Listed& photo : photos) list(photo);
+  });
+}
+
+void Record::store(std::span<const Outcome> outcomes, const Usage& usage) {
+  database_.transaction([&] {
+    for (const Outcome& outcome : outcomes) {
+      if (outcome.failure) {
+        database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *outcome.failure, outcome.path);
+        continue;
+      }
+      const std::int64_t id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
+      database_.run("UPDATE photos SET state = 'done', reason = NULL, stamp = ?, checksum = ? WHERE id = ?",
+                    outcome.version.stamp, outcome.version.checksum, id);
+      replace_results(id, outcome);
+    }
     add_usage(usage);
   });
 }
 
-void Record::store_failure(const PhotoFile& photo, const std::string& reason) {
-  database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", reason, photo.path.native());
+void Record::set_device(const std::string& device) {
+  database_.run("UPDATE latest_run SET device = ?1 WHERE device != ?1", device);
+}
+
+void Record::replace_usage(const Usage& usage) {
+  database_.transaction([&] {
+    database_.run("DELETE FROM usage");
+    add_usage(usage);
+  });
 }
 
 void Record::store_moves(std::vector<MemoryMove>& moves) {
@@ -196,8 +258,7 @@ void Record::claim_file(const std::string& name) {
 }
 
 std::string Record::recall(const std::string& key) const {
-  auto rows = database_.query("SELECT value FROM notes WHERE key = ?", key);
-  return rows.next() ? rows.text(0) : "";
+  return database_.text("SELECT value FROM notes WHERE key = ?", key);
 }
 
 void Record::remember(const std::string& key, const std::string& value) {
@@ -207,7 +268,7 @@ void Record::remember(const std::string& key, const std::string& value) {
 void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {
   database_.transaction([&] {
     remove_unclaimed_files(folder);
-    replace_results(whole_lot, summaries);
+    replace_results(whole_lot, Outcome::of(summaries, registry_));
     add_usage(usage);
     database_.run("UPDATE latest_run SET finished = 1");
   });
@@ -222,51 +283,35 @@ void Record::add_usage(const Usage& usage) {
   }
 }
 
-void Record::replace_results(std::int64_t photo, const Results& results) {
+void Record::replace_results(std::int64_t photo, const Outcome& outcome) {
   database_.run("DELETE FROM results WHERE photo = ?", photo);
   database_.run("DELETE FROM warnings WHERE photo = ?", photo);
   database_.run("DELETE FROM looks WHERE photo = ?", photo);
-  if (const auto& look = results.look) {
-    const Blob cells{{reinterpret_cast<const char*>(look->cells.data()), sizeof look->cells}};
-    database_.run("INSERT INTO looks VALUES (?, ?, ?)", photo, cells, look->camera_time);
+  if (!outcome.cells.empty()) {
+    database_.run("INSERT INTO looks VALUES (?, ?, ?)", photo, Blob{outcome.cells}, outcome.camera_time);
   }
-  for (const std::string& warning : results.warnings) {
+  for (const std::string& warning : outcome.warnings) {
     database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", photo, warning);
   }
-  for (const auto& [source, value] : results.values) {
-    const DataType& type = registry_.data_types().at(value.type());
-    if (!type.save) continue;
-    database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?)", photo, source.step, source.port, type.name,
-                  Blob{type.save(value)});
+  for (const auto& [step, port, type, bytes] : outcome.rows) {
+    database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?)", photo, step, port, type, Blob{bytes});
   }
 }
 
-Results Record::select_results(std::int64_t photo) const {
-  Results results;
+Outcome Record::select_results(std::int64_t photo) const {
+  Outcome outcome;
   for (auto rows = database_.query("SELECT step, port, type, value FROM results WHERE photo = ?", photo);
        rows.next();) {
-    const auto type = registry_.data_types().find(rows.text(2));
-    if (type == registry_.data_types().end() || !type->second.load) continue;
-    try {
-      results.values.emplace(Source{rows.text(0), rows.text(1)}, type->second.load(rows.text(3)));
-    } catch (const Error& error) {
-      throw Error(
-          fmt::format("{}: {}; restore it, or begin again with --restart", database_.file().string(), error.what()));
-    }
+    outcome.rows.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3)});
   }
-  auto looks =
-      database_.query("SELECT cells, camera_time FROM looks WHERE photo = ? AND length(CAST(cells AS BLOB)) = ?", photo,
-                      sizeof(Look::cells));
-  if (looks.next()) {
-    Look look{.camera_time = looks.text(1)};
-    std::memcpy(look.cells.data(), looks.text(0).data(), sizeof look.cells);
-    results.look = std::make_shared<Look>(std::move(look));
+  for (auto rows = database_.query("SELECT message FROM warnings WHERE photo = ?", photo); rows.next();) {
+    outcome.warnings.push_back(rows.text(0));
   }
-  return results;
-}
-
-std::int64_t Record::id_of(const PhotoFile& photo) const {
-  return database_.integer("SELECT id FROM photos WHERE path = ?", photo.path.native());
+  if (auto look = database_.query("SELECT cells, camera_time FROM looks WHERE photo = ?", photo); look.next()) {
+    outcome.cells = look.text(0);
+    outcome.camera_time = look.text(1);
+  }
+  return outcome;
 }
 
 void Record::remove_unclaimed_files(OutputFolder& folder) {

@@ -3,22 +3,19 @@
 #include <span>
 
 #include "job/database.hpp"
-#include "job/identity.hpp"
+#include "job/outcome.hpp"
 #include "velours/job.hpp"
 
 namespace velours::job {
-
-/// A photo's file as it was when its results were stored. Both are empty if none are.
-struct Version {
-  std::string stamp;
-  std::string checksum;
-};
 
 /// A photo of this run.
 struct Listed {
   const PhotoFile* file = nullptr;
   std::string stamp;
-  bool done = false;  ///< The record has its results.
+  bool done = false;                        ///< The record has its results.
+  std::optional<std::string> failure = {};  ///< It is not to be tried again in this run.
+
+  [[nodiscard]] bool is_to_do() const { return !done && !failure; }
 };
 
 /// job.sqlite, whose format docs/jobs.md describes. Each change is one transaction.
@@ -37,18 +34,26 @@ class Record : public OutputFolder::Notes {
 
   /// Empty while no results are stored.
   [[nodiscard]] Recipe recipe() const;
-  /// Those of the latest run that are `done`, or `failed`.
+  /// Those that were `done`, `failed`, `waiting` or `unlisted` in the latest run.
   [[nodiscard]] std::vector<PhotoFile> photos(std::string_view state) const;
   [[nodiscard]] Version version(const PhotoFile& photo) const;
-  [[nodiscard]] Results results(const PhotoFile& photo) const;
+  [[nodiscard]] std::string failure(const PhotoFile& photo) const;
+  [[nodiscard]] std::string camera_time(const PhotoFile& photo) const;
+  /// As it was last done.
+  [[nodiscard]] Outcome outcome(const PhotoFile& photo) const;
+  [[nodiscard]] Results results(const Outcome& outcome) const;
   /// Its state is never `running`, which only the lock can tell.
   [[nodiscard]] JobStatus status();
 
   /// Photos that are not listed stay in the record, and count for nothing.
   void begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device);
-  void store(const PhotoFile& photo, const Version& version, const Results& results, const Usage& usage);
-  /// Earlier results stay: the photo may be back as it was.
-  void store_failure(const PhotoFile& photo, const std::string& reason);
+  /// Adds to the photos of the run.
+  void enlist(std::span<const Listed> photos);
+  /// After a failure earlier results stay: the photo may be back as it was.
+  void store(std::span<const Outcome> outcomes, const Usage& usage);
+  /// For photos that were done elsewhere.
+  void set_device(const std::string& device);
+  void replace_usage(const Usage& usage);
   /// Empties `moves`.
   void store_moves(std::vector<MemoryMove>& moves);
   /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
@@ -62,9 +67,9 @@ class Record : public OutputFolder::Notes {
  private:
   void create();
   void add_usage(const Usage& usage);
-  void replace_results(std::int64_t photo, const Results& results);
-  [[nodiscard]] Results select_results(std::int64_t photo) const;
-  [[nodiscard]] std::int64_t id_of(const PhotoFile& photo) const;
+  void list(const Listed& photo);
+  void replace_results(std::int64_t photo, const Outcome& outcome);
+  [[nodiscard]] Outcome select_results(std::int64_t photo) const;
   void remove_unclaimed_files(OutputFolder& folder);
 
   Database database_;

@@ -1,12 +1,10 @@
 #include "mail/smtp.hpp"
 
 #ifdef VELOURS_MAIL
-#include <curl/curl.h>
-#include <dlfcn.h>
+#include "remote/libcurl.hpp"
 #endif
 
 #include <array>
-#include <memory>
 
 namespace velours::mail {
 
@@ -22,35 +20,7 @@ void send(const Server& /*server*/, const std::string& /*from*/, const std::stri
 
 namespace {
 
-/// Loaded for the first step that sends. Linked, it would bring its OpenSSL into every host, and one that holds an
-/// older OpenSSL could not load Velours at all.
-class Libcurl {
-  void* library_ = dlopen("libcurl.so.4", RTLD_NOW);
-
-  template <class Function>
-  Function* find(const char* name) {
-    void* function = library_ != nullptr ? dlsym(library_, name) : nullptr;
-    if (function == nullptr) throw Error(std::string("libcurl cannot be loaded: ") + dlerror());
-    return reinterpret_cast<Function*>(function);
-  }
-
- public:
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it names a member
-#define VELOURS_FROM_LIBCURL(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
-  VELOURS_FROM_LIBCURL(easy_init);
-  VELOURS_FROM_LIBCURL(easy_setopt);
-  VELOURS_FROM_LIBCURL(easy_perform);
-  VELOURS_FROM_LIBCURL(easy_getinfo);
-  VELOURS_FROM_LIBCURL(easy_strerror);
-  VELOURS_FROM_LIBCURL(easy_cleanup);
-  VELOURS_FROM_LIBCURL(slist_append);
-  VELOURS_FROM_LIBCURL(slist_free_all);
-};
-
-const Libcurl& libcurl() {
-  static const Libcurl loaded;
-  return loaded;
-}
+using remote::libcurl;
 
 std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* unread) {
   auto& rest = *static_cast<std::string_view*>(unread);
@@ -87,15 +57,10 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
 void expect_libcurl() { libcurl(); }
 
 void send(const Server& server, const std::string& from, const std::string& to, std::string_view mime) {
-  const std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> recipients(
-      libcurl().slist_append(nullptr, ("<" + to + ">").c_str()), libcurl().slist_free_all);
+  const auto recipients = remote::owned(libcurl().slist_append(nullptr, ("<" + to + ">").c_str()));
   std::array<char, CURL_ERROR_SIZE> detail{};
-  const std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> curl(libcurl().easy_init(), libcurl().easy_cleanup);
-  if (!curl || !recipients) throw std::bad_alloc();
-  const auto set = [&](CURLoption option, auto value) {
-    if (const CURLcode code = libcurl().easy_setopt(curl.get(), option, value); code != CURLE_OK)
-      fail(code, libcurl().easy_strerror(code), 0);
-  };
+  const auto curl = remote::owned(libcurl().easy_init());
+  const auto set = [&](CURLoption option, auto value) { remote::set_option(curl.get(), option, value); };
 
   set(CURLOPT_ERRORBUFFER, detail.data());
   set(CURLOPT_URL, ((server.security == Security::tls ? "smtps://" : "smtp://") + server.host_and_port).c_str());

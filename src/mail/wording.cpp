@@ -41,7 +41,7 @@ std::string share_lines(const Composition& lot) {
   std::string text = "Shares of the area:\n";
   for (const Share& share : std::span(classes).first(std::min(most, classes.size()))) {
     text += line(fmt::format("  {}: {} ({})", share.name, percent(share.area_share, lot.limit(share.name)),
-                             counted(share.count, "object")));
+                             counted(share.count, lot.counted_thing())));
   }
   return text;
 }

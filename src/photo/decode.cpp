@@ -78,6 +78,9 @@ const Readable& format_of(std::string_view bytes) {
   if (bytes.find_first_not_of('\0') == std::string_view::npos) {
     throw PhotoError("the file holds only zeros, as after a copy that did not finish");
   }
+  if (bytes.starts_with("https://") || bytes.starts_with("s3://")) {
+    throw PhotoError("it is a list of URLs, not a photo; put @ before its name");
+  }
   throw PhotoError("it is not a JPEG, PNG, TIFF, WebP or BMP photo");
 }
 

@@ -18,9 +18,8 @@ Photo::Loaded decode_if_it_fits(std::string_view bytes) {
 }  // namespace
 
 std::string photo::read_photo_file(const std::filesystem::path& file) {
-  constexpr std::size_t max_bytes = std::size_t{1} << 30U;
   try {
-    return read_file(file, max_bytes);
+    return read_file(file, max_file_bytes);
   } catch (const Error& error) {
     throw PhotoError(error.what());
   }

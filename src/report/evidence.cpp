@@ -19,14 +19,15 @@ Html flag_on(const Composition& composition, const std::string& photo) {
               : ""};
 }
 
-Html branches(const std::vector<CropTree::Branch>& all, const Palette& palette, std::size_t& room) {
+Html branches(const std::vector<CropTree::Branch>& all, const Palette& palette, std::string_view thing,
+              std::size_t& room) {
   Html markup;
   for (const CropTree::Branch& branch : all) {
     const Html heading = html(R"({}{} <span class="quiet">{} · {} of the area</span>)",
                               branch.look_alikes.empty() ? Html() : swatch(palette[branch.name]), branch.name,
-                              counted(branch.count, "object"), percent(branch.area_share));
+                              counted(branch.count, thing), percent(branch.area_share));
     if (!markup.append_within(html("<details open><summary>{}</summary>\n", heading), room)) break;
-    markup += branches(branch.branches, palette, room);
+    markup += branches(branch.branches, palette, thing, room);
     Html sets;
     for (const auto& thumbnails : branch.look_alikes) {
       Html images;
@@ -79,11 +80,12 @@ Html heaviest_section(const Contents& contents) {
       figures);
 }
 
-Html tree_section(const CropTree* tree, const Palette& palette) {
+Html tree_section(const Contents& contents, const Palette& palette) {
+  const CropTree* tree = contents.tree;
   if (tree == nullptr || tree->branches.empty()) return {};
   std::size_t room = room_for_tree;
   return html("<h2>What was found</h2>\n{}{}", note("A sample of each class. Objects that look alike share a frame."),
-              branches(tree->branches, palette, room));
+              branches(tree->branches, palette, contents.composition.counted_thing(), room));
 }
 
 }  // namespace velours::report

@@ -9,6 +9,11 @@
 
 namespace velours::report {
 
+/// A summary's warning. The figures stand without the pixels, and a photo may be gone, or on another machine.
+inline std::string unseen_photo(const Photo& photo, const PhotoError& error) {
+  return "pictures are left out, as not every photo could be read again; " + photo.name() + ": " + error.what();
+}
+
 /// Keeps the few items of the highest rank, each drawn from its photo. A new photo is drawn from at once, as its pixels
 /// may be borrowed. One from a job's record is decoded only if its items are still there at the end.
 template <class Rank, class Item>
@@ -24,8 +29,9 @@ class Gallery {
   }
 
   void add(const Rank& rank, const Photo& photo, bool replayed, Draw draw) {
-    Entry& entry = entries_.emplace(rank, Entry{photo.name(), photo.info().file})->second;
-    if (replayed && !entry.file.empty()) {
+    Entry& entry = entries_.emplace(rank, Entry())->second;
+    if (replayed && !photo.info().file.empty() && !photo.borrowed()) {
+      entry.photo = photo.unloaded();
       entry.draw = std::move(draw);
     } else {
       entry.item = draw(photo);
@@ -34,38 +40,37 @@ class Gallery {
   }
 
   /// Draws what waits in any of the galleries, and decodes each photo once for that.
-  static void complete(const std::vector<Gallery*>& galleries) {
+  static void complete(const std::vector<Gallery*>& galleries, Outputs& outputs) {
     std::map<std::filesystem::path, std::vector<Entry*>> waiting;
     for (Gallery* gallery : galleries) {
       for (auto& [rank, entry] : gallery->entries_) {
-        if (!entry.item) waiting[entry.file].push_back(&entry);
+        if (entry.photo) waiting[entry.photo->info().file].push_back(&entry);
       }
     }
     for (const auto& [file, entries] : waiting) {
-      const Photo photo = open_photo(file, entries.front()->name);
+      const Photo photo = entries.front()->photo->unloaded();
       try {
         for (Entry* entry : entries) entry->item = entry->draw(photo);
       } catch (const PhotoError& error) {
-        throw Error(photo.name() + ": " + error.what());
+        if (outputs.warnings.empty()) outputs.warnings.push_back(unseen_photo(photo, error));
       }
     }
   }
 
-  /// The highest first.
+  /// After `complete`. The highest first.
   std::vector<Item> take() {
-    complete({this});
     std::vector<Item> items;
-    items.reserve(entries_.size());
-    for (auto& [rank, entry] : std::exchange(entries_, {})) items.push_back(std::move(*entry.item));
+    for (auto& [rank, entry] : std::exchange(entries_, {})) {
+      if (entry.item) items.push_back(std::move(*entry.item));
+    }
     return items;
   }
 
  private:
   struct Entry {
-    std::string name;
-    std::filesystem::path file;
-    std::optional<Item> item = {};
-    Draw draw = {};
+    std::optional<Item> item;
+    std::optional<Photo> photo;
+    Draw draw;
   };
 
   std::size_t capacity_;

@@ -22,7 +22,7 @@ std::string render_page(const Contents& contents) {
   body += timeline_section(composition, contents.slices);
   body += photos_section(contents, palette);
   body += heaviest_section(contents);
-  body += tree_section(contents.tree, palette);
+  body += tree_section(contents, palette);
   body += caveats_section(composition);
   return whole_page(contents.title, subtitle_of(contents), body);
 }

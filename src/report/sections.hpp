@@ -12,7 +12,7 @@ Html shares_section(const Composition& composition, const Palette& palette);
 Html timeline_section(const Composition& composition, const TimeSlices* slices);
 Html photos_section(const Contents& contents, const Palette& palette);
 Html heaviest_section(const Contents& contents);
-Html tree_section(const CropTree* tree, const Palette& palette);
+Html tree_section(const Contents& contents, const Palette& palette);
 Html caveats_section(const Composition& composition);
 
 inline Html tag(Verdict verdict) {

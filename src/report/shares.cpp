@@ -41,10 +41,10 @@ Html shares_section(const Composition& composition, const Palette& palette) {
   return html(R"(<h2>Composition</h2>
 <div class="bar" aria-hidden="true">{}</div>
 <table>
-<thead><tr><th>Material</th><th class="number">Objects</th><th class="number">Share of area<small>95% interval</small></th>{}</tr></thead>
+<thead><tr><th>Material</th><th class="number">{}</th><th class="number">Share of area<small>95% interval</small></th>{}</tr></thead>
 {}{}</table>
 {})",
-              bar,
+              bar, composition.from_video ? "Sightings" : "Objects",
               Html{has_mass ? R"(<th class="number">Estimated share of mass<small>95% interval</small></th>)" : ""},
               rows(classes), rows(largest_first(composition.groups)),
               note(fmt::format("Shares are of the area that the camera sees, pooled over all photos. {} {}",

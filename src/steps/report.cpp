@@ -62,9 +62,12 @@ class Report : public Summary {
                   [found = *instances](const Photo& its) { return page::draw_picture(its, found); });
   }
 
-  void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
+  void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) override {
     const Composition& composition = inputs[composition_in];
     const TimeSlices* slices = inputs.find(slices_in);
+    decltype(pictures_)::complete({&pictures_}, outputs);
+    decltype(heaviest_)::complete({&heaviest_}, outputs);
+    if (!lot.period.empty()) title_ += ", " + lot.period;
     std::string html = page::render_page({title_, composition, slices, inputs.find(tree_in), pictures_.take(),
                                           heaviest_.take(), !traits_.unwanted.empty()});
     if (file_) file_->commit(html);

@@ -109,16 +109,19 @@ class SendMail : public Summary {
 
   void add(const Inputs& /*inputs*/) override {}
 
-  void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
+  void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) override {
     const ReportPage& page = inputs[report_in];
-    if (!always_ && mail::passes(page)) return;
+    if (lot.is_open || (!always_ && mail::passes(page))) return;
     message_.subject = mail::subject_of(page);
     message_.body = mail::body_of(page);
     message_.page_name = page.file_name;
     message_.page = page.html;
-    if (server_) {
+    if (server_ && !lot.period.empty()) {
+      send(fmt::format("{} sent {}", name_, lot.period), "once", outputs);
+    } else if (server_) {
       // Not of the page itself, which a new release may lay out in another way.
-      send(job::checksum_of(message_.subject + message_.body + composition_json(page.composition) +
+      send(name_ + " sent",
+           job::checksum_of(message_.subject + message_.body + composition_json(page.composition) +
                             (page.slices ? slices_json(*page.slices) : "")),
            outputs);
     } else if (folder_ != nullptr) {
@@ -128,11 +131,11 @@ class SendMail : public Summary {
 
  private:
   /// To each recipient alone, so that one wrong address holds up nobody else.
-  void send(const std::string& report, Outputs& outputs) const {
+  void send(const std::string& note, const std::string& report, Outputs& outputs) const {
     OutputFolder::Notes* notes = folder_ != nullptr ? folder_->notes : nullptr;
     const std::string mime = mail::to_mime(message_, mail::Purpose::sending);
     for (const mail::Mailbox& recipient : message_.to) {
-      const std::string key = fmt::format("{} sent to {}", name_, recipient.address);
+      const std::string key = fmt::format("{} to {}", note, recipient.address);
       if (notes != nullptr && notes->recall(key) == report) continue;
       try {
         mail::send(*server_, message_.from.address, recipient.address, mime);
@@ -161,7 +164,8 @@ class SendMail : public Summary {
 Step send_mail() {
   return Step::of<SendMail>({
       .type = "send_mail",
-      .help = "Mails the report, with the verdict in the subject. A job sends each report once.",
+      .help = "Mails the report, with the verdict in the subject. A job sends each report once, and a watch one for "
+              "each closed day or lot.",
       .inputs = {report_in},
       .params = {to_param, from_param, server_param, security_param, user_param, password_env_param, ca_file_param,
                  when_param, dry_run_param},

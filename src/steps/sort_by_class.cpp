@@ -4,7 +4,9 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/text.hpp"
 #include "photo/encode.hpp"
+#include "report/gallery.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -24,20 +26,6 @@ std::string digest(std::string_view text) {
   std::uint32_t hash = 2166136261U;
   for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
   return fmt::format("{:08x}", hash);
-}
-
-/// Text as one part of a path on any common file system. Different texts may come out the same.
-std::string path_part(std::string_view text) {
-  constexpr std::size_t longest = 120;
-  std::size_t length = std::min(text.size(), longest);
-  while (length > 0 && length < text.size() && (text[length] & 0xC0) == 0x80) --length;  // not inside a UTF-8 letter
-  std::string part(text.substr(0, length));
-  const auto unsafe = [](char c) {
-    return static_cast<unsigned char>(c) < ' ' || std::string_view(R"(/\:*?"<>|)").find(c) != std::string_view::npos;
-  };
-  std::ranges::replace_if(part, unsafe, '_');
-  if (part.starts_with('.')) part.front() = '_';
-  return part;
 }
 
 std::string class_folder(const std::string& class_name) {
@@ -88,16 +76,23 @@ class SortByClass : public Summary {
       const std::string& class_name = answers.try_emplace(crop.instance_id, crop.class_name).first->second;
       const std::string file = fmt::format("{}/{}/{}", name_, class_folder(class_name), crop_file(info, crop));
       if (inputs.replayed && is_newer(folder_->path() / file, photo.info().file) && folder_->keep(file)) continue;
-      folder_->write(file, photo::encode_jpeg(crop_pixels(photo.pixels(), crop), jpeg_quality));
+      try {
+        folder_->write(file, photo::encode_jpeg(crop_pixels(photo.pixels(), crop), jpeg_quality));
+      } catch (const PhotoError& error) {
+        if (!inputs.replayed) throw;
+        if (warnings_.empty()) warnings_.push_back(velours::report::unseen_photo(photo, error));
+        return;
+      }
     }
   }
 
-  void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& /*outputs*/) override {}
+  void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& outputs) override { outputs.warnings = warnings_; }
 
  private:
   std::string name_;
   OutputFolder* folder_ = nullptr;
   std::size_t frames_ = 0;
+  std::vector<std::string> warnings_;
 };
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "cuda/open.hpp"
 #include "data/data_types.hpp"
+#include "remote/cache.hpp"
 #include "steps/steps.hpp"
 #include "velours/registry.hpp"
 
@@ -17,6 +18,7 @@ Registry standard_registry() {
     registry.add(std::move(step));
   }
 #ifdef VELOURS_REPORTING_STEPS
+  registry.fetch_file = remote::fetch_to_cache;
   for (const auto step : {sort_by_class, tree, time_split, report, send_mail}) registry.add(step());
 #endif
   return registry;

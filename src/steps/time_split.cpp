@@ -3,13 +3,12 @@
 #include <cmath>
 #include <map>
 
-#include "core/files.hpp"
 #include "core/text.hpp"
 #include "data/report_files.hpp"
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
-#include "time/lots_file.hpp"
 #include "time/slicer.hpp"
+#include "time/timetable.hpp"
 
 namespace velours::steps {
 namespace {
@@ -114,28 +113,25 @@ Calendar read_calendar(Check& check) {
     check.error(check.where(), "set one of every, shifts and lots; add a second time_split step for another");
   }
   if (check[shifts_param]) return Calendar::of_shifts(zone, read_shifts(check));
-  if (!check[lots_param]) return Calendar::every(zone, read_duration(check));
-
-  std::optional<timing::DateOrder> order;
-  if (const Setting& given = check[date_order_param]) {
-    order = given.text() == "day_first" ? timing::DateOrder::day_first : timing::DateOrder::month_first;
-  }
-  std::vector<timing::Period> lots;
-  load_file(check, lots_param, [&](const std::filesystem::path& file) {
-    constexpr std::size_t max_bytes = std::size_t{4} << 20U;
-    lots = timing::read_lots(read_file(file, max_bytes), zone, order);
-  });
-  return Calendar::of_lots(zone, std::move(lots));
+  return check[lots_param] ? Calendar::of_lots(zone, {}) : Calendar::every(zone, read_duration(check));
 }
 
-class TimeSplit : public Summary {
+class TimeSplit : public Summary, public timing::Timetable {
  public:
-  explicit TimeSplit(Check& check) : name_(check.step_name()), calendar_(read_calendar(check)) {
-    const Setting& pattern = check[name_pattern_param];
+  explicit TimeSplit(Check& check) : name_(check.step_name()) {
+    calendar = read_calendar(check);
+    if (const Setting& given = check[date_order_param]) {
+      date_order = given.text() == "day_first" ? timing::DateOrder::day_first : timing::DateOrder::month_first;
+    }
+    load_file(check, lots_param, [&](const std::filesystem::path& file) {
+      lots_file = file;
+      read_lots();
+    });
+    const Setting& notation = check[name_pattern_param];
     try {
-      if (pattern) pattern_.emplace(pattern.text());
+      if (notation) pattern.emplace(notation.text());
     } catch (const Error& error) {
-      check.error(pattern.where(), fmt::format("name_pattern: {}", error.what()));
+      check.error(notation.where(), fmt::format("name_pattern: {}", error.what()));
     }
   }
 
@@ -148,7 +144,13 @@ class TimeSplit : public Summary {
   void add(const Inputs& /*inputs*/) override {}
 
   void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
-    TimeSlices slices = timing::slice(inputs[composition_in], calendar_, pattern_);
+    try {
+      read_lots();
+    } catch (const Error& error) {
+      outputs.warnings.push_back(fmt::format("{} has changed, and is taken as it was at the start: {}",
+                                             lots_file.filename().string(), error.what()));
+    }
+    TimeSlices slices = timing::slice(inputs[composition_in], calendar, pattern);
     if (json_) {
       json_->commit(slices_json(slices));
       csv_->commit(slices_csv(slices));
@@ -158,8 +160,6 @@ class TimeSplit : public Summary {
 
  private:
   std::string name_;
-  Calendar calendar_;
-  std::optional<timing::NamePattern> pattern_;
   std::shared_ptr<OutputFolder::File> json_;
   std::shared_ptr<OutputFolder::File> csv_;
 };

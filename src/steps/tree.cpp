@@ -124,7 +124,7 @@ class Tree : public Summary {
     std::vector<Sample*> galleries;
     galleries.reserve(samples_.size());
     for (auto& [name, sample] : samples_) galleries.push_back(&sample);
-    Sample::complete(galleries);
+    Sample::complete(galleries, outputs);
 
     const Composition& composition = inputs[composition_in];
     std::set<std::string> in_a_group;

@@ -7,47 +7,13 @@
 
 #include "core/text.hpp"
 #include "data/series.hpp"
+#include "time/dater.hpp"
 #include "velours/error.hpp"
 
 namespace velours::timing {
 namespace {
 
 using Kind = TimeSlice::Kind;
-
-/// Turns what clocks showed into moments, photo after photo.
-class Dater {
- public:
-  Dater(absl::TimeZone zone, const std::optional<NamePattern>& pattern) : zone_(zone), pattern_(pattern) {}
-
-  std::optional<absl::Time> date(const Sample& photo) {
-    if (photo.time) return latest_ = absl::FromUnixMillis(photo.time->time_since_epoch().count());
-    if (const auto by_name = date_by_name(photo.name)) return by_name;
-    const std::optional<WrittenTime> exif = WrittenTime::read(photo.camera_time);
-    return exif && exif->day_first ? std::optional(moment_of(exif->on(*exif->day_first))) : std::nullopt;
-  }
-
-  std::optional<absl::Time> date_by_name(const std::string& name) {
-    const std::optional<WallTime> wall = pattern_ ? pattern_->find_in(name) : std::nullopt;
-    return wall ? std::optional(moment_of(*wall)) : std::nullopt;
-  }
-
-  std::size_t repeated = 0;
-  std::size_t skipped = 0;
-
- private:
-  absl::Time moment_of(const WallTime& wall) {
-    const absl::TimeZone::TimeInfo info = wall.in(zone_);
-    if (info.kind == absl::TimeZone::TimeInfo::SKIPPED) ++skipped;
-    if (info.kind != absl::TimeZone::TimeInfo::REPEATED) return latest_ = info.pre;
-    ++repeated;
-    const bool went_back = latest_ > info.pre + absl::Minutes(1) && latest_ <= info.post + absl::Minutes(1);
-    return latest_ = went_back ? info.post : info.pre;
-  }
-
-  absl::TimeZone zone_;
-  const std::optional<NamePattern>& pattern_;
-  absl::Time latest_ = absl::InfinitePast();
-};
 
 class Slicer {
  public:
@@ -117,8 +83,7 @@ class Slicer {
                     .composition = compose(series_, bin.photos, {bin.photos.size(), bin.failed})};
     if (kind != Kind::period && kind != Kind::gap) return slice;
     const auto edge = [&](absl::Time moment) {
-      return TimeSlice::Edge{Time(std::chrono::milliseconds(absl::ToUnixMillis(moment))),
-                             absl::FormatTime(absl::RFC3339_sec, moment, calendar_.zone())};
+      return TimeSlice::Edge{to_time(moment), absl::FormatTime(absl::RFC3339_sec, moment, calendar_.zone())};
     };
     slice.start = edge(bin.period.start);
     slice.end = edge(bin.period.end);
@@ -146,7 +111,7 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::
   Dater dater(calendar.zone(), pattern);
   std::vector<Slicer::Bin*> bins;
   for (const Sample& photo : whole.series->samples) {
-    const std::optional<absl::Time> moment = dater.date(photo);
+    const std::optional<absl::Time> moment = dater.date(photo.name, photo.time, photo.camera_time);
     Slicer::Bin& bin = *bins.emplace_back(&slicer.bin_for(moment));
     bin.photos.push_back(&photo);
     if (moment) bin.times.push_back(*moment);
@@ -164,7 +129,7 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::
     earlier->failed.push_back(failed);
     if (later != earlier) later->failed.push_back(failed);
   }
-  if (calendar.has_lots()) slicer.add_lots_of_the_same_days();
+  if (calendar.has_lots() && whole.lot.period.empty()) slicer.add_lots_of_the_same_days();
 
   TimeSlices result{calendar.zone().name(), calendar.has_lots(), slicer.slices()};
   result.days = slicer.days();

@@ -12,9 +12,9 @@ namespace {
 /// The value in its one spelling, or the first mistake.
 std::string validated(const Shape& shape, Setting value) {
   std::vector<Diagnostic> diagnostics;
-  std::vector<std::filesystem::path> files;
+
   const std::vector<Param> schema{{.name = "p", .shape = shape, .help = "", .required = true}};
-  const Setting params = Validator(diagnostics, files).params("s", {}, Setting::map({{"p", std::move(value)}}), schema);
+  const Setting params = Validator(diagnostics).params("s", {}, Setting::map({{"p", std::move(value)}}), schema);
   return diagnostics.empty() ? params["p"].describe() : diagnostics.front().message;
 }
 

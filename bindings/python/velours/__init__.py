@@ -13,7 +13,7 @@ from .composition import Composition, Lot, Share
 from .errors import Cancelled, Diagnostic, Error, InvalidArgument, InvalidPipeline, OutOfMemory, PhotoError
 from .host_types import data_type
 from .instances import Instance, Instances, Opinion
-from .job import Job, JobStatus, Progress, evaluate, job_status, plan
+from .job import Job, JobStatus, Progress, evaluate, job_status, merge, plan
 from .labels import Crop, Crops, Labels
 from .mask import Mask, iou_matrix, priority_nms
 from .photo import Photo, find_photos
@@ -62,6 +62,7 @@ __all__ = [
     "find_photos",
     "iou_matrix",
     "job_status",
+    "merge",
     "plan",
     "priority_nms",
     "schemas",

@@ -3,6 +3,7 @@
 import ctypes
 import os
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,11 @@ def items(name: str, *arguments: Any) -> list[Any]:
     return list(pointer[: count.value])
 
 
+def bytes_in(handle: Handle) -> bytes:
+    start, size = outputs("bytes_read", handle)
+    return ctypes.string_at(start, size.value)
+
+
 def c_array(item_type: Any, values: Iterable[Any]) -> Any:
     """The array keeps alive what its items point to."""
     listed = list(values)
@@ -102,6 +108,10 @@ def c_array(item_type: Any, values: Iterable[Any]) -> Any:
 
 def c_texts(texts: Iterable[PathLike]) -> Any:
     return c_array(_abi.text, map(encode, texts))
+
+
+def c_time(time: datetime | None) -> ctypes.c_int64 | None:
+    return None if time is None else ctypes.c_int64(round(time.timestamp() * 1000))
 
 
 def texts_at(pointer: Any, count: int) -> list[str]:

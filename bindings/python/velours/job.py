@@ -4,11 +4,12 @@ import json
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal, NamedTuple
 
 from . import _abi
 from ._callbacks import c_function, current_visit, held, options, stopping, visit
-from ._calls import Handle, PathLike, c_texts, call, new, outputs, view
+from ._calls import Handle, PathLike, bytes_in, c_texts, c_time, call, new, view
 from .composition import Lot
 from .pipeline import Output, Pipeline
 from .results import Results
@@ -42,6 +43,10 @@ def _status(handle: Handle, ports: Mapping[str, Output]) -> JobStatus:
     return JobStatus(whole["state"], job.total, Lot._from_c(job.lot), Results(job.summaries, ports), whole)
 
 
+def _listed(places: PathLike | Iterable[PathLike]) -> list[PathLike]:
+    return [places] if isinstance(places, str | os.PathLike) else list(places)
+
+
 _on_progress = stopping(_abi.Progress, lambda listener, *counts: held(listener)(Progress(*counts)))
 _is_cancelled = c_function(_abi.Cancel, lambda job: held(job)._cancelled or current_visit().stop is not None)
 
@@ -58,10 +63,17 @@ class Job:
         device: str = "auto",
         memory: float | None = None,
         gpu_wait: float = 30,
+        every: float | None = None,
+        start: datetime | None = None,
+        metrics: PathLike | None = None,
     ) -> None:
-        """`photos` are files, or folders to search. Results go into `folder`. The rest is as for a Session."""
+        """`photos` are files, folders, videos, URLs or "@LIST". Results go into `folder`.
+
+        A video gives a frame `every` so many seconds, timed from its `start`. `metrics` is a file for Prometheus. The
+        rest is as for a Session.
+        """
         self._pipeline, self._folder, self._options = pipeline, folder, (device, memory, gpu_wait)
-        self._photos = [photos] if isinstance(photos, str | os.PathLike) else list(photos)
+        self._photos, self._video, self._metrics = _listed(photos), (every or 0, c_time(start)), metrics or ""
         self._cancelled = False
 
     def run(self, *, restart: bool = False, on_progress: Callable[[Progress], object] | None = None) -> JobStatus:
@@ -70,15 +82,28 @@ class Job:
         Ctrl-C and `cancel` stop it after the photo in hand, with KeyboardInterrupt and Cancelled. Finished photos are
         kept, and the next run goes on from there. `restart` forgets them.
         """
+        chosen = self._new_options(restart)
+        if on_progress is not None:
+            call("options_set_progress", chosen, _on_progress, id(on_progress))
+        return self._call("job_run", chosen)
+
+    def watch(self, *, refresh: float = 60, grace: float = 600) -> JobStatus:
+        """What `velours run --watch` does, with its times in seconds. It returns after `cancel`."""
+        return self._call("job_watch", refresh, grace, self._new_options(restart=False))
+
+    def _new_options(self, restart: bool) -> Handle:
         chosen = options(*self._options)
         call("options_set_restart", chosen, bool(restart))
         call("options_set_cancel", chosen, _is_cancelled, id(self))
-        if on_progress is not None:
-            call("options_set_progress", chosen, _on_progress, id(on_progress))
+        call("options_set_video", chosen, *self._video)
+        call("options_set_metrics", chosen, self._metrics)
+        return chosen
+
+    def _call(self, function: str, *arguments: Any) -> JobStatus:
         try:
             with visit():
-                photos = c_texts(self._photos)
-                handle = new("job_run", self._pipeline._handle, photos, len(photos), self._folder, chosen)
+                places = c_texts(self._photos)
+                handle = new(function, self._pipeline._handle, places, len(places), self._folder, *arguments)
         finally:
             self._cancelled = False
         return _status(handle, self._pipeline.outputs)
@@ -88,13 +113,19 @@ class Job:
         self._cancelled = True
 
 
+def merge(pipeline: Pipeline, jobs: Iterable[PathLike], folder: PathLike, *, restart: bool = False) -> JobStatus:
+    """Joins the folders of several jobs in `folder`, as `velours merge` does."""
+    job = Job(pipeline, jobs, folder)
+    return job._call("job_merge", job._new_options(restart))
+
+
 def plan(
     pipeline: Pipeline, photo: PathLike | None = None, *, device: str = "auto", memory: float | None = None
 ) -> dict[str, Any]:
     """What `velours plan` measures. Its memory figures are those of this whole process."""
     with visit():
         handle = new("plan", pipeline._handle, photo, options(device, memory))
-    figures: dict[str, Any] = json.loads(outputs("bytes_read", handle)[0].value)
+    figures: dict[str, Any] = json.loads(bytes_in(handle))
     return figures
 
 
@@ -119,5 +150,5 @@ def evaluate(
     """Holds the job in `folder` against a COCO file, as `velours evaluate` does, and gives the JSON that it writes."""
     ignored = c_texts([ignore] if isinstance(ignore, str) else ignore)
     handle = new("evaluate", folder, labels, step, min_score, ignored, len(ignored), rest, out)
-    figures: dict[str, Any] = json.loads(outputs("bytes_read", handle)[0].value)
+    figures: dict[str, Any] = json.loads(bytes_in(handle))
     return figures

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ctypes
 import os
 import sys
 from datetime import UTC, datetime, timedelta
@@ -13,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
-from ._calls import Handle, PathLike, borrowed, c_texts, decode, new, outputs, view
+from ._calls import Handle, PathLike, borrowed, bytes_in, c_texts, c_time, decode, new, view
 from .errors import InvalidArgument
 
 PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "gray"]
@@ -84,7 +83,7 @@ class Photo:
         OpenCV's frames are "bgr". `time` is for bytes and arrays; without a zone it is local.
         """
         self._owner: object = None
-        unix_ms = None if time is None else ctypes.c_int64(round(time.timestamp() * 1000))
+        unix_ms = c_time(time)
         if isinstance(source, str | os.PathLike):
             if time is not None:
                 raise InvalidArgument("a time can be given with bytes or pixels, not with a path")
@@ -141,5 +140,4 @@ class Photo:
 def find_photos(*files_or_folders: PathLike) -> list[Path]:
     """The photos that a job would take, in its order."""
     paths = new("find_photos", c_texts(files_or_folders), len(files_or_folders))
-    start, size = outputs("bytes_read", paths)
-    return [Path(os.fsdecode(path)) for path in ctypes.string_at(start, size.value).split(b"\0")[:-1]]
+    return [Path(os.fsdecode(path)) for path in bytes_in(paths).split(b"\0")[:-1]]

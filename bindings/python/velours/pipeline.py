@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,6 +37,28 @@ def _spec_from_calls(steps: Mapping[str, Settings]) -> Handle:
     return spec
 
 
+def _copied(setting: Any) -> Any:
+    if isinstance(setting, Mapping):
+        return {key: _copied(one) for key, one in setting.items()}
+    return [_copied(one) for one in setting] if isinstance(setting, list) else setting
+
+
+class Blueprint:
+    """What a pipeline was made from. Unlike the pipeline, it can be pickled and sent to another machine."""
+
+    def __init__(self, read: Callable[[], Handle], steps: Iterable[Step], settings: Settings | None) -> None:
+        self._read = read
+        self._overrides = [f"{name}={as_yaml(setting)}" for name, setting in (settings or {}).items()]
+        self.steps = list(steps)
+        self.working_folder = Path.cwd()
+
+    def spec(self) -> Handle:
+        spec = self._read()
+        for override in self._overrides:
+            call("spec_override", spec, override)
+        return spec
+
+
 class Pipeline:
     """A checked, immutable graph of steps with its models loaded. Threads and sessions may share it."""
 
@@ -50,8 +73,10 @@ class Pipeline:
             steps: Step types of your own.
             settings: Overrides by STEP.PARAM, as the command's --set.
         """
-        spec = _spec_from_calls(source) if isinstance(source, Mapping) else new("spec_from_file", source)
-        self._check(spec, steps, settings)
+        if isinstance(source, Mapping):
+            self._check(Blueprint(partial(_spec_from_calls, _copied(source)), steps, settings))
+        else:
+            self._check(Blueprint(partial(new, "spec_from_file", source), steps, settings))
 
     @classmethod
     def from_yaml(
@@ -59,13 +84,12 @@ class Pipeline:
     ) -> Pipeline:
         """The same from text, whose paths are relative to `folder`."""
         pipeline = cls.__new__(cls)
-        pipeline._check(new("spec_from_yaml", text, Path(folder, "<text>")), steps, settings)
+        pipeline._check(Blueprint(partial(new, "spec_from_yaml", text, Path(folder, "<text>")), steps, settings))
         return pipeline
 
-    def _check(self, spec: Handle, steps: Iterable[Step], settings: Settings | None) -> None:
-        for name, setting in (settings or {}).items():
-            call("spec_override", spec, f"{name}={as_yaml(setting)}")
-        self._steps = list(steps)  # the library holds their addresses
+    def _check(self, blueprint: Blueprint) -> None:
+        self._blueprint, spec = blueprint, blueprint.spec()
+        self._steps = blueprint.steps  # the library holds their addresses
         with visit():
             self._handle = new("pipeline_new", spec, registry_with(self._steps))
         self.outputs = {

@@ -1,44 +1,18 @@
-#include "velours/find_photos.hpp"
+#include "sources/folders.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <set>
-#include <string_view>
-#include <utility>
 
 #include "velours/error.hpp"
 #include "velours/output_folder.hpp"
 
-namespace velours {
+namespace velours::sources {
 namespace {
 
 namespace fs = std::filesystem;
-
-// Formats that cannot be decoded are here too, so that they fail by name instead of vanishing from a lot.
-constexpr auto photo_extensions = std::to_array<std::string_view>(
-    {".jpg",  ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".tif", ".tiff", ".webp", ".bmp",
-     ".heic", ".heif", ".hif", ".avif", ".jxl", ".jp2", ".gif", ".pgm",  ".ppm",  ".pnm",
-     ".dng",  ".arw",  ".cr2", ".cr3",  ".nef", ".orf", ".pef", ".raf",  ".rw2"});
-
-// Where file servers, archivers and operating systems keep thumbnails and deleted files.
-constexpr auto system_folders =
-    std::to_array<std::string_view>({"@eaDir", "@Recycle", "#recycle", "#snapshot", "__MACOSX", "$RECYCLE.BIN",
-                                     "System Volume Information", "lost+found"});
-
-bool has_photo_extension(const fs::path& file) {
-  std::string extension = file.extension().string();
-  for (char& letter : extension) {
-    if (letter >= 'A' && letter <= 'Z') letter += 'a' - 'A';  // std::tolower follows the host's locale
-  }
-  return std::ranges::count(photo_extensions, extension) > 0;
-}
-
-bool is_hidden(const std::string& name) {
-  return name.starts_with('.') || std::ranges::count(system_folders, name) > 0;
-}
 
 bool is_job_output(const fs::path& folder) {
   std::error_code left_to_the_listing;
@@ -49,37 +23,11 @@ bool holds(const fs::path& folder, const fs::path& path) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
 }
 
-/// Takes a number off the start of `text`, and gives it without its leading zeros.
-std::string_view take_number(std::string_view& text) {
-  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
-  return digits;
-}
-
-/// By their bytes, except that numbers go by their value: still stretches and intervals need frame 9 beside frame 10.
-bool comes_before(const std::string& a, const std::string& b) {
-  const auto starts_with_digit = [](std::string_view text) { return text.front() >= '0' && text.front() <= '9'; };
-  std::string_view left = a;
-  std::string_view right = b;
-  while (!left.empty() && !right.empty()) {
-    if (starts_with_digit(left) && starts_with_digit(right)) {
-      const std::string_view ours = take_number(left);
-      const std::string_view theirs = take_number(right);
-      if (ours != theirs) return std::pair(ours.size(), ours) < std::pair(theirs.size(), theirs);
-    } else if (left.front() != right.front()) {
-      return left < right;
-    } else {
-      left.remove_prefix(1);
-      right.remove_prefix(1);
-    }
-  }
-  return left != right ? left.empty() : a < b;
-}
-
 /// A `route` is the way from an argument to a file or folder, through any links; it gives the name.
 class Search {
  public:
+  Search(bool with_videos, Findings& findings) : with_videos_(with_videos), findings_(findings) {}
+
   void add_argument(const fs::path& argument) {
     std::error_code error;
     if (fs::is_directory(argument, error)) {
@@ -97,26 +45,24 @@ class Search {
     routes_.emplace(folder / argument.filename(), folder / argument.filename());
   }
 
-  std::vector<PhotoFile> run() {
+  void run() {
     // Links come last, so that a folder reached both ways goes by its own name.
     while (!folders_.empty() || !linked_folders_.empty()) {
       auto& waiting = folders_.empty() ? linked_folders_ : folders_;
       const auto next = waiting.extract(waiting.begin());
       if (listed_.insert(next.mapped()).second) list(next.key(), next.mapped());
     }
-    std::vector<PhotoFile> photos;
+    findings_.photos.reserve(findings_.photos.size() + routes_.size());
     for (const auto& [path, route] : routes_) {
-      if (!links_to_listed_photo(path))
-        photos.push_back({path, fs::path(route).lexically_relative(root_).generic_string()});
+      if (!links_to_listed_photo(path)) findings_.photos.push_back({path, route});
     }
-    std::ranges::sort(photos, comes_before, &PhotoFile::name);
-    return photos;
   }
 
  private:
-  void widen_root(const fs::path& folder) {
-    if (root_.empty()) root_ = folder;
-    while (!holds(root_, folder)) root_ = root_.parent_path();
+  void widen_root(const fs::path& folder) { findings_.widen_root((folder / "").native()); }
+
+  [[nodiscard]] bool is_wanted(const fs::path& name) const {
+    return has_photo_extension(name) || (with_videos_ && has_video_extension(name));
   }
 
   void list(const fs::path& route, const fs::path& folder) {
@@ -127,7 +73,7 @@ class Search {
       std::error_code unreachable;
       if (entry->is_directory(unreachable)) {
         add_folder(route / name, *entry);
-      } else if (has_photo_extension(name) && (unreachable || entry->is_regular_file())) {
+      } else if (is_wanted(name) && (unreachable || entry->is_regular_file())) {
         routes_.emplace(entry->path(), route / name);
       }
     }
@@ -150,7 +96,8 @@ class Search {
     return fs::is_symlink(file, dangling) && routes_.contains(fs::canonical(file, dangling));
   }
 
-  fs::path root_;
+  bool with_videos_;
+  Findings& findings_;
   std::map<fs::path, fs::path> folders_;  // still to list: route to canonical path
   std::map<fs::path, fs::path> linked_folders_;
   std::set<fs::path> listed_;
@@ -159,14 +106,14 @@ class Search {
 
 }  // namespace
 
-std::vector<PhotoFile> find_photos(std::span<const fs::path> files_or_folders) {
+void search_folders(std::span<const fs::path> files_or_folders, bool with_videos, Findings& findings) {
   try {
-    Search search;
+    Search search(with_videos, findings);
     for (const fs::path& argument : files_or_folders) search.add_argument(argument);
-    return search.run();
+    search.run();
   } catch (const fs::filesystem_error& error) {
     throw Error(fmt::format("cannot find photos at {}: {}", error.path1().string(), error.code().message()));
   }
 }
 
-}  // namespace velours
+}  // namespace velours::sources

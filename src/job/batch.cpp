@@ -1,0 +1,107 @@
+#include "job/batch.hpp"
+
+#include <fmt/format.h>
+
+#include "core/gpu.hpp"
+#include "core/host_memory.hpp"
+#include "core/text.hpp"
+
+namespace velours::job {
+
+JobStatus Batch::complete(const std::function<void()>& elsewhere) {
+  const std::string remedy =
+      fmt::format("; the finished photos are kept, so {} and run the job again",
+                  run_.options.memory.budget_bytes ? "allow it more memory" : "free some memory");
+  try {
+    return run_to_the_end(elsewhere);
+  } catch (const OutOfMemory& error) {
+    throw OutOfMemory(std::string(error.what()) + remedy);
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemory(
+        fmt::format("the job needs more memory than the {} that is free{}", bytes_text(free_host_bytes()), remedy));
+  }
+}
+
+JobStatus Batch::run_to_the_end(const std::function<void()>& elsewhere) {
+  progress_ = {.total = photos.size(),
+               .to_do = static_cast<std::size_t>(std::ranges::count_if(photos, &Listed::is_to_do))};
+  run_.begin(photos);
+  run_.log(LogLevel::info, fmt::format("{} of {} to do{}", progress_.to_do, counted(progress_.total, "photo"),
+                                       elsewhere ? "" : ", on " + run_.session().device()));
+  try {
+    report_progress();
+    if (elsewhere) elsewhere();
+    if (elsewhere && progress_.worked < progress_.to_do && !run_.is_cancelled()) {
+      throw Error(fmt::format("the scheduler left {} undone; run the job again",
+                              counted(progress_.to_do - progress_.worked, "photo")));
+    }
+    while (!get_through()) run_.session().start_over();
+  } catch (...) {
+    run_.write_status_if_possible();
+    throw;
+  }
+  run_.metrics().undelivered = summaries_.undelivered.size();
+  JobStatus status = run_.write_status();
+  status.summaries = std::move(summaries_);  // with those that cannot be stored
+  return status;
+}
+
+void Batch::settle(std::span<Listed* const> settled, std::span<const Outcome> outcomes, const Usage& usage) {
+  run_.store(outcomes, usage);
+  for (std::size_t i = 0; i < settled.size(); ++i) {
+    settled[i]->failure = outcomes[i].failure;
+    settled[i]->done = !outcomes[i].failure;
+  }
+  progress_.worked += settled.size();
+  report_progress();
+}
+
+/// False if the host's memory ran out, and it is worth beginning again from the record with less in hand. That also
+/// mends a summary that was left with half a photo.
+bool Batch::get_through() {
+  const std::size_t settled = progress_.worked - stored_;
+  try {
+    if (work_through()) summaries_ = run_.finish();
+    return true;
+  } catch (const OutOfGpuMemory&) {
+    throw;
+  } catch (const OutOfMemory&) {
+    if (stored_ == stored_at_shortage_) throw;
+  } catch (const std::bad_alloc&) {
+    if (stored_ == stored_at_shortage_) throw;
+  }
+  stored_at_shortage_ = stored_;
+  with_prefetch_.fail(stored_);
+  progress_.worked = settled + stored_;
+  run_.note_and_log({MemoryMove::Kind::stop_prefetch,
+                     {},
+                     "memory is short on the host; going on from the record, and reading no photo ahead"});
+  return false;
+}
+
+/// Stored and new results reach the summaries in one order, so a resumed job writes what an undisturbed one would.
+/// False if cancelled.
+bool Batch::work_through() {
+  Prefetcher prefetcher(photos, run_.session(), run_.reader());
+  for (Listed& photo : photos) {
+    if (run_.is_cancelled()) return false;
+    if (!photo.is_to_do()) {
+      run_.replay(photo);
+      continue;
+    }
+    const Prefetcher::Fetch fetch = prefetcher.take(with_prefetch_.allows(stored_) && !run_.options.memory.frugal);
+    const Outcome outcome = work_.run(fetch, prefetcher.upcoming());
+    run_.store({&outcome, 1}, run_.session().take_usage());
+    photo.done = !outcome.failure;
+    stored_ += photo.done ? 1 : 0;
+    ++progress_.worked;
+    report_progress();
+  }
+  return !run_.is_cancelled();
+}
+
+void Batch::report_progress() const {
+  if (run_.options.on_progress) run_.options.on_progress(progress_);
+}
+
+}  // namespace velours::job

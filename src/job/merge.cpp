@@ -1,0 +1,158 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <set>
+
+#include "job/batch.hpp"
+#include "sources/names.hpp"
+
+namespace velours {
+namespace job {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The folder that a job's names start from.
+std::string root_of(const std::vector<PhotoFile>& photos) {
+  std::map<std::string, std::size_t> votes;  // a photo that was reached through a link tells nothing
+  for (const PhotoFile& photo : photos) {
+    const std::string& path = photo.path.native();
+    if (path.ends_with(photo.name)) ++votes[path.substr(0, path.size() - photo.name.size())];
+  }
+  return votes.empty() ? "" : std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
+}
+
+/// The photos of several jobs, each once.
+class Union {
+ public:
+  Union(std::span<const fs::path> jobs, const Pipeline& pipeline) : jobs_(jobs), registry_(pipeline.registry()) {
+    const Recipe recipe = recipe_of(pipeline);
+    for (std::size_t job = 0; job < jobs.size(); ++job) add_job(job, recipe);
+    for (const auto& [path, source] : sources_) findings_.photos.push_back(source.file);
+    files_ = std::move(findings_).named();
+  }
+
+  [[nodiscard]] std::vector<Listed> listed(const Record& merged) const {
+    std::vector<Listed> photos;
+    photos.reserve(files_.size());
+    for (const PhotoFile& file : files_) {
+      const Origin& source = sources_.at(file.path);
+      const bool is_there = !source.failure && merged.version(file).checksum == source.version.checksum;
+      photos.push_back({&file, source.version.stamp, is_there, source.failure});
+    }
+    return photos;
+  }
+
+  void copy_results(Run& run, Batch& batch) const {
+    std::vector<std::vector<Listed*>> by_job(jobs_.size());
+    for (Listed& photo : batch.photos) {
+      if (photo.is_to_do()) by_job[sources_.at(photo.file->path).job].push_back(&photo);
+    }
+    for (std::size_t job = 0; job < jobs_.size(); ++job) {
+      const Record record(jobs_[job], registry_, Record::Mode::read);
+      constexpr std::size_t at_a_time = 256;
+      for (std::span rest(by_job[job]); !rest.empty() && !run.is_cancelled();) {
+        const auto some = rest.first(std::min(at_a_time, rest.size()));
+        rest = rest.subspan(some.size());
+        std::vector<Outcome> outcomes(some.size());
+        std::ranges::transform(some, outcomes.begin(),
+                               [&](const Listed* photo) { return record.outcome(*photo->file); });
+        batch.settle(some, outcomes, {});
+      }
+    }
+    run.record().replace_usage(usage_);
+    run.record().set_device(fmt::to_string(fmt::join(devices_, ", ")));
+  }
+
+ private:
+  struct Origin {
+    std::size_t job = 0;
+    PhotoFile file;
+    Version version = {};
+    std::optional<std::string> failure = {};
+  };
+
+  void add_job(std::size_t job, const Recipe& recipe) {
+    const JobStatus status = read_job_status(jobs_[job], registry_);
+    const Record record(jobs_[job], registry_, Record::Mode::read);
+    if (const Recipe own = record.recipe(); !own.empty() && own != recipe) {
+      throw Error(fmt::format("{}: it was made with another {} than this pipeline's; run it again with --restart",
+                              jobs_[job].string(), differences(own, recipe)));
+    }
+    devices_.insert(status.device);
+    for (const auto& [step, used] : status.usage) {
+      usage_[step] = {usage_[step].seconds + used.seconds,
+                      std::max(usage_[step].peak_memory_bytes, used.peak_memory_bytes)};
+    }
+    // In the order in which a running job moves them, so that none slips through.
+    for (const std::string_view state : {"waiting", "failed", "done"}) {
+      std::vector<PhotoFile> photos = record.photos(state);
+      const std::string root = root_of(photos);
+      if (!photos.empty()) findings_.widen_root(root);
+      for (PhotoFile& file : photos) {
+        file.name.insert(0, root);
+        if (state == "done") {
+          add_done({job, file, record.version(file)});
+        } else {
+          const std::string reason =
+              state == "failed" ? record.failure(file) : "its job has not got to it: " + jobs_[job].string();
+          sources_.try_emplace(file.path, Origin{job, file, {}, reason});
+        }
+      }
+    }
+  }
+
+  void add_done(const Origin& photo) {
+    const auto known = sources_.find(photo.file.path);
+    if (known != sources_.end() && !known->second.failure) {
+      if (known->second.version.checksum == photo.version.checksum) return;
+      throw Error(
+          fmt::format("{} and {} did different photos at {}; if it has changed, run the older job again, and if they "
+                      "are two photos, "
+                      "give each machine's a folder of its own name",
+                      jobs_[known->second.job].string(), jobs_[photo.job].string(), photo.file.path.string()));
+    }
+    // A scheduler may have copied it to another place for each attempt.
+    const std::string contents = photo.version.checksum + photo.file.path.filename().string();
+    if (first_job_with_.try_emplace(contents, photo.job).first->second == photo.job) {
+      sources_.insert_or_assign(photo.file.path, photo);
+    } else if (known != sources_.end()) {
+      sources_.erase(known);
+    }
+  }
+
+  std::span<const fs::path> jobs_;
+  const Registry& registry_;
+  std::map<std::string, Origin> sources_;  // by path
+  std::map<std::string, std::size_t> first_job_with_;
+  sources::Findings findings_;
+  std::vector<PhotoFile> files_;
+  Usage usage_;
+  std::set<std::string> devices_;
+};
+
+}  // namespace
+}  // namespace job
+
+JobStatus merge_jobs(const Pipeline& pipeline, std::span<const std::filesystem::path> jobs,
+                     const std::filesystem::path& folder, JobOptions options) {
+  std::vector<std::filesystem::path> distinct;
+  std::set<std::filesystem::path> seen;
+  for (const std::filesystem::path& job : jobs) {
+    std::error_code counts_as_another;
+    if (equivalent(job, folder, counts_as_another)) {
+      throw Error(folder.string() + ": this is one of the jobs to merge; choose another folder for the result");
+    }
+    if (seen.insert(weakly_canonical(job, counts_as_another)).second) distinct.push_back(job);
+  }
+  if (distinct.empty()) throw Error("there are no jobs to merge");
+  const job::Union all(distinct, pipeline);
+
+  options.device = "cpu";
+  job::Run run(pipeline, folder, std::move(options));
+  run.open_record();
+  job::Batch batch(run, all.listed(run.record()));
+  return batch.complete([&] { all.copy_results(run, batch); });
+}
+
+}  // namespace velours

@@ -1,0 +1,60 @@
+#include "job/orders.hpp"
+
+#include "data/json.hpp"
+
+namespace velours {
+
+static void to_json(nlohmann::json& json, const PhotoFile& file) {
+  const auto unix_ms = file.time ? std::optional(file.time->time_since_epoch().count()) : std::nullopt;
+  json = {{"path", file.path.native()}, {"name", file.name}, {"time", unix_ms}, {"url", file.url}};
+}
+
+static void from_json(const nlohmann::json& json, PhotoFile& file) {
+  file = {.path = json.at("path").get<std::string>(), .name = json.at("name"), .url = json.at("url")};
+  if (!json.at("time").is_null()) file.time = Time(std::chrono::milliseconds(json["time"].get<std::int64_t>()));
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepUsage, seconds, peak_memory_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MemoryMove, kind, photo, message)
+
+namespace job {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Version, stamp, checksum)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome::Row, step, port, type, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, path, failure, version, rows, warnings, cells, camera_time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, recipe, device, outcomes, usage, moves)
+
+namespace {
+
+constexpr std::string_view release = "velours " VELOURS_VERSION "\n";
+
+/// The release, a checksum, and CBOR.
+std::string sealed(const nlohmann::json& json) {
+  std::string body;
+  nlohmann::json::to_cbor(json, body);
+  return std::string(release) + checksum_of(body) + body;
+}
+
+template <class T>
+T unsealed(std::string_view bytes, const std::string& what) {
+  const std::string_view body = bytes.substr(std::min(release.size() + checksum_of({}).size(), bytes.size()));
+  try {
+    if (bytes.starts_with(std::string(release) + checksum_of(body))) return nlohmann::json::from_cbor(body).get<T>();
+  } catch (const nlohmann::json::exception&) {  // NOLINT(bugprone-empty-catch): reported below
+  }
+  throw Error("these bytes are no whole " + what +
+              " of Velours " VELOURS_VERSION "; give every machine the same release");
+}
+
+}  // namespace
+
+std::string pack(const Order& order) { return sealed(order); }
+
+std::string pack(const Answer& answer) { return sealed(answer); }
+
+Order unpack_order(std::string_view bytes) { return unsealed<Order>(bytes, "order"); }
+
+Answer unpack_answer(std::string_view bytes) { return unsealed<Answer>(bytes, "answer"); }
+
+}  // namespace job
+}  // namespace velours

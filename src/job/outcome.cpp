@@ -1,0 +1,37 @@
+#include "job/outcome.hpp"
+
+#include <cstring>
+
+namespace velours::job {
+
+Outcome Outcome::of(const Results& results, const Registry& registry) {
+  Outcome outcome;
+  outcome.warnings = results.warnings;
+  if (const auto& look = results.look) {
+    outcome.cells.assign(reinterpret_cast<const char*>(look->cells.data()), sizeof look->cells);
+    outcome.camera_time = look->camera_time;
+  }
+  for (const auto& [source, value] : results.values) {
+    const DataType& type = registry.data_types().at(value.type());
+    if (type.save) outcome.rows.push_back({source.step, source.port, type.name, type.save(value)});
+  }
+  return outcome;
+}
+
+Results Outcome::results(const Registry& registry) const {
+  Results loaded;
+  for (const Row& row : rows) {
+    const auto type = registry.data_types().find(row.type);
+    if (type != registry.data_types().end() && type->second.load) {
+      loaded.values.emplace(Source{row.step, row.port}, type->second.load(row.bytes));
+    }
+  }
+  if (cells.size() == sizeof(Look::cells)) {
+    Look look{.camera_time = camera_time};
+    std::memcpy(look.cells.data(), cells.data(), cells.size());
+    loaded.look = std::make_shared<Look>(std::move(look));
+  }
+  return loaded;
+}
+
+}  // namespace velours::job

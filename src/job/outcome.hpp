@@ -1,0 +1,30 @@
+#pragma once
+
+#include "job/identity.hpp"
+
+namespace velours::job {
+
+/// What came of one photo, as the record holds it and as workers send it.
+struct Outcome {
+  struct Row {
+    std::string step;
+    std::string port;
+    std::string type;
+    std::string bytes;
+  };
+
+  /// Values whose type cannot be saved are left out.
+  static Outcome of(const Results& results, const Registry& registry);
+  /// Without its warnings, and without values whose type the registry lacks. Throws Error if one is damaged.
+  [[nodiscard]] Results results(const Registry& registry) const;
+
+  std::string path;
+  std::optional<std::string> failure;
+  Version version;
+  std::vector<Row> rows;
+  std::vector<std::string> warnings;
+  std::string cells;  ///< Of its Look, if it has one.
+  std::string camera_time;
+};
+
+}  // namespace velours::job

@@ -1,0 +1,112 @@
+// CACHE/CHECKSUM/NAME is a file, and CACHE/urls/DIGEST/latest says what a URL last gave.
+#include "remote/cache.hpp"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+
+#include <fstream>
+
+#include "core/files.hpp"
+#include "core/text.hpp"
+#include "job/identity.hpp"
+#include "remote/client.hpp"
+#include "remote/environment.hpp"
+#include "remote/request.hpp"
+
+namespace velours::remote {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_bytes = std::size_t{8} << 30U;
+
+fs::path cache_folder() {
+  if (const std::string own = from_environment({"VELOURS_CACHE"}); !own.empty()) return fs::absolute(own);
+  if (const fs::path shared = from_environment({"XDG_CACHE_HOME"}); shared.is_absolute()) return shared / "velours";
+  const fs::path home = from_environment({"HOME"});
+  if (home.empty()) throw Error("there is no home folder for the cache; set VELOURS_CACHE");
+  return home / ".cache/velours";
+}
+
+std::string file_name_of(const Url& url) {
+  const std::string name = path_part(fs::path(url.path).filename().string());
+  return name.empty() ? "file" : name;
+}
+
+/// What the cache has of one URL, which one process at a time may see to.
+class Shelf {
+ public:
+  Shelf(fs::path cache, const Url& url)
+      : cache_(std::move(cache)),
+        name_(file_name_of(url)),
+        own_(cache_ / "urls" / job::checksum_of(Request::of(url).server + " " + url.identity())),
+        lock_(std::fopen((own_.path() / "lock").c_str(), "ae"), std::fclose) {
+    if (!lock_ || flock(fileno(lock_.get()), LOCK_EX) != 0) {
+      throw Error(fmt::format("{} cannot be locked: {}", own_.path().string(), system_reason()));
+    }
+    std::ifstream latest(own_.path() / "latest");
+    for (std::string* line : {&checksum_, &revision_.etag, &revision_.last_modified}) std::getline(latest, *line);
+    if (!checksum_.empty() && job::checksum_of_file(file()) != checksum_) checksum_.clear();
+  }
+
+  [[nodiscard]] bool is_filled() const { return !checksum_.empty(); }
+  [[nodiscard]] fs::path file() const { return cache_ / checksum_ / name_; }
+
+  void update(const Url& url) {
+    std::shared_ptr<OutputFolder::File> incoming;
+    const auto begin = [&] {
+      incoming.reset();
+      incoming = own_.open("incoming");
+    };
+    const Reply reply = Client().get(url, {max_bytes, begin, [&](std::string_view piece) { incoming->append(piece); },
+                                           is_filled() ? revision_ : Revision()});
+    if (reply.unchanged) return;
+    if (!reply.surely_whole)
+      throw Error("the server does not say how long the file is, so a cut one would pass for whole");
+    incoming->commit();
+    keep(own_.path() / "incoming");
+    own_.write("latest", fmt::format("{}\n{}\n{}\n", checksum_, reply.revision.etag, reply.revision.last_modified));
+  }
+
+ private:
+  /// A sound copy is left as it is: a running job would take a new date for a new model.
+  void keep(const fs::path& whole) {
+    checksum_ = job::checksum_of_file(whole);
+    fs::create_directories(file().parent_path());
+    if (job::checksum_of_file(file()) != checksum_) fs::rename(whole, file());
+    fs::remove(whole);
+  }
+
+  fs::path cache_;
+  std::string name_;
+  OutputFolder own_;
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> lock_;
+  std::string checksum_;
+  Revision revision_;
+};
+
+}  // namespace
+
+Registry::FetchedFile fetch_to_cache(const std::string& url) {
+  const Url address = Url::parse(url);
+  const auto failure = [&](const std::exception& error) {
+    return Error(fmt::format("cannot fetch {}: {}", address.shown(), error.what()));
+  };
+  try {
+    const fs::path cache = cache_folder();
+    // What took credentials to fetch is not for the machine's other users.
+    if (fs::create_directories(cache)) fs::permissions(cache, fs::perms::owner_all);
+    Shelf shelf(cache, address);
+    try {
+      shelf.update(address);
+    } catch (const Unreachable& error) {
+      if (!shelf.is_filled()) throw;
+      return {shelf.file(), fmt::format("{}; using the copy in the cache", failure(error).what())};
+    }
+    return {shelf.file()};
+  } catch (const std::runtime_error& error) {
+    throw failure(error);
+  }
+}
+
+}  // namespace velours::remote

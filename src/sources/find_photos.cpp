@@ -1,0 +1,116 @@
+#include "velours/find_photos.hpp"
+
+#include <fmt/format.h>
+
+#include "core/files.hpp"
+#include "core/frame_name.hpp"
+#include "remote/client.hpp"
+#include "sources/folders.hpp"
+#include "sources/list_file.hpp"
+#include "sources/video.hpp"
+
+namespace velours {
+namespace sources {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// With each list replaced by what it names.
+std::vector<fs::path> with_lists_read(std::span<const fs::path> places) {
+  constexpr std::size_t max_bytes = std::size_t{1} << 30U;
+  std::vector<fs::path> all;
+  for (const fs::path& place : places) {
+    std::error_code counts_as_absent;
+    if (!place.native().starts_with('@') || fs::exists(place, counts_as_absent)) {
+      all.push_back(place);
+      continue;
+    }
+    const fs::path file = place.native().substr(1);
+    if (is_url(file.native())) throw Error("a list must be a local file");
+    std::string bytes;
+    try {
+      bytes = read_file(file, max_bytes);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", file.string(), error.what()));
+    }
+    std::ranges::move(read_list(bytes, file), std::back_inserter(all));
+  }
+  return all;
+}
+
+void add_objects_below(remote::Url prefix, remote::Client& client, Findings& findings) {
+  if (!prefix.path.empty() && !prefix.path.ends_with('/')) prefix.path += '/';
+  std::vector<remote::StoredObject> objects;
+  try {
+    objects = client.list(prefix);
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot list {}: {}", prefix.shown(), error.what()));
+  }
+  // As for a folder that does not exist: a slip must not leave a part of the lot out.
+  if (objects.empty()) throw Error(fmt::format("cannot find photos at {}: nothing is stored there", prefix.shown()));
+  findings.widen_root(prefix.shown());
+  for (auto& [key, etag] : objects) {
+    if (!key.starts_with(prefix.path) || !has_photo_extension(key)) continue;
+    if (std::ranges::any_of(split(std::string_view(key).substr(prefix.path.size()), '/'), is_hidden)) continue;
+    const std::string address = fmt::format("s3://{}/{}", prefix.host, key);
+    findings.photos.push_back({.path = address, .name = address, .etag = std::move(etag)});
+  }
+}
+
+void add_url(const remote::Url& url, remote::Client& client, Findings& findings) {
+  if (has_video_extension(url.path)) throw Error(url.shown() + ": a video must be a local file; download it first");
+  if (url.is_s3() && !has_photo_extension(url.path)) return add_objects_below(url, client, findings);
+  const std::string identity = url.identity();
+  findings.widen_root(std::string_view(identity).substr(0, identity.rfind('/') + 1));
+  findings.photos.push_back({.path = identity, .name = identity, .url = url.whole});
+}
+
+/// A video that cannot be read keeps its first frame, to fail by name.
+std::vector<std::chrono::milliseconds> frame_times(const fs::path& file, const VideoOptions& options) {
+  try {
+    return Video(file).times(options.every_seconds.value_or(1));
+  } catch (const PhotoError&) {
+    return {{}};
+  }
+}
+
+void replace_videos_by_frames(std::vector<PhotoFile>& photos, const VideoOptions& options) {
+  const auto is_photo = [](const PhotoFile& file) { return !has_video_extension(file.path); };
+  const auto first = std::ranges::partition(photos, is_photo).begin();
+  const std::vector videos(first, photos.end());
+  photos.erase(first, photos.end());
+  if (options.start && videos.size() != 1) {
+    throw Error(videos.empty() ? "a start is given, but no video"
+                               : "one start is given for several videos; let a name_pattern read it from their names");
+  }
+  for (const PhotoFile& video : videos) {
+    for (const std::chrono::milliseconds offset : frame_times(video.path, options)) {
+      photos.push_back({FrameName{video.path, offset}.text(), FrameName{video.name, offset}.text(),
+                        options.start ? std::optional(*options.start + offset) : std::nullopt});
+    }
+  }
+}
+
+}  // namespace
+}  // namespace sources
+
+std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> places, const VideoOptions& video) {
+  if (const double every = video.every_seconds.value_or(1); !(every >= 0.001 && every <= 86'400)) {
+    throw Error("frames must be 0.001 to 86400 seconds apart");
+  }
+  std::vector<std::filesystem::path> local = sources::with_lists_read(places);
+  std::vector<remote::Url> urls;
+  std::erase_if(local, [&](const std::filesystem::path& place) {
+    if (is_url(place.native())) urls.push_back(remote::Url::parse(place.native()));
+    return is_url(place.native());
+  });
+
+  sources::Findings findings;
+  sources::search_folders(local, video.every_seconds.has_value(), findings);
+  sources::replace_videos_by_frames(findings.photos, video);
+  remote::Client client;
+  for (const remote::Url& url : urls) sources::add_url(url, client, findings);
+  return std::move(findings).named();
+}
+
+}  // namespace velours

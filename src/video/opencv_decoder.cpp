@@ -1,0 +1,56 @@
+#include <opencv2/videoio.hpp>
+
+#include "video/decoder.hpp"
+
+namespace velours::video {
+namespace {
+
+template <class Work>
+auto or_none(Work work) noexcept -> decltype(work()) {
+  try {
+    return work();
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+class OpenCvDecoder : public Decoder {
+ public:
+  std::optional<Claims> open(const char* file) noexcept override {
+    return or_none([&]() -> std::optional<Claims> {
+      if (!capture_.open(file, cv::CAP_FFMPEG)) return std::nullopt;
+      capture_.set(cv::CAP_PROP_ORIENTATION_AUTO, 1);
+      const auto side = [&](int property) { return static_cast<int>(capture_.get(property)); };
+      const double rate = capture_.get(cv::CAP_PROP_FPS);
+      const double frame_ms = rate > 0 ? 1000 / rate : 0;
+      return Claims{{side(cv::CAP_PROP_FRAME_WIDTH), side(cv::CAP_PROP_FRAME_HEIGHT)},
+                    frame_ms,
+                    std::max(0.0, frame_ms * capture_.get(cv::CAP_PROP_FRAME_COUNT))};
+    });
+  }
+
+  void seek(double time) noexcept override {
+    or_none([&] { return std::optional(capture_.set(cv::CAP_PROP_POS_MSEC, time)); });
+  }
+
+  std::optional<double> advance() noexcept override {
+    return or_none([&] { return capture_.grab() ? std::optional(capture_.get(cv::CAP_PROP_POS_MSEC)) : std::nullopt; });
+  }
+
+  std::optional<Frame> frame() noexcept override {
+    return or_none([&]() -> std::optional<Frame> {
+      if (!capture_.retrieve(pixels_) || pixels_.type() != CV_8UC3) return std::nullopt;
+      return Frame{
+          pixels_.data, {pixels_.cols, pixels_.rows}, static_cast<std::ptrdiff_t>(pixels_.step[0]), PixelFormat::bgr};
+    });
+  }
+
+ private:
+  cv::VideoCapture capture_;
+  cv::Mat pixels_;
+};
+
+}  // namespace
+}  // namespace velours::video
+
+velours::video::Decoder* velours_new_video_decoder() { return new velours::video::OpenCvDecoder; }

@@ -1,0 +1,116 @@
+#include "watch/inbox.hpp"
+
+#include <absl/time/clock.h>
+
+#include "core/text.hpp"
+#include "sources/names.hpp"
+
+namespace velours::watch {
+namespace {
+
+using State = Arrival::State;
+
+constexpr absl::Duration settling = absl::Seconds(1);
+
+}  // namespace
+
+Inbox::Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace)
+    : folders_(folders.begin(), folders.end()), grace_(grace) {
+  if (folders.empty()) throw Error("there is no folder to watch");
+  for (const std::filesystem::path& folder : folders) {
+    std::error_code counts_as_absent;
+    if (!is_directory(folder, counts_as_absent))
+      throw Error(in_quotes(folder.string()) + " is no folder, and only folders can be watched");
+  }
+}
+
+void Inbox::recall_departed(job::Record& record) {
+  std::vector<std::string> roots;
+  roots.reserve(folders_.size());
+  for (const std::filesystem::path& folder : folders_) roots.push_back(weakly_canonical(folder) / "");
+  for (const PhotoFile& file : record.photos("unlisted")) {
+    const job::Version version = record.version(file);
+    const auto holds_it = [&](const std::string& root) { return file.path.native().starts_with(root); };
+    if (version.checksum.empty() || std::ranges::none_of(roots, holds_it)) continue;
+    arrivals_.try_emplace(file.path, Arrival{.file = file,
+                                             .stamp = version.stamp,
+                                             .state = State::settled,
+                                             .camera_time = record.camera_time(file),
+                                             .landed = scanned_,
+                                             .is_present = false});
+  }
+}
+
+bool Inbox::scan(job::Run& run) {
+  const absl::Time start = absl::Now();
+  std::vector<PhotoFile> found = find_photos(folders_);
+  scanned_ = start;
+
+  const std::vector<Arrival*> before = std::exchange(present_, {});
+  bool has_news = false;
+  for (PhotoFile& file : found) {
+    if (!run.session().folder()->is_step_output(file.path)) has_news |= see(std::move(file), run);
+  }
+  for (Arrival* photo : before) photo->is_present = false;
+  for (Arrival* photo : present_) photo->is_present = true;
+  for (const Arrival* photo : before) {
+    if (photo->is_present) continue;
+    has_news |= photo->state == State::settled;
+    if (!photo->is_done()) forget(*photo);
+  }
+  return has_news;
+}
+
+bool Inbox::see(PhotoFile file, job::Run& run) {
+  std::string stamp = job::stamp_of(file.path);
+  const auto [place, is_new] = arrivals_.try_emplace(file.path);
+  Arrival& photo = *present_.emplace_back(&place->second);
+  photo.file = std::move(file);
+
+  bool has_news = !photo.is_present;
+  if (is_new || stamp != photo.stamp) {
+    has_news |= photo.state == State::settled;
+    if (is_new || photo.state == State::settled) photo.landed = scanned_;
+    photo.stamp = std::move(stamp);
+    photo.changed = absl::Now();
+    photo.state = State::landing;
+    photo.failure.reset();
+    // One that an earlier run did need not stand still first.
+    if (!is_new || photo.stamp.empty() || run.record().version(photo.file).stamp != photo.stamp) return has_news;
+  } else if (photo.state != State::landing || scanned_ - photo.changed < settling) {
+    return has_news;
+  }
+  photo.state = run.look_up(photo.file).done ? State::settled : State::ready;
+  if (photo.is_done()) photo.camera_time = run.record().camera_time(photo.file);
+  return has_news || photo.is_done();
+}
+
+std::vector<Arrival*> Inbox::all() {
+  if (arrivals_.size() == present_.size()) return present_;
+  std::vector<Arrival*> photos;
+  photos.reserve(arrivals_.size());
+  for (auto& [path, photo] : arrivals_) photos.push_back(&photo);
+  std::ranges::stable_sort(photos, sources::comes_before,
+                           [](const Arrival* photo) -> const std::string& { return photo->file.name; });
+  return photos;
+}
+
+std::vector<Arrival*> Inbox::due() const {
+  std::vector<Arrival*> photos;
+  std::ranges::copy_if(present_, std::back_inserter(photos), [&](const Arrival* photo) {
+    return photo->state == State::ready || (photo->state == State::unreadable && !may_wait(*photo));
+  });
+  std::ranges::stable_sort(photos, {}, &Arrival::landed);
+  return photos;
+}
+
+absl::Time Inbox::horizon() const {
+  absl::Time horizon = scanned_;
+  for (const Arrival* photo : present_) {
+    const bool is_restless = photo->state != State::ready && photo->changed - photo->landed > grace_;
+    if (photo->state != State::settled && !is_restless) horizon = std::min(horizon, photo->landed);
+  }
+  return horizon;
+}
+
+}  // namespace velours::watch

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include "job/run.hpp"
+
+namespace velours::watch {
+
+/// A photo in a watched folder.
+struct Arrival {
+  enum class State {
+    landing,     ///< It may still be being written.
+    ready,       ///< It has stood still from one look to the next.
+    unreadable,  ///< And it waits for its rest.
+    settled,     ///< Done, or failed.
+  };
+
+  PhotoFile file;
+  std::string stamp = {};
+  State state = State::landing;
+  std::optional<std::string> failure = {};
+  std::string camera_time = {};
+  absl::Time landed = {};   ///< When it was first seen as it is now or on its way there.
+  absl::Time changed = {};  ///< When its stamp was first seen.
+  bool is_present = true;
+  bool is_new = false;  ///< It was done since the periods were last looked at.
+
+  [[nodiscard]] bool is_done() const { return state == State::settled && !failure; }
+  [[nodiscard]] job::Listed listed() const {
+    return {&file, stamp, is_done(), state == State::settled ? failure : std::nullopt};
+  }
+};
+
+/// The watched folders. They are polled, as network shares give no notice of new files.
+class Inbox {
+ public:
+  /// Throws Error unless all are folders.
+  Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace);
+
+  /// Takes in the photos that an earlier watch did and that have left since, for their day or lot.
+  void recall_departed(job::Record& record);
+  /// Whether the settled photos have changed. Throws Error if a folder cannot be listed.
+  bool scan(job::Run& run);
+  void forget(const Arrival& departed) { arrivals_.erase(std::string(departed.file.path)); }
+
+  /// In the order of their names.
+  [[nodiscard]] const std::vector<Arrival*>& present() const { return present_; }
+  /// The same with those that were done and have left.
+  [[nodiscard]] std::vector<Arrival*> all();
+  /// Those to try now, the oldest first.
+  [[nodiscard]] std::vector<Arrival*> due() const;
+  /// Whether a photo that cannot be read may yet be completed.
+  [[nodiscard]] bool may_wait(const Arrival& photo) const { return scanned_ - photo.changed < grace_; }
+  /// All that landed before this moment is settled. A file that never stands still is not waited for.
+  [[nodiscard]] absl::Time horizon() const;
+
+ private:
+  bool see(PhotoFile file, job::Run& run);
+
+  std::vector<std::filesystem::path> folders_;
+  absl::Duration grace_;
+  std::map<std::string, Arrival> arrivals_;  // by path
+  std::vector<Arrival*> present_;
+  absl::Time scanned_;
+};
+
+}  // namespace velours::watch

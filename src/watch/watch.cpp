@@ -1,0 +1,218 @@
+#include <absl/time/clock.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "core/text.hpp"
+#include "watch/closer.hpp"
+
+namespace velours {
+namespace watch {
+namespace {
+
+using State = Arrival::State;
+
+/// Each refresh meets the same failures again. They are logged when they are news.
+class Newsroom {
+ public:
+  explicit Newsroom(Logger log) : log_(std::move(log)) {}
+
+  void tell(LogLevel level, const std::string& message) {
+    const bool is_news =
+        level != LogLevel::warning || (told_.insert(message).second && !told_before_.contains(message));
+    if (is_news && log_) log_(level, message);
+  }
+
+  void begin_round() { told_before_ = std::exchange(told_, {}); }
+
+ private:
+  Logger log_;
+  std::set<std::string> told_;
+  std::set<std::string> told_before_;
+};
+
+/// A chore that grows with the folder. It is put off so that it takes a fifth of the time at most.
+class Chore {
+ public:
+  explicit Chore(absl::Duration interval) : interval_(interval) {}
+
+  [[nodiscard]] bool is_due() const { return Clock::now() >= due_; }
+
+  void run(const std::function<void()>& work) {
+    const Clock::time_point start = Clock::now();
+    due_ = start + absl::ToChronoMilliseconds(interval_);  // should it fail
+    work();
+    due_ = std::max(due_, start + 5 * (Clock::now() - start));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  absl::Duration interval_;
+  Clock::time_point due_;
+};
+
+bool is_readable(const Photo& photo) {
+  try {
+    std::ignore = photo.size();
+  } catch (const PhotoError&) {
+    return false;
+  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): the session knows how to make room
+  }
+  return true;
+}
+
+class Watch {
+ public:
+  Watch(job::Run& run, Inbox& inbox, Newsroom& newsroom, const WatchOptions& options)
+      : run_(run),
+        inbox_(inbox),
+        newsroom_(newsroom),
+        work_(run.session()),
+        closer_(run, absl::Seconds(options.grace_seconds)),
+        scanning_(absl::Seconds(1)),
+        refreshing_(absl::Seconds(options.refresh_seconds)) {}
+
+  JobStatus run() {
+    inbox_.scan(run_);
+    run_.begin(listed(inbox_.present()));
+    inbox_.recall_departed(run_.record());
+    run_.log(LogLevel::info, fmt::format("watching, on {}; {} so far", run_.session().device(),
+                                         counted(inbox_.present().size(), "photo")));
+    try {
+      while (!run_.is_cancelled()) take_turn();
+      if (is_stale_) summarise();
+    } catch (...) {
+      run_.write_status_if_possible();
+      throw;
+    }
+    JobStatus status = run_.write_status();
+    status.summaries = std::move(summaries_);
+    return status;
+  }
+
+ private:
+  static std::vector<job::Listed> listed(const std::vector<Arrival*>& photos) {
+    std::vector<job::Listed> all(photos.size());
+    std::ranges::transform(photos, all.begin(), &Arrival::listed);
+    return all;
+  }
+
+  void take_turn() {
+    try {
+      if (scanning_.is_due()) {
+        scanning_.run([&] { scan(); });
+        work();
+      }
+      if (refreshing_.is_due()) refreshing_.run([&] { refresh(); });
+      run_.metrics().write_if_due();
+      absl::SleepFor(absl::Milliseconds(50));
+    } catch (const OutOfMemory& error) {
+      outwait_shortage(error.what());
+    } catch (const std::bad_alloc&) {
+      outwait_shortage("there is not enough memory");
+    }
+  }
+
+  /// A batch would end here. The photos are safe where they are, and memory may come back.
+  void outwait_shortage(const std::string& reason) {
+    run_.session().start_over();
+    reads_ahead_ = false;
+    run_.note_and_log({MemoryMove::Kind::stop_prefetch, {}, reason + "; trying again in 5 s"});
+    const absl::Time until = absl::Now() + absl::Seconds(5);
+    while (absl::Now() < until && !run_.is_cancelled()) absl::SleepFor(absl::Milliseconds(50));
+    run_.metrics().write();
+  }
+
+  void scan() {
+    try {
+      is_stale_ |= inbox_.scan(run_);
+    } catch (const Error& error) {
+      run_.log(LogLevel::warning, fmt::format("{}; trying again", error.what()));
+    }
+    measure_lag();
+  }
+
+  void measure_lag() {
+    job::Metrics& metrics = run_.metrics();
+    metrics.waiting =
+        std::ranges::count_if(inbox_.present(), [](const Arrival* photo) { return photo->state != State::settled; });
+    metrics.lag_seconds = absl::ToDoubleSeconds(absl::Now() - inbox_.horizon());
+  }
+
+  void work() {
+    const std::vector<Arrival*> due = inbox_.due();
+    if (due.empty()) return;
+    const std::vector<job::Listed> photos = listed(due);
+    job::Prefetcher prefetcher(photos, run_.session(), run_.reader());
+    run_.record().enlist(photos);
+    for (Arrival* photo : due) {
+      const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !run_.options.memory.frugal);
+      if (inbox_.may_wait(*photo) && !is_readable(fetch.photo)) {
+        photo->state = State::unreadable;
+        continue;
+      }
+      const job::Outcome outcome = work_.run(fetch, prefetcher.upcoming());
+      run_.metrics().lag_seconds = absl::ToDoubleSeconds(absl::Now() - photo->landed);
+      run_.store({&outcome, 1}, run_.session().take_usage());
+      photo->state = State::settled;
+      photo->failure = outcome.failure;
+      photo->camera_time = fetch.fetched->camera_time;
+      photo->is_new = is_stale_ = true;
+      if (run_.is_cancelled() || refreshing_.is_due()) break;
+    }
+    reads_ahead_ = true;
+    measure_lag();
+  }
+
+  void refresh() {
+    if (is_stale_) summarise();
+    closer_.close_what_is_due(inbox_);
+    run_.write_status(JobState::running);
+  }
+
+  /// Photos come in any order, so the summaries are made anew, in that of a batch.
+  void summarise() {
+    newsroom_.begin_round();
+    const std::vector<job::Listed> photos = listed(inbox_.present());
+    run_.begin(photos);
+    run_.session().begin_lot({.is_open = true});
+    for (const job::Listed& photo : photos) {
+      if (!photo.is_to_do()) run_.replay(photo);
+    }
+    summaries_ = run_.finish();
+    is_stale_ = false;
+  }
+
+  job::Run& run_;
+  Inbox& inbox_;
+  Newsroom& newsroom_;
+  job::PhotoWork work_;
+  Closer closer_;
+  Chore scanning_;
+  Chore refreshing_;
+  Results summaries_;
+  bool is_stale_ = true;
+  bool reads_ahead_ = true;
+};
+
+}  // namespace
+}  // namespace watch
+
+JobStatus watch_folders(const Pipeline& pipeline, std::span<const std::filesystem::path> photo_folders,
+                        const std::filesystem::path& folder, const JobOptions& options, const WatchOptions& watch) {
+  constexpr double a_week = 604'800;
+  for (const double seconds : {watch.refresh_seconds, watch.grace_seconds}) {
+    if (!(seconds >= 1 && seconds <= a_week)) throw Error("a watch's refresh and grace must be 1 to 604800 seconds");
+  }
+  if (options.scheduler) throw Error("a watch does its photos itself, and takes no scheduler");
+  watch::Inbox inbox(photo_folders, absl::Seconds(watch.grace_seconds));
+  watch::Newsroom newsroom(options.log);
+  JobOptions own = options;
+  own.log = [&](LogLevel level, const std::string& message) { newsroom.tell(level, message); };
+  job::Run run(pipeline, folder, std::move(own));
+  run.open_record();
+  return watch::Watch(run, inbox, newsroom, watch).run();
+}
+
+}  // namespace velours

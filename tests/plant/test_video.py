@@ -1,0 +1,189 @@
+"""Videos, against the frames that the ffmpeg command takes out of them."""
+
+import json
+import subprocess
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import velours as library
+
+PERIODS = {"type": "time_split", "in": {"composition": "shares"}, "zone": "Europe/Paris", "every": "10s"}
+
+
+def ffmpeg(*words):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
+
+
+def record(file, levels, timing="N/10/TB", *options):
+    """A synthetic video whose frames are each of one shade of grey."""
+    raw = file.with_suffix(".raw")
+    raw.write_bytes(b"".join(bytes([level]) * 64 * 48 for level in levels))
+    source = ["-f", "rawvideo", "-pix_fmt", "gray", "-s", "64x48", "-r", "10", "-i", raw]
+    ffmpeg(
+        *source,
+        "-vf",
+        f"setpts={timing}",
+        "-fps_mode",
+        "passthrough",
+        "-pix_fmt",
+        "yuv420p",
+        "-g",
+        "25",
+        "-crf",
+        "1",
+        *options,
+        file,
+    )
+    return file
+
+
+class Shades:
+    """Notes what each frame shows, and when."""
+
+    def __init__(self):
+        self.seen = seen = {}
+
+        @library.step(classes=["x"], disjoint=True, version=1)
+        def look(photo: library.Photo) -> library.Instances:
+            seen[photo.name] = (round(photo.pixels.mean() / 4), photo.time)
+            return library.Instances(photo.size, [])
+
+        steps = {"look": {"type": "look"}, "shares": {"type": "composition", "in": {"instances": "look"}}}
+        self.pipeline = library.Pipeline(steps, steps=[look])
+
+    def numbers(self):
+        return [number for number, _ in self.seen.values()]
+
+
+@pytest.fixture
+def whole(pipeline):
+    def make(**periods):
+        return pipeline(
+            whole={"type": "whole_photo"},
+            unique={"type": "priority_nms", "in": {"instances": "whole"}},
+            shares={"type": "composition", "in": {"instances": "unique"}, "stills": "count_all"},
+            periods=PERIODS | periods,
+        )
+
+    return make
+
+
+def test_a_belts_video_gives_the_results_of_its_frames_as_photos(velours, pipeline, data, device, written, tmp_path):
+    video = data / "belt-boxes/video.mp4"
+    (tmp_path / "frames").mkdir()
+    exact = ["-sws_flags", "bicubic", "-pix_fmt", "bgr24"]
+    ffmpeg("-i", video, "-vf", "select=not(mod(n\\,3))", "-fps_mode", "passthrough", *exact, tmp_path / "frames/%d.bmp")
+    file = pipeline(
+        detect={
+            "type": "mask_detect",
+            "model": data / "belt-hdpe/maskrcnn.pt",
+            "classes": ["hdpe", "other"],
+            "size": 320,
+        },
+        unique={"type": "priority_nms", "in": {"instances": "detect"}},
+        shares={"type": "composition", "in": {"instances": "unique"}},
+        found={"type": "save_coco", "in": {"instances": "unique"}},
+        report={"type": "report", "in": {"composition": "shares", "instances": "unique"}},
+    )
+    as_photos = velours("run", file, tmp_path / "frames", "--out", tmp_path / "out").stdout
+    expected, shares, page = written("found"), written("shares"), (tmp_path / "out/report.html").read_text()
+    assert len(expected["annotations"]) > 10 and "ightings" not in page + as_photos
+
+    assert "sightings" in velours("run", file, video, "--every", 0.5, "--out", tmp_path / "out", "--restart").stdout
+    assert [image["file_name"] for image in written("found")["images"]] == [
+        f"video.mp4#t={n / 2:.3f}" for n in range(23)
+    ]
+    assert written("found")["annotations"] == expected["annotations"]
+    assert written("shares")["classes"] == shares["classes"]
+    page = (tmp_path / "out/report.html").read_text()
+    assert ">Sightings<" in page
+    assert "(23 in earlier runs)" in velours("run", file, video, "--every", 0.5, "--out", tmp_path / "out").stdout
+    assert (tmp_path / "out/report.html").read_text() == page
+
+
+@pytest.mark.parametrize("suffix", [".mp4", ".MKV", ".ts"])
+def test_a_stopped_job_goes_on_in_the_middle_of_a_video(tmp_path, suffix):
+    video = record(tmp_path / f"belt{suffix}", [4 * (n % 61) for n in range(300)], "N/10/TB", "-c:v", "libx264")
+    shades, start = Shades(), datetime(2026, 6, 1, 6, tzinfo=UTC)
+    job = library.Job(shades.pipeline, video, tmp_path / "out", every=0.7, start=start)
+    with pytest.raises(library.Cancelled):
+        job.run(on_progress=lambda progress: progress.worked == 20 and job.cancel())
+    shades.seen.clear()
+    assert job.run().lot.done == 43
+    assert shades.numbers() == [n % 61 for n in range(140, 300, 7)]
+    assert shades.seen[f"belt{suffix}#t=14.700"][1] == start.replace(second=14, microsecond=700_000)
+
+
+def test_frames_go_by_their_time_where_the_rate_changes(tmp_path):
+    video = record(tmp_path / "belt.mp4", range(0, 240, 4), "'if(lt(N,30),N/10,N-27)/TB'")
+    shades = Shades()
+    library.Job(shades.pipeline, video, tmp_path / "out", every=2).run()
+    assert shades.numbers() == [0, 20, *range(31, 60, 2)]
+
+
+def test_no_frame_is_taken_twice_and_a_turned_video_is_upright(tmp_path):
+    shades, video = Shades(), record(tmp_path / "belt.mp4", range(0, 40, 4))
+    library.Job(shades.pipeline, video, tmp_path / "out", every=0.01).run()
+    assert shades.numbers() == list(range(10))
+
+    ffmpeg("-display_rotation", "90", "-i", video, "-c", "copy", tmp_path / "turned.mp4")
+    steps = {"whole": {"type": "whole_photo"}, "found": {"type": "save_coco", "in": {"instances": "whole"}}}
+    library.Job(library.Pipeline(steps), tmp_path / "turned.mp4", tmp_path / "turned").run()
+    [image] = json.loads((tmp_path / "turned/found.json").read_text())["images"]
+    assert (image["width"], image["height"]) == (48, 64)
+
+
+def test_frames_are_timed_from_the_start_or_the_name(velours, whole, written, tmp_path):
+    video = record(tmp_path / "20260601_063005.mp4", [100] * 200)
+    out = ("--out", tmp_path / "out")
+
+    def slices():
+        return {one["name"]: one["photos"]["done"] for one in written("periods")["slices"]}
+
+    velours("run", whole(name_pattern="%Y%m%d_%H%M%S"), video, *out)
+    assert slices() == {"2026-06-01 06:30:00": 5, "2026-06-01 06:30:10": 10, "2026-06-01 06:30:20": 5}
+    for start in ("2026-06-02 08:00", "2.6.2026 8:00", "2026-06-02T06:00:00Z"):
+        assert (
+            "(20 in earlier runs)"
+            in velours("run", whole(name_pattern="%Y%m%d_%H%M%S"), video, *out, "--start", start).stdout
+        )
+        assert slices() == {"2026-06-02 08:00:00": 10, "2026-06-02 08:00:10": 10}
+    (tmp_path / "out").rename(tmp_path / "part")
+    velours("merge", whole(), tmp_path / "part", *out)
+    assert slices() == {"2026-06-02 08:00:00": 10, "2026-06-02 08:00:10": 10}
+
+    refusals = {
+        "3/4/2026 8:00": "day or the month first",
+        "2026-10-25 02:30": "showed it twice",
+        "8:00": "no date and time",
+    }
+    for start, reason in refusals.items():
+        assert reason in velours("run", whole(), video, *out, "--start", start, status=1).stderr
+    other = record(tmp_path / "other.mp4", [100])
+    assert "several videos" in velours("run", whole(), video, other, *out, "--start=2026-06-02 08:00", status=1).stderr
+
+
+def test_broken_videos_fail_by_name_and_folders_give_videos_only_when_asked(velours, whole, written, tmp_path):
+    (folder := tmp_path / "belt").mkdir()
+    noise = ["-f", "lavfi", "-i", "nullsrc=s=64x48:r=10:d=20,geq=random(1)*255:128:128"]
+    ffmpeg(*noise, "-movflags", "faststart", tmp_path / "whole.mp4")
+    intact = (tmp_path / "whole.mp4").read_bytes()
+    (folder / "cut.mp4").write_bytes(intact[: len(intact) // 2])
+    (folder / "text.mp4").write_text("no video")
+    Image.fromarray(np.zeros((8, 8, 3), np.uint8)).save(folder / "photo.png")
+    command = ("run", whole(), folder, "--out", tmp_path / "out")
+    assert velours(*command).stdout.startswith("1 of 1 photo done")
+
+    lines = velours(*command, "--every=1", status=3).stderr.splitlines()
+    photos = written("job")["photos"]
+    assert photos["total"] == 22 and 5 < len(photos["failed"]) < 16
+    assert lines == [f"{one['file']}: {one['reason']}" for one in photos["failed"]]
+    assert "cut.mp4#t=19.000: the video is cut short before this frame" in lines
+    assert lines[-1].startswith("text.mp4#t=0.000: it is no video")
+
+    (folder / "cut.mp4").write_bytes(intact)
+    (folder / "text.mp4").unlink()
+    assert velours(*command, "--every=1").stdout.startswith("21 of 21 photos done (1 in earlier runs)")

@@ -1,0 +1,277 @@
+"""velours run --watch, with photos that are copied in slowly."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import threading
+import time
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+import velours as library
+
+PERIODS = {"type": "time_split", "in": {"composition": "shares"}, "zone": "UTC", "name_pattern": "%Y%m%d_%H%M"}
+REPORT = {"in": {"composition": "shares", "instances": "unique", "slices": "periods"}, "title": "Line 2"}
+DRAFT = {
+    "type": "send_mail",
+    "in": {"report": "report"},
+    "from": "a@example.org",
+    "to": "b@example.org",
+    "dry_run": True,
+}
+CROPS = {
+    "crops": {"type": "crop", "in": {"instances": "unique"}},
+    "sorted": {"type": "sort_by_class", "in": {"crops": "crops"}},
+}
+
+
+def photos_at(*times):
+    return {f"{time}.jpg": {"metal": 2 + number, "paper": 50} for number, time in enumerate(times)}
+
+
+def until(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+
+
+class Plant:
+    """The belt's photos wait in a camera, and a watch runs on the folder that they were made in."""
+
+    def __init__(self, command, folder):
+        self.command, self.folder, self.process = [str(word) for word in command], folder, None
+        self.camera, self.photos, self.out = (
+            (folder / "photos").rename(folder / "camera"),
+            folder / "photos",
+            folder / "out",
+        )
+        self.photos.mkdir()
+
+    def start(self, grace=2):
+        options = ["--watch", "--refresh=1", f"--grace={grace}", "--log=json", f"--metrics={self.folder}/belt.prom"]
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(["velours", *self.command, *options], stderr=log)
+
+    def stop(self, number=signal.SIGTERM):
+        self.process.send_signal(number)
+        assert self.process.wait(60) == (0 if number == signal.SIGTERM else -number), self.log()
+
+    def upload(self, *names, pause=0):
+        for name in names:
+            whole = (self.camera / name).read_bytes()
+            with (self.photos / name).open("wb", buffering=0) as file:
+                file.write(whole[: len(whole) // 2])
+                time.sleep(pause)
+                file.write(whole[len(whole) // 2 :])
+
+    def log(self, level=None):
+        lines = [json.loads(line) for line in (self.folder / "log").read_text().splitlines()]
+        assert all(datetime.fromisoformat(line["time"]).tzinfo for line in lines)
+        return [line["message"] for line in lines if level in (None, line["level"])]
+
+    def metric(self, name, **labels):
+        file = self.folder / "belt.prom"
+        for family in text_string_to_metric_families(file.read_text() if file.exists() else ""):
+            for sample in family.samples:
+                if (sample.name, sample.labels) == (f"velours_{name}", {"folder": str(self.out), **labels}):
+                    return sample.value
+        return None
+
+    def figures(self, folder="."):
+        file = self.out / folder / "shares.json"
+        return json.loads(file.read_text())["photos"] if file.exists() else {}
+
+    def wait_for_refreshes(self, seconds):
+        """Long enough for what must not happen."""
+        end = time.time() + seconds
+        until(lambda: (self.metric("update_timestamp_seconds") or 0) > end)
+
+
+@pytest.fixture
+def plant(belt, tmp_path):
+    made = []
+
+    def make(photos, **steps):
+        made.append(Plant(belt(photos, **{"periods": PERIODS, "report": REPORT} | steps), tmp_path))
+        return made[-1]
+
+    yield make
+    for one in made:
+        if one.process:
+            one.process.kill()
+            one.process.wait()
+
+
+def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, velours, server, figures, tmp_path):
+    photos = photos_at(*(f"20260601_{hour:02}{minute}0" for hour in (6, 7, 8) for minute in range(4)))
+    names = list(photos)
+    line = plant(photos, mail=server.step, shares={"limits": {"metal": {"max": 0.01}}}, **CROPS)
+    with server.running():
+        line.start(grace=5)
+        line.upload(*names[6:10], pause=0.1)
+        line.upload(names[0], pause=3.5)  # long enough to be tried while it is cut
+        until(lambda: line.figures().get("done") == 5)
+        cut = (line.camera / names[1]).read_bytes()[:900]
+        (line.photos / names[1]).write_bytes(cut)
+        line.stop(signal.SIGKILL)
+        line.upload(names[10])
+        line.start(grace=5)
+        line.upload(*names[1:7], names[11], pause=0.3)  # one of them for the second time
+        until(lambda: server.inbox)
+        until(lambda: line.metric("periods_closed_total") == 1)
+        assert (line.metric("photos_done_total"), line.metric("photos_failed_total")) == (7, 0)
+        share = json.loads((line.out / "shares.json").read_text())["classes"]["metal"]["area_share"]
+        assert line.metric("area_share", step="shares", name="metal") == share
+        assert line.metric("verdict", step="shares", verdict="fail") == 1
+        line.stop(signal.SIGKILL)
+        line.start(grace=1)
+        line.wait_for_refreshes(4)
+        line.stop()
+
+    velours(*line.command[:-1], tmp_path / "batch", "--set=mail.dry_run=true")
+    assert figures(line.out) == figures(tmp_path / "batch")
+    assert line.log("warning") == line.log("error") == []
+    [(_, message)] = server.inbox
+    assert message["Subject"] == "FAIL: Line 2, 2026-06-01"
+    [page] = message.iter_attachments()
+    assert page.get_payload(decode=True) == (line.out / "closed/2026-06-01/report.html").read_bytes()
+    assert (line.out / "closed/2026-06-01/shares.json").read_text() == (tmp_path / "batch/shares.json").read_text()
+    assert not (line.out / "closed/2026-06-01/sorted").exists()
+
+
+def test_a_late_photo_goes_to_its_slice_and_a_day_that_is_not_over_stays_open(plant, server, written):
+    tomorrow = (datetime.now(UTC) + timedelta(days=1)).strftime("%Y%m%d_1200")
+    photos = photos_at("20260601_0600", "20260601_0900", "20260602_0600", tomorrow, "20260601_0730")
+    *early, late = photos
+    line = plant(photos, mail=server.step)
+    line.upload(*early)
+    line.start()
+    until(lambda: line.metric("undelivered") == 2)  # the server is down
+    with server.running():
+        until(lambda: line.metric("periods_closed_total") == 2)
+        line.upload(late)
+        until(lambda: line.metric("photos_late_total") == 1)
+        line.wait_for_refreshes(3)
+        line.stop()
+    assert sorted(message["Subject"][-10:] for _, message in server.inbox) == ["2026-06-01", "2026-06-02"]
+    assert [line.figures(folder)["done"] for folder in (".", "closed/2026-06-01", "closed/2026-06-02")] == [5, 2, 1]
+    assert {one["name"]: one["photos"]["done"] for one in written("periods")["slices"]}["2026-06-01 07:00"] == 1
+    assert f"{late} came after 2026-06-01 had closed" in line.log("warning")[-1]
+
+
+def test_lots_close_as_the_file_names_them_and_photos_that_have_left_still_count(plant, tmp_path):
+    photos = photos_at("20260601_0600", "20260601_0630", "20260601_0800", "20260601_0830", "20260601_0845")
+    names = list(photos)
+    lots = "id,start,end\nA/1,2026-06-01 06:00,2026-06-01 07:00\n"
+    (tmp_path / "lots.csv").write_text(lots)
+    line = plant(photos, periods=PERIODS | {"lots": "lots.csv"}, mail=DRAFT)
+    line.upload(*names)
+    line.start()
+    until(lambda: line.metric("periods_closed_total") == 1)
+    line.stop()
+    (line.photos / names[2]).unlink()
+    (line.photos / "seen").mkdir()
+    (line.photos / names[3]).rename(line.photos / "seen" / names[3])
+
+    line.start()
+    until(lambda: any("watching" in message for message in line.log("info")[2:]))
+    (tmp_path / "lots.csv").write_text(lots + "B,2026-06-01 08:00,\n")
+    until(lambda: any("no lot closes" in message for message in line.log("warning")))
+    (tmp_path / "lots.csv").write_text(lots + "B,2026-06-01 08:00,2026-06-01 09:00\n")
+    until(lambda: (line.out / "closed/2026-06-01_B/mail.eml").exists())
+    line.stop()
+    first, second = sorted((line.out / "closed").iterdir())
+    assert first.name.startswith("2026-06-01_A_1-")
+    assert [line.figures(folder)["done"] for folder in (".", first, second)] == [4, 2, 3]
+    assert [one["name"] for one in json.loads((second / "periods.json").read_text())["slices"]] == ["B"]
+    assert "B" in [one["name"] for one in json.loads((line.out / "periods.json").read_text())["slices"]]
+    assert not (line.out / "mail.eml").exists()
+
+
+def test_a_night_shift_closes_with_its_day_and_a_file_that_stays_cut_fails_once(plant):
+    photos = photos_at("20260601_2300", "20260602_0500", "20260602_0700", "20260602_0800")
+    *whole, cut = photos
+    line = plant(photos, periods=PERIODS | {"shifts": {"day": "06:00-22:00", "night": "22:00-06:00"}})
+    line.upload(*whole)
+    (line.photos / cut).write_bytes((line.camera / cut).read_bytes()[:900])
+    line.start()
+    until(lambda: line.metric("periods_closed_total") == 2)
+    counts = [line.figures(f"closed/2026-06-0{day}") for day in (1, 2)]
+    assert [(one["done"], one["failed"]) for one in counts] == [(2, 0), (1, 1)]
+    line.upload(cut)
+    until(lambda: line.figures()["done"] == 4)
+    line.stop()
+    assert len([message for message in line.log("warning") if message.startswith(f"{cut}: ")]) == 1
+
+
+def test_a_folder_that_vanishes_is_waited_for_and_a_second_run_is_turned_away(plant, velours):
+    line = plant(photos_at("20260601_0600", "20260601_0700"))
+    line.upload("20260601_0600.jpg")
+    line.start(grace=600)
+    until(lambda: line.figures().get("done") == 1)
+    assert "another run is working" in velours(*line.command, "--watch", status=1).stderr
+    assert velours("status", line.out).stdout.startswith("running: 1 of 1 photo done")
+    shutil.rmtree(line.photos)
+    until(lambda: line.log("warning"))
+    line.photos.mkdir()
+    line.upload("20260601_0600.jpg", "20260601_0700.jpg")
+    until(lambda: line.figures().get("done") == 2)
+    line.stop()
+    assert (line.metric("photos_done_total"), len(line.log("warning"))) == (2, 1)
+    assert not (line.out / "closed").exists()
+
+
+def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path):
+    _, file, photos, _, out = belt({"a.png": {"metal": 3}, "b.png": {"metal": 5}})
+    for day, name in enumerate(["a.png", "b.png"], 1):
+        os.utime(photos / name, [datetime(2026, 6, day, 12).timestamp()] * 2)
+    job = library.Job(library.Pipeline(file), photos, out)
+
+    def cancel_once_closed():
+        try:
+            until((out / "closed/2026-06-02/report.html").exists)
+        finally:
+            job.cancel()
+
+    threading.Thread(target=cancel_once_closed).start()
+    assert job.watch(refresh=1, grace=1).summaries["shares"].classes["metal"].area == 400
+    assert json.loads((out / "closed/2026-06-01/shares.json").read_text())["area"] == 150
+
+
+def test_what_cannot_be_watched_or_written_over_is_refused(velours, belt, tmp_path):
+    run, file, photos, *out = belt({"a.png": {"metal": 3}})
+    for place in (photos / "a.png", "https://127.0.0.1:1/a.jpg?token=secret"):
+        refusal = velours(run, file, place, *out, "--watch", status=1).stderr
+        assert "only folders can be watched" in refusal and "secret" not in refusal
+    assert "requires --watch" in velours(run, file, photos, *out, "--grace=5", status=2).stderr
+    before = file.read_text()
+    [line] = velours(run, file, photos, *out, "--metrics", file, "--log=json", status=1).stderr.splitlines()
+    assert json.loads(line)["level"] == "error" and "will not be written over" in line
+    assert file.read_text() == before
+
+
+def test_names_stay_text_in_the_metrics_of_a_batch(velours, belt, tmp_path):
+    name = 'a"} 1\nb\\'
+    velours(*belt({"a.png": {name: 3}}), "--metrics", tmp_path / "m.prom")
+    families = {one.name: one.samples for one in text_string_to_metric_families((tmp_path / "m.prom").read_text())}
+    assert [(one.labels["name"], one.value) for one in families["velours_area_share"]] == [(name, 1)]
+    assert families["velours_photos_done"][0].value == 1
+
+
+@pytest.mark.parametrize("name", ["velours.service", "velours.cron"])
+def test_the_shipped_commands_start_a_watch(belt, example, tmp_path, name):
+    _, file, photos, *_ = belt({"a.png": {"metal": 3}})
+    text = (example.parents[1] / "deploy" / name).read_text().replace("\\\n", "")
+    words = text[text.index("/opt/velours/bin/velours") :].splitlines()[0].partition(" 2>>")[0]
+    for shipped, own in {"/opt/velours/bin/": "", "/etc/velours/belt.yaml": file, "/srv/belt/photos": photos}.items():
+        words = words.replace(shipped, str(own))
+    with subprocess.Popen(words.replace("/var/lib/velours", str(tmp_path)).split(), stderr=subprocess.PIPE) as process:
+        first = json.loads(process.stderr.readline())
+        process.terminate()
+        assert process.wait(60) == 0
+    assert first["message"].startswith("watching")
