@@ -92,6 +92,8 @@ if(NOT VELOURS_ENGINE_ONLY)
   target_link_options(velours_emulated PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/exports.map)
   set_target_properties(velours_emulated PROPERTIES
     OUTPUT_NAME velours SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
+  file(CREATE_LINK ../lib/libvelours_video.so ${PROJECT_BINARY_DIR}/emulated/libvelours_video.so SYMBOLIC)
 
   list(REMOVE_ITEM parts velours_capi velours_core velours_mask)
   velours_sanitized_tests(capi sanitized_core sanitized_mask ${parts})

@@ -30,6 +30,8 @@ class VELOURS_API Pipeline {
   [[nodiscard]] const Registry& registry() const { return graph_->registry; }
   /// The pipeline file and every file that a parameter names.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return graph_->files; }
+  /// False for one of those whose size or date is no longer what the check saw.
+  [[nodiscard]] bool is_as_checked(const std::filesystem::path& file) const;
   /// Such as that a model came from the cache, as its store is down. Each session logs them.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return graph_->warnings; }
   /// The steps that can unload a model.
@@ -47,6 +49,7 @@ class VELOURS_API Pipeline {
     Registry registry;
     std::vector<CheckedStep> steps;
     std::vector<std::filesystem::path> files;
+    std::map<std::filesystem::path, std::string> stamps;
     std::vector<std::string> warnings;
     Loading loading;
   };

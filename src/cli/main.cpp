@@ -167,9 +167,8 @@ int main(int count, char** words) {
   using namespace velours;
   // malloc reserves 64 MB of addresses for each thread, which `ulimit -v` counts.
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
-  // OpenCV and FFmpeg would print of a damaged video, which fails by name anyway.
+  // FFmpeg would print of a damaged video, which fails by name anyway.
   setenv("OPENCV_FFMPEG_LOGLEVEL", "-8", /*replace=*/0);
-  setenv("OPENCV_LOG_LEVEL", "SILENT", /*replace=*/0);
   try {
     return static_cast<int>(cli::dispatch(count, words));
   } catch (const InvalidPipeline& invalid) {

@@ -1,6 +1,7 @@
 #include "core/files.hpp"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -39,6 +40,24 @@ std::string read_file(const std::filesystem::path& file, std::size_t max_bytes) 
     throw Error("the file cannot be read: " + system_reason());
   }
   return bytes;
+}
+
+std::string stamp_of(const std::filesystem::path& file) {
+  struct stat status{};
+  if (stat(file.c_str(), &status) != 0) return {};
+  // The status time gives away a file that was replaced with its old date kept.
+  return fmt::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
+                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+}
+
+std::int64_t written_second_in(std::string_view stamp) {
+  stamp.remove_prefix(stamp.find(' ') + 1);
+  return static_cast<std::int64_t>(parse_number(stamp.substr(0, stamp.find('.'))).value_or(0));
+}
+
+std::string light_stamp_of(const std::filesystem::path& file) {
+  const std::string stamp = stamp_of(file);
+  return stamp.substr(0, stamp.rfind(' '));
 }
 
 std::string_view as_text(std::string_view bytes) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "core/files.hpp"
 #include "core/host_memory.hpp"
 #include "core/names.hpp"
 #include "core/stopwatch.hpp"
@@ -56,7 +57,8 @@ class Checker {
     if (!diagnostics_.empty()) throw InvalidPipeline(std::move(diagnostics_));
     graph.steps.reserve(order_.size());
     for (Node* node : order_) graph.steps.push_back(std::move(node->step));
-    std::ranges::move(validator_.files, std::back_inserter(graph.files));
+    graph.stamps = std::move(validator_.stamps);
+    for (const auto& [file, stamp] : graph.stamps) graph.files.push_back(file);
     graph.warnings = std::move(validator_.warnings);
     graph.loading = loading_;
   }
@@ -322,6 +324,11 @@ Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<st
   if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
   Checker(spec, graph->registry, budget_bytes).fill(*graph);
   graph_ = std::move(graph);
+}
+
+bool Pipeline::is_as_checked(const std::filesystem::path& file) const {
+  const auto checked = graph_->stamps.find(file);
+  return checked == graph_->stamps.end() || checked->second == light_stamp_of(file);
 }
 
 std::size_t Pipeline::model_count() const {

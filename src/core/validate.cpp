@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "core/files.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -120,7 +121,7 @@ Setting Validator::file(const std::string& path, const Setting& written) {
 
   std::error_code error;
   if (fs::is_regular_file(file, error)) {
-    return Setting(files.emplace_back(fs::absolute(file))).at(written.where());
+    return noted(fs::absolute(file), written.where());
   }
   if (fs::is_directory(file, error)) {
     return reject(path, written.where(), in_quotes(file.string()) + " is a folder; name a file in it");
@@ -148,10 +149,15 @@ Setting Validator::fetched_file(const std::string& path, const Setting& written)
   try {
     const auto [file, warning] = fetch_file_(written.text());
     if (!warning.empty()) warnings.push_back(fmt::format("{}: {}", path, warning));
-    return Setting(files.emplace_back(file)).at(written.where());
+    return noted(file, written.where());
   } catch (const Error& error) {
     return reject(path, written.where(), error.what());
   }
+}
+
+Setting Validator::noted(const std::filesystem::path& file, const Location& where) {
+  stamps.try_emplace(file, light_stamp_of(file));
+  return Setting(file).at(where);
 }
 
 Setting Validator::list(const std::string& path, const Setting& written, const Shape& shape) {

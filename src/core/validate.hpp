@@ -19,7 +19,7 @@ class Validator {
   Setting params(const std::string& step, const Location& where, const Setting& written, std::span<const Param> schema,
                  std::optional<std::vector<std::string>> classes = {});
 
-  std::vector<std::filesystem::path> files;  ///< Each that a parameter has named.
+  std::map<std::filesystem::path, std::string> stamps;  ///< Of each file that a parameter has named.
   std::vector<std::string> warnings;
 
  private:
@@ -28,6 +28,7 @@ class Validator {
   Setting number(const std::string& path, const Setting& written, const Shape& shape);
   Setting file(const std::string& path, const Setting& written);
   Setting fetched_file(const std::string& path, const Setting& written);
+  Setting noted(const std::filesystem::path& file, const Location& where);
   Setting list(const std::string& path, const Setting& written, const Shape& shape);
   Setting map(const std::string& path, const Setting& written, const Shape& shape);
   Setting reject(const std::string& path, const Location& where, std::string_view message);

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/stat.h>
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -18,31 +17,24 @@ namespace {
 std::string hex(XXH128_hash_t hash) { return fmt::format("{:016x}{:016x}", hash.high64, hash.low64); }
 
 /// Ends up in the record, so it must not change with the way that a library prints things.
-std::string canonical(const Setting& setting) {
-  if (setting.kind() == Setting::Kind::file) return "file " + checksum_of_file(setting.text());
+std::string canonical(const Setting& setting, const Pipeline& pipeline) {
+  if (setting.kind() == Setting::Kind::file) {
+    const std::string checksum = checksum_of_file(setting.text());
+    // The record would otherwise credit the new file with the results of the one that is loaded.
+    if (pipeline.is_as_checked(setting.text())) return "file " + checksum;
+    throw Error(setting.text() + " has changed since the check; make the pipeline again");
+  }
   const auto framed = [](const std::string& text) { return fmt::format("{}:{}", text.size(), text); };
   std::vector<std::string> parts;
-  for (const auto& entry : setting.entries()) parts.push_back(framed(entry.key) + framed(canonical(entry.value)));
+  for (const auto& entry : setting.entries())
+    parts.push_back(framed(entry.key) + framed(canonical(entry.value, pipeline)));
   std::ranges::sort(parts);
-  for (const Setting& item : setting.items()) parts.push_back(framed(canonical(item)));
+  for (const Setting& item : setting.items()) parts.push_back(framed(canonical(item, pipeline)));
   return setting.kind() == Setting::Kind::scalar || !setting ? setting.text()
                                                              : fmt::format("({})", fmt::join(parts, " "));
 }
 
 }  // namespace
-
-std::string stamp_of(const std::filesystem::path& file) {
-  struct stat status{};
-  if (stat(file.c_str(), &status) != 0) return {};
-  // The status time gives away a file that was replaced with its old date kept.
-  return fmt::format("{} {}.{} {}.{}", status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec,
-                     status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
-}
-
-std::int64_t written_second_in(std::string_view stamp) {
-  stamp.remove_prefix(stamp.find(' ') + 1);
-  return static_cast<std::int64_t>(parse_number(stamp.substr(0, stamp.find('.'))).value_or(0));
-}
 
 std::string checksum_of(std::string_view bytes) { return hex(XXH3_128bits(bytes.data(), bytes.size())); }
 
@@ -70,8 +62,8 @@ Recipe recipe_of(const Pipeline& pipeline) {
       }
     }
     for (const Param& param : schema.params) {
-      std::string value = canonical(step.params[param.name]);
-      if (param.default_value.kind() == Setting::Kind::file || value != canonical(param.default_value))
+      std::string value = canonical(step.params[param.name], pipeline);
+      if (param.default_value.kind() == Setting::Kind::file || value != canonical(param.default_value, pipeline))
         recipe[step.name + "." + param.name] = std::move(value);
     }
   }

@@ -10,12 +10,6 @@
 
 namespace velours::job {
 
-/// Size and times: while they stay the same, so does the file. Empty if the file is not there.
-std::string stamp_of(const std::filesystem::path& file);
-
-/// When the file was last written, in Unix seconds.
-std::int64_t written_second_in(std::string_view stamp);
-
 std::string checksum_of(std::string_view bytes);
 
 /// Empty if the file cannot be read.

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/files.hpp"
 #include "core/frame_name.hpp"
 #include "core/host_memory.hpp"
 #include "photo/decode.hpp"

@@ -69,7 +69,7 @@ class Transfer {
     set(CURLOPT_WRITEDATA, this);
     if (!request_.ca_file.empty()) set(CURLOPT_CAINFO, request_.ca_file.c_str());
     // A signature holds for one address, and its token is not to go to another.
-    set(request_.is_s3 ? CURLOPT_PATH_AS_IS : CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_FOLLOWLOCATION, request_.is_s3 ? 0L : 1L);
     set(CURLOPT_MAXREDIRS, 5L);
 #if LIBCURL_VERSION_NUM >= 0x075500
     set(CURLOPT_REDIR_PROTOCOLS_STR, "https");

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/files.hpp"
 #include "core/host_memory.hpp"
 #include "core/lost_model.hpp"
 #include "model/footprint.hpp"
@@ -53,13 +54,13 @@ class Resident {
   class Shelf {
    public:
     Shelf(const std::filesystem::path& file, std::function<Model()> load)
-        : file_(std::filesystem::absolute(file)), stamp_(stamp()), load_(std::move(load)) {}
+        : file_(std::filesystem::absolute(file)), stamp_(light_stamp_of(file_)), load_(std::move(load)) {}
 
     Model take() {
       const std::scoped_lock lock(mutex_);
       if (model_) return *model_;
       const auto expect_unchanged = [&] {
-        if (stamp() != stamp_)
+        if (light_stamp_of(file_) != stamp_)
           throw LostModel(file_.string() + " has changed since the check, and cannot be loaded again");
       };
       expect_unchanged();
@@ -80,16 +81,8 @@ class Resident {
     }
 
    private:
-    using Stamp = std::pair<std::uintmax_t, std::filesystem::file_time_type>;
-
-    [[nodiscard]] Stamp stamp() const {
-      std::error_code shows_as_a_change;
-      return {std::filesystem::file_size(file_, shows_as_a_change),
-              std::filesystem::last_write_time(file_, shows_as_a_change)};
-    }
-
     std::filesystem::path file_;
-    Stamp stamp_;
+    std::string stamp_;
     std::function<Model()> load_;
     std::mutex mutex_;
     std::optional<Model> model_;

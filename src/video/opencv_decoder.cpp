@@ -1,4 +1,7 @@
+#include <opencv2/core/utils/logger.hpp>
 #include <opencv2/videoio.hpp>
+
+#include <mutex>
 
 #include "video/decoder.hpp"
 
@@ -14,11 +17,22 @@ auto or_none(Work work) noexcept -> decltype(work()) {
   }
 }
 
+/// OpenCV prints of a file that it cannot open. Its log level is the host's, and is given back.
+bool open_quietly(cv::VideoCapture& capture, const char* file) {
+  namespace logging = cv::utils::logging;
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
+  const logging::LogLevel hosts = logging::setLogLevel(logging::LOG_LEVEL_SILENT);
+  const auto opened = or_none([&] { return std::optional(capture.open(file, cv::CAP_FFMPEG)); });
+  logging::setLogLevel(hosts);
+  return opened.value_or(false);
+}
+
 class OpenCvDecoder : public Decoder {
  public:
   std::optional<Claims> open(const char* file) noexcept override {
     return or_none([&]() -> std::optional<Claims> {
-      if (!capture_.open(file, cv::CAP_FFMPEG)) return std::nullopt;
+      if (!open_quietly(capture_, file)) return std::nullopt;
       capture_.set(cv::CAP_PROP_ORIENTATION_AUTO, 1);
       const auto side = [&](int property) { return static_cast<int>(capture_.get(property)); };
       const double rate = capture_.get(cv::CAP_PROP_FPS);

@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "time/dater.hpp"
 
@@ -65,8 +66,7 @@ std::map<absl::Time, Closer::Period> Closer::group(Inbox& inbox) const {
     if (photo->state != Arrival::State::settled) continue;
     std::optional<absl::Time> moment = dater.date(photo->file.name, {}, photo->camera_time);
     // Or an undated photo would be in no mail at all.
-    if (!moment)
-      moment = photo->stamp.empty() ? photo->landed : absl::FromUnixSeconds(job::written_second_in(photo->stamp));
+    if (!moment) moment = photo->stamp.empty() ? photo->landed : absl::FromUnixSeconds(written_second_in(photo->stamp));
     if (const auto period = period_at(*moment))
       periods.try_emplace(period->end, *period).first->second.photos.push_back(photo);
   }

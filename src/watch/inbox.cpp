@@ -2,6 +2,7 @@
 
 #include <absl/time/clock.h>
 
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "sources/names.hpp"
 
@@ -62,7 +63,7 @@ bool Inbox::scan(job::Run& run) {
 }
 
 bool Inbox::see(PhotoFile file, job::Run& run) {
-  std::string stamp = job::stamp_of(file.path);
+  std::string stamp = stamp_of(file.path);
   const auto [place, is_new] = arrivals_.try_emplace(file.path);
   Arrival& photo = *present_.emplace_back(&place->second);
   photo.file = std::move(file);

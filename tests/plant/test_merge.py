@@ -81,3 +81,11 @@ def test_other_models_and_two_photos_at_one_path_are_refused(parts, velours, tmp
         labels.write("\n")
     assert f"{first}: it was made with another labels.file" in parts.merge(parts("3", "b"), first, status=1).stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_results_are_not_credited_to_a_file_that_came_after_the_check(parts, tmp_path):
+    pipeline = library.Pipeline(parts.file)
+    with (tmp_path / "labels.json").open("a") as labels:
+        labels.write("\n")
+    with pytest.raises(library.Error, match=r"labels\.json has changed since the check"):
+        library.Job(pipeline, parts.photos, tmp_path / "out").run()

@@ -74,16 +74,16 @@ def test_two_workers_of_which_one_is_killed_give_the_files_of_one_machine(ray, e
     assert progress == [(0, 0, 12)]
 
 
-def test_a_worker_needs_no_password_and_one_with_another_model_is_refused(ray, belt, server, tmp_path):
+def test_a_worker_needs_no_password_and_one_with_other_steps_is_refused(ray, belt, server):
     _, file, photos, _, out = belt({f"{number}.png": {"metal": 3} for number in range(4)}, mail=server.step)
     pipeline = velours.Pipeline(file)  # the cluster started without the password
-    labels = (tmp_path / "labels.json").read_text()
-    (tmp_path / "labels.json").write_text(labels.replace('"bbox": [0, 0, 3', '"bbox": [0, 0, 4'))
+    text = file.read_text()
+    file.write_text(text.replace('"type": "priority_nms"', '"type": "priority_nms", "iou": 0.9'))
     job = velours.ray.Job(pipeline, photos, out, workers=1)
     with server.running():
-        with pytest.raises(velours.Error, match=r"a worker has another labels\.file"):
+        with pytest.raises(velours.Error, match=r"a worker has another unique\.iou"):
             job.run()
-        (tmp_path / "labels.json").write_text(labels)
+        file.write_text(text)
         assert job.run().summaries["shares"].classes["metal"].area == 600
     assert len(server.inbox) == 1
     assert json.loads((out / "job.json").read_text())["state"] == "finished"

@@ -74,7 +74,7 @@ class Plant:
         assert all(datetime.fromisoformat(line["time"]).tzinfo for line in lines)
         return [line["message"] for line in lines if level in (None, line["level"])]
 
-    def metric(self, name, **labels):
+    def metric(self, name, /, **labels):
         file = self.folder / "belt.prom"
         for family in text_string_to_metric_families(file.read_text() if file.exists() else ""):
             for sample in family.samples:
@@ -229,7 +229,7 @@ def test_a_folder_that_vanishes_is_waited_for_and_a_second_run_is_turned_away(pl
 def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path):
     _, file, photos, _, out = belt({"a.png": {"metal": 3}, "b.png": {"metal": 5}})
     for day, name in enumerate(["a.png", "b.png"], 1):
-        os.utime(photos / name, [datetime(2026, 6, day, 12).timestamp()] * 2)
+        os.utime(photos / name, (datetime(2026, 6, day, 12).timestamp(),) * 2)
     job = library.Job(library.Pipeline(file), photos, out)
 
     def cancel_once_closed():

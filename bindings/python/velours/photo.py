@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
-from ._calls import Handle, PathLike, borrowed, bytes_in, c_texts, c_time, decode, new, view
+from ._calls import Handle, PathLike, borrowed, bytes_in, c_texts, c_time, decode, new, outputs, view
 from .errors import InvalidArgument
 
 PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "gray"]
