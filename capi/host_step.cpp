@@ -239,6 +239,15 @@ velours_status velours_call_lot(const velours_call* call, const velours_lot** lo
   });
 }
 
+velours_status velours_call_period(const velours_call* call, const char** period, int32_t* is_open) {
+  return guarded([&] {
+    const Lot& ended = reached(need(call, "call").reach.lot, "`finish`");
+    need(period, "period");
+    need(is_open, "is_open") = ended.is_open ? 1 : 0;
+    *period = ended.period.c_str();
+  });
+}
+
 velours_status velours_call_write_file(velours_call* call, const char* name, const void* data, size_t size) {
   return guarded([&] {
     const auto& folder = need(call, "call").reach.folder;

@@ -408,6 +408,9 @@ velours_status velours_call_warn(velours_call* call, const char* warning);
 
 /* In `finish`; borrowed. */
 velours_status velours_call_lot(const velours_call* call, const velours_lot** lot);
+/* In `finish`, for a watch: the day or lot that has closed (borrowed, and empty otherwise), and whether this is only a
+ * refresh, from which nothing is to be sent. */
+velours_status velours_call_period(const velours_call* call, const char** period, int32_t* is_open);
 /* In a summary: writes a whole file into the session's folder, or nothing if there is none. */
 velours_status velours_call_write_file(velours_call* call, const char* name, const void* data, size_t size);
 

@@ -104,6 +104,7 @@ std::string path_part(std::string_view text) {
 }
 
 bool is_url(std::string_view text) {
+  if (text.starts_with("https:/") || text.starts_with("http:/") || text.starts_with("s3:/")) return true;
   const std::size_t end = text.find("://");
   const auto is_in_scheme = [](char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9'); };
   // One letter is a Windows drive.
@@ -111,7 +112,7 @@ bool is_url(std::string_view text) {
 }
 
 std::string in_quotes(std::string_view text) {
-  if (const std::size_t url = text.find("://"); url != std::string_view::npos) {
+  if (const std::size_t url = text.find(":/"); url != std::string_view::npos) {
     if (text.find_first_of("@?", url) != std::string_view::npos)
       return in_quotes(fmt::format("{}://…", text.substr(0, url)));
   }

@@ -25,7 +25,7 @@ std::string with_unix_line_ends(std::string_view text);
 /// Whether two names look alike, but only one has its accents as separate marks, as macOS writes file names.
 bool differ_in_accent_form(std::string_view a, std::string_view b);
 
-/// Whether it starts with a scheme and `://`.
+/// Whether it starts with a scheme and `://`, or is a URL of ours that has lost a slash as a path.
 bool is_url(std::string_view text);
 
 /// In quotes, with control characters escaped, and a URL's credentials and the end of a very long text left out.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/limits.hpp"
+#include "data/json.hpp"
 #include "mask/overlap.hpp"
 #include "velours/error.hpp"
 
@@ -67,11 +68,9 @@ Instances fragments_of(const Instances& objects, const Tiles& tiles) {
 }
 
 std::string tiles_json(const Tiles& tiles) {
-  std::string list;
-  for (const auto [x0, y0, x1, y1] : tiles.items)
-    list += fmt::format("{}[{}, {}, {}, {}]", list.empty() ? "" : ", ", x0, y0, x1, y1);
-  return fmt::format(R"({{"width": {}, "height": {}, "tiles": [{}]}})", tiles.photo_size.width, tiles.photo_size.height,
-                     list);
+  Json list = Json::array();
+  for (const auto [x0, y0, x1, y1] : tiles.items) list.push_back({x0, y0, x1, y1});
+  return json_text({{"width", tiles.photo_size.width}, {"height", tiles.photo_size.height}, {"tiles", list}});
 }
 
 }  // namespace velours

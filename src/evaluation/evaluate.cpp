@@ -50,6 +50,10 @@ struct Pair {
   PhotoFile photo;
   const CocoFile::Entry* labels = nullptr;
   Evaluation::WorstPhoto mistakes = {};
+
+  [[nodiscard]] auto badness() const {
+    return std::pair(mistakes.missed + mistakes.false_alarms + mistakes.misnamed, mistakes.wrong_pixels);
+  }
 };
 
 class Comparison {
@@ -68,7 +72,7 @@ class Comparison {
   [[nodiscard]] const JudgedJob& job() const { return job_; }
 
   Evaluation& judge() {
-    const Extent extent = choose_extent();
+    const Extent extent = survey();
     settle_options();
     Ledger ledger(labels_.classes(), options_, extent);
     for (std::size_t place = 0; Pair& pair : pairs_) {
@@ -76,15 +80,9 @@ class Comparison {
       pair.mistakes.name = pair.photo.name;
     }
     add_figures(ledger);
-    std::ranges::stable_sort(pairs_, std::greater(), [](const Pair& pair) {
-      return std::pair(pair.mistakes.missed + pair.mistakes.false_alarms + pair.mistakes.misnamed,
-                       pair.mistakes.wrong_pixels);
-    });
+    std::ranges::stable_sort(pairs_, std::greater(), &Pair::badness);
     pairs_.resize(std::min(pairs_.size(), most_worst_photos));
-    std::erase_if(pairs_, [](const Pair& pair) {
-      return pair.mistakes.wrong_pixels == 0 &&
-             pair.mistakes.missed + pair.mistakes.false_alarms + pair.mistakes.misnamed == 0;
-    });
+    std::erase_if(pairs_, [](const Pair& pair) { return pair.badness() == Pair().badness(); });
     for (const Pair& pair : pairs_) evaluation_.worst.push_back(pair.mistakes);
     return evaluation_;
   }
@@ -173,8 +171,8 @@ class Comparison {
     });
   }
 
-  /// A box would rarely match an outline by its pixels. This pass also meets every class of the job.
-  Extent choose_extent() {
+  /// Meets every class of the job, and tells what to match by: a box would rarely match an outline by its pixels.
+  Extent survey() {
     bool job_has_masks = false;
     bool labels_have_masks = false;
     std::size_t capped = 0;

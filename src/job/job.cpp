@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/text.hpp"
 #include "job/batch.hpp"
 #include "job/orders.hpp"
 
@@ -36,6 +37,10 @@ class BatchDispatch : public Dispatch {
     for (Outcome& outcome : answer.outcomes) {
       const auto awaited = unanswered_.extract(outcome.path);
       if (awaited.empty()) continue;
+      // Such a worker is through with its orders at once, and would fail most of the lot.
+      if (outcome.failure && outcome.version.stamp.empty() && PhotoReader::is_at_hand(*awaited.mapped()->file)) {
+        throw Error("a worker cannot find " + outcome.path + "; give every machine the photos at the same path");
+      }
       settled.push_back(awaited.mapped());
       news.push_back(std::move(outcome));
     }
@@ -74,6 +79,12 @@ JobStatus Job::run() {
   job::Batch batch(run, {});
   batch.photos.reserve(photos_.size());
   for (std::set<std::string_view> seen; const PhotoFile& file : photos_) {
+    // Asking a server about each photo takes its time.
+    if (is_url(file.path.native()) && run.is_cancelled()) {
+      JobStatus status = run.record().status();
+      status.state = JobState::stopped;
+      return status;
+    }
     if (seen.insert(file.path.native()).second) batch.photos.push_back(run.look_up(file));
   }
   if (!options_.scheduler) return batch.complete();

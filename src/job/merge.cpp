@@ -28,6 +28,9 @@ class Union {
   Union(std::span<const fs::path> jobs, const Pipeline& pipeline) : jobs_(jobs), registry_(pipeline.registry()) {
     const Recipe recipe = recipe_of(pipeline);
     for (std::size_t job = 0; job < jobs.size(); ++job) add_job(job, recipe);
+    for (const Origin& photo : not_done_) {
+      if (!is_done_as_a_copy(photo)) sources_.try_emplace(photo.file.path, photo);
+    }
     for (const auto& [path, source] : sources_) findings_.photos.push_back(source.file);
     files_ = std::move(findings_).named();
   }
@@ -68,6 +71,7 @@ class Union {
   struct Origin {
     std::size_t job = 0;
     PhotoFile file;
+    std::string own_name;  ///< In its job.
     Version version = {};
     std::optional<std::string> failure = {};
   };
@@ -90,21 +94,30 @@ class Union {
       const std::string root = root_of(photos);
       if (!photos.empty()) findings_.widen_root(root);
       for (PhotoFile& file : photos) {
-        file.name.insert(0, root);
+        const std::string name = std::exchange(file.name, root + file.name);
         if (state == "done") {
-          add_done({job, file, record.version(file)});
+          add_done({job, file, name, record.version(file)});
         } else {
           const std::string reason =
               state == "failed" ? record.failure(file) : "its job has not got to it: " + jobs_[job].string();
-          sources_.try_emplace(file.path, Origin{job, file, {}, reason});
+          not_done_.push_back({job, file, name, {}, reason});
         }
       }
     }
   }
 
+  /// Jobs that have a photo in common at different paths are attempts on copies of one folder.
+  [[nodiscard]] bool is_done_as_a_copy(const Origin& photo) const {
+    if (copies_.contains(photo.file.path)) return true;
+    const auto others = twin_jobs_.find(photo.job);
+    return others != twin_jobs_.end() && std::ranges::any_of(others->second, [&](std::size_t other) {
+             return done_names_.contains({other, photo.own_name});
+           });
+  }
+
   void add_done(const Origin& photo) {
-    const auto known = sources_.find(photo.file.path);
-    if (known != sources_.end() && !known->second.failure) {
+    done_names_.emplace(photo.job, photo.own_name);
+    if (const auto known = sources_.find(photo.file.path); known != sources_.end()) {
       if (known->second.version.checksum == photo.version.checksum) return;
       throw Error(
           fmt::format("{} and {} did different photos at {}; if it has changed, run the older job again, and if they "
@@ -114,17 +127,24 @@ class Union {
     }
     // A scheduler may have copied it to another place for each attempt.
     const std::string contents = photo.version.checksum + photo.file.path.filename().string();
-    if (first_job_with_.try_emplace(contents, photo.job).first->second == photo.job) {
-      sources_.insert_or_assign(photo.file.path, photo);
-    } else if (known != sources_.end()) {
-      sources_.erase(known);
+    const std::size_t first = first_job_with_.try_emplace(contents, photo.job).first->second;
+    if (first == photo.job) {
+      sources_.emplace(photo.file.path, photo);
+      return;
     }
+    copies_.insert(photo.file.path);
+    twin_jobs_[first].insert(photo.job);
+    twin_jobs_[photo.job].insert(first);
   }
 
   std::span<const fs::path> jobs_;
   const Registry& registry_;
   std::map<std::string, Origin> sources_;  // by path
   std::map<std::string, std::size_t> first_job_with_;
+  std::vector<Origin> not_done_;
+  std::set<std::string> copies_;
+  std::map<std::size_t, std::set<std::size_t>> twin_jobs_;
+  std::set<std::pair<std::size_t, std::string>> done_names_;
   sources::Findings findings_;
   std::vector<PhotoFile> files_;
   Usage usage_;

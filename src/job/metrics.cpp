@@ -69,6 +69,7 @@ std::string Metrics::text() const {
   add("lag_seconds", lag_seconds, "How long the oldest of those has waited in a watched folder.");
   add("periods_closed_total", closed, "Days or lots closed since the run began.");
   add("undelivered", undelivered, "Mails that could not be sent.");
+  add("last_photo_timestamp_seconds", last_photo, "When a photo was last done, or else when the run began.");
   add("update_timestamp_seconds", std::time(nullptr), "When this file was written.");
   text += heading("memory_moves_total", "What was done about short memory.");
   for (int kind = 0; kind <= static_cast<int>(MemoryMove::Kind::stop_prefetch); ++kind) {

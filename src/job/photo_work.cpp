@@ -9,7 +9,6 @@ Outcome PhotoWork::run(const Prefetcher::Fetch& fetch, std::span<const Photo> up
   Outcome outcome;
   try {
     outcome = Outcome::of(session_.process(photo, upcoming), session_.pipeline().registry());
-    outcome.version = fetched->version;
     usual_decoding_bytes_ = std::max(usual_decoding_bytes_, fetched->decoding_bytes);
   } catch (const PhotoError& error) {
     outcome.failure = error.what();
@@ -22,6 +21,7 @@ Outcome PhotoWork::run(const Prefetcher::Fetch& fetch, std::span<const Photo> up
     outcome.failure = error.what();
   }
   outcome.path = photo.info().file;
+  outcome.version = fetched->version;
   return outcome;
 }
 

@@ -19,6 +19,11 @@ std::optional<FrameName> as_frame(const PhotoFile& file) {
   return frame && sources::has_video_extension(frame->video) ? frame : std::nullopt;
 }
 
+std::filesystem::path local_file_of(const PhotoFile& file) {
+  const auto frame = as_frame(file);
+  return frame ? std::filesystem::path(frame->video) : file.path;
+}
+
 remote::Url url_of(const PhotoFile& file) {
   return file.url.empty() ? remote::Url::from_identity(file.path.native()) : remote::Url::parse(file.url);
 }
@@ -40,7 +45,7 @@ class PhotoReader::Sources {
   explicit Sources(std::optional<std::int64_t> budget) : budget_(budget) {}
 
   Photo::Loaded load(const PhotoFile& file, Fetched& fetched) {
-    if (is_url(file.path.native())) return decode(download(file, fetched.version), fetched);
+    if (is_url(file.path.native())) return decode(download(file, fetched), fetched);
     if (const auto frame = as_frame(file)) return read_frame(*frame, fetched);
     // Stamped first, so that a write during the read shows as a change next time.
     fetched.version.stamp = stamp_of(file.path);
@@ -50,7 +55,7 @@ class PhotoReader::Sources {
   Version present_version(const PhotoFile& file, const Version& stored) {
     if (is_url(file.path.native())) return version_on_server(file, stored);
     const auto frame = as_frame(file);
-    const std::string stamp = stamp_of(frame ? std::filesystem::path(frame->video) : file.path);
+    const std::string stamp = stamp_of(local_file_of(file));
     if (stamp == stored.stamp) return stored;
     const std::scoped_lock lock(video_mutex_);
     return frame ? version_of(*frame) : Version{stamp, checksum_of_file(file.path)};
@@ -68,13 +73,15 @@ class PhotoReader::Sources {
     return loaded;
   }
 
-  std::string download(const PhotoFile& file, Version& version) {
+  std::string download(const PhotoFile& file, Fetched& fetched) {
     std::string bytes;
     try {
-      version.stamp =
+      if (!fetched.fetch_failure.empty()) throw Error(fetched.fetch_failure);
+      fetched.version.stamp =
           stamp_from(client_.get(url_of(file), remote::Download::into(bytes, photo::max_file_bytes)).revision);
     } catch (const Error& error) {
-      throw PhotoError(std::string("it cannot be fetched: ") + error.what());
+      fetched.fetch_failure = error.what();
+      throw PhotoError("it cannot be fetched: " + fetched.fetch_failure);
     }
     return bytes;
   }
@@ -86,10 +93,10 @@ class PhotoReader::Sources {
       const remote::Reply reply =
           client_.get(url_of(file), remote::Download::into(bytes, photo::max_file_bytes, revision_from(stored.stamp)));
       return reply.unchanged ? stored : Version{stamp_from(reply.revision), checksum_of(bytes)};
-    } catch (const remote::Unreachable&) {
-      return file.etag.empty() ? stored : Version();
-    } catch (const Error&) {
+    } catch (const remote::Gone&) {
       return {};
+    } catch (const Error&) {  // such as a signature that has expired
+      return file.etag.empty() ? stored : Version();
     }
   }
 
@@ -120,6 +127,8 @@ class PhotoReader::Sources {
   Version video_version_;
   std::optional<sources::Video> video_;
 };
+
+bool PhotoReader::is_at_hand(const PhotoFile& file) { return !stamp_of(local_file_of(file)).empty(); }
 
 PhotoReader::PhotoReader(std::optional<std::int64_t> budget_bytes)
     : sources_(std::make_shared<Sources>(budget_bytes)) {}

@@ -13,15 +13,20 @@ class PhotoReader {
     Version version;
     std::int64_t decoding_bytes = 0;
     std::string camera_time;
+    std::string fetch_failure;  ///< Its attempts are then used up.
     bool decoded = false;
   };
+
+  /// Whether its file or video is on this machine.
+  static bool is_at_hand(const PhotoFile& file);
 
   explicit PhotoReader(std::optional<std::int64_t> budget_bytes = std::nullopt);
 
   [[nodiscard]] Photo open(const PhotoFile& file, const std::shared_ptr<Fetched>& fetched) const;
   /// A photo that is done. Its pixels are refused if it has changed since.
   [[nodiscard]] Photo reopen(const PhotoFile& file, const std::string& checksum) const;
-  /// Its present stamp, if it is as it was stored. So is a file that was only touched, and one whose server is down.
+  /// Its present stamp, if it is as it was stored. So is a file that was only touched, and one whose server will not
+  /// say.
   [[nodiscard]] std::optional<std::string> stamp_if_unchanged(const PhotoFile& file, const Version& stored) const;
 
  private:

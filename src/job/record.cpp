@@ -177,7 +177,8 @@ void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, con
   database_.transaction([&] {
     database_.run("UPDATE latest_run SET finished = 0, device = ?", device);
     replace_results(whole_lot, {});
-    database_.script("DELETE FROM recipe; DELETE FROM claimed; UPDATE photos SET state = 'unlisted', reason = NULL");
+    database_.script(
+        "DELETE FROM recipe; DELETE FROM claimed; UPDATE photos SET state = 'unlisted' WHERE state != 'unlisted'");
     database_.run("DELETE FROM notes WHERE instr(key, ?) = 1", video_start);
     for (const auto& [key, value] : recipe) database_.run("INSERT INTO recipe VALUES (?, ?)", key, value);
     for (const Listed& photo : photos) list(photo);
@@ -270,7 +271,7 @@ void Record::finish_run(const Results& summaries, const Usage& usage, OutputFold
     remove_unclaimed_files(folder);
     replace_results(whole_lot, Outcome::of(summaries, registry_));
     add_usage(usage);
-    database_.run("UPDATE latest_run SET finished = 1");
+    database_.run("UPDATE latest_run SET finished = NOT EXISTS (SELECT 1 FROM photos WHERE state = 'waiting')");
   });
 }
 

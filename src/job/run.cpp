@@ -63,7 +63,10 @@ void Run::begin(std::span<const Listed> photos) {
 void Run::store(std::span<const Outcome> outcomes, const Usage& usage) {
   record_->store_moves(moves_);
   record_->store(outcomes, usage);
-  for (const Outcome& outcome : outcomes) ++(outcome.failure ? metrics_->failed : metrics_->done);
+  for (const Outcome& outcome : outcomes) {
+    ++(outcome.failure ? metrics_->failed : metrics_->done);
+    if (!outcome.failure) metrics_->last_photo = std::time(nullptr);
+  }
   metrics_->waiting -= std::min(metrics_->waiting, outcomes.size());
   metrics_->write_if_due();
 }

@@ -35,6 +35,7 @@ class Worker::State {
  public:
   State(const Pipeline& pipeline, SessionOptions options)
       : recipe_(job::recipe_of(pipeline)),
+        frugal_(options.memory.frugal),
         session_(pipeline, noting_moves(std::move(options))),
         reader_(session_.host_budget_bytes()),
         work_(session_) {}
@@ -44,11 +45,15 @@ class Worker::State {
     photos.reserve(order.size());
     for (const PhotoFile& file : order) photos.push_back({&file, {}});
     session_.begin_lot();
-    job::Prefetcher prefetcher(photos, session_, reader_);
-    std::vector<job::Outcome> outcomes(order.size());
-    for (job::Outcome& outcome : outcomes) {
-      const job::Prefetcher::Fetch fetch = prefetcher.take(true);
-      outcome = work_.run(fetch, prefetcher.upcoming());
+    std::vector<job::Outcome> outcomes;
+    try {
+      work_through(photos, outcomes, !frugal_);
+    } catch (const OutOfGpuMemory&) {
+      throw;
+    } catch (const OutOfMemory&) {
+      session_.start_over();
+      moves_.push_back({MemoryMove::Kind::stop_prefetch, {}, "memory is short on a worker; reading no photo ahead"});
+      work_through(std::span(photos).subspan(outcomes.size()), outcomes, /*ahead=*/false);
     }
     Usage usage = session_.take_usage();
     usage.erase(Onlooker::name);
@@ -56,6 +61,14 @@ class Worker::State {
   }
 
  private:
+  void work_through(std::span<const job::Listed> photos, std::vector<job::Outcome>& outcomes, bool ahead) {
+    job::Prefetcher prefetcher(photos, session_, reader_);
+    for (std::size_t left = photos.size(); left > 0; --left) {
+      const job::Prefetcher::Fetch fetch = prefetcher.take(ahead);
+      outcomes.push_back(work_.run(fetch, prefetcher.upcoming()));
+    }
+  }
+
   SessionOptions noting_moves(SessionOptions options) {
     options.memory.on_move = [this, tell_host = options.memory.on_move](const MemoryMove& move) {
       moves_.push_back(move);
@@ -65,6 +78,7 @@ class Worker::State {
   }
 
   job::Recipe recipe_;
+  bool frugal_;
   std::vector<MemoryMove> moves_;
   Session session_;
   job::PhotoReader reader_;

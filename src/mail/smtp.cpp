@@ -46,9 +46,11 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
       break;
   }
   constexpr long first_refusal = 400;
+  constexpr long first_lasting_refusal = 500;
   constexpr long login_needed = 530;
   if (reply == login_needed) throw Error("the server wants a login, over TLS; set `user`");
-  if (reply >= first_refusal) throw Refused("the server answered " + std::to_string(reply) + " (" + detail + ")");
+  if (reply >= first_refusal)
+    throw Refused("the server answered " + std::to_string(reply) + " (" + detail + ")", reply >= first_lasting_refusal);
   throw Error(detail);
 }
 

@@ -19,7 +19,9 @@ struct Server {
 /// The server would not take this one mail. It may take the next.
 class Refused : public Error {
  public:
-  using Error::Error;
+  Refused(const std::string& message, bool lasting) : Error(message), for_good(lasting) {}
+
+  bool for_good;
 };
 
 /// Throws Error if the build has no libcurl, or it cannot be loaded.

@@ -28,6 +28,11 @@ fs::path cache_folder() {
   return home / ".cache/velours";
 }
 
+/// What took credentials to fetch is not for the machine's other users.
+void make_private_folder(const fs::path& folder) {
+  if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
+}
+
 std::string file_name_of(const Url& url) {
   const std::string name = path_part(fs::path(url.path).filename().string());
   return name.empty() ? "file" : name;
@@ -72,7 +77,7 @@ class Shelf {
   /// A sound copy is left as it is: a running job would take a new date for a new model.
   void keep(const fs::path& whole) {
     checksum_ = job::checksum_of_file(whole);
-    fs::create_directories(file().parent_path());
+    make_private_folder(file().parent_path());
     if (job::checksum_of_file(file()) != checksum_) fs::rename(whole, file());
     fs::remove(whole);
   }
@@ -94,8 +99,7 @@ Registry::FetchedFile fetch_to_cache(const std::string& url) {
   };
   try {
     const fs::path cache = cache_folder();
-    // What took credentials to fetch is not for the machine's other users.
-    if (fs::create_directories(cache)) fs::permissions(cache, fs::perms::owner_all);
+    make_private_folder(cache / "urls");
     Shelf shelf(cache, address);
     try {
       shelf.update(address);

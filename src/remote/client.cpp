@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <pugixml.hpp>
 
+#include <bit>
 #include <map>
 #include <mutex>
 #include <thread>
@@ -34,30 +35,32 @@ class Client::Connections {
         const std::string reason = fmt::format("{}, after {} attempts", error.what(), attempts);
         const std::scoped_lock lock(mutex_);
         Outage& outage = outages_[request.server];
-        outage = {outage.failures + 1, Clock::now(), reason};
+        ++outage.failures;
+        outage.reason = reason;
         throw Unreachable(reason);
+      } catch (const Error&) {
+        const std::scoped_lock lock(mutex_);
+        outages_.erase(request.server);
+        throw;
       }
     }
   }
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   struct Outage {
     int failures = 0;
-    Clock::time_point latest;
+    std::uint64_t requests = 0;  // since it has counted as down
     std::string reason;
   };
 
-  /// Or each of a job's photos would wait out all its attempts.
+  /// Or each of a job's photos would wait out all its attempts. The 1st, 2nd, 4th and so on find out if it is back.
   void expect_up(const std::string& server) {
     constexpr int failures_in_a_row = 5;
     const std::scoped_lock lock(mutex_);
     const auto found = outages_.find(server);
-    if (found == outages_.end()) return;
-    const auto& [failures, latest, reason] = found->second;
-    if (failures >= failures_in_a_row && Clock::now() - latest < 1min)
-      throw Unreachable("the server is down: " + reason);
+    if (found == outages_.end() || found->second.failures < failures_in_a_row) return;
+    if (!std::has_single_bit(++found->second.requests))
+      throw Unreachable("the server is down: " + found->second.reason);
   }
 
   CurlPointer<CURL> take_handle() {

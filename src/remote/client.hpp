@@ -15,6 +15,12 @@ class Unreachable : public Error {
   using Error::Error;
 };
 
+/// The server says that there is no such file.
+class Gone : public Error {
+ public:
+  using Error::Error;
+};
+
 /// What a server tells one state of a file by. Either may be empty.
 struct Revision {
   std::string etag;
@@ -44,7 +50,7 @@ struct StoredObject {
   std::string etag;
 };
 
-/// Keeps connections open, and leaves a server that is down alone for a while. Threads may share it.
+/// Keeps connections open, and asks a server that is down ever more rarely. Threads may share it.
 /// Its Errors give the reason alone, and never a credential.
 class Client {
  public:

@@ -159,6 +159,7 @@ class Transfer {
     std::string reason = fmt::format("the server answered {}{}", status(), code.empty() ? "" : " " + in_quotes(code));
     constexpr std::array<long, 7> passing{408, 429, 500, 502, 503, 504, 507};
     if (std::ranges::count(passing, status()) > 0) throw Unreachable(reason);
+    if (status() == 404 || status() == 410) throw Gone(reason);
 
     const std::string region = header("x-amz-bucket-region");
     if (request_.is_s3 && !region.empty() && (status() == 301 || status() == 400)) {

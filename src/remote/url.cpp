@@ -27,9 +27,11 @@ bool matches(const std::string& host, const std::regex& form) {
   return host.size() <= longest_host && std::regex_match(host, form);
 }
 
-/// Of S3, CloudFront, Google Cloud and Azure. Such short names as Azure's count only beside its `sig`.
+/// Of S3, CloudFront, Google Cloud and Azure; or a password, which its digest could give away. Such short names as
+/// Azure's count only beside its `sig`.
 bool signs(const std::string& parameter, bool is_azure) {
-  static const Names anywhere{"signature", "expires", "awsaccesskeyid", "googleaccessid", "key-pair-id", "policy"};
+  static const Names anywhere{"signature", "expires",  "awsaccesskeyid", "googleaccessid", "key-pair-id",
+                              "policy",    "password", "passwd",         "pass",           "pwd"};
   static const Names azure{"sig", "sv", "ss",    "srt",   "sr",  "sp",  "st",  "se", "spr",
                            "sip", "si", "skoid", "sktid", "skt", "ske", "sks", "skv"};
   return parameter.starts_with("x-amz-") || parameter.starts_with("x-goog-") || contains(anywhere, parameter) ||
@@ -43,7 +45,8 @@ Url Url::parse(std::string_view text) {
   std::string_view rest = text;
   Url url{.whole = std::string(text), .scheme = lower_case(take_until(rest, ":")), .host = {}, .path = {}};
   if (!rest.starts_with("://") || !contains(Names{"s3", "https", "http"}, url.scheme)) {
-    throw Error("a URL must start with https:// or s3://");
+    throw Error(std::string("a URL must start with https:// or s3://") +
+                (rest.starts_with("://") ? "" : "; give it as text, not as a path"));
   }
   rest.remove_prefix(3);
   if (url.is_s3()) {

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+#include <set>
+
 #include "core/files.hpp"
 #include "core/frame_name.hpp"
 #include "remote/client.hpp"
@@ -38,7 +41,11 @@ std::vector<fs::path> with_lists_read(std::span<const fs::path> places) {
   return all;
 }
 
-void add_objects_below(remote::Url prefix, remote::Client& client, Findings& findings) {
+[[noreturn]] void refuse_video(const std::string& url) {
+  throw Error(url + ": a video must be a local file; download it first");
+}
+
+void add_objects_below(remote::Url prefix, bool with_videos, remote::Client& client, Findings& findings) {
   if (!prefix.path.empty() && !prefix.path.ends_with('/')) prefix.path += '/';
   std::vector<remote::StoredObject> objects;
   try {
@@ -49,17 +56,29 @@ void add_objects_below(remote::Url prefix, remote::Client& client, Findings& fin
   // As for a folder that does not exist: a slip must not leave a part of the lot out.
   if (objects.empty()) throw Error(fmt::format("cannot find photos at {}: nothing is stored there", prefix.shown()));
   findings.widen_root(prefix.shown());
+  std::set<std::string_view> outputs;
+  for (const std::string_view key : objects | std::views::transform(&remote::StoredObject::key)) {
+    if (fs::path(key).filename() == OutputFolder::marker_name) outputs.insert(key.substr(0, key.rfind('/')));
+  }
+  const auto is_passed_over = [&](std::string_view key) {
+    for (std::size_t end = prefix.path.size(); const std::string_view part : split(key.substr(end), '/')) {
+      end += part.size();
+      if (is_hidden(part) || outputs.contains(key.substr(0, end++))) return true;
+    }
+    return false;
+  };
   for (auto& [key, etag] : objects) {
-    if (!key.starts_with(prefix.path) || !has_photo_extension(key)) continue;
-    if (std::ranges::any_of(split(std::string_view(key).substr(prefix.path.size()), '/'), is_hidden)) continue;
+    if (!key.starts_with(prefix.path) || is_passed_over(key)) continue;
     const std::string address = fmt::format("s3://{}/{}", prefix.host, key);
+    if (with_videos && has_video_extension(key)) refuse_video(address);
+    if (!has_photo_extension(key)) continue;
     findings.photos.push_back({.path = address, .name = address, .etag = std::move(etag)});
   }
 }
 
-void add_url(const remote::Url& url, remote::Client& client, Findings& findings) {
-  if (has_video_extension(url.path)) throw Error(url.shown() + ": a video must be a local file; download it first");
-  if (url.is_s3() && !has_photo_extension(url.path)) return add_objects_below(url, client, findings);
+void add_url(const remote::Url& url, bool with_videos, remote::Client& client, Findings& findings) {
+  if (has_video_extension(url.path)) refuse_video(url.shown());
+  if (url.is_s3() && !has_photo_extension(url.path)) return add_objects_below(url, with_videos, client, findings);
   const std::string identity = url.identity();
   findings.widen_root(std::string_view(identity).substr(0, identity.rfind('/') + 1));
   findings.photos.push_back({.path = identity, .name = identity, .url = url.whole});
@@ -109,7 +128,7 @@ std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> places
   sources::search_folders(local, video.every_seconds.has_value(), findings);
   sources::replace_videos_by_frames(findings.photos, video);
   remote::Client client;
-  for (const remote::Url& url : urls) sources::add_url(url, client, findings);
+  for (const remote::Url& url : urls) sources::add_url(url, video.every_seconds.has_value(), client, findings);
   return std::move(findings).named();
 }
 

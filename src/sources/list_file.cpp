@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "core/files.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 #include "remote/url.hpp"
 #include "sources/names.hpp"
@@ -40,6 +41,15 @@ bool has_columns(std::string_view line) {
   return false;
 }
 
+/// A header such as "photos" may be a folder's name too. A title has spaces, or nothing of a path.
+bool is_heading(const std::string& line, const fs::path& folder) {
+  static const Names headers{"photo", "photos", "image", "images", "file", "files", "path", "paths"};
+  if (contains(headers, lower_case(line))) return true;
+  std::error_code counts_as_absent;
+  if (fs::exists(folder / line, counts_as_absent) || std::ranges::any_of(split(line, ' '), is_media)) return false;
+  return line.substr(0, line.find(' ')).find('/') == std::string::npos;
+}
+
 /// Empty for a comment, or for a title or header above the first place.
 fs::path place_in(std::string_view line, const fs::path& folder, bool is_first) {
   std::string name(line);
@@ -52,13 +62,8 @@ fs::path place_in(std::string_view line, const fs::path& folder, bool is_first) 
     std::ignore = remote::Url::parse(line);
     return line;
   }
-  // A header such as "photos" may be a folder's name too, so a folder needs a slash.
-  const bool has_slash = name.find('/') != std::string::npos;
-  if (fs::is_directory(folder / name, counts_as_absent)) {
-    if (has_slash) return folder / name;
-    if (!is_first) throw Error(in_quotes(name) + " is a folder; end its name with a slash");
-  }
-  if (is_first && !is_media(name) && !name.starts_with('/') && !name.ends_with('/')) return {};
+  if (is_first && is_heading(name, folder)) return {};
+  if (fs::is_directory(folder / name, counts_as_absent)) return folder / name;
   if (line.find_first_of(separators) != std::string_view::npos) throw Error(one_column);
   throw Error("there is no " + in_quotes(name) + "; paths are relative to the list");
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <fstream>
 #include <utility>
 
 #include "core/frame.hpp"
@@ -14,10 +15,32 @@ namespace velours::sources {
 namespace {
 
 // In milliseconds.
-constexpr double rounding = 1;
-constexpr double before_the_start = -2 * rounding;
+constexpr double rounding = 0.51;
+constexpr double before_the_start = -1;
 constexpr double worth_a_seek = 5000;
-constexpr double claim_tolerance = 2000;  // a sound track may outlast the picture
+constexpr double tolerance = 2000;  // a sound track may outlast the picture
+
+/// Whether it is an MP4 or QuickTime file whose boxes end where it does. Trimmed without re-encoding, such a file
+/// counts frames that it does not show.
+bool is_whole_mp4(const std::filesystem::path& file) {
+  std::ifstream stream(file, std::ios::binary | std::ios::ate);
+  const auto end = static_cast<std::uint64_t>(stream.tellg());
+  const auto number = [&](int bytes) {
+    std::uint64_t value = 0;
+    while (bytes-- > 0) value = value << 8U | static_cast<std::uint8_t>(stream.get());
+    return value;
+  };
+  constexpr std::uint64_t ftyp = 0x66747970;
+  for (std::uint64_t at = 0; at < end;) {
+    stream.seekg(static_cast<std::streamoff>(at));
+    std::uint64_t size = number(4);
+    if (number(4) != ftyp && at == 0) return false;
+    if (size == 1) size = number(8);
+    if (!stream || size < 8 || size > end - at) return false;
+    at += size;
+  }
+  return true;
+}
 
 std::unique_ptr<video::Decoder> new_decoder() {
   static const auto create = [] {
@@ -52,7 +75,7 @@ void Video::rewind() {
 void Video::seek_before(double time) {
   for (std::int64_t margin = 1000; static_cast<double>(margin) < time; margin *= 2) {
     decoder_->seek(time - static_cast<double>(margin));
-    if (const auto found = decoder_->advance(); found && *found < time) {
+    if (const auto found = decoder_->advance(); found && *found > 0 && *found < time) {
       before_ = at_ = *found;
       return;
     }
@@ -75,24 +98,34 @@ bool Video::reach(double time) {
   return true;
 }
 
-std::vector<std::chrono::milliseconds> Video::times(double every_seconds) {
-  constexpr double max_frames = 1'000'000;
-  constexpr double longest = 1e11;
-  const double step = std::max(1000 * every_seconds, claims_.frame_ms);
-  const auto expect_few = [&](double length) {
-    if (length < longest && length / step < max_frames) return;
-    throw Error(file_.string() + ": it would give more frames than the limit of 1,000,000; take fewer, or cut it up");
+std::vector<std::chrono::milliseconds> Video::times(double every_seconds) && {
+  const double step = 1000 * every_seconds;
+  std::vector<std::chrono::milliseconds> found;
+  double due = 0;
+  const auto take = [&](double time) {
+    constexpr std::size_t max_frames = 1'000'000;
+    constexpr double longest = 1e11;
+    if (found.size() == max_frames || time > longest) {
+      throw Error(file_.string() + ": it would give more frames than the limit of 1,000,000; take fewer, or cut it up");
+    }
+    found.emplace_back(std::llround(time));
+    due = step * (std::floor((time + rounding) / step) + 1);
   };
-  expect_few(claims_.length_ms);
-  for (double time = std::max(claims_.length_ms - claim_tolerance, 0.0); reach(time);) time = at_ + rounding;
-  if (*last_ < 0) throw PhotoError("it has no frame");
-  const double claimed_last = claims_.length_ms - claims_.frame_ms;
-  const double last = claimed_last - *last_ > claim_tolerance ? claimed_last : *last_;
-  expect_few(last);
 
-  std::vector<std::chrono::milliseconds> found(static_cast<std::size_t>((last + rounding / 2) / step) + 1);
-  for (std::size_t i = 0; i < found.size(); ++i) {
-    found[i] = std::chrono::milliseconds(std::llround(static_cast<double>(i) * step));
+  while (const std::optional<double> time = decoder_->advance()) {
+    if (*time < at_ - tolerance) {
+      throw Error(
+          fmt::format("{}: its times go back after {:.1f} s, as where files were joined; give the parts one by one",
+                      file_.string(), at_ / 1000));
+    }
+    at_ = std::max(at_, *time);
+    if (*time + rounding >= due) take(*time);
+  }
+  if (found.empty()) throw PhotoError("it has no frame");
+  if (const double claimed_last = claims_.length_ms - claims_.frame_ms;
+      claimed_last - at_ > tolerance && !is_whole_mp4(file_)) {
+    while (due <= claimed_last) take(std::max(due, static_cast<double>(found.back().count()) + claims_.frame_ms));
+    if (static_cast<double>(found.back().count()) <= at_ + rounding) take(claimed_last);
   }
   return found;
 }

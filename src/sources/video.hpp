@@ -6,15 +6,16 @@
 
 namespace velours::sources {
 
-/// A video's frames by their time. The frame at a time is the first that is not earlier, so none depends on what was
-/// read before, or on a steady frame rate. It is quickest read forwards. Errors are PhotoErrors with the reason alone,
-/// or an Error if this build has no video.
+/// A video's frames by their time. What is at a time does not depend on what was read before, or on a steady frame
+/// rate. It is quickest read forwards. A PhotoError has the reason alone; an Error refuses the video, or any in this
+/// build.
 class Video {
  public:
   explicit Video(std::filesystem::path file);
 
-  /// Those of a file that is cut short go on to where it should end, so that they fail by name.
-  std::vector<std::chrono::milliseconds> times(double every_seconds);
+  /// Of the first frame in each stretch of so many seconds that has any. It goes through the whole video. Those of a
+  /// file that is cut short go on to where it should end, so that they fail by name.
+  std::vector<std::chrono::milliseconds> times(double every_seconds) &&;
   Image frame_at(std::chrono::milliseconds time);
 
  private:

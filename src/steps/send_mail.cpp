@@ -117,7 +117,10 @@ class SendMail : public Summary {
     message_.page_name = page.file_name;
     message_.page = page.html;
     if (server_ && !lot.period.empty()) {
-      send(fmt::format("{} sent {}", name_, lot.period), "once", outputs);
+      const std::size_t lasting = send(fmt::format("{} sent {}", name_, lot.period), "once", outputs);
+      // One who has left the firm must not keep every day from closing.
+      if (lasting == outputs.undelivered.size() && lasting < message_.to.size())
+        outputs.warnings = std::exchange(outputs.undelivered, {});
     } else if (server_) {
       // Not of the page itself, which a new release may lay out in another way.
       send(name_ + " sent",
@@ -130,10 +133,11 @@ class SendMail : public Summary {
   }
 
  private:
-  /// To each recipient alone, so that one wrong address holds up nobody else.
-  void send(const std::string& note, const std::string& report, Outputs& outputs) const {
+  /// To each recipient alone, so that one wrong address holds up nobody else. Gives how many were refused for good.
+  std::size_t send(const std::string& note, const std::string& report, Outputs& outputs) const {
     OutputFolder::Notes* notes = folder_ != nullptr ? folder_->notes : nullptr;
     const std::string mime = mail::to_mime(message_, mail::Purpose::sending);
+    std::size_t lasting = 0;
     for (const mail::Mailbox& recipient : message_.to) {
       const std::string key = fmt::format("{} to {}", note, recipient.address);
       if (notes != nullptr && notes->recall(key) == report) continue;
@@ -142,14 +146,16 @@ class SendMail : public Summary {
       } catch (const mail::Refused& refusal) {
         outputs.undelivered.push_back(
             fmt::format("the mail to {} was not sent: {}", recipient.address, refusal.what()));
+        lasting += refusal.for_good ? 1 : 0;
         continue;
       } catch (const Error& error) {
         outputs.undelivered.push_back(
             fmt::format("the mail was not sent through {}: {}", server_->host_and_port, error.what()));
-        return;
+        break;
       }
       if (notes != nullptr) notes->remember(key, report);
     }
+    return lasting;
   }
 
   std::string name_;

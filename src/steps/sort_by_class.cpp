@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/text.hpp"
+#include "core/frame_name.hpp"
 #include "photo/encode.hpp"
 #include "report/gallery.hpp"
 #include "steps/steps.hpp"
@@ -47,7 +47,8 @@ bool is_newer(const std::filesystem::path& crop, const std::filesystem::path& ph
   struct stat written{};
   struct stat changed{};
   if (stat(crop.c_str(), &written) != 0) return false;
-  if (stat(photo.c_str(), &changed) != 0) return true;
+  const auto frame = FrameName::of(photo.native());
+  if (stat(frame ? frame->video.c_str() : photo.c_str(), &changed) != 0) return true;
   return std::tie(written.st_mtim.tv_sec, written.st_mtim.tv_nsec) >
          std::tie(changed.st_ctim.tv_sec, changed.st_ctim.tv_nsec);
 }

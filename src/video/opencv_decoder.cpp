@@ -36,19 +36,31 @@ class OpenCvDecoder : public Decoder {
       capture_.set(cv::CAP_PROP_ORIENTATION_AUTO, 1);
       const auto side = [&](int property) { return static_cast<int>(capture_.get(property)); };
       const double rate = capture_.get(cv::CAP_PROP_FPS);
-      const double frame_ms = rate > 0 ? 1000 / rate : 0;
+      frame_ms_ = rate > 0 ? 1000 / rate : 0;
+      latest_.reset();
       return Claims{{side(cv::CAP_PROP_FRAME_WIDTH), side(cv::CAP_PROP_FRAME_HEIGHT)},
-                    frame_ms,
-                    std::max(0.0, frame_ms * capture_.get(cv::CAP_PROP_FRAME_COUNT))};
+                    frame_ms_,
+                    std::max(0.0, frame_ms_ * capture_.get(cv::CAP_PROP_FRAME_COUNT))};
     });
   }
 
   void seek(double time) noexcept override {
+    latest_.reset();
     or_none([&] { return std::optional(capture_.set(cv::CAP_PROP_POS_MSEC, time)); });
   }
 
   std::optional<double> advance() noexcept override {
-    return or_none([&] { return capture_.grab() ? std::optional(capture_.get(cv::CAP_PROP_POS_MSEC)) : std::nullopt; });
+    return or_none([&]() -> std::optional<double> {
+      // A damaged packet fails as the end does.
+      constexpr int attempts = 100;
+      for (int attempt = 0; attempt < attempts; ++attempt) {
+        if (!capture_.grab()) continue;
+        const double time = capture_.get(cv::CAP_PROP_POS_MSEC);
+        // OpenCV 4.6 has no time for the last few frames.
+        return latest_ = time == 0 && latest_ ? *latest_ + frame_ms_ : time;
+      }
+      return std::nullopt;
+    });
   }
 
   std::optional<Frame> frame() noexcept override {
@@ -62,6 +74,8 @@ class OpenCvDecoder : public Decoder {
  private:
   cv::VideoCapture capture_;
   cv::Mat pixels_;
+  double frame_ms_ = 0;
+  std::optional<double> latest_;
 };
 
 }  // namespace

@@ -5,16 +5,26 @@
 
 #include <set>
 
-#include "core/files.hpp"
 #include "core/text.hpp"
-#include "time/dater.hpp"
 
 namespace velours::watch {
 namespace {
 
-std::string note_of(const std::string& period) { return "closed " + period; }
+constexpr const char* first_start_note = "watched since";
+/// Unlike the record's note, it outlasts --restart.
+constexpr const char* closed_marker = ".closed";
+
+std::string note_of(const Period& period) { return "closed " + period.name; }
 
 }  // namespace
+
+Closer::Closer(job::Run& run, absl::Duration grace)
+    : run_(run), grace_(grace), timetable_(timing::Timetable::of(run.session().pipeline())), started_(absl::Now()) {
+  job::Record& record = run.record();
+  if (record.recall(first_start_note).empty())
+    record.remember(first_start_note, std::to_string(absl::ToUnixSeconds(started_)));
+  first_started_ = absl::UnixEpoch() + absl::Seconds(parse_number(record.recall(first_start_note)).value_or(0));
+}
 
 void Closer::close_what_is_due(Inbox& inbox) {
   try {
@@ -24,100 +34,90 @@ void Closer::close_what_is_due(Inbox& inbox) {
                                                    timetable_.lots_file.string(), error.what()));
   }
   const absl::Time horizon = inbox.horizon();
+  Periods periods = periods_of(inbox.all(), timetable_);
+  add_lots_between(first_started_, horizon, timetable_.calendar, periods);
+
+  std::map<const Arrival*, bool> departed_and_needed;
   run_.metrics().undelivered = 0;
-  for (const auto& [end, period] : group(inbox)) {
-    if (!run_.record().recall(note_of(period.name)).empty()) {
-      see_to_closed(period, inbox);
-      continue;
+  for (const auto& [end, period] : periods) {
+    const bool was_closed = is_closed(period);
+    if (was_closed) tell_of_late_photos(period);
+    for (Arrival* photo : period.photos) {
+      photo->is_new = false;
+      if (!photo->is_present) departed_and_needed[photo] |= !was_closed;
     }
-    for (Arrival* photo : period.photos) photo->is_new = false;
-    if (is_due(period, horizon) && !run_.is_cancelled()) close(period);
+    if (!was_closed && is_due(period, horizon) && !run_.is_cancelled()) close(period);
     if (setbacks_.contains(period.name)) run_.metrics().undelivered += setbacks_[period.name].undelivered;
   }
+  for (const auto& [photo, is_needed] : departed_and_needed) {
+    if (!is_needed) inbox.forget(*photo);
+  }
 }
 
-std::optional<Closer::Period> Closer::period_at(absl::Time moment) const {
-  const timing::Calendar& calendar = timetable_.calendar;
-  const auto slice_at = [&](absl::Time time) {
-    const std::optional<timing::Period> next = calendar.at_or_after(time);
-    return next && next->start <= time ? next : std::nullopt;
-  };
-  const std::optional<timing::Period> slice = slice_at(moment);
-  const absl::CivilDay day = absl::ToCivilDay(slice ? slice->start : moment, calendar.zone());
-  const std::string date = absl::FormatCivilTime(day);
-  if (calendar.has_lots()) {
-    if (!slice) return std::nullopt;
-    const std::string part = path_part(slice->name);
-    return Period{
-        fmt::format("lot {} of {}", slice->name, date),
-        fmt::format("{}_{}{}", date, part, part == slice->name ? "" : "-" + job::checksum_of(slice->name).substr(0, 8)),
-        slice->end};
-  }
-  // A night shift belongs to the day that it starts on.
-  const absl::Time midnight = absl::FromCivil(day + 1, calendar.zone());
-  const std::optional<timing::Period> last = slice_at(midnight - absl::Seconds(1));
-  return Period{date, date, last ? std::max(last->end, midnight) : midnight};
+std::filesystem::path Closer::folder_of(const Period& period) const {
+  return run_.session().folder()->path() / "closed" / period.folder;
 }
 
-std::map<absl::Time, Closer::Period> Closer::group(Inbox& inbox) const {
-  std::map<absl::Time, Period> periods;
-  timing::Dater dater(timetable_.calendar.zone(), timetable_.pattern);
-  for (Arrival* photo : inbox.all()) {
-    if (photo->state != Arrival::State::settled) continue;
-    std::optional<absl::Time> moment = dater.date(photo->file.name, {}, photo->camera_time);
-    // Or an undated photo would be in no mail at all.
-    if (!moment) moment = photo->stamp.empty() ? photo->landed : absl::FromUnixSeconds(written_second_in(photo->stamp));
-    if (const auto period = period_at(*moment))
-      periods.try_emplace(period->end, *period).first->second.photos.push_back(photo);
-  }
-  return periods;
+bool Closer::is_closed(const Period& period) const {
+  std::error_code counts_as_absent;
+  return !run_.record().recall(note_of(period)).empty() || exists(folder_of(period) / closed_marker, counts_as_absent);
 }
 
 bool Closer::is_due(const Period& period, absl::Time horizon) const {
   const auto setback = setbacks_.find(period.name);
   if (setback != setbacks_.end() && absl::Now() - setback->second.when < grace_) return false;
-  const absl::Time latest = std::ranges::max(period.photos, {}, &Arrival::landed)->landed;
-  return horizon >= std::max(period.end, latest) + grace_;
+  absl::Time latest = std::max(period.end, started_);
+  for (const Arrival* photo : period.photos) latest = std::max(latest, photo->came);
+  return horizon >= latest + grace_;
+}
+
+/// A photo that has left may only have been moved or renamed.
+std::vector<const Arrival*> Closer::each_once(const Period& period) const {
+  const auto contents_of = [&](const Arrival* photo) {
+    return photo->failure ? "" : run_.record().version(photo->file).checksum;
+  };
+  std::set<std::string> present_contents;
+  std::set<std::string> seen;
+  for (const Arrival* photo : period.photos) {
+    if (!photo->is_present) continue;
+    if (!photo->failure) present_contents.insert(contents_of(photo));
+    seen.insert(photo->file.path.filename());
+  }
+  std::vector<const Arrival*> photos;
+  std::ranges::copy_if(period.photos, std::back_inserter(photos), [&](const Arrival* photo) {
+    if (photo->is_present) return true;
+    const std::string contents = contents_of(photo);
+    return !present_contents.contains(contents) && seen.insert(contents + photo->file.path.filename().string()).second;
+  });
+  return photos;
 }
 
 void Closer::close(const Period& period) {
-  // One that has left may only have been moved or renamed.
-  std::set<std::string> contents;
-  const auto is_first_of_its_kind = [&](const Arrival* photo) {
-    return contents.insert(run_.record().version(photo->file).checksum).second;
-  };
-  for (const Arrival* photo : period.photos) {
-    if (photo->is_present && photo->is_done()) is_first_of_its_kind(photo);
-  }
-
+  const std::vector<const Arrival*> photos = each_once(period);
   Session& session = run_.session();
-  OutputFolder folder(session.folder()->path() / "closed" / period.folder, session.pipeline().files());
+  OutputFolder folder(folder_of(period), session.pipeline().files());
   folder.notes = &run_.record();
   session.begin_lot({.folder = &folder, .period = period.name});
-  std::size_t photos = 0;
-  for (const Arrival* photo : period.photos) {
-    if (!photo->is_present && !is_first_of_its_kind(photo)) continue;
-    run_.replay(photo->listed());
-    ++photos;
-  }
+  for (const Arrival* photo : photos) run_.replay(photo->listed());
   if (const std::size_t undelivered = session.finish().undelivered.size(); undelivered > 0) {
     setbacks_[period.name] = {absl::Now(), undelivered};
     return;
   }
-  run_.record().remember(note_of(period.name), std::to_string(photos));
+  folder.write(closed_marker, "");
+  run_.record().remember(note_of(period), std::to_string(photos.size()));
   setbacks_.erase(period.name);
   ++run_.metrics().closed;
   run_.log(LogLevel::info,
-           fmt::format("closed {} with {}: {}", period.name, counted(photos, "photo"), folder.path().string()));
+           fmt::format("closed {} with {}: {}", period.name, counted(photos.size(), "photo"), folder.path().string()));
 }
 
-void Closer::see_to_closed(const Period& period, Inbox& inbox) {
+void Closer::tell_of_late_photos(const Period& period) {
   std::vector<std::string> late;
-  for (Arrival* photo : period.photos) {
-    if (std::exchange(photo->is_new, false)) late.push_back(photo->file.name);
-    if (!photo->is_present) inbox.forget(*photo);
+  for (const Arrival* photo : period.photos) {
+    if (photo->is_new) late.push_back(photo->file.name);
   }
-  if (late.empty()) return;
+  // After --restart, all are done again.
+  if (late.empty() || run_.record().recall(note_of(period)).empty()) return;
   run_.metrics().late += late.size();
   run_.log(LogLevel::warning,
            fmt::format("{} came after {} had closed; the job's summaries have {}, and its mail has not", listed(late),

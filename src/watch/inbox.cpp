@@ -15,6 +15,11 @@ constexpr absl::Duration settling = absl::Seconds(1);
 
 }  // namespace
 
+void Arrival::take_as_news() {
+  came = landed;
+  file_date = stamp.empty() ? landed : absl::FromUnixSeconds(written_second_in(stamp));
+}
+
 Inbox::Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace)
     : folders_(folders.begin(), folders.end()), grace_(grace) {
   if (folders.empty()) throw Error("there is no folder to watch");
@@ -30,15 +35,20 @@ void Inbox::recall_departed(job::Record& record) {
   roots.reserve(folders_.size());
   for (const std::filesystem::path& folder : folders_) roots.push_back(weakly_canonical(folder) / "");
   for (const PhotoFile& file : record.photos("unlisted")) {
+    if (std::ranges::none_of(roots, [&](const std::string& root) { return file.path.native().starts_with(root); }))
+      continue;
     const job::Version version = record.version(file);
-    const auto holds_it = [&](const std::string& root) { return file.path.native().starts_with(root); };
-    if (version.checksum.empty() || std::ranges::none_of(roots, holds_it)) continue;
-    arrivals_.try_emplace(file.path, Arrival{.file = file,
-                                             .stamp = version.stamp,
-                                             .state = State::settled,
-                                             .camera_time = record.camera_time(file),
-                                             .landed = scanned_,
-                                             .is_present = false});
+    const std::string failure = record.failure(file);
+    if (version.checksum.empty() && failure.empty()) continue;
+    Arrival photo{.file = file,
+                  .stamp = version.stamp,
+                  .state = State::settled,
+                  .failure = failure.empty() ? std::nullopt : std::optional(failure),
+                  .camera_time = record.camera_time(file),
+                  .landed = scanned_,
+                  .is_present = false};
+    photo.take_as_news();
+    arrivals_.try_emplace(file.path, std::move(photo));
   }
 }
 
@@ -54,12 +64,23 @@ bool Inbox::scan(job::Run& run) {
   }
   for (Arrival* photo : before) photo->is_present = false;
   for (Arrival* photo : present_) photo->is_present = true;
-  for (const Arrival* photo : before) {
+  for (Arrival* photo : before) {
     if (photo->is_present) continue;
-    has_news |= photo->state == State::settled;
-    if (!photo->is_done()) forget(*photo);
+    has_news = true;
+    if (photo->state != State::settled) see_off(*photo, run);
   }
   return has_news;
+}
+
+/// One that was done can be touched on its way out.
+void Inbox::see_off(Arrival& photo, job::Run& run) {
+  if (!run.record().version(photo.file).checksum.empty()) {
+    photo.state = State::settled;
+    photo.camera_time = run.record().camera_time(photo.file);
+    return;
+  }
+  if (photo.state == State::ready) run.log(LogLevel::warning, photo.file.name + ": it left the folder before its turn");
+  forget(photo);
 }
 
 bool Inbox::see(PhotoFile file, job::Run& run) {
@@ -76,6 +97,8 @@ bool Inbox::see(PhotoFile file, job::Run& run) {
     photo.changed = absl::Now();
     photo.state = State::landing;
     photo.failure.reset();
+    photo.shortages = 0;
+    if (is_new) photo.take_as_news();
     // One that an earlier run did need not stand still first.
     if (!is_new || photo.stamp.empty() || run.record().version(photo.file).stamp != photo.stamp) return has_news;
   } else if (photo.state != State::landing || scanned_ - photo.changed < settling) {
@@ -101,7 +124,7 @@ std::vector<Arrival*> Inbox::due() const {
   std::ranges::copy_if(present_, std::back_inserter(photos), [&](const Arrival* photo) {
     return photo->state == State::ready || (photo->state == State::unreadable && !may_wait(*photo));
   });
-  std::ranges::stable_sort(photos, {}, &Arrival::landed);
+  std::ranges::stable_sort(photos, {}, [](const Arrival* photo) { return std::pair(photo->shortages, photo->landed); });
   return photos;
 }
 

@@ -22,9 +22,16 @@ struct Arrival {
   std::string camera_time = {};
   absl::Time landed = {};   ///< When it was first seen as it is now or on its way there.
   absl::Time changed = {};  ///< When its stamp was first seen.
+  // Of its contents, which the same upload again leaves as they are.
+  absl::Time came = {};
+  absl::Time file_date = {};
   bool is_present = true;
   bool is_new = false;  ///< It was done since the periods were last looked at.
+  int shortages = 0;    ///< How often it has run out of memory where others did not.
+  std::size_t others_done_by_shortage = 0;
 
+  /// Notes that its contents are news.
+  void take_as_news();
   [[nodiscard]] bool is_done() const { return state == State::settled && !failure; }
   [[nodiscard]] job::Listed listed() const {
     return {&file, stamp, is_done(), state == State::settled ? failure : std::nullopt};
@@ -37,7 +44,7 @@ class Inbox {
   /// Throws Error unless all are folders.
   Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace);
 
-  /// Takes in the photos that an earlier watch did and that have left since, for their day or lot.
+  /// Takes in the photos that an earlier watch settled and that have left since, for their day or lot.
   void recall_departed(job::Record& record);
   /// Whether the settled photos have changed. Throws Error if a folder cannot be listed.
   bool scan(job::Run& run);
@@ -45,9 +52,9 @@ class Inbox {
 
   /// In the order of their names.
   [[nodiscard]] const std::vector<Arrival*>& present() const { return present_; }
-  /// The same with those that were done and have left.
+  /// The same with those that were settled and have left.
   [[nodiscard]] std::vector<Arrival*> all();
-  /// Those to try now, the oldest first.
+  /// Those to try now, the oldest first, and those that ran out of memory last.
   [[nodiscard]] std::vector<Arrival*> due() const;
   /// Whether a photo that cannot be read may yet be completed.
   [[nodiscard]] bool may_wait(const Arrival& photo) const { return scanned_ - photo.changed < grace_; }
@@ -56,6 +63,7 @@ class Inbox {
 
  private:
   bool see(PhotoFile file, job::Run& run);
+  void see_off(Arrival& photo, job::Run& run);
 
   std::vector<std::filesystem::path> folders_;
   absl::Duration grace_;

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "core/files.hpp"
 #include "core/text.hpp"
 #include "watch/closer.hpp"
 
@@ -99,14 +100,20 @@ class Watch {
   }
 
   void take_turn() {
-    try {
-      if (scanning_.is_due()) {
+    if (scanning_.is_due()) {
+      despite_shortage([&] {
         scanning_.run([&] { scan(); });
         work();
-      }
-      if (refreshing_.is_due()) refreshing_.run([&] { refresh(); });
-      run_.metrics().write_if_due();
-      absl::SleepFor(absl::Milliseconds(50));
+      });
+    }
+    if (refreshing_.is_due()) despite_shortage([&] { refreshing_.run([&] { refresh(); }); });
+    run_.metrics().write_if_due();
+    absl::SleepFor(absl::Milliseconds(50));
+  }
+
+  void despite_shortage(const std::function<void()>& chore) {
+    try {
+      chore();
     } catch (const OutOfMemory& error) {
       outwait_shortage(error.what());
     } catch (const std::bad_alloc&) {
@@ -148,16 +155,17 @@ class Watch {
     run_.record().enlist(photos);
     for (Arrival* photo : due) {
       const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !run_.options.memory.frugal);
-      if (inbox_.may_wait(*photo) && !is_readable(fetch.photo)) {
+      if (!is_readable(fetch.photo) && (inbox_.may_wait(*photo) || stamp_of(photo->file.path) != photo->stamp)) {
         photo->state = State::unreadable;
         continue;
       }
-      const job::Outcome outcome = work_.run(fetch, prefetcher.upcoming());
+      const job::Outcome outcome = attempt(*photo, fetch, prefetcher.upcoming());
       run_.metrics().lag_seconds = absl::ToDoubleSeconds(absl::Now() - photo->landed);
       run_.store({&outcome, 1}, run_.session().take_usage());
       photo->state = State::settled;
       photo->failure = outcome.failure;
       photo->camera_time = fetch.fetched->camera_time;
+      photo->take_as_news();
       photo->is_new = is_stale_ = true;
       if (run_.is_cancelled() || refreshing_.is_due()) break;
     }
@@ -165,7 +173,25 @@ class Watch {
     measure_lag();
   }
 
+  /// A photo fails for memory only if that is short for it again and again, while others are done.
+  job::Outcome attempt(Arrival& photo, const job::Prefetcher::Fetch& fetch, std::span<const Photo> upcoming) {
+    try {
+      return work_.run(fetch, upcoming);
+    } catch (const OutOfMemory& error) {
+      constexpr int most_shortages = 3;
+      const std::size_t done = run_.metrics().done;
+      if (std::exchange(photo.others_done_by_shortage, done) != done || photo.shortages == 0) ++photo.shortages;
+      if (photo.shortages < most_shortages) throw;
+      job::Outcome outcome;
+      outcome.path = photo.file.path;
+      outcome.failure = error.what();
+      return outcome;
+    }
+  }
+
   void refresh() {
+    const std::string stamp = stamp_of(closer_.lots_file());
+    is_stale_ |= std::exchange(lots_stamp_, stamp) != stamp;
     if (is_stale_) summarise();
     closer_.close_what_is_due(inbox_);
     run_.write_status(JobState::running);
@@ -192,6 +218,7 @@ class Watch {
   Chore scanning_;
   Chore refreshing_;
   Results summaries_;
+  std::string lots_stamp_;
   bool is_stale_ = true;
   bool reads_ahead_ = true;
 };

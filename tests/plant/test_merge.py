@@ -54,12 +54,15 @@ def test_a_failure_counts_unless_another_job_did_the_photo(parts, written):
         assert written("shares")["verdict"] == "pass"
 
 
-def test_an_unfinished_job_keeps_the_lot_from_passing(parts, written, tmp_path):
+def test_an_unfinished_job_keeps_the_lot_from_passing_until_a_second_attempt_is_merged(parts, written, tmp_path):
     job = library.Job(library.Pipeline(parts.file), parts.photos, tmp_path / "stopped")
     with pytest.raises(library.Cancelled):
         job.run(on_progress=lambda progress: progress.worked == 20 and job.cancel())
     assert "b/11.png: its job has not got to it" in parts.merge(tmp_path / "stopped", status=3).stderr
     assert (written("shares")["photos"]["done"], written("shares")["verdict"]) == (20, "inconclusive")
+    again = parts("again", shutil.copytree(parts.photos, tmp_path / "scratch"))
+    for jobs in ((tmp_path / "stopped", again), (again, tmp_path / "stopped")):
+        assert parts.merge(*jobs).stdout.startswith("24 of 24 photos done")
 
 
 def test_copies_count_once_and_photos_out_of_reach_cost_only_pictures(parts, written, tmp_path):

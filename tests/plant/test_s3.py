@@ -48,7 +48,13 @@ def whole(pipeline):
 
 def test_a_prefix_of_more_than_1000_keys_gives_the_files_of_a_folder(velours, whole, put, relay, figures, tmp_path):
     photos = {f"{number % 3}/{number}.png": noise(number, 24 + number % 7) for number in range(1100)}
-    photos |= {"0/é &+=%41?#<x>.PNG": noise(1), ".hidden/a.png": b"", "0/notes.txt": b"x"}
+    photos |= {
+        "0/é &+=%41?#<x>.PNG": noise(1),
+        ".hidden/a.png": b"",
+        "0/notes.txt": b"x",
+        "old/.velours-output": b"",
+        "old/a/b.png": b"",
+    }
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(put, [f"line 1&/{name}" for name in photos], photos.values()))
     put("line 1&0/neighbour.png", noise(0))
@@ -75,7 +81,7 @@ def test_a_dropped_connection_is_tried_again_and_then_fails_the_photo_alone(velo
     command = ("run", whole, "s3://plant/dropped/", "--out", tmp_path / "out")
     relay.victim, relay.cuts = b"b.png", 1000
     assert "b.png: it cannot be fetched: " in velours(*command, status=3).stderr
-    assert relay.cuts >= 1000 - 8
+    assert relay.cuts == 1000 - 4
     relay.cuts = 2
     assert velours(*command).stdout.startswith("3 of 3 photos done (2 in earlier runs)")
     assert relay.cuts == 0
@@ -122,7 +128,7 @@ def test_a_model_is_fetched_once_and_again_only_when_it_changes(
         copy.write_bytes(b"damaged")
     assert "(1 in earlier runs)" in velours(*command).stdout
     assert cached() == {second}
-    assert cache.stat().st_mode & 0o077 == 0
+    assert all(folder.stat().st_mode & 0o077 == 0 for folder in cache.iterdir())
 
 
 def test_no_credential_reaches_a_message_or_the_record(velours, whole, store, put, relay, monkeypatch, tmp_path):

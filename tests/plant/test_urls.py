@@ -40,6 +40,10 @@ def test_photos_from_a_list_give_the_files_of_a_folder(velours, web, figures, tm
 
     web.paths["/a.png"] = web.paths["/b%20c.png"]
     assert "(2 in earlier runs)" in velours(*web.run(*urls)).stdout
+    web.paths = dict.fromkeys(web.paths, lambda client: client.answer(403))
+    assert "(3 in earlier runs)" in velours(*web.run(*urls)).stdout
+    web.paths.clear()
+    assert velours(*web.run(*urls), status=3).stderr.count("answered 404") == 3
     assert "put @ before its name" in velours(*web.run(tmp_path / "list.txt"), status=3).stderr
 
 
@@ -67,6 +71,9 @@ def test_a_list_as_people_save_it(belt, tmp_path, text):
     [
         (b"photos/a.png\nphotos/gone.png", r"list.csv:2: there is no .photos/gone.png."),
         (b"photos/gone.png\nphotos/a.png", r"list.csv:1: there is no"),
+        (b"photos/mondya\nphotos/a.png", r"list.csv:1: there is no"),
+        (b"photos/a.png  # blurred\nphotos/b c.png", r"list.csv:1: there is no"),
+        (b"https:/u:secret@127.0.0.1:1/a.png", "not as a path"),
         (b"file,weight\nphotos/a.png,3", "list.csv:2: the list has several columns"),
         (b"7;https://u:secret@127.0.0.1:1/a.png", "list.csv:1: the list has several columns"),
         (b"https://127.0.0.1:1/a.png,secret", "several columns"),
@@ -132,4 +139,11 @@ def test_a_server_that_is_down_is_not_asked_for_every_photo(velours, web):
     web.paths = {f"/{number}.png": lambda client: client.answer(503) for number in range(200)}
     failures = velours(*web.run(*(f"https://{web.host}{path}" for path in web.paths)), status=3).stderr.splitlines()
     assert len(failures) == 200 and all("503" in line for line in failures)
-    assert len(web.requests) < 60
+    assert len(web.requests) < 80
+
+
+def test_a_few_broken_photos_do_not_pass_for_a_server_that_is_down(velours, web):
+    web.paths |= {f"/{number}.png": lambda client: client.answer(500) for number in range(6)}
+    urls = [f"https://{web.host}{path}" for path in web.paths if path.endswith(".png")]
+    assert velours(*web.run(*urls), status=3).stdout.startswith(("2 of 9", "3 of 9"))
+    assert sum(path == "/0.png" for path, _ in web.requests) == 4

@@ -1,6 +1,5 @@
 """Videos, against the frames that the ffmpeg command takes out of them."""
 
-import json
 import subprocess
 from datetime import UTC, datetime
 
@@ -17,7 +16,7 @@ def ffmpeg(*words):
     subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 
 
-def record(file, levels, timing="N/10/TB", *options):
+def record(file, levels, seconds="N/10", *options):
     """A synthetic video whose frames are each of one shade of grey."""
     raw = file.with_suffix(".raw")
     raw.write_bytes(b"".join(bytes([level]) * 64 * 48 for level in levels))
@@ -25,7 +24,7 @@ def record(file, levels, timing="N/10/TB", *options):
     ffmpeg(
         *source,
         "-vf",
-        f"setpts={timing}",
+        f"setpts='round(({seconds})/TB)'",
         "-fps_mode",
         "passthrough",
         "-pix_fmt",
@@ -45,10 +44,12 @@ class Shades:
 
     def __init__(self):
         self.seen = seen = {}
+        self.pixels = pixels = []
 
         @library.step(classes=["x"], disjoint=True, version=1)
         def look(photo: library.Photo) -> library.Instances:
             seen[photo.name] = (round(photo.pixels.mean() / 4), photo.time)
+            pixels.append(photo.pixels.copy())
             return library.Instances(photo.size, [])
 
         steps = {"look": {"type": "look"}, "shares": {"type": "composition", "in": {"instances": "look"}}}
@@ -106,7 +107,7 @@ def test_a_belts_video_gives_the_results_of_its_frames_as_photos(velours, pipeli
 
 @pytest.mark.parametrize("suffix", [".mp4", ".MKV", ".ts"])
 def test_a_stopped_job_goes_on_in_the_middle_of_a_video(tmp_path, suffix):
-    video = record(tmp_path / f"belt{suffix}", [4 * (n % 61) for n in range(300)], "N/10/TB", "-c:v", "libx264")
+    video = record(tmp_path / f"belt{suffix}", [4 * (n % 61) for n in range(300)], "N/10", "-c:v", "libx264")
     shades, start = Shades(), datetime(2026, 6, 1, 6, tzinfo=UTC)
     job = library.Job(shades.pipeline, video, tmp_path / "out", every=0.7, start=start)
     with pytest.raises(library.Cancelled):
@@ -118,22 +119,43 @@ def test_a_stopped_job_goes_on_in_the_middle_of_a_video(tmp_path, suffix):
 
 
 def test_frames_go_by_their_time_where_the_rate_changes(tmp_path):
-    video = record(tmp_path / "belt.mp4", range(0, 240, 4), "'if(lt(N,30),N/10,N-27)/TB'")
+    video = record(tmp_path / "belt.mp4", range(0, 240, 4), "if(lt(N,30),N/10,N-27)")
     shades = Shades()
     library.Job(shades.pipeline, video, tmp_path / "out", every=2).run()
     assert shades.numbers() == [0, 20, *range(31, 60, 2)]
 
 
-def test_no_frame_is_taken_twice_and_a_turned_video_is_upright(tmp_path):
+def test_a_gap_gives_no_frames_and_a_trimmed_video_is_whole(tmp_path):
+    shades = Shades()
+    video = record(tmp_path / "gap.mp4", range(0, 160, 4), "if(lt(N,20),N/10,N/10+60)")
+    library.Job(shades.pipeline, video, tmp_path / "out").run()
+    assert {name: number for name, (number, _) in shades.seen.items()} == {
+        f"gap.mp4#t={second}.000": number for second, number in {0: 0, 1: 10, 62: 20, 63: 30}.items()
+    }
+    whole = record(tmp_path / "whole.mp4", [80] * 100, "N/10", "-g", "250")
+    ffmpeg("-ss", "6", "-i", whole, "-c", "copy", tmp_path / "trimmed.mp4")
+    assert library.Job(shades.pipeline, tmp_path / "trimmed.mp4", tmp_path / "out").run().lot == library.Lot(4, [])
+
+    part = record(tmp_path / "part.ts", [80] * 50, "N/10", "-c:v", "libx264").read_bytes()
+    (tmp_path / "joined.ts").write_bytes(part + part)
+    with pytest.raises(library.Error, match="its times go back"):
+        library.Job(shades.pipeline, tmp_path / "joined.ts", tmp_path / "out").run()
+
+
+def test_no_frame_is_taken_twice(tmp_path):
     shades, video = Shades(), record(tmp_path / "belt.mp4", range(0, 40, 4))
     library.Job(shades.pipeline, video, tmp_path / "out", every=0.01).run()
     assert shades.numbers() == list(range(10))
 
-    ffmpeg("-display_rotation", "90", "-i", video, "-c", "copy", tmp_path / "turned.mp4")
-    steps = {"whole": {"type": "whole_photo"}, "found": {"type": "save_coco", "in": {"instances": "whole"}}}
-    library.Job(library.Pipeline(steps), tmp_path / "turned.mp4", tmp_path / "turned").run()
-    [image] = json.loads((tmp_path / "turned/found.json").read_text())["images"]
-    assert (image["width"], image["height"]) == (48, 64)
+
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_turned_video_is_upright(tmp_path, degrees):
+    ffmpeg("-f", "lavfi", "-i", "testsrc=s=64x48:r=10:d=0.5", "-pix_fmt", "yuv420p", tmp_path / "belt.mp4")
+    ffmpeg("-display_rotation", degrees, "-i", tmp_path / "belt.mp4", "-c", "copy", tmp_path / "turned.mp4")
+    ffmpeg("-i", tmp_path / "turned.mp4", "-frames:v", "1", tmp_path / "first.bmp")
+    shades = Shades()
+    library.Job(shades.pipeline, tmp_path / "turned.mp4", tmp_path / "out").run()
+    assert np.abs(shades.pixels[0] - np.asarray(Image.open(tmp_path / "first.bmp"), int)).mean() < 3
 
 
 def test_frames_are_timed_from_the_start_or_the_name(velours, whole, written, tmp_path):

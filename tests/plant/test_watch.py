@@ -52,10 +52,10 @@ class Plant:
         )
         self.photos.mkdir()
 
-    def start(self, grace=2):
+    def start(self, *more, grace=2):
         options = ["--watch", "--refresh=1", f"--grace={grace}", "--log=json", f"--metrics={self.folder}/belt.prom"]
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(["velours", *self.command, *options], stderr=log)
+            self.process = subprocess.Popen(["velours", *self.command, *options, *more], stderr=log)
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
@@ -110,7 +110,7 @@ def plant(belt, tmp_path):
 def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, velours, server, figures, tmp_path):
     photos = photos_at(*(f"20260601_{hour:02}{minute}0" for hour in (6, 7, 8) for minute in range(4)))
     names = list(photos)
-    line = plant(photos, mail=server.step, shares={"limits": {"metal": {"max": 0.01}}}, **CROPS)
+    line = plant(photos, mail=server.step, shares={"limits": {"metal": {"max": 0}}}, **CROPS)
     with server.running():
         line.start(grace=5)
         line.upload(*names[6:10], pause=0.1)
@@ -129,7 +129,8 @@ def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, 
         assert line.metric("area_share", step="shares", name="metal") == share
         assert line.metric("verdict", step="shares", verdict="fail") == 1
         line.stop(signal.SIGKILL)
-        line.start(grace=1)
+        line.start("--restart", grace=1)
+        until(lambda: line.metric("photos_done_total") == 12)
         line.wait_for_refreshes(4)
         line.stop()
 
@@ -148,7 +149,8 @@ def test_a_late_photo_goes_to_its_slice_and_a_day_that_is_not_over_stays_open(pl
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).strftime("%Y%m%d_1200")
     photos = photos_at("20260601_0600", "20260601_0900", "20260602_0600", tomorrow, "20260601_0730")
     *early, late = photos
-    line = plant(photos, mail=server.step)
+    line = plant(photos, mail=server.step | {"to": ["left@example.org", "quality@example.org"]})
+    server.unknown.add("left@example.org")
     line.upload(*early)
     line.start()
     until(lambda: line.metric("undelivered") == 2)  # the server is down
@@ -193,6 +195,44 @@ def test_lots_close_as_the_file_names_them_and_photos_that_have_left_still_count
     assert not (line.out / "mail.eml").exists()
 
 
+def test_a_lot_that_was_never_photographed_is_mailed_and_uploads_again_hold_nothing_up(plant, tmp_path):
+    lots = "id,start,end\nA,2026-06-01 06:00,2026-06-01 07:00\nold,2026-06-01 08:00,2026-06-01 09:00\n"
+    (tmp_path / "lots.csv").write_text(lots)
+    limits = {"limits": {"metal": {"max": 0.5}}}
+    line = plant(photos_at("20260601_0600"), periods=PERIODS | {"lots": "lots.csv"}, mail=DRAFT, shares=limits)
+    line.upload("20260601_0600.jpg")
+    line.start(grace=5)
+    until(lambda: line.figures().get("done") == 1)
+    start, end = (f"{datetime.now(UTC) + timedelta(seconds=ahead):%Y-%m-%d %H:%M:%S}" for ahead in (1, 2))
+    (tmp_path / "lots.csv").write_text(f"{lots}unseen,{start},{end}\n")
+
+    def upload_again_until_closed():
+        line.upload("20260601_0600.jpg")
+        time.sleep(3.5)
+        return line.metric("periods_closed_total") == 2
+
+    until(upload_again_until_closed)
+    line.stop()
+    first, second = sorted((line.out / "closed").iterdir())
+    assert (first.name, second.name) == ("2026-06-01_A", f"{start[:10]}_unseen")
+    assert "Subject: INCONCLUSIVE" in (second / "mail.eml").read_text()
+
+
+def test_a_failed_photo_without_a_time_counts_against_its_neighbours_days_even_after_it_has_left(plant):
+    photos = {f"{name}.jpg": {"metal": 2} for name in ("1_20260601_0600", "2", "3_20260602_0600", "4_20260603_0600")}
+    line = plant(photos)
+    (line.photos / "2.jpg").touch()
+    line.start(grace=1)
+    until(lambda: line.figures().get("failed") == 1)
+    line.stop()
+    (line.photos / "2.jpg").unlink()
+    line.upload(*(name for name in photos if name != "2.jpg"))
+    line.start(grace=1)
+    until(lambda: line.metric("periods_closed_total") == 3)
+    line.stop()
+    assert [line.figures(f"closed/2026-06-0{day}")["failed"] for day in (1, 2, 3)] == [1, 1, 0]
+
+
 def test_a_night_shift_closes_with_its_day_and_a_file_that_stays_cut_fails_once(plant):
     photos = photos_at("20260601_2300", "20260602_0500", "20260602_0700", "20260602_0800")
     *whole, cut = photos
@@ -230,7 +270,19 @@ def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path)
     _, file, photos, _, out = belt({"a.png": {"metal": 3}, "b.png": {"metal": 5}})
     for day, name in enumerate(["a.png", "b.png"], 1):
         os.utime(photos / name, (datetime(2026, 6, day, 12).timestamp(),) * 2)
-    job = library.Job(library.Pipeline(file), photos, out)
+    closed = []
+
+    @library.step
+    class Post:
+        def add(self) -> None:
+            pass
+
+        def finish(self, lot: library.Lot) -> None:
+            closed.extend([] if lot.is_open else [(lot.period, lot.done)])
+
+    steps = json.loads(file.read_text())["steps"] | {"post": {"type": "post"}}
+    pipeline = library.Pipeline(steps, steps=[Post], settings={"labels.file": tmp_path / "labels.json"})
+    job = library.Job(pipeline, photos, out)
 
     def cancel_once_closed():
         try:
@@ -241,6 +293,7 @@ def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path)
     threading.Thread(target=cancel_once_closed).start()
     assert job.watch(refresh=1, grace=1).summaries["shares"].classes["metal"].area == 400
     assert json.loads((out / "closed/2026-06-01/shares.json").read_text())["area"] == 150
+    assert closed == [("2026-06-01", 1), ("2026-06-02", 1)]
 
 
 def test_what_cannot_be_watched_or_written_over_is_refused(velours, belt, tmp_path):

@@ -150,6 +150,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "call_input": [handle, text, size, new],
     "call_output": [handle, text, handle],
     "call_warn": [handle, text],
+    "call_period": [handle, POINTER(text), POINTER(i32)],
     "call_lot": [handle, _view(Lot)],
     "call_write_file": [handle, text, address, size],
     "spec_new": [new],

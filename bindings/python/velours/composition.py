@@ -25,6 +25,10 @@ class Lot:
 
     done: int
     failed: list[FailedPhoto]
+    period: str = ""
+    """The day or lot that a watch has closed. Only a summary is told."""
+    is_open: bool = False
+    """This is only a watch's refresh, so nothing is to be sent. Only a summary is told."""
 
     @classmethod
     def _from_c(cls, lot: Any) -> Lot:

@@ -138,6 +138,6 @@ class Photo:
 
 
 def find_photos(*files_or_folders: PathLike) -> list[Path]:
-    """The photos that a job would take, in its order."""
+    """The photo files that a job would take, in its order. For URLs and frames these are labels, not files."""
     paths = new("find_photos", c_texts(files_or_folders), len(files_or_folders))
     return [Path(os.fsdecode(path)) for path in bytes_in(paths).split(b"\0")[:-1]]

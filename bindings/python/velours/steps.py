@@ -8,12 +8,13 @@ import json
 import textwrap
 import zlib
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from types import CodeType
 from typing import Any, overload
 
 from . import _abi
 from ._callbacks import held, hold, release, reporting
-from ._calls import Handle, c_texts, call, new, texts_at, value, view
+from ._calls import Handle, c_texts, call, decode, new, outputs, texts_at, value, view
 from .composition import Lot
 from .errors import InvalidArgument
 from .host_types import from_value, register_type, snake_case, to_value
@@ -73,15 +74,15 @@ class Step:
             raise InvalidArgument(f"{body.__name__}.__init__ can take parameters, but no inputs")
 
         signatures = [one for one in (self._init, self._process, self._finish) if one]
-        outputs = (self._finish or self._process).outputs()
-        self._data_types = [*(cls for one in signatures for cls in one.data_types), *(cls for _, cls in outputs)]
+        results = (self._finish or self._process).outputs()
+        self._data_types = [*(cls for one in signatures for cls in one.data_types), *(cls for _, cls in results)]
         self.schema = Schema(
             type=name or snake_case(body.__name__),
             help=inspect.cleandoc(body.__doc__ or ""),
             version=_code_version(body) if version is None else version,
             is_summary=is_summary,
             inputs=[port for one in signatures for port in one.inputs],
-            outputs=[port for port, _ in outputs],
+            outputs=[port for port, _ in results],
             params=[param for one in signatures for param in one.params],
         )
 
@@ -119,10 +120,7 @@ class Step:
         settings, context = self._settings(at), Context(at)
         arguments = {param.name: settings[param.name] for param in signature.params if settings[param.name] is not None}
         arguments |= {port.name: _read_input(at, port) for port in signature.inputs}
-        arguments |= {
-            name: context if cls is Context else Lot._from_c(view("call_lot", at))
-            for name, cls in signature.extras.items()
-        }
+        arguments |= {name: context if cls is Context else _read_lot(at) for name, cls in signature.extras.items()}
         try:
             return function(**arguments)
         finally:
@@ -134,6 +132,11 @@ class Step:
                 self.schema.outputs, returned if signature.returns_several else [returned], strict=True
             ):
                 call("call_output", at, port.name, to_value(thing))
+
+
+def _read_lot(at: int) -> Lot:
+    period, is_open = outputs("call_period", at)
+    return replace(Lot._from_c(view("call_lot", at)), period=decode(period.value), is_open=bool(is_open.value))
 
 
 def _read_input(at: int, port: Port) -> Any:
