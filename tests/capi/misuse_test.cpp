@@ -204,6 +204,27 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_job_open, {1}, folder.c_str(), registry.get(), out<velours_job*>());
   CAREFUL(velours_job_read, {}, make<velours_job>(velours_job_open, folder.c_str(), nullptr).get(),
           out<const velours_job_view*>());
+
+  const std::string merged = folder + "-merged";
+  const char* part = folder.c_str();
+  CAREFUL(velours_options_set_metrics, {}, options.get(), "");
+  CAREFUL(velours_options_set_video, {2}, options.get(), 0.0, nullptr);
+  CAREFUL(velours_job_merge, {4, 5}, checked.get(), &part, 1, merged.c_str(), options.get(), out<velours_job*>());
+  const auto schedule = [](void* /*user*/, velours_dispatch* dispatch) {
+    const auto spec = make<velours_spec>(velours_spec_from_yaml, "steps: {whole: {type: whole_photo}}", nullptr);
+    CAREFUL(velours_worker_new, {1, 2}, spec.get(), nullptr, nullptr, out<velours_worker*>());
+    const auto order = make<velours_bytes>(velours_dispatch_next_order, dispatch, 1);
+    CAREFUL(velours_dispatch_next_order, {}, dispatch, 1, out<velours_bytes*>());
+    const char* data = nullptr;
+    std::size_t size = 0;
+    REQUIRE(velours_bytes_read(order.get(), &data, &size) == VELOURS_OK);
+    const auto worker = make<velours_worker>(velours_worker_new, spec.get(), nullptr, nullptr);
+    CAREFUL(velours_worker_work, {}, worker.get(), data, size, out<velours_bytes*>());
+    return velours_dispatch_deliver(dispatch, data, size);
+  };
+  CAREFUL(velours_options_set_scheduler, {1, 2}, options.get(), schedule, nullptr);
+  CHECK(velours_job_run(checked.get(), &path, 1, folder.c_str(), options.get(), nullptr) == VELOURS_ERROR);
+  CHECK_CONTAINS(velours_last_error(), "no whole answer");
 }
 
 TEST_CASE_FIXTURE(Host, "registries and specs refuse misuse") {

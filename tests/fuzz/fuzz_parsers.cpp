@@ -18,6 +18,8 @@
 #include "model/torch_call.hpp"
 #include "photo/decode.hpp"
 #include "photo/exif.hpp"
+#include "remote/url.hpp"
+#include "sources/list_file.hpp"
 #include "time/lots_file.hpp"
 #include "time/name_pattern.hpp"
 #include "velours/coco_mask.hpp"
@@ -25,6 +27,13 @@
 
 namespace velours {
 namespace {
+
+/// An input may name any URL, and none is to be asked for.
+Registry offline_registry() {
+  Registry registry = standard_registry();
+  registry.fetch_file = nullptr;
+  return registry;
+}
 
 namespace fs = std::filesystem;
 
@@ -71,7 +80,7 @@ class Workplace {
 };
 
 const Registry& registry() {
-  static const Registry standard = standard_registry();
+  static const Registry standard = offline_registry();
   return standard;
 }
 
@@ -212,14 +221,35 @@ void mailbox(std::string_view bytes) {
   expect(std::ranges::count_if(lines, [](std::string_view line) { return !line.starts_with(' '); }) == 6);
 }
 
+void photo_list(std::string_view bytes) { expect(!sources::read_list(bytes, "list.txt").empty()); }
+
+/// What is stored of a URL holds no login, and leads to the same server.
+void url(std::string_view bytes) {
+  const auto parsed = remote::Url::parse(bytes);
+  expect(parsed.host.find('@') == std::string::npos);
+  expect(remote::Url::from_identity(parsed.identity()).host == parsed.host);
+}
+
 using Parser = void (*)(std::string_view);
 
 const std::map<std::string, Parser> parsers{
-    {"pipeline", pipeline},       {"overrides", overrides},       {"coco_file", coco_file},
-    {"coco_string", coco_string}, {"coco_counts", coco_counts},   {"coco_polygons", coco_polygons},
-    {"packed_mask", packed_mask}, {"stored_value", stored_value}, {"model_archive", model_archive},
-    {"model_card", model_card},   {"photo_file", photo_file},     {"exif", exif},
-    {"lots_file", lots_file},     {"name_pattern", name_pattern}, {"mailbox", mailbox},
+    {"pipeline", pipeline},
+    {"overrides", overrides},
+    {"coco_file", coco_file},
+    {"coco_string", coco_string},
+    {"coco_counts", coco_counts},
+    {"coco_polygons", coco_polygons},
+    {"packed_mask", packed_mask},
+    {"stored_value", stored_value},
+    {"model_archive", model_archive},
+    {"model_card", model_card},
+    {"photo_file", photo_file},
+    {"exif", exif},
+    {"lots_file", lots_file},
+    {"name_pattern", name_pattern},
+    {"mailbox", mailbox},
+    {"photo_list", photo_list},
+    {"url", url},
 };
 
 bool accepts(Parser parser, std::string_view bytes) {

@@ -4,6 +4,9 @@ import base64
 import threading
 
 import pytest
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 from servers import Https, serving
 
 import velours as library
@@ -147,3 +150,23 @@ def test_a_few_broken_photos_do_not_pass_for_a_server_that_is_down(velours, web)
     urls = [f"https://{web.host}{path}" for path in web.paths if path.endswith(".png")]
     assert velours(*web.run(*urls), status=3).stdout.startswith(("2 of 9", "3 of 9"))
     assert sum(path == "/0.png" for path, _ in web.requests) == 4
+
+
+def test_a_request_with_a_session_token_is_signed_as_botocore_signs_it(velours, web, monkeypatch):
+    keys = Credentials("AKIDTEST", "made-up/secret", "made-up+token==")
+    settings = {"ACCESS_KEY_ID": keys.access_key, "SECRET_ACCESS_KEY": keys.secret_key, "SESSION_TOKEN": keys.token}
+    for name, value in (settings | {"REGION": "eu-west-3", "ENDPOINT_URL_S3": f"https://{web.host}"}).items():
+        monkeypatch.setenv(f"AWS_{name}", value)
+    web.paths["/plant/a%20b%2B.json"] = web.paths["/labels.json"]
+    velours(*web.check("s3://plant/a b+.json"))
+
+    [(path, headers)] = web.requests
+    fields = dict(field.split("=") for field in headers["Authorization"].replace(",", " ").split()[1:])
+    signed = {name: headers[name] for name in fields["SignedHeaders"].split(";")}
+    assert signed["x-amz-security-token"] == keys.token
+    request = AWSRequest("GET", f"https://{web.host}{path}", signed)
+    request.context["timestamp"] = headers["x-amz-date"]
+    oracle = S3SigV4Auth(keys, "s3", "eu-west-3")
+    assert fields["Signature"] == oracle.signature(
+        oracle.string_to_sign(request, oracle.canonical_request(request)), request
+    )

@@ -10,6 +10,7 @@ import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
+from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 
 import velours as library
@@ -294,6 +295,31 @@ def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path)
     assert job.watch(refresh=1, grace=1).summaries["shares"].classes["metal"].area == 400
     assert json.loads((out / "closed/2026-06-01/shares.json").read_text())["area"] == 150
     assert closed == [("2026-06-01", 1), ("2026-06-02", 1)]
+
+
+def test_short_memory_is_waited_out_and_one_greedy_photo_holds_up_no_other(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    tries = []
+
+    def add(name):
+        Image.new("RGB", (4, 4)).save(photos / name)
+
+    @library.step(version=1)
+    def hungry(photo: library.Photo) -> None:
+        if photo.name == "a.png" or not (tmp_path / "out/enough").exists():
+            raise MemoryError
+        tries.append(photo.name)
+        add(f"c{len(tries)}.png") if len(tries) < 3 else job.cancel()
+
+    add("a.png")
+    add("b.png")
+    job = library.Job(library.Pipeline({"hungry": {"type": "hungry"}}, steps=[hungry]), photos, tmp_path / "out")
+    threading.Timer(4, (tmp_path / "out/enough").touch).start()
+    watchdog = threading.Timer(90, job.cancel)
+    watchdog.start()
+    lot = job.watch(refresh=1).lot
+    watchdog.cancel()
+    assert (tries, [photo.name for photo in lot.failed]) == (["b.png", "c1.png", "c2.png"], ["a.png"])
 
 
 def test_what_cannot_be_watched_or_written_over_is_refused(velours, belt, tmp_path):
