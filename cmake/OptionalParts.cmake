@@ -34,7 +34,7 @@ endif()
 
 if(VELOURS_VIDEO)
   add_library(velours_video MODULE src/video/opencv_decoder.cpp)
-  target_link_libraries(velours_video PRIVATE velours_options opencv_videoio)
+  target_link_libraries(velours_video PRIVATE velours_options opencv_videoio opencv_core)
   target_link_options(velours_video PRIVATE LINKER:--as-needed)
   set(velours_modules velours_video)
 endif()

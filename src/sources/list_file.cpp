@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "remote/url.hpp"
 #include "sources/names.hpp"
+#include "time/table.hpp"
 
 namespace velours::sources {
 namespace {
@@ -16,7 +17,34 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view separators = ",;\t|";
-constexpr const char* one_column = "the list has several columns; keep only the one with the paths or URLs";
+constexpr const char* one_column = "the list has several columns; give it a header that calls one of them path or url";
+/// The most telling first.
+const Names headers{"url",      "urls",      "uri",   "path",   "paths", "file",  "files",
+                    "filename", "file_name", "photo", "photos", "image", "images"};
+
+struct Column {
+  char separator = ',';
+  std::size_t index = 0;
+
+  /// None unless the line is a header of several cells.
+  static std::optional<Column> named_in(std::string_view line) {
+    for (const char separator : separators) {
+      const auto rows = timing::read_table(lower_case(line), separator);
+      if (rows.empty() || rows[0].cells.size() < 2) continue;
+      for (const std::string& header : headers) {
+        if (contains(rows[0].cells, header)) return Column{separator, index_of(rows[0].cells, header)};
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] std::string cell_in(std::string_view line) const {
+    const auto rows = timing::read_table(line, separator);
+    if (rows.empty() || rows[0][0].starts_with('#')) return {};
+    if (rows[0][index].empty()) throw Error("this row names no photo");
+    return rows[0].cells[index];
+  }
+};
 
 /// Without the quotes and the empty cells that a spreadsheet puts around it.
 std::string_view only_cell(std::string_view line) {
@@ -43,7 +71,6 @@ bool has_columns(std::string_view line) {
 
 /// A header such as "photos" may be a folder's name too. A title has spaces, or nothing of a path.
 bool is_heading(const std::string& line, const fs::path& folder) {
-  static const Names headers{"photo", "photos", "image", "images", "file", "files", "path", "paths"};
   if (contains(headers, lower_case(line))) return true;
   std::error_code counts_as_absent;
   if (fs::exists(folder / line, counts_as_absent) || std::ranges::any_of(split(line, ' '), is_media)) return false;
@@ -72,14 +99,20 @@ fs::path place_in(std::string_view line, const fs::path& folder, bool is_first) 
 
 std::vector<fs::path> read_list(std::string_view bytes, const fs::path& file) {
   std::vector<fs::path> places;
+  std::optional<Column> column;
   int number = 0;
   try {
     const std::string text = with_unix_line_ends(as_text(bytes));
     for (const std::string_view whole_line : split(text, '\n')) {
       ++number;
-      const std::string_view line = only_cell(whole_line);
+      if (places.empty() && !column) {
+        column = Column::named_in(whole_line);
+        if (column) continue;
+      }
+      const std::string line = column ? column->cell_in(whole_line) : std::string(only_cell(whole_line));
       if (line.empty()) continue;
-      if (fs::path place = place_in(line, fs::absolute(file).parent_path(), places.empty()); !place.empty()) {
+      if (fs::path place = place_in(line, fs::absolute(file).parent_path(), places.empty() && !column);
+          !place.empty()) {
         places.push_back(std::move(place));
       }
     }

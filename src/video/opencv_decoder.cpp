@@ -57,6 +57,7 @@ class OpenCvDecoder : public Decoder {
         if (!capture_.grab()) continue;
         const double time = capture_.get(cv::CAP_PROP_POS_MSEC);
         // OpenCV 4.6 has no time for the last few frames.
+        if (latest_ && time > *latest_) frame_ms_ = time - *latest_;
         return latest_ = time == 0 && latest_ ? *latest_ + frame_ms_ : time;
       }
       return std::nullopt;
@@ -66,6 +67,10 @@ class OpenCvDecoder : public Decoder {
   std::optional<Frame> frame() noexcept override {
     return or_none([&]() -> std::optional<Frame> {
       if (!capture_.retrieve(pixels_) || pixels_.type() != CV_8UC3) return std::nullopt;
+      // OpenCV 4.6 takes a quarter turn the wrong way.
+      constexpr bool turns_wrongly = CV_VERSION_MAJOR == 4 && CV_VERSION_MINOR == 6;
+      if (turns_wrongly && std::lround(capture_.get(cv::CAP_PROP_ORIENTATION_META)) % 180 != 0)
+        cv::flip(pixels_, pixels_, -1);
       return Frame{
           pixels_.data, {pixels_.cols, pixels_.rows}, static_cast<std::ptrdiff_t>(pixels_.step[0]), PixelFormat::bgr};
     });
@@ -74,7 +79,7 @@ class OpenCvDecoder : public Decoder {
  private:
   cv::VideoCapture capture_;
   cv::Mat pixels_;
-  double frame_ms_ = 0;
+  double frame_ms_ = 0;  // between the latest two
   std::optional<double> latest_;
 };
 

@@ -60,6 +60,7 @@ def test_a_query_tells_photos_apart_and_is_not_stored(web, tmp_path):
     [
         "\ufeffphotos/a.png\r\n\r\n  photos/b c.png \r\nphotos/é,1.png",
         'Photos of lot 4;;\n\nphotos;;\n"photos\\a.png";;\n;;\nphotos\\b c.png;;\n"photos/é,1.png";;\n',
+        'Lot 4\nNo,Path,kg\n1,photos/a.png,3\n,,\n2,photos/b c.png,\n3,"photos/é,1.png",5\n',
         "# all of them\nphotos/\n# photos/gone.png\n",
     ],
 )
@@ -77,7 +78,8 @@ def test_a_list_as_people_save_it(belt, tmp_path, text):
         (b"photos/mondya\nphotos/a.png", r"list.csv:1: there is no"),
         (b"photos/a.png  # blurred\nphotos/b c.png", r"list.csv:1: there is no"),
         (b"https:/u:secret@127.0.0.1:1/a.png", "not as a path"),
-        (b"file,weight\nphotos/a.png,3", "list.csv:2: the list has several columns"),
+        (b"what,weight\nphotos/a.png,3", "list.csv:2: the list has several columns"),
+        (b"file,weight\nphotos/a.png,3\n,4", "list.csv:3: this row names no photo"),
         (b"7;https://u:secret@127.0.0.1:1/a.png", "list.csv:1: the list has several columns"),
         (b"https://127.0.0.1:1/a.png,secret", "several columns"),
         (b"https://user:se/cret@127.0.0.1:1/a.png", "no valid host"),
