@@ -116,7 +116,8 @@ class Transfer {
       cut_off_refusal_ = (refusal_ += piece).size() > enough;
       return !cut_off_refusal_;
     }
-    if ((received_ += piece.size()) > download_.max_bytes) fail(CURLE_FILESIZE_EXCEEDED);
+    received_ += piece.size();
+    if (received_ > download_.max_bytes) fail(CURLE_FILESIZE_EXCEEDED);
     download_.append(piece);
     return true;
   }

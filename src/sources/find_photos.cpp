@@ -114,9 +114,9 @@ void replace_videos_by_frames(std::vector<PhotoFile>& photos, const VideoOptions
 }  // namespace sources
 
 std::vector<PhotoFile> find_photos(std::span<const std::filesystem::path> places, const VideoOptions& video) {
-  if (const double every = video.every_seconds.value_or(1); !(every >= 0.001 && every <= 86'400)) {
-    throw Error("frames must be 0.001 to 86400 seconds apart");
-  }
+  const double every = video.every_seconds.value_or(1);
+  const bool is_sound = every >= 0.001 && every <= 86'400;
+  if (!is_sound) throw Error("frames must be 0.001 to 86400 seconds apart");
   std::vector<std::filesystem::path> local = sources::with_lists_read(places);
   std::vector<remote::Url> urls;
   std::erase_if(local, [&](const std::filesystem::path& place) {

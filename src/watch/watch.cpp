@@ -100,15 +100,11 @@ class Watch {
   }
 
   void take_turn() {
-    if (scanning_.is_due()) {
-      despite_shortage([&] {
-        scanning_.run([&] { scan(); });
-        work();
-      });
-    }
+    if (scanning_.is_due()) despite_shortage([&] { scanning_.run([&] { scan(); }); });
+    if (may_have_work_) despite_shortage([&] { work(); });
     if (refreshing_.is_due()) despite_shortage([&] { refreshing_.run([&] { refresh(); }); });
     run_.metrics().write_if_due();
-    absl::SleepFor(absl::Milliseconds(50));
+    if (!may_have_work_) absl::SleepFor(absl::Milliseconds(50));
   }
 
   void despite_shortage(const std::function<void()>& chore) {
@@ -134,6 +130,7 @@ class Watch {
   void scan() {
     try {
       is_stale_ |= inbox_.scan(run_);
+      may_have_work_ = true;
     } catch (const Error& error) {
       run_.log(LogLevel::warning, fmt::format("{}; trying again", error.what()));
     }
@@ -149,7 +146,10 @@ class Watch {
 
   void work() {
     const std::vector<Arrival*> due = inbox_.due();
+    may_have_work_ = !due.empty();
     if (due.empty()) return;
+    // So that a backlog gets its share of the time, however often the chores are due.
+    const absl::Time earliest_break = absl::Now() + absl::Seconds(1);
     const std::vector<job::Listed> photos = listed(due);
     job::Prefetcher prefetcher(photos, run_.session(), run_.reader());
     run_.record().enlist(photos);
@@ -167,7 +167,7 @@ class Watch {
       photo->camera_time = fetch.fetched->camera_time;
       photo->take_as_news();
       photo->is_new = is_stale_ = true;
-      if (run_.is_cancelled() || refreshing_.is_due()) break;
+      if (run_.is_cancelled() || (refreshing_.is_due() && absl::Now() > earliest_break)) break;
     }
     reads_ahead_ = true;
     measure_lag();
@@ -220,6 +220,7 @@ class Watch {
   Results summaries_;
   std::string lots_stamp_;
   bool is_stale_ = true;
+  bool may_have_work_ = false;
   bool reads_ahead_ = true;
 };
 
@@ -230,7 +231,8 @@ JobStatus watch_folders(const Pipeline& pipeline, std::span<const std::filesyste
                         const std::filesystem::path& folder, const JobOptions& options, const WatchOptions& watch) {
   constexpr double a_week = 604'800;
   for (const double seconds : {watch.refresh_seconds, watch.grace_seconds}) {
-    if (!(seconds >= 1 && seconds <= a_week)) throw Error("a watch's refresh and grace must be 1 to 604800 seconds");
+    const bool is_sound = seconds >= 1 && seconds <= a_week;
+    if (!is_sound) throw Error("a watch's refresh and grace must be 1 to 604800 seconds");
   }
   if (options.scheduler) throw Error("a watch does its photos itself, and takes no scheduler");
   watch::Inbox inbox(photo_folders, absl::Seconds(watch.grace_seconds));

@@ -250,6 +250,15 @@ def test_a_night_shift_closes_with_its_day_and_a_file_that_stays_cut_fails_once(
     assert len([message for message in line.log("warning") if message.startswith(f"{cut}: ")]) == 1
 
 
+def test_refreshes_do_not_starve_a_backlog(plant):
+    photos = {f"{number}.png": {"metal": 3} for number in range(300)}
+    line = plant(photos)
+    line.upload(*photos)
+    line.start()
+    until(lambda: line.figures().get("done") == len(photos))
+    line.stop()
+
+
 def test_a_folder_that_vanishes_is_waited_for_and_a_second_run_is_turned_away(plant, velours):
     line = plant(photos_at("20260601_0600", "20260601_0700"))
     line.upload("20260601_0600.jpg")
