@@ -121,8 +121,7 @@ class Union {
       if (known->second.version.checksum == photo.version.checksum) return;
       throw Error(
           fmt::format("{} and {} did different photos at {}; if it has changed, run the older job again, and if they "
-                      "are two photos, "
-                      "give each machine's a folder of its own name",
+                      "are two photos, give each machine's a folder of its own name",
                       jobs_[known->second.job].string(), jobs_[photo.job].string(), photo.file.path.string()));
     }
     // A scheduler may have copied it to another place for each attempt.

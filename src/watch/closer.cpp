@@ -98,7 +98,7 @@ void Closer::close(const Period& period) {
   OutputFolder folder(folder_of(period), session.pipeline().files());
   folder.notes = &run_.record();
   session.begin_lot({.folder = &folder, .period = period.name});
-  for (const Arrival* photo : photos) run_.replay(photo->listed());
+  for (const Arrival* photo : photos) run_.replay(photo->outcome());
   if (const std::size_t undelivered = session.finish().undelivered.size(); undelivered > 0) {
     setbacks_[period.name] = {absl::Now(), undelivered};
     return;

@@ -20,6 +20,13 @@ void Arrival::take_as_news() {
   file_date = stamp.empty() ? landed : absl::FromUnixSeconds(written_second_in(stamp));
 }
 
+void Arrival::settle(std::optional<std::string> reason, std::string time) {
+  state = State::settled;
+  has_outcome = true;
+  failure = std::move(reason);
+  camera_time = std::move(time);
+}
+
 Inbox::Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace)
     : folders_(folders.begin(), folders.end()), grace_(grace) {
   if (folders.empty()) throw Error("there is no folder to watch");
@@ -40,13 +47,8 @@ void Inbox::recall_departed(job::Record& record) {
     const job::Version version = record.version(file);
     const std::string failure = record.failure(file);
     if (version.checksum.empty() && failure.empty()) continue;
-    Arrival photo{.file = file,
-                  .stamp = version.stamp,
-                  .state = State::settled,
-                  .failure = failure.empty() ? std::nullopt : std::optional(failure),
-                  .camera_time = record.camera_time(file),
-                  .landed = scanned_,
-                  .is_present = false};
+    Arrival photo{.file = file, .stamp = version.stamp, .landed = scanned_, .is_present = false};
+    photo.settle(failure.empty() ? std::nullopt : std::optional(failure), record.camera_time(file));
     photo.take_as_news();
     arrivals_.try_emplace(file.path, std::move(photo));
   }
@@ -55,13 +57,17 @@ void Inbox::recall_departed(job::Record& record) {
 bool Inbox::scan(job::Run& run) {
   const absl::Time start = absl::Now();
   std::vector<PhotoFile> found = find_photos(folders_);
-  scanned_ = start;
-
-  const std::vector<Arrival*> before = std::exchange(present_, {});
+  std::vector<Arrival*> seen;
   bool has_news = false;
   for (PhotoFile& file : found) {
-    if (!run.session().folder()->is_step_output(file.path)) has_news |= see(std::move(file), run);
+    if (run.session().folder()->is_step_output(file.path)) continue;
+    const auto [place, is_new] = arrivals_.try_emplace(file.path);
+    place->second.file = std::move(file);
+    has_news |= see(*seen.emplace_back(&place->second), is_new, start, run);
   }
+
+  scanned_ = start;
+  const std::vector<Arrival*> before = std::exchange(present_, std::move(seen));
   for (Arrival* photo : before) photo->is_present = false;
   for (Arrival* photo : present_) photo->is_present = true;
   for (Arrival* photo : before) {
@@ -74,39 +80,31 @@ bool Inbox::scan(job::Run& run) {
 
 /// One that was done can be touched on its way out.
 void Inbox::see_off(Arrival& photo, job::Run& run) {
-  if (!run.record().version(photo.file).checksum.empty()) {
-    photo.state = State::settled;
-    photo.camera_time = run.record().camera_time(photo.file);
-    return;
-  }
+  if (photo.has_outcome) return photo.settle(photo.failure, photo.camera_time);
+  if (!run.record().version(photo.file).checksum.empty()) return photo.settle({}, run.record().camera_time(photo.file));
   if (photo.state == State::ready) run.log(LogLevel::warning, photo.file.name + ": it left the folder before its turn");
   forget(photo);
 }
 
-bool Inbox::see(PhotoFile file, job::Run& run) {
-  std::string stamp = stamp_of(file.path);
-  const auto [place, is_new] = arrivals_.try_emplace(file.path);
-  Arrival& photo = *present_.emplace_back(&place->second);
-  photo.file = std::move(file);
-
+bool Inbox::see(Arrival& photo, bool is_new, absl::Time now, job::Run& run) {
   bool has_news = !photo.is_present;
-  if (is_new || stamp != photo.stamp) {
+  if (std::string stamp = stamp_of(photo.file.path); is_new || stamp != photo.stamp) {
     has_news |= photo.state == State::settled;
-    if (is_new || photo.state == State::settled) photo.landed = scanned_;
+    if (is_new || photo.state == State::settled) photo.landed = now;
     photo.stamp = std::move(stamp);
     photo.changed = absl::Now();
     photo.state = State::landing;
-    photo.failure.reset();
     photo.shortages = 0;
     if (is_new) photo.take_as_news();
     // One that an earlier run did need not stand still first.
     if (!is_new || photo.stamp.empty() || run.record().version(photo.file).stamp != photo.stamp) return has_news;
-  } else if (photo.state != State::landing || scanned_ - photo.changed < settling) {
+  } else if (photo.state != State::landing || now - photo.changed < settling) {
     return has_news;
   }
-  photo.state = run.look_up(photo.file).done ? State::settled : State::ready;
-  if (photo.is_done()) photo.camera_time = run.record().camera_time(photo.file);
-  return has_news || photo.is_done();
+  photo.state = State::ready;
+  if (!run.look_up(photo.file).done) return has_news;
+  photo.settle({}, run.record().camera_time(photo.file));
+  return true;
 }
 
 std::vector<Arrival*> Inbox::all() {

@@ -18,6 +18,8 @@ struct Arrival {
   PhotoFile file;
   std::string stamp = {};
   State state = State::landing;
+  /// It was done or failed once. That stands for its day or lot while the file is being written again.
+  bool has_outcome = false;
   std::optional<std::string> failure = {};
   std::string camera_time = {};
   absl::Time landed = {};   ///< When it was first seen as it is now or on its way there.
@@ -32,10 +34,9 @@ struct Arrival {
 
   /// Notes that its contents are news.
   void take_as_news();
-  [[nodiscard]] bool is_done() const { return state == State::settled && !failure; }
-  [[nodiscard]] job::Listed listed() const {
-    return {&file, stamp, is_done(), state == State::settled ? failure : std::nullopt};
-  }
+  void settle(std::optional<std::string> reason, std::string time);
+  [[nodiscard]] job::Listed outcome() const { return {&file, stamp, !failure, failure}; }
+  [[nodiscard]] job::Listed listed() const { return state == State::settled ? outcome() : job::Listed{&file, stamp}; }
 };
 
 /// The watched folders. They are polled, as network shares give no notice of new files.
@@ -62,7 +63,7 @@ class Inbox {
   [[nodiscard]] absl::Time horizon() const;
 
  private:
-  bool see(PhotoFile file, job::Run& run);
+  static bool see(Arrival& photo, bool is_new, absl::Time now, job::Run& run);
   void see_off(Arrival& photo, job::Run& run);
 
   std::vector<std::filesystem::path> folders_;

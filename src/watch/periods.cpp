@@ -45,7 +45,7 @@ Periods periods_of(const std::vector<Arrival*>& photos, const timing::Timetable&
   std::optional<Period*> earlier;
   timing::Dater dater(timetable.calendar.zone(), timetable.pattern);
   for (Arrival* photo : photos) {
-    if (photo->state != Arrival::State::settled) continue;
+    if (!photo->has_outcome) continue;
     const std::optional<absl::Time> moment = dater.date(photo->file.name, {}, photo->camera_time);
     if (!moment && photo->failure) {
       adrift.push_back(photo);

@@ -155,16 +155,15 @@ class Watch {
     run_.record().enlist(photos);
     for (Arrival* photo : due) {
       const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !run_.options.memory.frugal);
-      if (!is_readable(fetch.photo) && (inbox_.may_wait(*photo) || stamp_of(photo->file.path) != photo->stamp)) {
-        photo->state = State::unreadable;
-        continue;
+      if (!is_readable(fetch.photo)) {
+        const bool has_changed = stamp_of(photo->file.path) != photo->stamp;
+        photo->state = has_changed ? State::landing : State::unreadable;
+        if (has_changed || inbox_.may_wait(*photo)) continue;
       }
       const job::Outcome outcome = attempt(*photo, fetch, prefetcher.upcoming());
       run_.metrics().lag_seconds = absl::ToDoubleSeconds(absl::Now() - photo->landed);
       run_.store({&outcome, 1}, run_.session().take_usage());
-      photo->state = State::settled;
-      photo->failure = outcome.failure;
-      photo->camera_time = fetch.fetched->camera_time;
+      photo->settle(outcome.failure, fetch.fetched->camera_time);
       photo->take_as_news();
       photo->is_new = is_stale_ = true;
       if (run_.is_cancelled() || (refreshing_.is_due() && absl::Now() > earliest_break)) break;

@@ -250,6 +250,21 @@ def test_a_night_shift_closes_with_its_day_and_a_file_that_stays_cut_fails_once(
     assert len([message for message in line.log("warning") if message.startswith(f"{cut}: ")]) == 1
 
 
+def test_a_photo_that_is_being_uploaded_again_as_its_day_closes_is_in_the_mail(plant):
+    line = plant(photos_at("20260601_0600", "20260601_0700"))
+    line.upload("20260601_0600.jpg", "20260601_0700.jpg")
+    line.start(grace=4)
+    until(lambda: line.figures().get("done") == 2)
+
+    def touch_until_closed():
+        (line.photos / "20260601_0700.jpg").touch()
+        return line.metric("periods_closed_total") == 1
+
+    until(touch_until_closed)
+    line.stop()
+    assert line.figures("closed/2026-06-01")["done"] == 2
+
+
 def test_refreshes_do_not_starve_a_backlog(plant):
     photos = {f"{number}.png": {"metal": 3} for number in range(300)}
     line = plant(photos)
