@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,14 +12,18 @@
 namespace velours {
 
 struct PhotoFile {
+  struct Remote {
+    std::string url;        ///< As it was given. It may hold credentials, and is never shown or stored.
+    std::string etag = {};  ///< From a store's listing.
+  };
+
   /// What a job knows the photo by. A file's is absolute, with its folder canonical; a frame's is its video's with
   /// `#t=SECONDS`; a URL is without credentials.
   std::filesystem::path path;
   /// Unique in its list: the path from the deepest folder that holds all that was searched, with `/` separators.
   std::string name;
-  std::optional<Time> time = {};  ///< Of a frame, if its video's start is known.
-  std::string url = {};           ///< As it was given. It may hold credentials, and is never shown or stored.
-  std::string etag = {};          ///< From a store's listing.
+  std::optional<Time> time = {};              ///< Of a frame, if its video's start is known.
+  std::shared_ptr<const Remote> remote = {};  ///< Only for a URL.
 };
 
 struct VideoOptions {

@@ -143,7 +143,7 @@ Exit check(const Arguments& arguments) {
 Exit plan(const Arguments& arguments) {
   const Pipeline pipeline = load_pipeline(arguments, /*within_budget=*/false);  // to measure what it would take
   const PhotoFile first = arguments.photos.empty() ? PhotoFile() : photos_of(arguments, pipeline).front();
-  const std::filesystem::path photo = first.url.empty() ? first.path.string() : first.url;
+  const std::filesystem::path photo = first.remote ? first.remote->url : first.path.string();
   const Plan found = plan_job(pipeline, photo, {.device = arguments.device, .memory = memory_options(arguments)});
   print_plan(found, photo.empty());
   return found.fits ? Exit::done : Exit::could_not_run;

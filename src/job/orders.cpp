@@ -6,11 +6,16 @@ namespace velours {
 
 static void to_json(nlohmann::json& json, const PhotoFile& file) {
   const auto unix_ms = file.time ? std::optional(file.time->time_since_epoch().count()) : std::nullopt;
-  json = {{"path", file.path.native()}, {"name", file.name}, {"time", unix_ms}, {"url", file.url}};
+  json = {{"path", file.path.native()},
+          {"name", file.name},
+          {"time", unix_ms},
+          {"url", file.remote ? file.remote->url : ""}};
 }
 
 static void from_json(const nlohmann::json& json, PhotoFile& file) {
-  file = {.path = json.at("path").get<std::string>(), .name = json.at("name"), .url = json.at("url")};
+  file = {.path = json.at("path").get<std::string>(), .name = json.at("name")};
+  if (const std::string url = json.at("url"); !url.empty())
+    file.remote = std::make_shared<PhotoFile::Remote>(PhotoFile::Remote{url});
   if (!json.at("time").is_null()) file.time = Time(std::chrono::milliseconds(json["time"].get<std::int64_t>()));
 }
 

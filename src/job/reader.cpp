@@ -25,7 +25,7 @@ std::filesystem::path local_file_of(const PhotoFile& file) {
 }
 
 remote::Url url_of(const PhotoFile& file) {
-  return file.url.empty() ? remote::Url::from_identity(file.path.native()) : remote::Url::parse(file.url);
+  return file.remote ? remote::Url::parse(file.remote->url) : remote::Url::from_identity(file.path.native());
 }
 
 // A URL's stamp is its ETag, or else a line end and its date.
@@ -87,7 +87,8 @@ class PhotoReader::Sources {
   }
 
   Version version_on_server(const PhotoFile& file, const Version& stored) {
-    if (!file.etag.empty() && file.etag == stored.stamp) return stored;
+    const bool is_listed = file.remote && !file.remote->etag.empty();
+    if (is_listed && file.remote->etag == stored.stamp) return stored;
     try {
       std::string bytes;
       const remote::Reply reply =
@@ -96,7 +97,7 @@ class PhotoReader::Sources {
     } catch (const remote::Gone&) {
       return {};
     } catch (const Error&) {  // such as a signature that has expired
-      return file.etag.empty() ? stored : Version();
+      return is_listed ? Version() : stored;
     }
   }
 

@@ -72,7 +72,8 @@ void add_objects_below(remote::Url prefix, bool with_videos, remote::Client& cli
     const std::string address = fmt::format("s3://{}/{}", prefix.host, key);
     if (with_videos && has_video_extension(key)) refuse_video(address);
     if (!has_photo_extension(key)) continue;
-    findings.photos.push_back({.path = address, .name = address, .etag = std::move(etag)});
+    findings.photos.push_back(
+        {address, address, {}, std::make_shared<PhotoFile::Remote>(PhotoFile::Remote{address, std::move(etag)})});
   }
 }
 
@@ -81,7 +82,8 @@ void add_url(const remote::Url& url, bool with_videos, remote::Client& client, F
   if (url.is_s3() && !has_photo_extension(url.path)) return add_objects_below(url, with_videos, client, findings);
   const std::string identity = url.identity();
   findings.widen_root(std::string_view(identity).substr(0, identity.rfind('/') + 1));
-  findings.photos.push_back({.path = identity, .name = identity, .url = url.whole});
+  findings.photos.push_back(
+      {identity, identity, {}, std::make_shared<PhotoFile::Remote>(PhotoFile::Remote{url.whole})});
 }
 
 /// A video that cannot be read keeps its first frame, to fail by name.

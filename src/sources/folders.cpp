@@ -53,8 +53,8 @@ class Search {
       if (listed_.insert(next.mapped()).second) list(next.key(), next.mapped());
     }
     findings_.photos.reserve(findings_.photos.size() + routes_.size());
-    for (const auto& [path, route] : routes_) {
-      if (!links_to_listed_photo(path)) findings_.photos.push_back({path, route});
+    for (auto& [path, route] : routes_) {
+      if (!links_to_listed_photo(path)) findings_.photos.push_back({path, std::move(route)});
     }
   }
 

@@ -72,7 +72,7 @@ std::vector<PhotoFile> Findings::named() && {
   const auto path_of = [](const PhotoFile& photo) -> const std::string& { return photo.path.native(); };
   std::ranges::stable_sort(photos, {}, path_of);
   photos.erase(std::ranges::unique(photos, {}, path_of).begin(), photos.end());
-  for (PhotoFile& photo : photos) photo.name = photo.name.substr(root.value_or("").size());
+  for (PhotoFile& photo : photos) photo.name.erase(0, root.value_or("").size()).shrink_to_fit();
   std::ranges::sort(photos, comes_before, &PhotoFile::name);
   return std::move(photos);
 }
