@@ -51,9 +51,9 @@ def seaweedfs(folder):
         "-volume.minFreeSpace=0",
     ]
     words += [f"-{name}={port}" for name, port in ports.items()]
-    config = Config(
-        signature_version="s3v4", retries={"total_max_attempts": 1}, request_checksum_calculation="when_required"
-    )
+    # In its first seconds, while it still adds volumes, SeaweedFS may answer an upload with InternalError.
+    retries = {"mode": "standard", "total_max_attempts": 4}
+    config = Config(signature_version="s3v4", retries=retries, request_checksum_calculation="when_required")
     keys = {"aws_access_key_id": ACCESS_KEY, "aws_secret_access_key": SECRET_KEY, "region_name": "us-east-1"}
     client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{ports['s3.port']}", config=config, **keys)
     with (folder / "log").open("w") as log, subprocess.Popen(words, cwd=folder, stdout=log, stderr=log) as process:
