@@ -1,6 +1,7 @@
-// How far a pooled share can be trusted. docs/verdicts.md has the method.
+// How far a pooled share can be trusted. docs/intervals.md has the method.
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "velours/composition.hpp"
@@ -15,6 +16,11 @@ struct Observation {
   double part_squares = 0;
   double whole_squares = 0;
   double found = 0;  ///< What the objects make up of the whole, the rest being assumed.
+  int camera = 0;
+  /// A time or a video's frame number, in any unit; NaN if unknown. Even steps are taken to mean even steps along the
+  /// belt, so a counter that only numbers the photos is no position.
+  double position = NAN;
+  bool in_order = true;  ///< False if the photos before and after it need not be its neighbours on the belt.
 };
 
 /// A share, and the number of independent draws that would be as sure of it as the photos are.
@@ -23,7 +29,7 @@ struct Estimate {
   double draws = 0;
   double independent_photos = 0;  ///< From which the draws are known.
 
-  /// From photos in their order, at least one, and each with material.
+  /// From photos sorted by camera, then by position. At least one has material. Takes linear time.
   static Estimate of(std::span<const Observation> photos);
 
   /// With `times` as many photos like these.

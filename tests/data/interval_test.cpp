@@ -1,130 +1,217 @@
-// Lots are drawn from the labels of a paper-sorting plant, whose true shares are known.
-#include <nlohmann/json.hpp>
+// Made-up lots, for which the right verdict is plain. interval_coverage_test.cpp has real ones.
+#include "data/interval.hpp"
 
+#include <doctest/doctest.h>
+
+#include <algorithm>
 #include <random>
 #include <utility>
-
-#include "data/series.hpp"
-#include "support/files.hpp"
+#include <vector>
 
 namespace velours::test {
 namespace {
 
-/// In the order of the videos' frames. One object in a hundred is relabelled "rare".
-Series read_plant(const std::filesystem::path& file, bool with_rest) {
-  const auto labels = nlohmann::json::parse(contents(file));
-  Series plant;
-  for (const auto& category : labels["categories"]) plant.rules.classes.push_back(category["name"]);
-  plant.rules.classes.emplace_back("rare");
-  plant.rules.grammage = {3, 1, 8, 0.2, 1};
+using Photos = std::vector<Observation>;
 
+/// Objects of one size.
+Observation photo_of(double metal, double objects, double position = NAN) {
+  return {metal, objects, metal, objects, objects, 0, position};
+}
+
+/// One a minute.
+Photos repeated(Observation photo, int count, double start = 0) {
+  Photos photos;
+  for (int i = 0; i < count; ++i) {
+    photo.position = start + 60 * i;
+    photos.push_back(photo);
+  }
+  return photos;
+}
+
+Photos joined(Photos first, const Photos& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+/// An object stays in view for `sightings` frames, and the share of metal swings between 5% and 35%.
+Photos belt_of(int frames, int sightings) {
   std::mt19937 random(1);
-  std::map<int, std::vector<Amount>> by_image;
-  for (const auto& object : labels["annotations"]) {
-    const auto area = object["area"].get<double>();
-    const std::uint32_t index = random() % 100 == 0 ? 4 : object["category_id"].get<std::uint32_t>() - 1;
-    by_image[object["image_id"]].push_back({index, 1, static_cast<std::int64_t>(area), area * area});
-  }
-  for (const auto& image : labels["images"])
-    plant.samples.push_back({image["file_name"], {}, {}, by_image[image["id"]]});
-  if (with_rest) {
-    plant.rules.classes.push_back(plant.rules.rest = "paper");
-    plant.rules.grammage.push_back(1);
-    for (Sample& photo : plant.samples) {
-      photo.assumed_area = std::int64_t{1920} * 1080;
-      for (const Amount& object : photo.amounts) photo.assumed_area -= std::min(object.area, photo.assumed_area);
-      photo.amounts.push_back({5, 0, photo.assumed_area, 0});
+  Photos belt;
+  for (int i = 0; i < frames; ++i) belt.push_back(photo_of(0, 0, i));
+  for (int object = 0; object < 12 * frames / sightings; ++object) {
+    const auto first = static_cast<int>(random() % frames);
+    const bool metal = static_cast<double>(random() % 100) < 20 + 15 * std::sin(first / 300.0);
+    for (int i = first; i < std::min(first + sightings, frames); ++i) {
+      belt[i] = photo_of(belt[i].part + metal, belt[i].whole + 1, i);
     }
   }
-  std::ranges::sort(plant.samples, {}, &Sample::name);
-  return plant;
+  return belt;
 }
 
-enum class Choice { at_random, in_a_row };
-
-Samples draw_lot(const Series& plant, std::size_t photos, Choice choice, std::mt19937& random) {
-  Samples lot;
-  const std::size_t first = random();
-  for (std::size_t i = 0; i < photos; ++i) {
-    lot.push_back(&plant.samples[(choice == Choice::in_a_row ? first + i : random()) % plant.samples.size()]);
+/// The first `length` of every `period` frames.
+Photos taken_from(const Photos& belt, std::size_t period, std::size_t length = 1) {
+  Photos photos;
+  for (std::size_t i = 0; i < belt.size(); ++i) {
+    if (i % period < length) photos.push_back(belt[i]);
   }
-  return lot;
+  return photos;
 }
 
-TEST_CASE("the intervals hold the truth at least 90% of the time, and are no wider than they need be") {
-  const auto file = real_data("zerowaste-shapes/labels.json");
-  if (!file) return;
-  bool with_rest = false;
-  SUBCASE("of the objects alone") {}
-  SUBCASE("with paper as the rest") { with_rest = true; }
-  const Series plant = read_plant(*file, with_rest);
-  const Composition truth = compose(plant, plant.all(), {});
-  REQUIRE(truth.share("metal").area_share < 0.01);
-  REQUIRE(truth.share("rare").area_share < 0.013);
+Interval interval_of(const Photos& photos) { return Estimate::of(photos).interval(); }
 
-  constexpr int lots = 2000;
-  std::mt19937 random(2);
-  for (const Choice choice : {Choice::at_random, Choice::in_a_row}) {
-    for (const std::size_t photos : {5, 20, 100, 300}) {
-      std::map<std::string, double> by_area;
-      std::map<std::string, double> by_mass;
-      double width = 0;
-      const auto holds = [](std::optional<Interval> interval, std::optional<double> share) {
-        return !interval || (interval->low <= share && share <= interval->high) ? 1.0 : 0;
-      };
-      for (int i = 0; i < lots; ++i) {
-        const Composition lot = compose(plant, draw_lot(plant, photos, choice, random), {});
-        for (const Share& share : lot.classes) {
-          by_area[share.name] += holds(share.area_interval, truth.share(share.name).area_share);
-          by_mass[share.name] += holds(share.mass_interval, truth.share(share.name).estimated_mass_share);
-        }
-        const auto [low, high] = lot.share("cardboard").area_interval.value_or(Interval());
-        width += (high - low) / lots;
-      }
-      std::string row = std::to_string(photos) + (choice == Choice::in_a_row ? " in a row:" : " at random:");
-      for (auto& [name, rate] : by_area) {
-        rate /= lots;
-        by_mass[name] /= lots;
-        CHECK_MESSAGE(rate >= 0.9, row, name);
-        CHECK_MESSAGE(by_mass[name] >= 0.9, row, name, " by mass");
-        row += " " + name + " " + percent(rate) + " (" + percent(by_mass[name]) + ")";
-      }
-      MESSAGE(row, "; cardboard's width ", percent(width));
-      // [0, 1] would hold it every time.
-      if (choice == Choice::at_random && photos >= 100) CHECK(by_area["cardboard"] < 0.99);
-    }
+double width_of(const Photos& photos) {
+  const auto [low, high] = interval_of(photos);
+  return high - low;
+}
+
+TEST_CASE("a trend that was photographed throughout is no uncertainty") {
+  const Photos morning = repeated(photo_of(4, 12), 40);
+  Photos lot = joined(morning, repeated(photo_of(0, 12), 40, 2400));
+  CHECK(Estimate::of(lot).share == 160.0 / 960);
+  CHECK(interval_of(lot).low > 0.14);
+  CHECK(interval_of(lot).high < 0.2);
+
+  SUBCASE("with a night between") { lot = joined(morning, repeated(photo_of(0, 12), 40, 86'400)); }
+  SUBCASE("without times") {
+    for (Observation& photo : lot) photo.position = NAN;
   }
+  CHECK(interval_of(lot).low > 0.11);
+  CHECK(interval_of(lot).high < 0.23);
+}
+
+TEST_CASE("69 sightings of 69 are plainly more than 15%") {
+  Photos lot;
+  for (const int objects : {1, 2, 3, 4, 5, 5, 5, 5, 5, 5, 5, 5, 5, 4, 4, 3, 2, 1}) {
+    lot.push_back(photo_of(objects, objects, static_cast<double>(lot.size())));
+  }
+  CHECK(interval_of(lot).low > 0.8);
+  CHECK(interval_of(lot).high == 1);
 }
 
 TEST_CASE("a class that was never seen may still be there, and less of it the more was seen") {
-  Series series;
-  series.rules.classes = {"paper", "metal"};
   double upper = 1;
-  for (const std::size_t photos : {1, 20, 400}) {
-    series.samples.resize(photos, {"", {}, {}, {{0, 10, 1000, 10 * 100 * 100}}});
-    const Interval interval = compose(series, series.all(), {}).share("metal").area_interval.value();
+  for (const int photos : {1, 20, 400}) {
+    const Interval interval = interval_of(repeated(photo_of(0, 10), photos));
     CHECK(interval.low == 0);
-    // By the rule of three for that many objects of one size, it cannot be tighter.
-    CHECK(interval.high > 3.0 / static_cast<double>(10 * photos + 3));
+    // The rule of three.
+    CHECK(interval.high > 3.0 / (10 * photos));
     CHECK(interval.high < std::exchange(upper, interval.high));
   }
   CHECK(upper < 0.002);
+  CHECK(interval_of(repeated(photo_of(0, 12), 40)).high < 0.03);
+  // All of it is assumed to be `rest`.
+  CHECK(interval_of(repeated({0, 1000}, 40)).high > 0.005);
 }
 
-TEST_CASE("photos that resemble their neighbours give a wider interval than the same photos shuffled") {
-  Series series;
-  series.rules.classes = {"paper", "metal"};
-  for (int i = 0; i < 200; ++i) {
-    const std::int64_t metal = i / 25 % 2 == 0 ? 50 : 250;
-    series.samples.push_back({"", {}, {}, {{0, 50, 1000 - metal, 20'000}, {1, 5, metal, 2000}}});
+TEST_CASE("photos that agree exactly still leave a doubt") {
+  const Observation two_objects{1, 10, 1, 82, 10};
+  for (const Observation& photo : {photo_of(1, 10), two_objects}) {
+    const Interval interval = interval_of(repeated(photo, 400));
+    CHECK(interval.low > 0.07);
+    CHECK(interval.low < 0.095);
+    CHECK(interval.high > 0.105);
+    CHECK(interval.high < 0.15);
   }
-  const auto width = [&](const Samples& photos) {
-    const auto [low, high] = compose(series, photos, {}).share("metal").area_interval.value();
-    return high - low;
-  };
-  Samples shuffled = series.all();
-  std::ranges::shuffle(shuffled, std::mt19937(3));
-  CHECK(width(series.all()) > 2 * width(shuffled));
+  CHECK(interval_of(repeated(two_objects, 20)).low < 0.1);
+  CHECK(interval_of(repeated(two_objects, 20)).high > 0.15);
+}
+
+TEST_CASE("bursts are less sure than as many photos spread evenly") {
+  for (const int sightings : {1, 10, 40}) {
+    CAPTURE(sightings);
+    const Photos belt = belt_of(4000, sightings);
+    CHECK(width_of(taken_from(belt, 800, 20)) > 1.5 * width_of(taken_from(belt, 40)));
+  }
+  SUBCASE("even two, or with short pauses, if each shows little belt") {
+    const Photos belt = belt_of(400, 40);
+    CHECK(width_of(taken_from(belt, 200, 50)) > 2 * width_of(taken_from(belt, 4)));
+    CHECK(width_of(taken_from(belt, 80, 20)) > 2 * width_of(taken_from(belt, 4)));
+  }
+  SUBCASE("of a class that they never show") {
+    Photos belt = belt_of(4000, 40);
+    for (Observation& photo : belt) photo.part = photo.part_squares = 0;
+    CHECK(width_of(taken_from(belt, 800, 20)) > 5 * width_of(taken_from(belt, 40)));
+  }
+}
+
+TEST_CASE("nights and a stray photo leave the interval as it is") {
+  const Photos lot = taken_from(belt_of(4000, 10), 5);
+  Photos paused = lot;
+  SUBCASE("nights") {
+    for (Observation& photo : paused) photo.position += 2000 * std::floor(photo.position / 1000);
+  }
+  SUBCASE("a clock that was not set yet") { paused.front().position = -1e9; }
+  CHECK(width_of(paused) / width_of(lot) == doctest::Approx(1).epsilon(0.02));
+}
+
+TEST_CASE("a stretch with few photos weighs by its length") {
+  // Half of the time it is 50% metal, but only one photo in 21 is from then.
+  Photos lot = repeated(photo_of(0, 12), 400);
+  for (int i = 0; i < 20; ++i) lot.push_back(photo_of(6, 12, 24'000 + 1200 * i));
+  CHECK(interval_of(lot).high > 0.25);
+}
+
+TEST_CASE("neighbours are relied on only if their spacing is known") {
+  const Photos lot = taken_from(belt_of(2000, 10), 5);
+  Photos unknown = lot;
+  SUBCASE("no positions") {
+    for (Observation& photo : unknown) photo.position = NAN;
+  }
+  SUBCASE("no order") {
+    for (Observation& photo : unknown) photo.in_order = false;
+  }
+  SUBCASE("one time for all") {
+    for (Observation& photo : unknown) photo.position = 0;
+  }
+  SUBCASE("a camera for each") {
+    for (int camera = 0; Observation& photo : unknown) photo.camera = camera++;
+  }
+  Photos shuffled = lot;
+  std::ranges::shuffle(shuffled, std::mt19937(2));
+  for (Observation& photo : shuffled) photo.position = NAN;
+  CHECK(width_of(unknown) == doctest::Approx(width_of(shuffled)));
+  CHECK(width_of(unknown) > 1.5 * width_of(lot));
+}
+
+TEST_CASE("times in whole seconds do not make it surer") {
+  const Photos lot = belt_of(1000, 10);
+  for (const double per_second : {1.5, 2.0, 10.0}) {
+    Photos rounded = lot;
+    for (Observation& photo : rounded) photo.position = std::floor(photo.position / per_second);
+    CHECK(width_of(rounded) > 0.99 * width_of(lot));
+    CHECK(width_of(rounded) < 0.1);
+  }
+}
+
+TEST_CASE("photos without material are no evidence") {
+  const Photos one{photo_of(3, 12, -60)};
+  const Photos padded = joined(one, repeated({}, 500));
+  CHECK(width_of(padded) == doctest::Approx(width_of(one)));
+}
+
+TEST_CASE("units do not matter, and more photos narrow it") {
+  const Photos belt = belt_of(2000, 10);
+  for (const Photos& lot :
+       {taken_from(belt, 7), taken_from(belt, 400, 20), taken_from(belt, 19, 10), repeated(photo_of(1, 10), 30),
+        repeated(photo_of(0, 10), 2), repeated(photo_of(9, 10), 1)}) {
+    Photos scaled = lot;
+    for (Observation& photo : scaled) {
+      for (double* area : {&photo.part, &photo.whole, &photo.found}) *area *= 1e5 / 3;
+      for (double* squares : {&photo.part_squares, &photo.whole_squares}) *squares *= 1e10 / 9;
+      photo.position = 1.7e9 + photo.position / 30;
+    }
+    CHECK(interval_of(scaled).low == doctest::Approx(interval_of(lot).low));
+    CHECK(interval_of(scaled).high == doctest::Approx(interval_of(lot).high));
+
+    const Estimate estimate = Estimate::of(lot);
+    Interval wider;
+    for (const double times : {1.0, 1.01, 2.0, 10.0, 1e6}) {
+      const Interval interval = estimate.interval(times);
+      CHECK(std::ranges::is_sorted(std::vector{wider.low, interval.low, estimate.share, interval.high, wider.high}));
+      wider = interval;
+    }
+    CHECK(wider.high - wider.low < 0.002);
+  }
 }
 
 }  // namespace

@@ -1,0 +1,205 @@
+// Samples are drawn from labelled belts, whose true shares are known. docs/measurements.md has the figures.
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <random>
+#include <vector>
+
+#include "data/interval.hpp"
+#include "support/files.hpp"
+
+namespace velours::test {
+namespace {
+
+const bool no_data = std::getenv("VELOURS_DATA") == nullptr;
+
+enum Material { rigid_plastic, cardboard, metal, soft_plastic, paper };
+constexpr std::array grammage{3.0, 1.0, 8.0, 0.2, 1.0};
+
+struct Frame {
+  int video = 0;
+  int camera = 0;
+  double position = 0;
+  std::vector<std::pair<int, double>> objects;  ///< The material, and the part of the picture that it covers.
+};
+using Frames = std::vector<Frame>;
+using Photos = std::vector<Observation>;
+using Picks = std::vector<std::size_t>;
+
+/// Each video is a camera. Names are like 09_frame_002000.PNG.
+Frames read_zerowaste() {
+  const auto labels = nlohmann::json::parse(contents(*real_data("zerowaste-shapes/labels.json")));
+  std::map<int, Frame> by_id;
+  for (const auto& image : labels["images"]) {
+    const auto name = image["file_name"].get<std::string>();
+    by_id[image["id"]] = {std::stoi(name), std::stoi(name), std::stod(name.substr(9)), {}};
+  }
+  for (const auto& object : labels["annotations"]) {
+    by_id[object["image_id"]].objects.emplace_back(object["category_id"].get<int>() - 1,
+                                                   object["area"].get<double>() / (1920 * 1080));
+  }
+  Frames frames;
+  for (const auto& [id, frame] : by_id) frames.push_back(frame);
+  std::ranges::stable_sort(frames, {}, [](const Frame& frame) { return std::pair(frame.camera, frame.position); });
+  return frames;
+}
+
+/// One camera, with minutes or days between its runs. Names are like labtrash1_Color_1637516538688-….txt.
+Frames read_lab_belt() {
+  constexpr std::array materials{cardboard, metal, rigid_plastic, soft_plastic};
+  Frames frames;
+  for (const char* folder : {"belt-moving/train/labels", "belt-moving/valid/labels"}) {
+    for (const auto& file : std::filesystem::directory_iterator(*real_data(folder))) {
+      const std::string name = file.path().filename();
+      Frame frame{std::stoi(name.substr(8)), 0, std::stod(name.substr(16, 13)) / 1000, {}};
+      std::ifstream boxes(file.path());
+      std::size_t index = 0;
+      for (double x = 0, y = 0, width = 0, height = 0; boxes >> index >> x >> y >> width >> height;) {
+        frame.objects.emplace_back(materials.at(index), width * height);
+      }
+      frames.push_back(frame);
+    }
+  }
+  std::ranges::sort(frames, {}, &Frame::position);
+  return frames;
+}
+
+Observation observe(const Frame& frame, int wanted, bool by_mass, bool with_rest) {
+  Observation seen{.camera = frame.camera, .position = frame.position};
+  double uncovered = 1;
+  for (const auto& [material, area] : frame.objects) {
+    const double amount = by_mass ? grammage[material] * area : area;
+    uncovered -= area;
+    seen.found += amount;
+    seen.whole_squares += amount * amount;
+    if (material != wanted) continue;
+    seen.part += amount;
+    seen.part_squares += amount * amount;
+  }
+  const double rest = with_rest ? std::max(uncovered, 0.0) : 0;
+  seen.whole = seen.found + rest;
+  if (wanted == paper) seen.part = rest;
+  return seen;
+}
+
+/// The frames as each of 18 shares sees them: every material, by area and by mass, without paper as the rest and with
+/// it.
+std::vector<Photos> shares_of(const Frames& frames) {
+  std::vector<Photos> shares;
+  for (const bool with_rest : {false, true}) {
+    for (const bool by_mass : {false, true}) {
+      for (int material = 0; material <= (with_rest ? paper : soft_plastic); ++material) {
+        Photos& photos = shares.emplace_back();
+        for (const Frame& frame : frames) photos.push_back(observe(frame, material, by_mass, with_rest));
+      }
+    }
+  }
+  return shares;
+}
+
+/// Even samples have starts all over the first step. Random ones take no frame twice.
+std::vector<Picks> draw_samples(std::size_t frames, std::size_t photos, bool evenly) {
+  const std::size_t count = evenly ? 200 : 1000;
+  std::mt19937 random(1);
+  std::vector<Picks> samples(count);
+  for (std::size_t start = 0; Picks& picks : samples) {
+    if (evenly) {
+      for (std::size_t i = 0; i < photos; ++i) picks.push_back((i * count + start) * frames / (photos * count));
+    } else {
+      for (std::size_t i = 0; i < frames; ++i) {
+        if (random() % (frames - i) < photos - picks.size()) picks.push_back(i);
+      }
+    }
+    ++start;
+  }
+  return samples;
+}
+
+double quantile(std::vector<double> values, double part) {
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(std::ceil(part * static_cast<double>(values.size()))) - 1];
+}
+
+struct Score {
+  double coverage = 0;
+  /// The median width, over that of the narrowest `share ± constant` that holds the truth in 95% of the samples.
+  double width_ratio = 0;
+};
+
+Score score_of(const Photos& lot, const std::vector<Picks>& samples) {
+  const double truth = Estimate::of(lot).share;
+  double held = 0;
+  std::vector<double> errors;
+  std::vector<double> widths;
+  Photos photos(samples.front().size());
+  for (const Picks& picks : samples) {
+    double whole = 0;
+    for (std::size_t i = 0; i < picks.size(); ++i) whole += (photos[i] = lot[picks[i]]).whole;
+    if (whole == 0) continue;
+    const Estimate estimate = Estimate::of(photos);
+    const auto [low, high] = estimate.interval();
+    held += low <= truth && truth <= high;
+    errors.push_back(std::abs(estimate.share - truth));
+    widths.push_back(high - low);
+  }
+  return {held / static_cast<double>(errors.size()), quantile(widths, 0.5) / (2 * quantile(errors, 0.95))};
+}
+
+void check_lot(std::string_view name, const Frames& frames, bool is_whole = false) {
+  const std::vector<Photos> shares = shares_of(frames);
+  for (const bool evenly : {false, true}) {
+    for (const std::size_t photos : {5, 20, 50, 100, 200, 300}) {
+      if (3 * photos > 2 * frames.size()) continue;
+      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
+      double coverage = 1;
+      std::vector<double> ratios;
+      for (const Photos& lot : shares) {
+        const Score score = score_of(lot, samples);
+        coverage = std::min(coverage, score.coverage);
+        ratios.push_back(score.width_ratio);
+      }
+      const double median = quantile(ratios, 0.5);
+      const double worst = quantile(ratios, 1);
+      const auto too_wide = std::ranges::count_if(ratios, [](double ratio) { return ratio > 1.5; });
+      const std::string row =
+          fmt::format("{}, {} {}: coverage {:.1f}%, width ratio {:.2f} (worst {:.2f}); {} of {} shares miss 1.5", name,
+                      photos, evenly ? "evenly" : "at random", 100 * coverage, median, worst, too_wide, ratios.size());
+      MESSAGE(row);
+      CHECK_MESSAGE(coverage >= 0.93, row);
+      if (photos < 100) continue;
+      // The target is 1.5 for every share. Random samples of a whole belt meet it, but for two shares at 100 photos.
+      if (!evenly && is_whole) CHECK_MESSAGE(too_wide <= (photos == 100 ? 2 : 0), row);
+      // Those of its parts miss it more often, and even samples nearly always. These bounds keep that from growing.
+      CHECK_MESSAGE(median <= (evenly ? 4.7 : 1.55), row);
+      CHECK_MESSAGE(worst <= (evenly ? 8 : 2.7), row);
+    }
+  }
+}
+
+/// The videos up to `last_tuned` are those on which the method was designed.
+void check_belt(const std::string& name, const Frames& frames, int last_tuned) {
+  Frames tuning;
+  Frames others;
+  for (const Frame& frame : frames) (frame.video <= last_tuned ? tuning : others).push_back(frame);
+  check_lot(name + ", tuning", tuning);
+  check_lot(name + ", others", others);
+  check_lot(name + ", whole", frames, true);
+}
+
+TEST_CASE("intervals hold ZeroWaste's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {
+  const Frames frames = read_zerowaste();
+  REQUIRE(frames.size() == 1245);
+  check_belt("ZeroWaste", frames, 5);
+}
+
+TEST_CASE("intervals hold the lab belt's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {
+  const Frames frames = read_lab_belt();
+  REQUIRE(frames.size() == 537);
+  check_belt("lab belt", frames, 3);
+}
+
+}  // namespace
+}  // namespace velours::test
