@@ -96,20 +96,17 @@ bool are_bursts(Photos sequence, const std::vector<Photos>& runs) {
   return mostly_paused || (exceeds(pause, run) && novelty(sequence, tenth_of_a_run) < 0.5);
 }
 
-/// The variance of the sum of evenly spaced values. Second differences leave out a trend. They equal first differences
-/// for independent values, and the further they fall short, the more the photos overlap and the less belt goes unseen.
+/// The variance of the sum of evenly spaced values, from their second differences, which leave out a trend.
 double systematic_variance(const Values& values) {
-  double first = 0;
-  double second = 0;
-  // The ends are joined, since the start of the first step is a matter of chance.
+  double squares = 0;
+  // The ends are joined, since it is chance where the first and the last photo fall.
   double before = values[values.size() - 2];
   double middle = values.back();
   for (const double after : values) {
-    first += square(after - middle) / 2;
-    second += square(after - 2 * middle + before) / 6;
+    squares += square(after - 2 * middle + before);
     before = std::exchange(middle, after);
   }
-  return first > 0 ? second * square(second / first) : 0;
+  return squares / 6;
 }
 
 /// How the photos sample the belt, and their residuals `part - share * whole`, whose sum is the estimate's error.

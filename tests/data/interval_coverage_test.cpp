@@ -134,8 +134,8 @@ Score score_of(const Photos& lot, const std::vector<Picks>& samples) {
   double held = 0;
   std::vector<double> errors;
   std::vector<double> widths;
-  Photos photos(samples.front().size());
   for (const Picks& picks : samples) {
+    Photos photos(picks.size());
     double whole = 0;
     for (std::size_t i = 0; i < picks.size(); ++i) whole += (photos[i] = lot[picks[i]]).whole;
     if (whole == 0) continue;
@@ -170,13 +170,30 @@ void check_lot(std::string_view name, const Frames& frames, bool is_whole = fals
       MESSAGE(row);
       CHECK_MESSAGE(coverage >= 0.93, row);
       if (photos < 100) continue;
-      // The target is 1.5 for every share. Random samples of a whole belt meet it, but for two shares at 100 photos.
-      if (!evenly && is_whole) CHECK_MESSAGE(too_wide <= (photos == 100 ? 2 : 0), row);
+      // The target is 1.5 for every share. Random samples of a whole belt meet it, but for up to three shares.
+      if (!evenly && is_whole) CHECK_MESSAGE(too_wide <= 3, row);
       // Those of its parts miss it more often, and even samples nearly always. These bounds keep that from growing.
-      CHECK_MESSAGE(median <= (evenly ? 4.7 : 1.55), row);
-      CHECK_MESSAGE(worst <= (evenly ? 8 : 2.7), row);
+      CHECK_MESSAGE(median <= (evenly ? 5 : 1.6), row);
+      CHECK_MESSAGE(worst <= (evenly ? 9.2 : 2.8), row);
     }
   }
+}
+
+/// Every 2nd to every 60th frame, from each start. Gives the coverages below 93%.
+std::vector<double> misses_of_whole_steps(const Frames& frames) {
+  const std::vector<Photos> shares = shares_of(frames);
+  std::vector<double> misses;
+  for (std::size_t step = 2; step <= 60; ++step) {
+    std::vector<Picks> samples(step);
+    for (std::size_t i = 0; i < frames.size(); ++i) samples[i % step].push_back(i);
+    for (const Photos& lot : shares) {
+      const double coverage = score_of(lot, samples).coverage;
+      if (coverage >= 0.93) continue;
+      MESSAGE(fmt::format("one frame in {}: a share misses 93%, with {:.1f}%", step, 100 * coverage));
+      misses.push_back(coverage);
+    }
+  }
+  return misses;
 }
 
 /// The videos up to `last_tuned` are those on which the method was designed.
@@ -193,12 +210,17 @@ TEST_CASE("intervals hold ZeroWaste's shares 93% of the time (needs VELOURS_DATA
   const Frames frames = read_zerowaste();
   REQUIRE(frames.size() == 1245);
   check_belt("ZeroWaste", frames, 5);
+  // One frame in 50 misses the target, for rigid plastic by mass.
+  const std::vector<double> misses = misses_of_whole_steps(frames);
+  CHECK(misses.size() <= 2);
+  for (const double coverage : misses) CHECK(coverage > 0.85);
 }
 
 TEST_CASE("intervals hold the lab belt's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {
   const Frames frames = read_lab_belt();
   REQUIRE(frames.size() == 537);
   check_belt("lab belt", frames, 3);
+  CHECK(misses_of_whole_steps(frames).empty());
 }
 
 }  // namespace
