@@ -248,6 +248,11 @@ velours_status velours_call_period(const velours_call* call, const char** period
   });
 }
 
+velours_status velours_call_earlier_verdict(const velours_call* call, const char** verdict) {
+  return guarded(
+      [&] { need(verdict, "verdict") = reached(need(call, "call").reach.lot, "`finish`").earlier_verdict.c_str(); });
+}
+
 velours_status velours_call_write_file(velours_call* call, const char* name, const void* data, size_t size) {
   return guarded([&] {
     const auto& folder = need(call, "call").reach.folder;

@@ -55,6 +55,17 @@ velours_status velours_photo_from_device_pixels(const velours_frame* frame, void
   return give_photo(photo, [&] { return borrow_device_photo(frame_of(frame), cuda_stream, info_of(name, unix_ms)); });
 }
 
+velours_status velours_photo_taken(const velours_photo* photo, const int64_t* unix_ms, const char* camera,
+                                   velours_photo** taken) {
+  return give_photo(taken, [&] {
+    const Photo& given = need(photo, "photo").photo;
+    PhotoInfo info = given.info();
+    if (unix_ms != nullptr) info.time = info_of(nullptr, unix_ms).time;
+    if (camera != nullptr) info.camera = camera;
+    return given.with_info(std::move(info));
+  });
+}
+
 velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths) {
   return guarded([&] {
     const auto places = paths(files_or_folders, count, "files_or_folders");
@@ -70,6 +81,10 @@ velours_status velours_find_photos(const char* const* files_or_folders, size_t c
 
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info) {
   return guarded([&] { need(info, "info") = &need(photo, "photo").info; });
+}
+
+velours_status velours_photo_camera(const velours_photo* photo, const char** camera) {
+  return guarded([&] { need(camera, "camera") = need(photo, "photo").photo.info().camera.c_str(); });
 }
 
 velours_status velours_photo_pixels(const velours_photo* photo, velours_frame* frame) {

@@ -38,7 +38,7 @@ extern "C" {
 /* ---- Versions, errors and memory ---- */
 
 /* Rises with each release that adds to this file. */
-enum { VELOURS_API_VERSION = 1 };
+enum { VELOURS_API_VERSION = 2 };
 
 /* The loaded library's VELOURS_API_VERSION, and its release, such as "0.1.0" (static). Any thread. */
 int32_t velours_api_version(void);
@@ -185,11 +185,20 @@ velours_status velours_photo_from_pixels(const velours_frame* frame, const char*
 velours_status velours_photo_from_device_pixels(const velours_frame* frame, void* cuda_stream, const char* name,
                                                 const int64_t* unix_ms, velours_photo** photo);
 
-/* New. The absolute paths of the photos that a job would take, in its order, each followed by a zero byte. */
+/* New. The same photo, with its time and the name of its camera. Either may be NULL, and then stays as it was. The two
+ * photos share their pixels, so those of a frame must stay as they are for this one too. */
+velours_status velours_photo_taken(const velours_photo* photo, const int64_t* unix_ms, const char* camera,
+                                   velours_photo** taken);
+
+/* New. The absolute paths of the photos that a job would take, in the order of their names, each followed by a zero
+ * byte. */
 velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths);
 
 /* Borrowed. */
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info);
+/* Borrowed. The name that the host gave its camera, or empty. In a summary every photo has one, and has its time if
+ * its name or EXIF tells it. */
+velours_status velours_photo_camera(const velours_photo* photo, const char** camera);
 /* Fills your frame with upright RGB pixels in host memory, which are borrowed. */
 velours_status velours_photo_pixels(const velours_photo* photo, velours_frame* frame);
 
@@ -411,6 +420,9 @@ velours_status velours_call_lot(const velours_call* call, const velours_lot** lo
 /* In `finish`, for a watch: the day or lot that has closed (borrowed, and empty otherwise), and whether this is only a
  * refresh, from which nothing is to be sent. */
 velours_status velours_call_period(const velours_call* call, const char** period, int32_t* is_open);
+/* In `finish`, for a watch: if the day or lot had closed before with another verdict, that verdict (borrowed). Empty
+ * otherwise. */
+velours_status velours_call_earlier_verdict(const velours_call* call, const char** verdict);
 /* In a summary: writes a whole file into the session's folder, or nothing if there is none. */
 velours_status velours_call_write_file(velours_call* call, const char* name, const void* data, size_t size);
 

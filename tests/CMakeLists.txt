@@ -56,6 +56,8 @@ foreach(folder core mask conv)
   velours_tests(${folder} velours_${folder})
   velours_sanitized_tests(src/${folder})
 endforeach()
+# AddressSanitizer's fake stack is aligned to 32 bytes, and AVX-512 stores its registers at multiples of 64.
+set_tests_properties(conv_sanitized PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
 velours_tests(data velours_data velours_core velours_mask)

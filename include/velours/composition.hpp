@@ -32,7 +32,7 @@ struct Interval {
 struct Share {
   std::string name;
   std::int64_t count = 0;
-  std::int64_t area = 0;
+  std::int64_t area = 0;  ///< In pixels. The shares go by each photo's part of its frame instead.
   std::optional<double> area_share = {};
   std::optional<double> estimated_mass_share = {};  ///< Only with a grammage per class.
   std::vector<std::string> members = {};            ///< A group's classes, at any depth.
@@ -41,7 +41,7 @@ struct Share {
   std::optional<Interval> mass_interval = {};
 };
 
-/// By area.
+/// By their share of the area.
 VELOURS_API std::vector<Share> largest_first(std::vector<Share> shares);
 
 /// A limit on the share of a class or group.
@@ -62,7 +62,7 @@ struct VELOURS_API Limit {
   [[nodiscard]] std::optional<Interval> interval_of(const Share& share) const;
 };
 
-/// Photos in a row that show the same thing. Only the first counts.
+/// Photos that show the same thing. Only the first counts.
 struct StillStretch {
   std::string first;
   std::string last;
@@ -92,6 +92,24 @@ struct VELOURS_API FlaggedStretch {
   [[nodiscard]] std::string reasons() const;
 };
 
+/// What keeps a lot from passing, whatever its intervals say. docs/verdicts.md explains each.
+enum class Doubt {
+  unseen,    ///< A camera saw too little of the lot's time.
+  assumed,   ///< Nearly all is assumed to be `rest`, and nothing shows that the model sees in such pictures.
+  capped,    ///< The objects that `max_objects` left out could break a limit.
+  departed,  ///< With the finished photos that have since left, a limit would not be met.
+  order,     ///< The order of the photos is unknown, and could change the verdict.
+};
+
+VELOURS_API std::string_view to_string(Doubt doubt);
+
+struct Camera {
+  std::string name;
+  std::size_t photos = 0;
+  double seen = 0;                              ///< The part of the lot's time in which it saw the belt.
+  std::map<std::string, double> measures = {};  ///< The median of each. Slices have none.
+};
+
 struct Series;
 
 struct VELOURS_API Composition {
@@ -112,7 +130,12 @@ struct VELOURS_API Composition {
   std::vector<StillStretch> stills;
   std::vector<FlaggedStretch> flagged;
   std::map<std::string, double> measures;  ///< The median of each, over the lot.
-  bool from_video = false;  ///< Counts are then of sightings: an object counts in each frame that shows it.
+  std::vector<Camera> cameras;
+  std::vector<Doubt> doubts;
+  std::size_t copies = 0;              ///< Photos that the lot has under another name too.
+  std::size_t departed_photos = 0;     ///< Finished photos that have left the job's folders, and do not count.
+  std::size_t wrong_clock_photos = 0;  ///< Photos that go by when they reached a watch.
+  bool from_video = false;             ///< Counts are then of sightings: an object counts in each frame that shows it.
   /// The figures of each photo, for later summaries. A job does not store them with the lot's.
   std::shared_ptr<const Series> series;
 
@@ -122,9 +145,13 @@ struct VELOURS_API Composition {
   [[nodiscard]] const Limit* limit(std::string_view name) const;
   /// What a share's `count` counts: "object" or "sighting".
   [[nodiscard]] std::string_view counted_thing() const { return from_video ? "sighting" : "object"; }
-  /// Those that were done, less the repeats of still stretches.
+  /// Those that were done, less the copies and the repeats of still stretches.
   [[nodiscard]] std::size_t counted_photos() const;
+  [[nodiscard]] std::size_t repeated_photos() const;
   [[nodiscard]] std::size_t flagged_photos() const;
+  /// The camera that saw the least of the lot's time. Null without any.
+  [[nodiscard]] const Camera* least_seeing_camera() const;
+  [[nodiscard]] bool has(Doubt doubt) const;
   /// Sentences that give the reasons for the verdict, and what else a reader should know of the figures.
   [[nodiscard]] std::vector<std::string> remarks() const;
 };

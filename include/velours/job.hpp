@@ -60,8 +60,8 @@ struct JobStatus {
   std::size_t total = 0;
   Lot lot;
   std::vector<PhotoWarning> warnings;
-  std::size_t unlisted = 0;  ///< Photos that earlier runs did and this one was not given. They do not count.
-  Usage usage;               ///< Over all runs.
+  std::size_t unlisted = 0;              ///< Photos that earlier runs did and this one was not given, under any name.
+  Usage usage;                           ///< Over all runs.
   std::vector<MemoryMove> memory_moves;  ///< Over all runs: the latest 1,000.
   Results summaries;                     ///< Empty until the job is finished.
   std::vector<std::string> files;        ///< What the steps wrote straight into the folder.

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstdint>
-#include <string>
 
 namespace velours {
 
@@ -20,7 +19,6 @@ struct Look {
   };
 
   std::array<Cell, cell_count> cells = {};
-  std::string camera_time = {};  ///< As Photo::camera_time.
 };
 
 }  // namespace velours

@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "velours/capture.hpp"
+
 namespace velours {
 
 struct FailedPhoto {
@@ -21,6 +23,10 @@ struct Lot {
   std::string period = {};
   /// More photos will come, and the summaries be made again, so nothing is to be sent. Only a summary is told.
   bool is_open = false;
+  /// If the period had closed before with another verdict: that verdict. Only a summary is told.
+  std::string earlier_verdict = {};
+  /// When material ran, by the plant's lots or shifts. Empty if they do not say. Only a summary is told.
+  std::vector<TimeSpan> working_hours = {};
 };
 
 }  // namespace velours

@@ -1,22 +1,24 @@
 #pragma once
 
-#include <chrono>
 #include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "velours/capture.hpp"
 #include "velours/image.hpp"
 
 namespace velours {
 
-using Time = std::chrono::sys_time<std::chrono::milliseconds>;
-
+/// A host may give the time and the camera. For summaries, a session fills in those that it did not: docs/time.md.
 struct PhotoInfo {
   std::string name;                 ///< What results and reports call the photo.
   std::filesystem::path file = {};  ///< Empty if it did not come from one.
   std::optional<Time> time = {};
+  std::string camera = {};
+  bool camera_is_guessed = false;  ///< From the folder, EXIF and size, as nothing named it.
+  TimeDoubt time_doubt = TimeDoubt::none;
 };
 
 enum class PixelFormat { rgb, bgr, rgba, bgra, gray };
@@ -40,10 +42,12 @@ class VELOURS_API Photo {
   };
 
   struct Loaded {
-    Loaded(Image pixels = {}, std::string time = {}) : image(std::move(pixels)), camera_time(std::move(time)) {}
+    Loaded(Image pixels = {}, std::string time = {}, std::string model = {})
+        : image(std::move(pixels)), camera_time(std::move(time)), camera_model(std::move(model)) {}
 
     Image image;
     std::string camera_time;
+    std::string camera_model;
   };
 
   Photo(PhotoInfo info, std::function<Loaded()> load, std::optional<Borrowed> borrowed = std::nullopt);
@@ -55,6 +59,8 @@ class VELOURS_API Photo {
   [[nodiscard]] const Image& pixels() const;
   /// EXIF's DateTimeOriginal, such as "2008-05-30 15:56:01", with its offset if it has one. Empty without.
   [[nodiscard]] std::string camera_time() const;
+  /// EXIF's make, model and serial number, as far as it has them.
+  [[nodiscard]] std::string camera_model() const;
   /// The host's frame, if the photo is one.
   [[nodiscard]] const std::optional<Borrowed>& borrowed() const;
 

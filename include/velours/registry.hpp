@@ -7,6 +7,18 @@
 
 namespace velours {
 
+class Pipeline;
+
+/// Reads the times and cameras of one lot's photos, by the pipeline's zone and name patterns.
+class VELOURS_API PhotoLocator {
+ public:
+  virtual ~PhotoLocator() = default;
+  /// Fills in the time and the camera, if the photo lacks them and its name or EXIF tells.
+  virtual void locate(PhotoInfo& photo, const Capture& capture) = 0;
+  /// For Lot::working_hours. `photos` is from the first to the last, and `is_period` says that the day or lot is over.
+  [[nodiscard]] virtual std::vector<TimeSpan> working_hours(TimeSpan photos, bool is_period) = 0;
+};
+
 /// The step and data types that a pipeline may use.
 class VELOURS_API Registry {
  public:
@@ -32,6 +44,9 @@ class VELOURS_API Registry {
   };
   /// How the check gets a local copy of a file that a parameter names by URL. It throws Error if it cannot.
   std::function<FetchedFile(const std::string& url)> fetch_file;
+
+  /// Gives each lot its locator. Without one, photos have only the times that their host gave.
+  std::function<std::unique_ptr<PhotoLocator>(const Pipeline&)> new_locator;
 
  private:
   std::map<std::string, DataType> data_types_;

@@ -25,6 +25,8 @@ struct TimeSlice {
   std::optional<Edge> start = {};  ///< Periods and gaps have both. The end is not part of the slice.
   std::optional<Edge> end = {};
   double longest_pause_seconds = 0;  ///< Without a photo, between the edges.
+  bool is_cut_by_the_job =
+      false;  ///< The photos begin or end in it, and it is no shift or lot that the plant declared.
   Composition composition = {};
 };
 

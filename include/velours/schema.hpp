@@ -20,6 +20,7 @@ struct VELOURS_API Shape {
   double max = unbounded;
   std::vector<std::string> names = {};  ///< A text's choices, or a record's fields.
   std::vector<Shape> parts = {};        ///< The shape of items, of each field, or of each alternative.
+  double unit_needed_from = unbounded;  ///< A fraction of at least this must be written with its `%`.
 
   static Shape flag() { return {.kind = Kind::flag}; }
   static Shape integer(int min, int max = std::numeric_limits<int>::max()) {
@@ -28,6 +29,8 @@ struct VELOURS_API Shape {
   static Shape number(double min = -unbounded, double max = unbounded) { return {Kind::number, min, max}; }
   /// From 0 to 1; `2.5%` is read as 0.025.
   static Shape fraction() { return {Kind::fraction, 0, 1}; }
+  /// The same, but a bare 0.5 is refused, as it may be meant for 0.5%.
+  static Shape small_fraction() { return {.kind = Kind::fraction, .min = 0, .max = 1, .unit_needed_from = 0.1}; }
   static Shape text() { return {}; }
   static Shape choice(std::vector<std::string> names) { return {.names = std::move(names)}; }
   /// One of the classes that reach the step through its first input that has any.

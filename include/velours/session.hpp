@@ -27,12 +27,14 @@ struct SessionOptions {
   std::function<bool()> cancelled = {};
 };
 
-/// For a lot that is not an ordinary one. The last two are passed on in the Lot that summaries get.
+/// For a lot that is not an ordinary one. What a Lot has too is passed on to the summaries.
 struct LotOptions {
   OutputFolder* folder = nullptr;  ///< In place of the session's. It must outlive the lot.
   /// A period is a part of a larger lot, so summaries that give nothing but files, such as crops, are left out.
   std::string period = {};
   bool is_open = false;
+  std::string earlier_verdict = {};
+  bool writes_files = true;  ///< If not, the lot is as in a session without a folder.
 };
 
 /// How the latest photo was fitted into the session's device.
@@ -78,12 +80,19 @@ class VELOURS_API Session {
   /// Adds what `process` once returned to the summaries, without running the per-photo steps.
   void replay(const Photo& photo, const Results& results);
 
+  /// The same for a finished photo that has left the lot's folders. It does not count, but it can keep the lot from
+  /// passing. Such photos come after all the others.
+  void replay_departed(const Photo& photo, const Results& results);
+
   /// Counts a photo that never got as far as `process`.
   void add_failure(FailedPhoto photo);
 
   /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot. A mail that could not be
   /// sent is in the results' `undelivered`.
   Results finish();
+
+  /// Hands an alert to the summaries that reach people, such as a mail. False if one could not deliver it.
+  bool alert(const Alert& alert, OutputFolder& folder);
 
   /// Forgets the lot, and begins another.
   void begin_lot(const LotOptions& options = {});

@@ -96,14 +96,26 @@ class VELOURS_API PhotoStep : public Body {
   virtual bool leave_gpu() { return false; }
 };
 
-/// A fresh copy serves each lot.
+/// Something that people should hear of at once, such as a camera that has fallen silent.
+struct Alert {
+  std::string id;  ///< The same for each attempt to deliver it, and fit for a file's name.
+  std::string subject;
+  std::string text;
+};
+
+/// A fresh copy serves each lot, and each alert.
 class VELOURS_API Summary : public Body {
  public:
   /// `folder` outlives the summary, and is null in a session that has none.
   virtual void begin(OutputFolder* /*folder*/) {}
+  /// A job gives the photos in the order of their times, and the undated ones last.
   virtual void add(const Inputs& inputs) = 0;
+  /// After those, each finished photo that has since left the job's folders. It is no part of the lot's figures.
+  virtual void add_departed(const Inputs& /*inputs*/) {}
   /// Sets every output.
   virtual void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) = 0;
+  /// For a summary that reaches people. It is called alone, without `begin`, and sets no output.
+  virtual void alert(const Alert& /*alert*/, OutputFolder& /*folder*/, Outputs& /*outputs*/) {}
 };
 
 using BodyFactory = std::function<std::unique_ptr<Body>()>;

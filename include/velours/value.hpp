@@ -9,6 +9,7 @@
 #include <typeinfo>
 #include <vector>
 
+#include "velours/capture.hpp"
 #include "velours/error.hpp"
 #include "velours/look.hpp"
 
@@ -58,6 +59,8 @@ struct Traits {
   bool boxes_only = false;
   /// Each tile has its own instances, so that an object may be several. Only a step that glues them may read them.
   bool in_tiles = false;
+  /// The brightness, contrast and sharpness of pictures in which the model is known to see, if its card says.
+  std::map<std::string, double> known_pictures = {};
 };
 
 struct Inputs;
@@ -94,6 +97,7 @@ struct VELOURS_API Results {
   /// Those of the warnings that say what a summary could not deliver, such as a mail. The results are whole.
   std::vector<std::string> undelivered = {};
   std::shared_ptr<const Look> look = {};  ///< Of the photo, if a summary reads it.
+  Capture capture = {};                   ///< Of the photo.
 
   /// `name` is STEP.OUTPUT, or STEP if it has one output. Throws Error if there is no such result.
   [[nodiscard]] const Value& at(std::string_view name) const;

@@ -22,18 +22,24 @@ bool suits_tiles(const Convolution& layer, Size output) {
 
 void work(const Share& share) {
 #if defined(__x86_64__)
-  return panel_width() == 32 ? work_with_avx512(share) : work_with_avx2(share);
+  return share.layer.panel_width == 32 ? work_with_avx512(share) : work_with_avx2(share);
 #endif
 }
 
 }  // namespace
 
-int panel_width() {
+std::vector<int> panel_widths() {
+  std::vector<int> widths;
 #if defined(__x86_64__)
-  if (__builtin_cpu_supports("avx512f")) return 32;
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return 16;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) widths.push_back(16);
+  if (__builtin_cpu_supports("avx512f")) widths.push_back(32);
 #endif
-  return 0;
+  return widths;
+}
+
+int panel_width() {
+  const std::vector<int> widths = panel_widths();
+  return widths.empty() ? 0 : widths.back();
 }
 
 float* scratch(std::size_t floats) {
@@ -63,7 +69,7 @@ void convolve(const Convolution& layer, const Operands& operands, Threads thread
   const std::int64_t fitting = layer.is_matrix() ? items : scratch_bytes * 2 / 3 / (floats_per_item * strip_rows * 4);
   const std::int64_t most_strips = std::clamp<std::int64_t>(fitting, 1, in_tiles ? 8 : 24);
   const std::int64_t strips = divided_up(items, strip_rows);
-  const std::int64_t panels = divided_up(layer.outputs, panel_width());
+  const std::int64_t panels = divided_up(layer.outputs, layer.panel_width);
   const std::int64_t fewest = divided_up(strips, most_strips);
   const std::int64_t groups = std::min(panels, divided_up(threads.count, fewest));
   const std::int64_t blocks = groups > 1 ? fewest : std::min(strips, divided_up(fewest, threads.count) * threads.count);

@@ -3,12 +3,17 @@
 
 #include <cstdint>
 #include <functional>
+#include <vector>
 
 #include "velours/geometry.hpp"
 
 namespace velours::conv {
 
-/// How many output channels this processor's kernels make at once. 0 if there are no kernels for it.
+/// How many output channels the kernels of each instruction set that this processor has make at once. The widest is
+/// last.
+std::vector<int> panel_widths();
+
+/// The widest. 0 if there are no kernels for this processor.
 int panel_width();
 
 /// What each thread keeps between calls, unless a layer has thousands of channels.
@@ -26,6 +31,7 @@ struct Convolution {
   Size stride = {1, 1};
   Size padding = {};
   bool relu = false;
+  int panel_width = conv::panel_width();  ///< One of `panel_widths`. It chooses the kernels.
 
   /// Its input is then the left side of a product as it lies.
   [[nodiscard]] bool is_matrix() const { return kernel == Size{1, 1} && stride == Size{1, 1} && padding == Size{}; }

@@ -33,6 +33,8 @@ const Image& Photo::pixels() const { return loaded().image; }
 
 std::string Photo::camera_time() const { return borrowed() ? "" : loaded().camera_time; }
 
+std::string Photo::camera_model() const { return borrowed() ? "" : loaded().camera_model; }
+
 const Photo::Loaded& Photo::loaded() const {
   const std::scoped_lock lock(pixels_->mutex);
   if (!pixels_->loaded) pixels_->loaded = pixels_->load();

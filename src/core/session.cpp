@@ -8,6 +8,7 @@
 #include <set>
 #include <utility>
 
+#include "core/guess_camera.hpp"
 #include "core/lost_model.hpp"
 #include "core/memory_keeper.hpp"
 #include "core/stopwatch.hpp"
@@ -100,6 +101,8 @@ void blaming(const std::string& prefix, const auto& work) {
   }
 }
 
+Capture capture_of(const Photo& photo) { return {photo.size(), photo.camera_time(), photo.camera_model()}; }
+
 template <class B>
 struct Working {
   const CheckedStep* step;
@@ -143,6 +146,7 @@ class Session::State {
     Inputs none;
     blaming<PhotoError>("", [&] { keeper.run(nullptr, none, [&] { std::ignore = photo.size(); }); });
     Results results;
+    results.capture = capture_of(photo);
     for (auto& worker : keeper.workers) {
       timed<PhotoError>(*worker.step, [&] {
         Inputs inputs = gather(*worker.step, results, &photo);
@@ -165,29 +169,54 @@ class Session::State {
     return nullptr;
   }
 
+  enum class Arrival { processed, replayed, departed };
+
   /// A summary that fails has half a photo in it, so it leaves the lot. The others get the photo all the same.
-  void add(const Photo& photo, const Results& results, bool replayed) {
+  void add(const Photo& given, const Results& results, Arrival arrival) {
     OpenLot& open = open_lot();
     std::shared_ptr<const Look> look = results.look;
+    Capture capture = results.capture;
+    if (!look && arrival == Arrival::departed) look = std::make_shared<Look>();
+    try {
+      // The summary that reads a look may be newer than the stored results.
+      if (!look) blaming<Error>("", [&] { look = look_of(given, nullptr); });
+      if (look && !results.look && arrival != Arrival::departed) capture = capture_of(given);
+    } catch (const Error& error) {
+      add_failure({given.name(), error.what()});
+      throw;
+    }
+    const Photo photo = given.with_info(open.locate(given.info(), capture));
+
     std::exception_ptr first_failure;
     for (auto& working : open.summaries) {
       if (!working.body) continue;
       try {
         timed<Error>(*working.step, [&] {
           Inputs inputs = gather(*working.step, results, &photo);
-          inputs.replayed = replayed;
-          // The summary may be newer than the stored results.
-          if (!look && working.step->type->measure_look != nullptr) look = look_of(photo, nullptr);
+          inputs.replayed = arrival != Arrival::processed;
           inputs.look = look.get();
-          working.body->add(inputs);
+          arrival == Arrival::departed ? working.body->add_departed(inputs) : working.body->add(inputs);
         });
       } catch (const Error&) {
         working.body.reset();
         if (!first_failure) first_failure = std::current_exception();
       }
     }
-    ++open.lot.done;
+    if (arrival != Arrival::departed) open.count(photo.info());
     if (first_failure) std::rethrow_exception(first_failure);
+  }
+
+  bool alert(const Alert& alert, OutputFolder& place) {
+    bool is_delivered = true;
+    for (const CheckedStep* step : summaries_) {
+      Outputs outputs;
+      blaming<Error>(step->name + ": ", [&] { Working<Summary>(*step).body->alert(alert, place, outputs); });
+      for (const auto* lines : {&outputs.warnings, &outputs.undelivered}) {
+        for (const std::string& line : *lines) log(LogLevel::warning, {}, step->name + ": " + line);
+      }
+      is_delivered &= outputs.undelivered.empty();
+    }
+    return is_delivered;
   }
 
   Results process(const Photo& given, std::span<const Photo> upcoming) {
@@ -201,7 +230,7 @@ class Session::State {
       add_failure({photo.name(), error.what()});
       throw;
     }
-    add(photo, results, false);
+    add(photo, results, Arrival::processed);
     for (const std::string& warning : results.warnings) log(LogLevel::warning, photo.name(), warning);
     log(LogLevel::debug, photo.name(), "done");
     return results;
@@ -228,8 +257,11 @@ class Session::State {
   }
 
   Results finish() {
-    const OpenLot ending = std::move(open_lot());
+    OpenLot ending = std::move(open_lot());
     open_.reset();
+    if (ending.locator && ending.span) {
+      ending.lot.working_hours = ending.locator->working_hours(*ending.span, !ending.lot.period.empty());
+    }
     Results results;
     for (const auto& working : ending.summaries) {
       if (!working.body || !has_inputs(*working.step, results)) {
@@ -250,9 +282,13 @@ class Session::State {
 
   void begin_lot(const LotOptions& options) {
     open_.reset();
-    OpenLot fresh{.lot = {.failed = {}, .period = options.period, .is_open = options.is_open}};
-    OutputFolder* place = options.folder != nullptr ? options.folder : folder.get();
-    for (const CheckedStep* step : summaries_) {
+    OpenLot fresh{.lot = {.failed = {},
+                          .period = options.period,
+                          .is_open = options.is_open,
+                          .earlier_verdict = options.earlier_verdict}};
+    if (const auto& new_locator = pipeline.registry().new_locator) fresh.locator = new_locator(pipeline);
+    OutputFolder* place = !options.writes_files ? nullptr : options.folder != nullptr ? options.folder : folder.get();
+    for (const CheckedStep* step : options.writes_files ? summaries_ : summaries_of(pipeline, false)) {
       const Schema& schema = step->type->schema;
       if (!options.period.empty() && schema.only_writes_files && schema.outputs.empty()) continue;
       timed<Error>(*step, [&] { fresh.summaries.emplace_back(*step).body->begin(place); });
@@ -275,6 +311,21 @@ class Session::State {
   struct OpenLot {
     Lot lot;
     std::vector<Working<Summary>> summaries = {};
+    std::unique_ptr<PhotoLocator> locator = {};
+    std::optional<TimeSpan> span = {};  // from the first photo to the last
+
+    [[nodiscard]] PhotoInfo locate(PhotoInfo photo, const Capture& capture) const {
+      if (locator) locator->locate(photo, capture);
+      guess_camera(photo, capture);
+      return photo;
+    }
+
+    void count(const PhotoInfo& photo) {
+      ++lot.done;
+      if (!photo.time) return;
+      const TimeSpan before = span.value_or(TimeSpan{*photo.time, *photo.time});
+      span = {std::min(before.start, *photo.time), std::max(before.end, *photo.time)};
+    }
   };
 
   OpenLot& open_lot() {
@@ -303,7 +354,15 @@ Results Session::process(const Photo& photo, std::span<const Photo> upcoming) {
   return state_->process(photo, upcoming);
 }
 
-void Session::replay(const Photo& photo, const Results& results) { state_->add(state_->named(photo), results, true); }
+void Session::replay(const Photo& photo, const Results& results) {
+  state_->add(state_->named(photo), results, State::Arrival::replayed);
+}
+
+void Session::replay_departed(const Photo& photo, const Results& results) {
+  state_->add(photo, results, State::Arrival::departed);
+}
+
+bool Session::alert(const Alert& alert, OutputFolder& folder) { return state_->alert(alert, folder); }
 
 void Session::add_failure(FailedPhoto photo) { state_->add_failure(std::move(photo)); }
 

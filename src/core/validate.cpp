@@ -110,6 +110,11 @@ Setting Validator::number(const std::string& path, const Setting& written, const
   if (is_fraction && !is_percent && *parsed > 1 && *parsed <= 100) {
     return mismatch(path, written, shape, fmt::format("for a percentage, write {}%", text));
   }
+  if (!is_percent && *parsed >= shape.unit_needed_from && *parsed <= shape.max) {
+    return reject(path, written.where(),
+                  fmt::format("{0} may mean {0}% or {1:.10g}%; write the one that you mean, with its % sign", text,
+                              100 * *parsed));
+  }
   const bool fractional = shape.kind == Shape::Kind::integer && *parsed != std::floor(*parsed);
   if (fractional || *parsed < shape.min || *parsed > shape.max) return mismatch(path, written, shape);
   return Setting(*parsed).at(written.where());

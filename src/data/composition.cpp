@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -50,10 +51,33 @@ std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repea
                      repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats));
 }
 
+std::string remark_on(Doubt doubt, const Composition& lot) {
+  switch (doubt) {
+    case Doubt::unseen:
+      return fmt::format(
+          "{} saw the belt for only {} of the time. For the rest it was silent, blank or flagged, or its picture stood "
+          "still.",
+          lot.cameras.size() == 1 ? "The camera" : "The camera " + in_quotes(lot.least_seeing_camera()->name),
+          percent(lot.least_seeing_camera()->seen));
+    case Doubt::assumed:
+      return "Hardly anything was found, which a model that cannot see in these pictures would also give. Check some "
+             "photos by eye, then name such a day's JSON file as good_day.";
+    case Doubt::capped:
+      return "The objects that were left out of capped photos could break a limit. Raise max_objects.";
+    case Doubt::departed:
+      return "With the photos that have left, the lot would not pass. Put them back; or, if they are another lot's, "
+             "use a new job folder.";
+    case Doubt::order:
+      break;
+  }
+  return "The verdict depends on the order of the photos, which neither their times nor their names tell. Supply "
+         "times, in EXIF or by a time_split's name_pattern, or number the files in order.";
+}
+
 }  // namespace
 
 std::vector<Share> largest_first(std::vector<Share> shares) {
-  std::ranges::stable_sort(shares, std::greater(), &Share::area);
+  std::ranges::stable_sort(shares, std::greater(), &Share::area_share);
   return shares;
 }
 
@@ -69,6 +93,11 @@ std::string_view to_string(Verdict verdict) {
       break;
   }
   return "none";
+}
+
+std::string_view to_string(Doubt doubt) {
+  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order"};
+  return names.at(static_cast<std::size_t>(doubt));
 }
 
 std::string to_string(const Limit& limit) { return bounds_text(limit) + (limit.by_mass ? " by mass" : ""); }
@@ -124,11 +153,19 @@ const Limit* Composition::limit(std::string_view name) const {
   return found == limits.end() ? nullptr : &*found;
 }
 
-std::size_t Composition::counted_photos() const {
-  std::size_t photos = lot.done;
-  for (const StillStretch& still : stills) photos -= still.repeats;
+std::size_t Composition::counted_photos() const { return lot.done - copies - repeated_photos(); }
+
+std::size_t Composition::repeated_photos() const {
+  std::size_t photos = 0;
+  for (const StillStretch& still : stills) photos += still.repeats;
   return photos;
 }
+
+const Camera* Composition::least_seeing_camera() const {
+  return cameras.empty() ? nullptr : &*std::ranges::min_element(cameras, {}, &Camera::seen);
+}
+
+bool Composition::has(Doubt doubt) const { return std::ranges::count(doubts, doubt) > 0; }
 
 std::size_t Composition::flagged_photos() const {
   std::size_t photos = 0;
@@ -141,6 +178,7 @@ std::vector<std::string> Composition::remarks() const {
   for (const Limit& set : limits) {
     if (std::string remark = remark_on(set, share(set.name)); !remark.empty()) sentences.push_back(std::move(remark));
   }
+  for (const Doubt doubt : doubts) sentences.push_back(remark_on(doubt, *this));
   if (!flagged.empty()) {
     const FlaggedStretch& longest = *std::ranges::max_element(flagged, {}, &FlaggedStretch::photos);
     sentences.push_back(
@@ -148,7 +186,13 @@ std::vector<std::string> Composition::remarks() const {
                     flagged_photos() == 1 ? "1 photo is" : fmt::format("{} photos are", flagged_photos()),
                     flagged.size() > 1 ? "most " : "", longest.first, longest.last, longest.reasons()));
   }
-  if (!stills.empty()) sentences.push_back(remark_on(stills, lot.done - counted_photos()));
+  if (!stills.empty()) sentences.push_back(remark_on(stills, repeated_photos()));
+  const auto add_count = [&](std::size_t photos, std::string_view what) {
+    if (photos > 0) sentences.push_back(fmt::format("{}: {}.", what, counted(photos, "photo")));
+  };
+  add_count(copies, "Left out as copies of others");
+  add_count(departed_photos, "Done earlier, but no longer in the folders and so not counted");
+  add_count(wrong_clock_photos, "A camera's clock is wrong, and should be set. Dated by their arrival instead");
   if (!lot.failed.empty()) {
     sentences.push_back(fmt::format("{} of {} failed, so the figures cover only part of the lot.", lot.failed.size(),
                                     counted(lot.done + lot.failed.size(), "photo")));
@@ -165,8 +209,11 @@ std::vector<std::string> Composition::remarks() const {
   if (from_video)
     sentences.emplace_back("Counts are of sightings: an object counts in each frame of a video that shows it.");
   if (assumed_area > 0) {
-    sentences.push_back(fmt::format("{} of the area is assumed to be {}, because no object covers it.",
-                                    percent(static_cast<double>(assumed_area) / static_cast<double>(area)), rest));
+    const Share& all = share(rest);
+    const double assumed =
+        all.area_share.value_or(0) * static_cast<double>(assumed_area) / static_cast<double>(all.area);
+    sentences.push_back(
+        fmt::format("{} of the area is assumed to be {}, because no object covers it.", percent(assumed), rest));
   }
   return sentences;
 }

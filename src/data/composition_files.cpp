@@ -57,11 +57,37 @@ Json photos_json(const Composition& composition) {
   }
   return {{"done", composition.lot.done},
           {"counted", composition.counted_photos()},
+          {"copies", composition.copies},
+          {"departed", composition.departed_photos},
+          {"wrong_clock", composition.wrong_clock_photos},
           {"failed", composition.lot.failed.size()},
           {"empty", composition.empty_photos},
           {"capped", composition.capped_photos},
           {"stills", stills},
           {"flagged", flagged}};
+}
+
+Json cameras_json(const std::vector<Camera>& cameras) {
+  Json json = Json::object();
+  for (const auto& [name, photos, seen, measures] : cameras) {
+    json[name] = {{"photos", photos}, {"seen", seen}};
+    if (!measures.empty()) json[name]["measures"] = measures;
+  }
+  return json;
+}
+
+/// The `measures` of a lot or of a camera.
+Measures measures_in(const nlohmann::json& json) {
+  Measures measures;
+  for (std::size_t i = 0; i < measures.size(); ++i) {
+    const bool is_there = json.contains("measures") && json["measures"].contains(measure_names[i]);
+    const nlohmann::json* value = is_there ? &json["measures"][measure_names[i]] : nullptr;
+    if (value != nullptr && !(value->is_number() && *value >= 0 && *value <= 255)) {
+      throw Error(fmt::format("its {} is not a number from 0 to 255", measure_names[i]));
+    }
+    measures[i] = value != nullptr ? value->get<float>() : NAN;
+  }
+  return measures;
 }
 
 std::string interval_cells(std::optional<Interval> interval) {
@@ -78,6 +104,11 @@ Json composition_as_json(const Composition& composition) {
       {"limits", limits_json(composition.limits)},        {"area", composition.area},
       {"rest", composition.rest.empty() ? Json() : rest}, {"photos", photos_json(composition)},
   };
+  json["doubts"] = Json::array();
+  for (const Doubt doubt : composition.doubts) json["doubts"].push_back(to_string(doubt));
+  const Camera* least_seeing = composition.least_seeing_camera();
+  json["seen"] = least_seeing != nullptr ? Json(least_seeing->seen) : Json();
+  json["cameras"] = cameras_json(composition.cameras);
   if (!composition.measures.empty()) {
     json["measures"] = composition.measures;
     json["intervals"] = Composition::about_intervals;
@@ -113,37 +144,36 @@ void write_photo_rows(const Series& series, OutputFolder::File& file) {
   std::string header = "photo,repeat,flagged";
   for (const char* measure : measure_names) header += fmt::format(",{}", measure);
   for (const std::string& name : series.rules.classes) header += "," + text_cell("area of " + name);
-  file.append(header + "\r\n");
+  file.append(header + ",camera,unix_ms\r\n");
 
   for (const Sample& sample : series.samples) {
+    if (sample.departed) continue;
     std::string row =
-        fmt::format("{},{:d},{:d}", text_cell(sample.name), sample.repeats, sample.flag != Sample::unflagged);
+        fmt::format("{},{:d},{:d}", text_cell(sample.name), !sample.counts(), sample.flag != Sample::unflagged);
     for (const float value : sample.measures) row += "," + number_cell(std::optional(value));
     std::vector<std::int64_t> areas(series.rules.classes.size());
     for (const Amount& amount : sample.amounts) areas[amount.class_index] = amount.area;
     for (const std::int64_t area : areas) row += fmt::format(",{}", area);
-    file.append(row + "\r\n");
+    const auto unix_ms = sample.time ? std::optional(sample.time->time_since_epoch().count()) : std::nullopt;
+    file.append(fmt::format("{},{},{}\r\n", row, sample.is_copy ? "" : text_cell(series.cameras[sample.camera].name),
+                            number_cell(unix_ms)));
   }
   file.commit();
 }
 
-Measures read_measures(const std::filesystem::path& file) {
+GoodDay read_good_day(const std::filesystem::path& file) {
   constexpr std::size_t max_bytes = std::size_t{64} << 20U;
   const auto json = nlohmann::json::parse(as_text(read_file(file, max_bytes)), nullptr, /*allow_exceptions=*/false);
   if (json.is_discarded()) throw Error("it is not JSON; copy the file that a composition step wrote, as it is");
-  Measures measures;
-  for (std::size_t i = 0; i < measures.size(); ++i) {
-    const bool is_there = json.contains("measures") && json["measures"].contains(measure_names[i]);
-    const nlohmann::json* value = is_there ? &json["measures"][measure_names[i]] : nullptr;
-    if (value != nullptr && !(value->is_number() && *value >= 0 && *value <= 255)) {
-      throw Error(fmt::format("its {} is not a number from 0 to 255", measure_names[i]));
-    }
-    measures[i] = value != nullptr ? value->get<float>() : NAN;
-  }
-  if (std::ranges::all_of(measures, [](float value) { return std::isnan(value); })) {
+  GoodDay day{measures_in(json)};
+  if (std::ranges::all_of(day.lot, [](float value) { return std::isnan(value); })) {
     throw Error("it has no `measures`; use the JSON file that a composition step wrote on a good day");
   }
-  return measures;
+  if (!json.contains("cameras")) return day;
+  for (const auto& [name, camera] : json["cameras"].items()) {
+    if (camera.contains("measures")) day.cameras[name] = measures_in(camera);
+  }
+  return day;
 }
 
 }  // namespace velours

@@ -25,6 +25,6 @@ std::string composition_rows(const Composition& composition, std::string_view pr
 void write_photo_rows(const Series& series, OutputFolder::File& file);
 
 /// The `measures` in a composition's JSON file. Throws Error if it has none.
-Measures read_measures(const std::filesystem::path& file);
+GoodDay read_good_day(const std::filesystem::path& file);
 
 }  // namespace velours

@@ -42,8 +42,10 @@ VELOURS_STORED_FIELDS(Limit, name, min, max, verdict, by_mass, photos_to_settle,
 VELOURS_STORED_FIELDS(StillStretch, first, last, repeats)
 VELOURS_STORED_FIELDS(Departure, measure, value, usual, from_good_day)
 VELOURS_STORED_FIELDS(FlaggedStretch, first, last, photos, departures)
+VELOURS_STORED_FIELDS(Camera, name, photos, seen, measures)
 VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,
-                      capped_photos, stills, flagged, measures, from_video)
+                      capped_photos, stills, flagged, measures, from_video, cameras, doubts, copies, departed_photos,
+                      wrong_clock_photos)
 
 namespace {
 

@@ -10,10 +10,15 @@ namespace velours {
 /// Coverage and score are those of the objects of `classes`.
 Measures measures_of(const Look& look, const Instances& instances, const Names& classes);
 
-/// The medians over the photos that count.
-Measures usual_measures(const Series& series);
+Extremes extremes_of(const Look& look);
 
-/// Fills in the series' departures and its photos' flags.
+/// The medians over the photos that count.
+Measures usual_measures(const Samples& photos);
+
+/// Fills in the series' departures, its photos' flags, and each camera's usual measures.
 void flag_departures(Series& series);
+
+/// Whether a good day or the model's card shows that the model sees in pictures such as each camera's.
+bool is_vouched_for(const Series& series);
 
 }  // namespace velours

@@ -217,7 +217,7 @@ double wilson(double share, double draws, double z) {
 
 }  // namespace
 
-Estimate Estimate::of(std::span<const Observation> photos) {
+Estimate Estimate::of(std::span<const Observation> photos, double heaviness) {
   Observation sum;
   double filled_photos = 0;
   for (const Observation& photo : photos) {
@@ -229,7 +229,8 @@ Estimate Estimate::of(std::span<const Observation> photos) {
   const Design design(photos, share);
   const double sightings = 1 + design.repeated() / sum.whole;
   // Under `rest` there may be no objects to tell their size.
-  const double usual_object = sightings * std::max(sum.whole_squares / sum.whole, 0.05 * sum.whole / filled_photos);
+  const double usual_object =
+      heaviness * sightings * std::max(sum.whole_squares / sum.whole, 0.05 * sum.whole / filled_photos);
   if (share <= 0 || share >= 1) return {share, sum.whole / usual_object, design.units()};
 
   // Photos that happen to agree do not make their objects any less a matter of chance. Objects that cannot lie on one

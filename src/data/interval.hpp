@@ -30,7 +30,8 @@ struct Estimate {
   double independent_photos = 0;  ///< From which the draws are known.
 
   /// From photos sorted by camera, then by position. At least one has material. Takes linear time.
-  static Estimate of(std::span<const Observation> photos);
+  /// `heaviness` is how many times an object of the part would outweigh a usual one of its size.
+  static Estimate of(std::span<const Observation> photos, double heaviness = 1);
 
   /// With `times` as many photos like these.
   [[nodiscard]] Interval interval(double times = 1) const;

@@ -5,7 +5,7 @@
 namespace velours {
 namespace {
 
-enum Trait : std::uint64_t { has_time = 1, repeats = 2, capped = 4, blank = 8 };
+enum Trait : std::uint64_t { has_time = 1, open_to_doubt = 2, capped = 4, blank = 8, departed = 16 };
 
 // Numbers are stored seven bits at a time, and the eighth says that more follow.
 constexpr unsigned digit_bits = 7;
@@ -20,12 +20,19 @@ void PackedSamples::add(const Sample& sample) {
     pages_.emplace_back().reserve(page_bytes);
 
   const auto bit = [](bool holds, std::uint64_t trait) { return holds ? trait : 0; };
-  put(bit(sample.time.has_value(), has_time) | bit(sample.repeats, repeats) | bit(sample.capped, capped) |
-      bit(sample.blank, blank));
-  if (sample.time) put(sample.time->time_since_epoch().count());
+  put(bit(sample.time.has_value(), has_time) | bit(sample.is_open_to_doubt, open_to_doubt) |
+      bit(sample.capped, capped) | bit(sample.blank, blank) | bit(sample.departed, departed));
+  if (sample.time) {
+    put(sample.time->time_since_epoch().count());
+    put(static_cast<std::uint64_t>(sample.time_doubt));
+  }
   put(sample.name, latest_name_);
-  put(sample.camera_time, latest_camera_time_);
+  put(sample.feed);
+  put(sample.scene);
+  put(sample.fingerprint);
   put(sample.assumed_area);
+  put(sample.open_area);
+  for (const std::uint8_t level : sample.extremes) put(level);
   for (const float measure : sample.measures) put(std::bit_cast<std::uint32_t>(measure));
   put(sample.amounts.size());
   for (const Amount& amount : sample.amounts) {
@@ -38,10 +45,12 @@ void PackedSamples::add(const Sample& sample) {
 
 std::deque<Sample> PackedSamples::unpack() && {
   latest_name_.clear();
-  latest_camera_time_.clear();
   std::deque<Sample> samples;
   for (const std::string& page : pages_) {
-    for (unread_ = page; !unread_.empty();) samples.push_back(take_sample());
+    for (unread_ = page; !unread_.empty();) {
+      samples.push_back(take_sample());
+      samples.back().arrival = static_cast<std::uint32_t>(samples.size() - 1);
+    }
   }
   pages_.clear();
   return samples;
@@ -50,13 +59,21 @@ std::deque<Sample> PackedSamples::unpack() && {
 Sample PackedSamples::take_sample() {
   Sample sample;
   const std::uint64_t traits = take();
-  sample.repeats = (traits & repeats) != 0;
+  sample.is_open_to_doubt = (traits & open_to_doubt) != 0;
+  sample.departed = (traits & departed) != 0;
   sample.capped = (traits & capped) != 0;
   sample.blank = (traits & blank) != 0;
-  if ((traits & has_time) != 0) sample.time = Time(std::chrono::milliseconds(take()));
+  if ((traits & has_time) != 0) {
+    sample.time = Time(std::chrono::milliseconds(take()));
+    sample.time_doubt = static_cast<TimeDoubt>(take());
+  }
   sample.name = take(latest_name_);
-  sample.camera_time = take(latest_camera_time_);
+  sample.feed = static_cast<std::uint32_t>(take());
+  sample.scene = static_cast<std::uint32_t>(take());
+  sample.fingerprint = take();
   sample.assumed_area = static_cast<std::int64_t>(take());
+  sample.open_area = static_cast<std::int64_t>(take());
+  for (std::uint8_t& level : sample.extremes) level = static_cast<std::uint8_t>(take());
   for (float& measure : sample.measures) measure = std::bit_cast<float>(static_cast<std::uint32_t>(take()));
   sample.amounts.resize(take());
   for (Amount& amount : sample.amounts) {

@@ -4,7 +4,8 @@
 
 namespace velours {
 
-/// The samples of a lot that is still open, which may be for days, in some 50 bytes each. They have no flags yet.
+/// The samples of a lot that is still open, which may be for days, in some 70 bytes each: only what each photo shows by
+/// itself.
 class PackedSamples {
  public:
   void add(const Sample& sample);
@@ -22,7 +23,6 @@ class PackedSamples {
   std::vector<std::string> pages_;
   std::string_view unread_;
   std::string latest_name_;
-  std::string latest_camera_time_;
 };
 
 }  // namespace velours

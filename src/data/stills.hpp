@@ -1,36 +1,74 @@
 #pragma once
 
+#include <list>
+#include <map>
+
 #include "core/names.hpp"
+#include "data/cells.hpp"
 #include "velours/instances.hpp"
-#include "velours/look.hpp"
+#include "velours/photo.hpp"
 
 namespace velours {
 
-/// Tells when a belt stands still. Each photo is held against the first of its stretch, so a slow belt is not still.
+/// Tells which photos show the same scene, as when a belt stands still. Each is held against the first photo of a
+/// scene, so a slow belt is not still. docs/verdicts.md has the rules.
 class Stills {
  public:
   /// Only objects of these classes are compared: others, such as parts of the machine, never move.
   explicit Stills(Names classes) : classes_(std::move(classes)) {}
 
-  /// Takes the next photo, and says whether it shows what the one before did.
-  bool repeats(const Look& look, const Instances& instances);
+  struct Match {
+    std::uint32_t scene = 0;  ///< Scenes are numbered from 0.
+    std::uint64_t fingerprint = 0;
+    bool repeats = false;
+    bool is_open_to_doubt = false;  ///< Only the order of the photos could settle whether it repeats.
+  };
 
+  /// Takes the next photo.
+  Match match(const PhotoInfo& photo, const Look& look, const Instances& instances);
+
+  /// Whether repeats in no order were found so often that more will have been forgotten.
+  [[nodiscard]] bool may_have_missed_repeats() const {
+    return scene_count_ > most_scenes && distant_repeats_ > most_scenes / 100;
+  }
+
+  /// In fractions of the frame, so that photos of any size compare.
   struct Object {
-    std::size_t class_index = 0;
-    Rect bounds;
-    std::int64_t area = 0;
+    std::uint32_t class_index = 0;
+    Box bounds;
+    float area = 0;
     bool operator==(const Object&) const = default;
   };
 
   struct Scene {
-    Size size;
-    std::array<Look::Cell, Look::cell_count> cells;
+    std::array<std::uint8_t, Look::cell_count> lumas = {};
+    CellStatistics picture;
     std::vector<Object> objects;
+    std::uint64_t picture_hash = 0;
+    std::size_t camera_hash = 0;
+    std::uint32_t number = 0;
   };
 
  private:
+  static constexpr std::size_t most_scenes = 1000;
+
+  [[nodiscard]] Scene scene_of(const PhotoInfo& photo, const Look& look, const Instances& instances) const;
+  /// Whether the photo comes after its camera's latest, as far as times or names tell.
+  bool follows_on(const PhotoInfo& photo, std::size_t camera_hash);
+
+  struct Latest {
+    std::string name;
+    std::optional<Time> time;
+    std::size_t photos = 0;
+    std::size_t out_of_sequence = 0;
+  };
+
   Names classes_;
-  std::optional<Scene> first_;
+  std::list<Scene> scenes_;  // the one that was last seen comes first
+  std::map<std::size_t, Latest> latest_;
+  bool is_shuffled_ = false;
+  std::uint32_t scene_count_ = 0;
+  std::size_t distant_repeats_ = 0;
 };
 
 }  // namespace velours

@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <set>
@@ -284,6 +286,9 @@ Evaluation evaluate_job(const std::filesystem::path& job_folder, const std::file
   const bool is_fraction = options.min_score >= 0 && options.min_score <= 1;
   if (!is_fraction) throw Error("min_score must be from 0 to 1");
   Comparison comparison(job_folder, labels, options);
+  if (options.folder.empty() && faccessat(AT_FDCWD, job_folder.c_str(), W_OK, AT_EACCESS) != 0) {
+    throw Error(job_folder.string() + ": the evaluation cannot be written into this folder; name another with --out");
+  }
   Evaluation& found = comparison.judge();
   const std::vector<SideBySide> pictures = comparison.draw_worst();
 

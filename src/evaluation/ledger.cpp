@@ -97,7 +97,10 @@ std::size_t Ledger::account_of(const std::string& name) {
 }
 
 Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, std::size_t place) {
-  pixels_ += labelled.photo_size.area();
+  ++frames_;
+  const auto part_of_frame = [&](const Mask& mask) {
+    return ratio(mask.area(), labelled.photo_size.area()).value_or(0);
+  };
   Evaluation::WorstPhoto mistakes;
   Painting truth{labelled.photo_size};
   // Where labels overlap, the smaller object lies on top.
@@ -105,7 +108,7 @@ Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, s
       own_pixels(labelled, [](const Instance& one) { return static_cast<int>(one.mask.area()); });
   for (std::size_t i = 0; i < labelled.items.size(); ++i) {
     const std::size_t index = account_of(labelled.items[i].class_name);
-    accounts_[index].true_area += true_pixels[i].area();
+    accounts_[index].true_area += part_of_frame(true_pixels[i]);
     truth.add(index, true_pixels[i]);
     if (labelled.items[i].crowd) continue;
     ++accounts_[index].labelled;
@@ -125,7 +128,7 @@ Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, s
     const std::size_t index = account_of(found.items[i].class_name);
     const auto labelled_class = object ? std::optional(account_of(labelled.items[*object].class_name)) : std::nullopt;
     accounts_[index].entries.push_back(
-        {found.items[i].score, place, by_box[i], by_mask[i], labelled_class, in_crowd, found_pixels[i].area()});
+        {found.items[i].score, place, by_box[i], by_mask[i], labelled_class, in_crowd, part_of_frame(found_pixels[i])});
 
     if (found.items[i].score < static_cast<float>(options_.min_score)) continue;
     measured.add(index, found_pixels[i]);
@@ -139,7 +142,7 @@ Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, s
 
 Evaluation::Figures Ledger::figures(double min_score) {
   Evaluation::Figures figures{min_score};
-  std::vector<std::int64_t> areas(accounts_.size());
+  std::vector<double> areas(accounts_.size());
   std::vector<std::size_t> seen(accounts_.size());
   constexpr std::size_t nothing = SIZE_MAX;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> cells;
@@ -181,18 +184,18 @@ Evaluation::Figures Ledger::figures(double min_score) {
   return figures;
 }
 
-void Ledger::add_shares(Evaluation::Figures& figures, std::vector<std::int64_t> measured) const {
-  const auto set = [&](std::vector<std::int64_t> areas, std::optional<double> Evaluation::Class::* share) {
-    const auto sum = [&] { return std::accumulate(areas.begin(), areas.end(), std::int64_t{0}); };
-    if (!options_.rest.empty()) areas[indices_.at(options_.rest)] += pixels_ - sum();
+void Ledger::add_shares(Evaluation::Figures& figures, std::vector<double> measured) const {
+  const auto set = [&](std::vector<double> areas, std::optional<double> Evaluation::Class::* share) {
+    const auto sum = [&] { return std::accumulate(areas.begin(), areas.end(), 0.0); };
+    if (!options_.rest.empty()) areas[indices_.at(options_.rest)] += frames_ - sum();
     const auto is_ignored = [&](std::size_t index) { return contains(options_.ignore, accounts_[index].name); };
     for (std::size_t index = 0; index < areas.size(); ++index) areas[index] = is_ignored(index) ? 0 : areas[index];
-    const std::int64_t total = sum();
+    const double total = sum();
     for (std::size_t index = 0; index < areas.size(); ++index) {
       if (!is_ignored(index)) figures.classes[index].*share = ratio(areas[index], total);
     }
   };
-  std::vector<std::int64_t> true_areas;
+  std::vector<double> true_areas;
   true_areas.reserve(accounts_.size());
   for (const Account& account : accounts_) true_areas.push_back(account.true_area);
   set(std::move(true_areas), &Evaluation::Class::true_share);

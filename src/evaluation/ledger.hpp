@@ -30,24 +30,24 @@ class Ledger {
     Outcome mask;
     std::optional<std::size_t> labelled_class;
     bool in_crowd = false;
-    std::int64_t area = 0;  ///< What surer instances leave of it.
+    double area = 0;  ///< What surer instances leave of it. Areas are in frames, so that resolution plays no part.
   };
 
   struct Account {
     std::string name;
     std::size_t labelled = 0;
-    std::int64_t true_area = 0;
+    double true_area = 0;
     std::vector<Entry> entries = {};
   };
 
   std::size_t account_of(const std::string& name);
-  void add_shares(Evaluation::Figures& figures, std::vector<std::int64_t> measured) const;
+  void add_shares(Evaluation::Figures& figures, std::vector<double> measured) const;
 
   EvaluationOptions options_;
   Extent matched_by_;
   std::vector<Account> accounts_;
   std::map<std::string, std::size_t> indices_;
-  std::int64_t pixels_ = 0;
+  double frames_ = 0;
 };
 
 }  // namespace velours::evaluation

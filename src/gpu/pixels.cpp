@@ -77,7 +77,7 @@ void send_ahead(Gpu& gpu, const Photo& photo) {
 }
 
 Look look_of(const Photo& photo, Gpu* gpu) {
-  Look look{.camera_time = photo.camera_time()};
+  Look look;
   if (gpu != nullptr && (is_on(*gpu, photo) || gpu->cache.find<Gpu::Upload>(photo, gpu))) {
     const Array<Look::Cell> cells(*gpu, Look::cell_count);
     launch(*gpu, MeasureCells{view_of(*gpu, photo), cells.data()}, Look::cell_count);

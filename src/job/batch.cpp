@@ -70,6 +70,7 @@ bool Batch::get_through() {
   } catch (const std::bad_alloc&) {
     if (stored_ == stored_at_shortage_) throw;
   }
+  run_.is_quiet = false;
   stored_at_shortage_ = stored_;
   with_prefetch_.fail(stored_);
   progress_.worked = settled + stored_;
@@ -79,14 +80,17 @@ bool Batch::get_through() {
   return false;
 }
 
-/// Stored and new results reach the summaries in one order, so a resumed job writes what an undisturbed one would.
-/// False if cancelled.
+/// A photo's time is known only once it is read. So the summaries get each photo while its pixels are at hand, and
+/// begin again from the record if that was not in the order of time. A resumed job then writes what an undisturbed one
+/// would. False if cancelled.
 bool Batch::work_through() {
+  const bool began_in_order = run_.is_in_time_order(photos);
+  const std::size_t worked_before = progress_.worked;
   Prefetcher prefetcher(photos, run_.session(), run_.reader());
   for (Listed& photo : photos) {
     if (run_.is_cancelled()) return false;
     if (!photo.is_to_do()) {
-      run_.replay(photo);
+      if (began_in_order || photo.failure) run_.replay(photo);
       continue;
     }
     const Prefetcher::Fetch fetch = prefetcher.take(with_prefetch_.allows(stored_) && !run_.options.memory.frugal);
@@ -97,6 +101,14 @@ bool Batch::work_through() {
     ++progress_.worked;
     report_progress();
   }
+  if (run_.is_cancelled()) return false;
+  if (!began_in_order || (progress_.worked > worked_before && !run_.is_in_time_order(photos))) {
+    run_.session().begin_lot();
+    run_.is_quiet = true;
+    run_.replay_in_time_order(photos);
+    run_.is_quiet = false;
+  }
+  for (const PhotoFile& file : run_.record().departed()) run_.replay_departed(file);
   return !run_.is_cancelled();
 }
 

@@ -1,9 +1,15 @@
 #include "job/database.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sqlite3.h>
+#include <sys/vfs.h>
 #include <unistd.h>
+
+#include <algorithm>
+#include <array>
 
 #include "core/write_failure.hpp"
 
@@ -16,6 +22,20 @@ int try_creating_in(const std::filesystem::path& folder) {
   if (descriptor < 0) return errno;
   close(descriptor);
   return 0;
+}
+
+/// A write-ahead log needs memory that all its users share, which only a local disk can promise.
+bool is_on_local_disk(const std::filesystem::path& file) {
+  constexpr unsigned zfs = 0x2FC12FC1;
+  constexpr auto local_kinds = std::to_array<unsigned>({EXT4_SUPER_MAGIC, XFS_SUPER_MAGIC, BTRFS_SUPER_MAGIC,
+                                                        F2FS_SUPER_MAGIC, TMPFS_MAGIC, OVERLAYFS_SUPER_MAGIC, zfs});
+  struct statfs disk{};
+  return statfs(std::filesystem::absolute(file).parent_path().c_str(), &disk) == 0 &&
+         std::ranges::count(local_kinds, static_cast<unsigned>(disk.f_type)) > 0;
+}
+
+bool allows(const std::filesystem::path& file, int right) {
+  return faccessat(AT_FDCWD, file.c_str(), right, AT_EACCESS) == 0;
 }
 
 }  // namespace
@@ -43,6 +63,11 @@ void Database::Query::bind(int index, double number) {
   database_.check(sqlite3_bind_double(statement_.get(), index, number));
 }
 
+// As Unix milliseconds. A parameter that is left unbound is NULL.
+void Database::Query::bind(int index, std::optional<Time> time) {
+  if (time) bind_integer(index, time->time_since_epoch().count());
+}
+
 void Database::Query::bind_integer(int index, std::int64_t number) {
   database_.check(sqlite3_bind_int64(statement_.get(), index, number));
 }
@@ -57,16 +82,50 @@ std::int64_t Database::Query::integer(int column) const { return sqlite3_column_
 
 double Database::Query::real(int column) const { return sqlite3_column_double(statement_.get(), column); }
 
+std::optional<Time> Database::Query::time(int column) const {
+  if (sqlite3_column_type(statement_.get(), column) == SQLITE_NULL) return std::nullopt;
+  return Time(std::chrono::milliseconds(integer(column)));
+}
+
 std::string Database::Query::text(int column) const {
   const auto* bytes = static_cast<const char*>(sqlite3_column_blob(statement_.get(), column));
   return {bytes, bytes + sqlite3_column_bytes(statement_.get(), column)};
 }
 
-Database::Database(std::filesystem::path file, bool create)
+Database Database::to_write(std::filesystem::path file) {
+  return {std::move(file), SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE};
+}
+
+Database Database::to_read(std::filesystem::path file, bool has_writer) {
+  const bool may_write = allows(file, W_OK) && allows(std::filesystem::absolute(file).parent_path(), W_OK);
+  if (is_on_local_disk(file) && (may_write || has_writer)) return {std::move(file), SQLITE_OPEN_READWRITE};
+  const bool has_log = allows(file.native() + "-wal", F_OK);
+  if (has_log && has_writer) {
+    throw Error(file.string() +
+                ": the job is running on the machine that has this disk; read it there, or once it has ended");
+  }
+  if (has_log) {
+    // A killed job's log is read into this process's own memory.
+    Database killed(std::move(file), SQLITE_OPEN_READONLY, "vfs=unix-none");
+    killed.script("PRAGMA locking_mode = EXCLUSIVE");
+    return killed;
+  }
+  if (has_writer || allows(file.native() + "-journal", F_OK)) return {std::move(file), SQLITE_OPEN_READWRITE};
+  return {std::move(file), SQLITE_OPEN_READONLY, "immutable=1"};
+}
+
+void Database::choose_journal() {
+  // The log waits for the disk once for each change, and a rollback journal several times.
+  script(is_on_local_disk(file_) ? "PRAGMA journal_mode = WAL" : "PRAGMA journal_mode = DELETE");
+}
+
+Database::Database(std::filesystem::path file, int flags, std::string_view uri_parameters)
     : file_(std::move(file)), connection_(nullptr, sqlite3_close_v2) {
   sqlite3* connection = nullptr;
-  const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
-  const int status = sqlite3_open_v2(std::filesystem::absolute(file_).c_str(), &connection, flags, nullptr);
+  const std::string path =
+      absl::StrReplaceAll(std::filesystem::absolute(file_).native(), {{"%", "%25"}, {"?", "%3F"}, {"#", "%23"}});
+  const std::string uri = fmt::format("file://{}?{}", path, uri_parameters);
+  const int status = sqlite3_open_v2(uri.c_str(), &connection, flags | SQLITE_OPEN_URI, nullptr);
   connection_.reset(connection);
   check(status);
   constexpr int patience_ms = 30'000;

@@ -5,9 +5,11 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "velours/capture.hpp"
 #include "velours/error.hpp"
 
 struct sqlite3;
@@ -35,6 +37,7 @@ class Database {
     bool next();
     [[nodiscard]] std::int64_t integer(int column) const;
     [[nodiscard]] double real(int column) const;
+    [[nodiscard]] std::optional<Time> time(int column) const;
     /// Text or bytes; empty for NULL.
     [[nodiscard]] std::string text(int column) const;
 
@@ -44,6 +47,7 @@ class Database {
     void bind(int index, std::string_view text);
     void bind(int index, Blob blob);
     void bind(int index, double number);
+    void bind(int index, std::optional<Time> time);
     void bind_integer(int index, std::int64_t number);
     void bind(int index, std::integral auto number) { bind_integer(index, static_cast<std::int64_t>(number)); }
 
@@ -51,7 +55,13 @@ class Database {
     std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)> statement_;
   };
 
-  Database(std::filesystem::path file, bool create);
+  /// Creates the file if need be. The caller makes sure that it has no other writer.
+  static Database to_write(std::filesystem::path file);
+  /// Needs no right to write, and never harms the file, even across a network. Throws Error if that cannot be had.
+  static Database to_read(std::filesystem::path file, bool has_writer);
+
+  /// Chooses how changes are kept from a crash, by the kind of disk.
+  void choose_journal();
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
 
@@ -82,6 +92,7 @@ class Database {
   void transaction(const std::function<void()>& work);
 
  private:
+  Database(std::filesystem::path file, int flags, std::string_view uri_parameters = {});
   void check(int status) const;
 
   std::filesystem::path file_;

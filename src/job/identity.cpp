@@ -49,6 +49,18 @@ std::string checksum_of_file(const std::filesystem::path& file) {
   return stream.eof() ? hex(XXH3_128bits_digest(&state)) : "";
 }
 
+std::string checksum_of_findings(const Composition& lot) {
+  std::string text = fmt::format("{} {} {}", to_string(lot.verdict), lot.lot.done, lot.lot.failed.size());
+  for (const auto* shares : {&lot.classes, &lot.groups}) {
+    for (const Share& share : *shares) text += fmt::format("\n{} {} {}", share.name, share.count, share.area);
+  }
+  for (const Limit& limit : lot.limits) {
+    text += fmt::format("\n{} {:.10f} {:.10f} {:d} {}", limit.name, limit.min.value_or(0), limit.max.value_or(1),
+                        limit.by_mass, to_string(limit.verdict));
+  }
+  return checksum_of(text);
+}
+
 Recipe recipe_of(const Pipeline& pipeline) {
   Recipe recipe;
   for (const CheckedStep& step : pipeline.steps()) {

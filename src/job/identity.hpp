@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "velours/composition.hpp"
 #include "velours/pipeline.hpp"
 
 namespace velours::job {
@@ -14,6 +15,9 @@ std::string checksum_of(std::string_view bytes);
 
 /// Empty if the file cannot be read.
 std::string checksum_of_file(const std::filesystem::path& file);
+
+/// Of the verdict, the limits and what was counted. It ends up in the record, so it must not change with a release.
+std::string checksum_of_findings(const Composition& lot);
 
 /// A photo as it was when its results were stored. Both are empty if none are.
 struct Version {

@@ -57,6 +57,26 @@ class BatchDispatch : public Dispatch {
   std::map<std::string_view, Listed*> unanswered_;
 };
 
+/// Each file once, with what the record has of it. False if cancelled.
+bool list_photos(Run& run, const std::vector<PhotoFile>& files, std::vector<Listed>& photos) {
+  std::set<std::string_view> paths;
+  photos.reserve(files.size());
+  for (const PhotoFile& file : files) {
+    if (paths.insert(file.path.native()).second) photos.push_back({&file, {}});
+  }
+  bool is_cancelled = false;
+  run.record().transaction([&] {
+    for (Listed& photo : photos) {
+      // Asking a server about each photo takes its time.
+      is_cancelled = is_url(photo.file->path.native()) && run.is_cancelled();
+      if (is_cancelled) return;
+      run.follow_move(*photo.file, [&](const std::string& path) { return !paths.contains(path); });
+      photo = run.look_up(*photo.file);
+    }
+  });
+  return !is_cancelled;
+}
+
 }  // namespace
 }  // namespace job
 
@@ -77,15 +97,10 @@ JobStatus Job::run() {
   run.open_record();
 
   job::Batch batch(run, {});
-  batch.photos.reserve(photos_.size());
-  for (std::set<std::string_view> seen; const PhotoFile& file : photos_) {
-    // Asking a server about each photo takes its time.
-    if (is_url(file.path.native()) && run.is_cancelled()) {
-      JobStatus status = run.record().status();
-      status.state = JobState::stopped;
-      return status;
-    }
-    if (seen.insert(file.path.native()).second) batch.photos.push_back(run.look_up(file));
+  if (!job::list_photos(run, photos_, batch.photos)) {
+    JobStatus status = run.record().status();
+    status.state = JobState::stopped;
+    return status;
   }
   if (!options_.scheduler) return batch.complete();
   job::BatchDispatch dispatch(run, batch);

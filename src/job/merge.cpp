@@ -59,8 +59,17 @@ class Union {
         rest = rest.subspan(some.size());
         std::vector<Outcome> outcomes(some.size());
         std::ranges::transform(some, outcomes.begin(),
-                               [&](const Listed* photo) { return record.outcome(*photo->file); });
+                               [&](const Listed* photo) { return sources_.at(photo->file->path).outcome_in(record); });
         batch.settle(some, outcomes, {});
+      }
+      // They keep the whole from passing, as they would their own job.
+      for (PhotoFile file : record.departed()) {
+        Outcome outcome = record.outcome(file);
+        if (done_contents_.contains(outcome.version.checksum) ||
+            !run.record().photos_with(outcome.version.checksum).empty())
+          continue;
+        file.path = outcome.path = former_path(file.path, outcome.version.checksum);
+        run.record().store_departed(file, outcome);
       }
     }
     run.record().replace_usage(usage_);
@@ -71,9 +80,16 @@ class Union {
   struct Origin {
     std::size_t job = 0;
     PhotoFile file;
-    std::string own_name;  ///< In its job.
+    PhotoFile own;  ///< As its job knows it.
     Version version = {};
+    std::string camera_time = {};
     std::optional<std::string> failure = {};
+
+    [[nodiscard]] Outcome outcome_in(const Record& record) const {
+      Outcome outcome = record.outcome(own);
+      outcome.path = file.path;
+      return outcome;
+    }
   };
 
   void add_job(std::size_t job, const Recipe& recipe) {
@@ -94,13 +110,15 @@ class Union {
       const std::string root = root_of(photos);
       if (!photos.empty()) findings_.widen_root(root);
       for (PhotoFile& file : photos) {
-        const std::string name = std::exchange(file.name, root + file.name);
+        const PhotoFile own = file;
+        file.name.insert(0, root);
         if (state == "done") {
-          add_done({job, file, name, record.version(file)});
+          const Record::Entry entry = record.entry(file);
+          add_done({job, file, own, entry.version, entry.capture.camera_time});
         } else {
           const std::string reason =
               state == "failed" ? record.failure(file) : "its job has not got to it: " + jobs_[job].string();
-          not_done_.push_back({job, file, name, {}, reason});
+          not_done_.push_back({job, file, own, {}, {}, reason});
         }
       }
     }
@@ -111,14 +129,20 @@ class Union {
     if (copies_.contains(photo.file.path)) return true;
     const auto others = twin_jobs_.find(photo.job);
     return others != twin_jobs_.end() && std::ranges::any_of(others->second, [&](std::size_t other) {
-             return done_names_.contains({other, photo.own_name});
+             return done_names_.contains({other, photo.own.name});
            });
   }
 
-  void add_done(const Origin& photo) {
-    done_names_.emplace(photo.job, photo.own_name);
+  void add_done(Origin photo) {
+    done_names_.emplace(photo.job, photo.own.name);
+    done_contents_.insert(photo.version.checksum);
     if (const auto known = sources_.find(photo.file.path); known != sources_.end()) {
       if (known->second.version.checksum == photo.version.checksum) return;
+      const std::string& other_time = known->second.camera_time;
+      if (!other_time.empty() && !photo.camera_time.empty() && other_time != photo.camera_time) {
+        photo.file.path = former_path(photo.file.path, photo.version.checksum);
+        return add_done(std::move(photo));
+      }
       throw Error(
           fmt::format("{} and {} did different photos at {}; if it has changed, run the older job again, and if they "
                       "are two photos, give each machine's a folder of its own name",
@@ -141,6 +165,7 @@ class Union {
   std::map<std::string, Origin> sources_;  // by path
   std::map<std::string, std::size_t> first_job_with_;
   std::vector<Origin> not_done_;
+  std::set<std::string> done_contents_;
   std::set<std::string> copies_;
   std::map<std::size_t, std::set<std::size_t>> twin_jobs_;
   std::set<std::pair<std::size_t, std::string>> done_names_;

@@ -23,6 +23,8 @@ class Metrics {
   std::size_t late = 0;
   std::size_t waiting = 0;
   std::size_t closed = 0;
+  std::size_t corrections = 0;
+  std::size_t silent_cameras = 0;
   std::size_t undelivered = 0;
   double lag_seconds = 0;
   std::time_t last_photo = std::time(nullptr);

@@ -9,14 +9,23 @@ static void to_json(nlohmann::json& json, const PhotoFile& file) {
   json = {{"path", file.path.native()},
           {"name", file.name},
           {"time", unix_ms},
+          {"camera", file.camera},
           {"url", file.remote ? file.remote->url : ""}};
 }
 
 static void from_json(const nlohmann::json& json, PhotoFile& file) {
-  file = {.path = json.at("path").get<std::string>(), .name = json.at("name")};
+  file = {.path = json.at("path").get<std::string>(), .name = json.at("name"), .camera = json.at("camera")};
   if (const std::string url = json.at("url"); !url.empty())
     file.remote = std::make_shared<PhotoFile::Remote>(PhotoFile::Remote{url});
   if (!json.at("time").is_null()) file.time = Time(std::chrono::milliseconds(json["time"].get<std::int64_t>()));
+}
+
+static void to_json(nlohmann::json& json, const Capture& capture) {
+  json = {capture.size.width, capture.size.height, capture.camera_time, capture.camera_model};
+}
+
+static void from_json(const nlohmann::json& json, Capture& capture) {
+  capture = {{json.at(0), json.at(1)}, json.at(2), json.at(3)};
 }
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepUsage, seconds, peak_memory_bytes)
@@ -26,7 +35,7 @@ namespace job {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Version, stamp, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome::Row, step, port, type, bytes)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, path, failure, version, rows, warnings, cells, camera_time)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Outcome, path, failure, version, rows, warnings, cells, capture)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Answer, recipe, device, outcomes, usage, moves)
 
 namespace {

@@ -7,9 +7,9 @@ namespace velours::job {
 Outcome Outcome::of(const Results& results, const Registry& registry) {
   Outcome outcome;
   outcome.warnings = results.warnings;
+  outcome.capture = results.capture;
   if (const auto& look = results.look) {
     outcome.cells.assign(reinterpret_cast<const char*>(look->cells.data()), sizeof look->cells);
-    outcome.camera_time = look->camera_time;
   }
   for (const auto& [source, value] : results.values) {
     const DataType& type = registry.data_types().at(value.type());
@@ -20,6 +20,7 @@ Outcome Outcome::of(const Results& results, const Registry& registry) {
 
 Results Outcome::results(const Registry& registry) const {
   Results loaded;
+  loaded.capture = capture;
   for (const Row& row : rows) {
     const auto type = registry.data_types().find(row.type);
     if (type != registry.data_types().end() && type->second.load) {
@@ -27,9 +28,9 @@ Results Outcome::results(const Registry& registry) const {
     }
   }
   if (cells.size() == sizeof(Look::cells)) {
-    Look look{.camera_time = camera_time};
+    Look look;
     std::memcpy(look.cells.data(), cells.data(), cells.size());
-    loaded.look = std::make_shared<Look>(std::move(look));
+    loaded.look = std::make_shared<Look>(look);
   }
   return loaded;
 }

@@ -24,7 +24,8 @@ struct Outcome {
   std::vector<Row> rows;
   std::vector<std::string> warnings;
   std::string cells;  ///< Of its Look, if it has one.
-  std::string camera_time;
+  Capture capture;
+  std::optional<Time> arrival;  ///< When it reached a watch, if its own time could not be right.
 };
 
 }  // namespace velours::job

@@ -68,7 +68,7 @@ class PhotoReader::Sources {
     fetched.decoding_bytes = header.peak_bytes;
     fetched.camera_time = header.camera_time;
     expect_host_room(fetched.decoding_bytes, budget_);
-    Photo::Loaded loaded(photo::decode(bytes), header.camera_time);
+    Photo::Loaded loaded(photo::decode(bytes), header.camera_time, header.camera_model);
     fetched.decoded = true;
     return loaded;
   }
@@ -131,22 +131,30 @@ class PhotoReader::Sources {
 
 bool PhotoReader::is_at_hand(const PhotoFile& file) { return !stamp_of(local_file_of(file)).empty(); }
 
+std::string PhotoReader::start_of_stamp(const PhotoFile& file) {
+  if (is_url(file.path.native())) return file.remote ? file.remote->etag : "";
+  const std::string stamp = stamp_of(local_file_of(file));
+  return stamp.substr(0, stamp.find(' ') + 1);  // the size
+}
+
 PhotoReader::PhotoReader(std::optional<std::int64_t> budget_bytes)
     : sources_(std::make_shared<Sources>(budget_bytes)) {}
 
 Photo PhotoReader::open(const PhotoFile& file, const std::shared_ptr<Fetched>& fetched) const {
-  return {{file.name, file.path, file.time},
+  return {{file.name, file.path, file.time, file.camera},
           [sources = sources_, file, fetched] { return sources->load(file, *fetched); }};
 }
 
 Photo PhotoReader::reopen(const PhotoFile& file, const std::string& checksum) const {
-  return {{file.name, file.path, file.time}, [sources = sources_, file, checksum] {
+  return {{file.name, file.path, file.time, file.camera}, [sources = sources_, file, checksum] {
             Fetched fetched;
             Photo::Loaded loaded = sources->load(file, fetched);
             if (fetched.version.checksum != checksum) throw PhotoError("it has changed since it was done");
             return loaded;
           }};
 }
+
+Version PhotoReader::present_version(const PhotoFile& file) const { return sources_->present_version(file, {}); }
 
 std::optional<std::string> PhotoReader::stamp_if_unchanged(const PhotoFile& file, const Version& stored) const {
   if (stored.checksum.empty()) return std::nullopt;

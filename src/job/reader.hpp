@@ -20,11 +20,16 @@ class PhotoReader {
   /// Whether its file or video is on this machine.
   static bool is_at_hand(const PhotoFile& file);
 
+  /// How the stamp of any file with its contents starts. Empty if that is not known.
+  static std::string start_of_stamp(const PhotoFile& file);
+
   explicit PhotoReader(std::optional<std::int64_t> budget_bytes = std::nullopt);
 
   [[nodiscard]] Photo open(const PhotoFile& file, const std::shared_ptr<Fetched>& fetched) const;
   /// A photo that is done. Its pixels are refused if it has changed since.
   [[nodiscard]] Photo reopen(const PhotoFile& file, const std::string& checksum) const;
+  /// It reads the whole file. Both parts are empty if it cannot.
+  [[nodiscard]] Version present_version(const PhotoFile& file) const;
   /// Its present stamp, if it is as it was stored. So is a file that was only touched, and one whose server will not
   /// say.
   [[nodiscard]] std::optional<std::string> stamp_if_unchanged(const PhotoFile& file, const Version& stored) const;

@@ -2,66 +2,51 @@
 
 #include <fmt/format.h>
 
-#include "core/frame_name.hpp"
+#include "core/files.hpp"
+#include "job/lock.hpp"
+#include "job/record_format.hpp"
 #include "job/status.hpp"
 
 namespace velours::job {
 namespace {
 
-constexpr std::int64_t application_id = 0x56454C4F;  // "VELO"
-
-/// The `photo` of the summaries' results.
-constexpr std::int64_t whole_lot = 0;
-
-/// With a video's path, the key of a note that holds its start in Unix milliseconds.
-constexpr std::string_view video_start = "start of ";
-
-constexpr const char* tables = R"(
-  CREATE TABLE latest_run (finished INTEGER NOT NULL, device TEXT NOT NULL);
-  INSERT INTO latest_run VALUES (0, '');
-  CREATE TABLE recipe (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-  CREATE TABLE photos (
-    id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
-    state TEXT NOT NULL CHECK (state IN ('waiting', 'done', 'failed', 'unlisted')),
-    reason TEXT, stamp TEXT, checksum TEXT);
-  CREATE TABLE results (
-    photo INTEGER NOT NULL, step TEXT NOT NULL, port TEXT NOT NULL, type TEXT NOT NULL, value BLOB NOT NULL,
-    PRIMARY KEY (photo, step, port));
-  CREATE TABLE looks (photo INTEGER PRIMARY KEY, cells BLOB NOT NULL, camera_time TEXT NOT NULL);
-  CREATE TABLE notes (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-  CREATE TABLE warnings (photo INTEGER NOT NULL, message TEXT NOT NULL, UNIQUE (photo, message));
-  CREATE TABLE usage (step TEXT PRIMARY KEY, seconds REAL NOT NULL, peak_memory_bytes INTEGER NOT NULL);
-  CREATE TABLE memory_moves (id INTEGER PRIMARY KEY, kind INTEGER NOT NULL, photo TEXT NOT NULL, message TEXT NOT NULL);
-  CREATE TABLE files (name TEXT PRIMARY KEY) WITHOUT ROWID;
-)";
+constexpr std::string_view is_departed =
+    "state = 'unlisted' AND checksum NOT NULL AND NOT discarded AND "
+    "checksum NOT IN (SELECT checksum FROM photos WHERE state = 'done' AND checksum NOT NULL)";
 
 }  // namespace
 
 Record::Record(const std::filesystem::path& folder, const Registry& registry, Mode mode)
-    : database_(folder / file_name, mode == Mode::write), registry_(registry) {
+    : database_(mode == Mode::write ? Database::to_write(folder / file_name)
+                                    : Database::to_read(folder / file_name, FolderLock::is_held(folder))),
+      registry_(registry) {
   const bool is_blank = database_.integer("SELECT count(*) FROM sqlite_schema") == 0;
   if (is_blank && mode == Mode::read) throw Error(database_.file().string() + ": the job has not begun yet");
-  if (!is_blank && database_.integer("PRAGMA application_id") != application_id) {
+  if (!is_blank && database_.integer("PRAGMA application_id") != record_application_id) {
     throw Error(database_.file().string() + ": this database is not a Velours record; choose another folder");
   }
-  if (const auto format = database_.integer("PRAGMA user_version"); format > format_version) {
+  const auto format = database_.integer("PRAGMA user_version");
+  if (format > record_format) {
     throw Error(fmt::format("{}: the record has format {}, and this Velours reads up to {}; upgrade Velours",
-                            database_.file().string(), format, format_version));
+                            database_.file().string(), format, record_format));
   }
-  if (mode == Mode::read) return;
-  // The log lets others read while the job writes, and FULL makes a commit outlast a power cut. Rows are met in order,
-  // so a larger cache would only make memory grow with the lot.
+  if (mode == Mode::read) {
+    if (format == 1) view_format_1(database_);
+    return;
+  }
+  database_.choose_journal();
+  // FULL makes a commit outlast a power cut. Rows are met in order, so a larger cache would only make memory grow with
+  // the lot.
   database_.script(
-      "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
+      "PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
       "CREATE TEMP TABLE claimed (name TEXT PRIMARY KEY) WITHOUT ROWID");
   if (is_blank) create();
+  if (format == 1) database_.transaction([&] { migrate_format_1(database_, registry); });
 }
 
 void Record::create() {
   database_.transaction([&] {
-    database_.script(tables);
-    database_.script(
-        fmt::format("PRAGMA application_id = {}; PRAGMA user_version = {}", application_id, format_version));
+    create_tables(database_);
     // The files of a record that was lost are still Velours' own.
     for (const std::string& name : files_in_status(database_.file().parent_path()))
       database_.run("INSERT OR IGNORE INTO files VALUES (?)", name);
@@ -70,64 +55,98 @@ void Record::create() {
 
 void Record::discard(OutputFolder& folder, const Registry& registry) {
   const auto remove_record = [&] {
-    for (const char* suffix : {"-wal", "-shm", ""}) folder.remove(std::string(file_name) + suffix);
+    for (const char* suffix : {"-wal", "-shm", "-journal", ""}) folder.remove(std::string(file_name) + suffix);
   };
-  const auto remove_files = [&] {
-    Record record(folder.path(), registry, Mode::write);
+  const auto remove_files = [&](Record& record) {
     // First, so that a crash cannot leave results whose summaries look finished but are gone.
     record.database_.run("UPDATE latest_run SET finished = 0");
     record.remove_unclaimed_files(folder);
   };
+  const std::string stamp = stamp_of(folder.path() / file_name);
   try {
-    remove_files();
+    Record record(folder.path(), registry, Mode::write);
+    remove_files(record);
+    if (!record.recall(watched_since).empty()) return record.discard_results();
   } catch (const DamagedDatabase&) {
     remove_record();
-    remove_files();
+    Record fresh(folder.path(), registry, Mode::write);
+    remove_files(fresh);
+    // A watch takes this for a lost photo of the day on which the record was last written.
+    return fresh.database_.run(
+        "INSERT INTO photos (path, name, state, stamp, checksum, discarded) VALUES (?1, ?1, 'unlisted', ?2, '-', 1)",
+        "the photos of a damaged record", stamp);
   }
   remove_record();
 }
 
+void Record::discard_results() {
+  database_.transaction([&] {
+    database_.script(R"(
+      UPDATE photos SET state = 'unlisted', discarded = checksum NOT NULL;
+      DELETE FROM results; DELETE FROM looks; DELETE FROM warnings; DELETE FROM usage; DELETE FROM memory_moves;
+      DELETE FROM notes WHERE substr(key, instr(key, ' '), 9) = ' sent to ')");
+  });
+}
+
 Recipe Record::recipe() const {
   Recipe recipe;
-  auto rows =
-      database_.query("SELECT key, value FROM recipe WHERE EXISTS (SELECT 1 FROM photos WHERE checksum NOT NULL)");
+  auto rows = database_.query(
+      "SELECT key, value FROM recipe WHERE EXISTS (SELECT 1 FROM photos WHERE checksum NOT NULL AND NOT discarded)");
   while (rows.next()) recipe[rows.text(0)] = rows.text(1);
   return recipe;
 }
 
-std::vector<PhotoFile> Record::photos(std::string_view state) const {
+std::vector<PhotoFile> Record::select_photos(std::string_view condition, const auto&... arguments) const {
   std::vector<PhotoFile> found;
-  for (auto rows = database_.query("SELECT path, name FROM photos WHERE state = ? ORDER BY name", state);
-       rows.next();) {
-    PhotoFile& photo = found.emplace_back(PhotoFile{rows.text(0), rows.text(1)});
-    const auto frame = FrameName::of(photo.path.native());
-    if (const auto start = frame ? parse_number(recall(std::string(video_start) + frame->video)) : std::nullopt) {
-      photo.time = Time(std::chrono::milliseconds(std::llround(*start))) + frame->offset;
-    }
+  const std::string sql =
+      fmt::format("SELECT path, name, given_time, given_camera FROM photos WHERE {} ORDER BY name, id", condition);
+  for (auto rows = database_.query(sql, arguments...); rows.next();) {
+    found.push_back({.path = rows.text(0), .name = rows.text(1), .time = rows.time(2), .camera = rows.text(3)});
   }
   return found;
 }
 
+std::vector<PhotoFile> Record::photos(std::string_view state) const { return select_photos("state = ?", state); }
+
+std::vector<PhotoFile> Record::departed() const { return select_photos(is_departed); }
+
+std::vector<PhotoFile> Record::photos_with(const std::string& checksum) const {
+  return select_photos("checksum = ? AND NOT discarded", checksum);
+}
+
+bool Record::has_stamp_like(const std::string& start) const {
+  return database_.text("SELECT min(stamp) FROM photos WHERE stamp >= ?", start).starts_with(start);
+}
+
+Record::Entry Record::entry(const PhotoFile& photo) const {
+  auto row = database_.query(
+      "SELECT stamp, checksum, discarded, width, height, camera_time, camera_model, arrival_time FROM photos WHERE "
+      "path = ?",
+      photo.path.native());
+  if (!row.next()) return {};
+  const Size size{static_cast<int>(row.integer(3)), static_cast<int>(row.integer(4))};
+  return {{row.text(0), row.text(1)}, row.integer(2) != 0, {size, row.text(5), row.text(6)}, row.time(7)};
+}
+
 Version Record::version(const PhotoFile& photo) const {
-  auto rows = database_.query("SELECT stamp, checksum FROM photos WHERE path = ?", photo.path.native());
-  return rows.next() ? Version{rows.text(0), rows.text(1)} : Version();
+  const Entry known = entry(photo);
+  return known.is_discarded ? Version() : known.version;
 }
 
 std::string Record::failure(const PhotoFile& photo) const {
   return database_.text("SELECT reason FROM photos WHERE path = ?", photo.path.native());
 }
 
-std::string Record::camera_time(const PhotoFile& photo) const {
-  return database_.text("SELECT camera_time FROM looks JOIN photos ON id = photo WHERE path = ?", photo.path.native());
-}
-
 Outcome Record::outcome(const PhotoFile& photo) const {
   // While this row is open, all is read from one moment.
-  auto row = database_.query("SELECT id, stamp, checksum FROM photos WHERE path = ?", photo.path.native());
+  auto row = database_.query("SELECT id FROM photos WHERE path = ?", photo.path.native());
   if (!row.next()) throw Error(fmt::format("{}: the record lacks {}", database_.file().string(), photo.name));
   Outcome outcome = select_results(row.integer(0));
   outcome.path = photo.path;
-  outcome.version = {row.text(1), row.text(2)};
+  const Entry known = entry(photo);
+  outcome.version = known.version;
+  outcome.capture = known.capture;
+  outcome.arrival = known.arrival;
   return outcome;
 }
 
@@ -153,7 +172,7 @@ JobStatus Record::status() {
          rows.next();) {
       status.lot.failed.push_back({rows.text(0), rows.text(1)});
     }
-    status.unlisted = database_.integer("SELECT count(*) FROM photos WHERE state = 'unlisted' AND checksum NOT NULL");
+    status.unlisted = database_.integer(fmt::format("SELECT count(*) FROM photos WHERE {}", is_departed));
     for (auto rows = database_.query("SELECT name, message FROM warnings LEFT JOIN photos ON id = photo WHERE state = "
                                      "'done' OR id IS NULL ORDER BY name");
          rows.next();) {
@@ -179,7 +198,6 @@ void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, con
     replace_results(whole_lot, {});
     database_.script(
         "DELETE FROM recipe; DELETE FROM claimed; UPDATE photos SET state = 'unlisted' WHERE state != 'unlisted'");
-    database_.run("DELETE FROM notes WHERE instr(key, ?) = 1", video_start);
     for (const auto& [key, value] : recipe) database_.run("INSERT INTO recipe VALUES (?, ?)", key, value);
     for (const Listed& photo : photos) list(photo);
   });
@@ -187,18 +205,12 @@ void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, con
 
 void Record::list(const Listed& photo) {
   const auto& [file, stamp, done, failure] = photo;
-  database_.run(
-      "INSERT INTO photos (path, name, state, reason) VALUES (?1, ?2, ?3, nullif(?4, '')) ON CONFLICT (path) DO UPDATE "
-      "SET name = ?2, state = ?3, reason = nullif(?4, ''), stamp = iif(?3 = 'done', ?5, stamp)",
-      file->path.native(), file->name,
-      done      ? "done"
-      : failure ? "failed"
-                : "waiting",
-      failure.value_or(""), stamp);
-  if (const auto frame = FrameName::of(file->path.native()); frame && file->time) {
-    remember(std::string(video_start) + frame->video,
-             std::to_string((*file->time - frame->offset).time_since_epoch().count()));
-  }
+  const char* state = done ? "done" : failure ? "failed" : "waiting";
+  database_.run(R"(
+    INSERT INTO photos (path, name, state, reason, given_time, given_camera) VALUES (?1, ?2, ?3, nullif(?4, ''), ?6, ?7)
+    ON CONFLICT (path) DO UPDATE SET name = ?2, state = ?3, reason = nullif(?4, ''), stamp = iif(?3 = 'done', ?5, stamp),
+      given_time = ?6, given_camera = ?7)",
+                file->path.native(), file->name, state, failure.value_or(""), stamp, file->time, file->camera);
 }
 
 void Record::enlist(std::span<const Listed> photos) {
@@ -207,20 +219,53 @@ void Record::enlist(std::span<const Listed> photos) {
   });
 }
 
-void Record::store(std::span<const Outcome> outcomes, const Usage& usage) {
+std::vector<PhotoFile> Record::store(std::span<const Outcome> outcomes, const Usage& usage,
+                                     const std::function<bool(const PhotoFile&, const Outcome&)>& is_another_photo) {
+  std::vector<PhotoFile> replaced;
   database_.transaction([&] {
     for (const Outcome& outcome : outcomes) {
       if (outcome.failure) {
         database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *outcome.failure, outcome.path);
         continue;
       }
-      const std::int64_t id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
-      database_.run("UPDATE photos SET state = 'done', reason = NULL, stamp = ?, checksum = ? WHERE id = ?",
-                    outcome.version.stamp, outcome.version.checksum, id);
-      replace_results(id, outcome);
+      for (const PhotoFile& file :
+           select_photos("path = ? AND checksum != ?", outcome.path, outcome.version.checksum)) {
+        if (!is_another_photo(file, outcome)) continue;
+        const auto id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
+        const std::string path = former_path(outcome.path, std::to_string(id));
+        database_.run("UPDATE photos SET path = ?, state = 'unlisted', reason = NULL WHERE id = ?", path, id);
+        list({&file, {}});
+        replaced.emplace_back(file).path = path;
+      }
+      store_results(outcome);
     }
     add_usage(usage);
   });
+  return replaced;
+}
+
+void Record::store_departed(const PhotoFile& photo, const Outcome& outcome) {
+  database_.transaction([&] {
+    list({&photo, {}});
+    store_results(outcome);
+    database_.run("UPDATE photos SET state = 'unlisted' WHERE path = ?", outcome.path);
+  });
+}
+
+void Record::store_results(const Outcome& outcome) {
+  const std::int64_t id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
+  const auto& [size, camera_time, camera_model] = outcome.capture;
+  database_.run(R"(
+    UPDATE photos SET state = 'done', reason = NULL, stamp = ?, checksum = ?, discarded = 0, width = ?, height = ?,
+      camera_time = ?, camera_model = ?, arrival_time = ? WHERE id = ?)",
+                outcome.version.stamp, outcome.version.checksum, size.width, size.height, camera_time, camera_model,
+                outcome.arrival, id);
+  replace_results(id, outcome);
+}
+
+void Record::move(const PhotoFile& from, const PhotoFile& to) {
+  database_.run("UPDATE OR REPLACE photos SET path = ?, name = ? WHERE path = ?", to.path.native(), to.name,
+                from.path.native());
 }
 
 void Record::set_device(const std::string& device) {
@@ -289,7 +334,7 @@ void Record::replace_results(std::int64_t photo, const Outcome& outcome) {
   database_.run("DELETE FROM warnings WHERE photo = ?", photo);
   database_.run("DELETE FROM looks WHERE photo = ?", photo);
   if (!outcome.cells.empty()) {
-    database_.run("INSERT INTO looks VALUES (?, ?, ?)", photo, Blob{outcome.cells}, outcome.camera_time);
+    database_.run("INSERT INTO looks VALUES (?, ?)", photo, Blob{outcome.cells});
   }
   for (const std::string& warning : outcome.warnings) {
     database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", photo, warning);
@@ -308,9 +353,8 @@ Outcome Record::select_results(std::int64_t photo) const {
   for (auto rows = database_.query("SELECT message FROM warnings WHERE photo = ?", photo); rows.next();) {
     outcome.warnings.push_back(rows.text(0));
   }
-  if (auto look = database_.query("SELECT cells, camera_time FROM looks WHERE photo = ?", photo); look.next()) {
+  if (auto look = database_.query("SELECT cells FROM looks WHERE photo = ?", photo); look.next()) {
     outcome.cells = look.text(0);
-    outcome.camera_time = look.text(1);
   }
   return outcome;
 }

@@ -8,6 +8,11 @@
 
 namespace velours::job {
 
+/// The path by which a job knows a photo whose own has gone to another.
+inline std::string former_path(const std::string& path, std::string_view tag) {
+  return path + "#was=" + std::string(tag);
+}
+
 /// A photo of this run.
 struct Listed {
   const PhotoFile* file = nullptr;
@@ -22,35 +27,58 @@ struct Listed {
 class Record : public OutputFolder::Notes {
  public:
   static constexpr const char* file_name = "job.sqlite";
-  static constexpr int format_version = 1;
+  /// The key of a note that a watch leaves.
+  static constexpr const char* watched_since = "watched since";
 
   enum class Mode { read, write };
 
-  /// Throws Error if the file is no record, or one of a newer format. To write, it is created if need be.
+  /// What the record knows of a photo as it was last done, but for its results.
+  struct Entry {
+    Version version = {};
+    bool is_discarded = false;  ///< A restart has deleted its results.
+    Capture capture = {};
+    std::optional<Time> arrival = {};  ///< As an Outcome's.
+  };
+
+  /// Throws Error if the file is no record, or one of a newer format. To write, it is created or migrated if need be.
   Record(const std::filesystem::path& folder, const Registry& registry, Mode mode);
 
-  /// Deletes the record, damaged or not, and the files that it lists.
+  /// Deletes the record, damaged or not, and the files that it lists. Of a watch it keeps which photos there were and
+  /// what was mailed, so that no open day passes without them.
   static void discard(OutputFolder& folder, const Registry& registry);
 
   /// Empty while no results are stored.
   [[nodiscard]] Recipe recipe() const;
   /// Those that were `done`, `failed`, `waiting` or `unlisted` in the latest run.
   [[nodiscard]] std::vector<PhotoFile> photos(std::string_view state) const;
+  /// The unlisted photos that have results, unless the latest run had their contents under another name.
+  [[nodiscard]] std::vector<PhotoFile> departed() const;
+  [[nodiscard]] std::vector<PhotoFile> photos_with(const std::string& checksum) const;
+  [[nodiscard]] bool has_stamp_like(const std::string& start) const;
+  [[nodiscard]] Entry entry(const PhotoFile& photo) const;
+  /// Empty unless its results are stored.
   [[nodiscard]] Version version(const PhotoFile& photo) const;
   [[nodiscard]] std::string failure(const PhotoFile& photo) const;
-  [[nodiscard]] std::string camera_time(const PhotoFile& photo) const;
   /// As it was last done.
   [[nodiscard]] Outcome outcome(const PhotoFile& photo) const;
   [[nodiscard]] Results results(const Outcome& outcome) const;
   /// Its state is never `running`, which only the lock can tell.
   [[nodiscard]] JobStatus status();
 
-  /// Photos that are not listed stay in the record, and count for nothing.
+  /// Photos that are not listed stay in the record.
   void begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device);
+  /// All of `work` or none of it, at the cost of one wait for the disk.
+  void transaction(const std::function<void()>& work) { database_.transaction(work); }
   /// Adds to the photos of the run.
   void enlist(std::span<const Listed> photos);
   /// After a failure earlier results stay: the photo may be back as it was.
-  void store(std::span<const Outcome> outcomes, const Usage& usage);
+  /// So do those of another photo that had the name: it becomes unlisted, under a path of its own, and is returned.
+  std::vector<PhotoFile> store(std::span<const Outcome> outcomes, const Usage& usage,
+                               const std::function<bool(const PhotoFile&, const Outcome&)>& is_another_photo);
+  /// Adds an unlisted photo of another job.
+  void store_departed(const PhotoFile& photo, const Outcome& outcome);
+  /// Gives the results of one photo to another, which has none.
+  void move(const PhotoFile& from, const PhotoFile& to);
   /// For photos that were done elsewhere.
   void set_device(const std::string& device);
   void replace_usage(const Usage& usage);
@@ -66,6 +94,9 @@ class Record : public OutputFolder::Notes {
 
  private:
   void create();
+  void discard_results();
+  [[nodiscard]] std::vector<PhotoFile> select_photos(std::string_view condition, const auto&... arguments) const;
+  void store_results(const Outcome& outcome);
   void add_usage(const Usage& usage);
   void list(const Listed& photo);
   void replace_results(std::int64_t photo, const Outcome& outcome);

@@ -2,9 +2,21 @@
 
 #include <fmt/format.h>
 
+#include "core/files.hpp"
+#include "core/guess_camera.hpp"
 #include "job/status.hpp"
 
 namespace velours::job {
+namespace {
+
+PhotoInfo date(timing::Dater& dater, const PhotoFile& file, const Record::Entry& entry) {
+  PhotoInfo info{file.name, file.path, entry.arrival ? entry.arrival : file.time, file.camera};
+  if (entry.arrival) info.time_doubt = TimeDoubt::wrong_clock;
+  dater.locate(info, entry.capture.camera_time);
+  return info;
+}
+
+}  // namespace
 
 void expect_replayable(const Pipeline& pipeline) {
   for (const CheckedStep& step : pipeline.steps()) {
@@ -21,7 +33,7 @@ void expect_replayable(const Pipeline& pipeline) {
 }
 
 Run::Run(const Pipeline& pipeline, const std::filesystem::path& folder, JobOptions given)
-    : options(std::move(given)), recipe(recipe_of(pipeline)) {
+    : options(std::move(given)), recipe(recipe_of(pipeline)), timetable_(timing::Timetable::of(pipeline)) {
   if (folder.empty()) throw Error("a job needs a folder");
   expect_replayable(pipeline);
   // Where it can be, the folder is locked first: a second run must not wait for the GPU that the first one fills.
@@ -29,7 +41,10 @@ Run::Run(const Pipeline& pipeline, const std::filesystem::path& folder, JobOptio
   if (std::filesystem::is_directory(folder, counts_as_absent)) lock_.emplace(folder);
   MemoryOptions memory = options.memory;
   memory.on_move = [this](const MemoryMove& move) { note(move); };
-  session_.emplace(pipeline, SessionOptions{options.device, folder, options.log, memory, options.cancelled});
+  const Logger unless_quiet = [this](LogLevel level, const std::string& message) {
+    if (!is_quiet) log(level, message);
+  };
+  session_.emplace(pipeline, SessionOptions{options.device, folder, unless_quiet, memory, options.cancelled});
   if (!lock_) lock_.emplace(folder);
   metrics_.emplace(options.metrics_file, session_->folder()->path(), options.log);
   for (const MemoryMove& move : moves_) ++metrics_->memory_moves[move.kind];
@@ -54,27 +69,101 @@ Listed Run::look_up(const PhotoFile& file) const {
   return {&file, stamp.value_or(""), stamp.has_value()};
 }
 
+std::optional<std::string> Run::follow_move(const PhotoFile& file,
+                                            const std::function<bool(const std::string&)>& has_left) {
+  const std::string start = PhotoReader::start_of_stamp(file);
+  if (start.empty() || !record_->entry(file).version.checksum.empty() || !record_->has_stamp_like(start))
+    return std::nullopt;
+  const std::vector<PhotoFile> twins = record_->photos_with(reader_.present_version(file).checksum);
+  const PhotoFile* best = nullptr;
+  for (const PhotoFile& twin : twins) {
+    // A step may go by the name, so among files that are alike only that tells which is which.
+    const bool may_be_it = twins.size() == 1 || twin.path.filename() == file.path.filename();
+    if (!may_be_it || !has_left(twin.path)) continue;
+    const std::optional<Time> ours = locate(file, {}).time;
+    const std::optional<Time> theirs = locate(twin, {}).time;
+    if (ours && theirs && ours != theirs) continue;
+    if (best == nullptr || twin.name == file.name) best = &twin;
+  }
+  if (best == nullptr) return std::nullopt;
+  record_->move(*best, file);
+  return best->path;
+}
+
+PhotoInfo Run::locate(const PhotoFile& file, const Record::Entry& entry) const {
+  timing::Dater dater = timetable_.dater();
+  PhotoInfo info = date(dater, file, entry);
+  guess_camera(info, entry.capture);
+  return info;
+}
+
+/// Other contents at another time. At the same time, they are that photo mended.
+bool Run::is_another_photo(const PhotoFile& file, const Outcome& outcome) const {
+  const Record::Entry earlier = record_->entry(file);
+  const std::optional<Time> before = locate(file, earlier).time;
+  const std::optional<Time> now = locate(file, {.capture = outcome.capture, .arrival = outcome.arrival}).time;
+  if (before && now) return before != now;
+  return dates_by_files && written_second_in(earlier.version.stamp) != written_second_in(outcome.version.stamp);
+}
+
 void Run::begin(std::span<const Listed> photos) {
   record_->begin_run(recipe, photos, session_->device());
   metrics_->waiting = std::ranges::count_if(photos, &Listed::is_to_do);
   write_status(JobState::running);
 }
 
-void Run::store(std::span<const Outcome> outcomes, const Usage& usage) {
+std::vector<PhotoFile> Run::store(std::span<const Outcome> outcomes, const Usage& usage) {
   record_->store_moves(moves_);
-  record_->store(outcomes, usage);
+  std::vector<PhotoFile> replaced = record_->store(outcomes, usage, std::bind_front(&Run::is_another_photo, this));
   for (const Outcome& outcome : outcomes) {
     ++(outcome.failure ? metrics_->failed : metrics_->done);
     if (!outcome.failure) metrics_->last_photo = std::time(nullptr);
   }
   metrics_->waiting -= std::min(metrics_->waiting, outcomes.size());
   metrics_->write_if_due();
+  return replaced;
 }
 
-void Run::replay(const Listed& photo) {
-  if (photo.failure) return session_->add_failure({photo.file->name, *photo.failure});
-  const Outcome outcome = record_->outcome(*photo.file);
-  session_->replay(reader_.reopen(*photo.file, outcome.version.checksum), record_->results(outcome));
+void Run::replay(const Listed& photo) { replay({&photo, photo.file->time}); }
+
+void Run::replay(const Dated& dated) {
+  const PhotoFile& file = *dated.photo->file;
+  if (!dated.photo->done)
+    return session_->add_failure({file.name, dated.photo->failure.value_or(record_->failure(file))});
+  const Outcome outcome = record_->outcome(file);
+  const PhotoInfo info{file.name, file.path, dated.time, file.camera, false, dated.doubt};
+  session_->replay(reader_.reopen(file, outcome.version.checksum).with_info(info), record_->results(outcome));
+}
+
+/// The undated come last. One that failed without a time stays behind the photo whose name comes before its own.
+std::vector<Run::Dated> Run::in_time_order(std::span<const Listed> photos) const {
+  timing::Dater dater = timetable_.dater();
+  std::vector<Dated> dated;
+  dated.reserve(photos.size());
+  for (const Listed& photo : photos) {
+    const PhotoInfo info = date(dater, *photo.file, photo.done ? record_->entry(*photo.file) : Record::Entry());
+    const std::optional<Time> neighbours = dated.empty() ? Time::min() : dated.back().time;
+    dated.push_back({&photo, photo.done || info.time ? info.time : neighbours, info.time_doubt});
+  }
+  std::ranges::stable_sort(dated, {}, [](const Dated& one) { return one.time.value_or(Time::max()); });
+  return dated;
+}
+
+bool Run::is_in_time_order(std::span<const Listed> photos) const {
+  const std::vector<Dated> dated = in_time_order(photos);
+  // Only the record knows of a wrong clock.
+  return std::ranges::is_sorted(dated, {}, &Dated::photo) &&
+         std::ranges::count(dated, TimeDoubt::wrong_clock, &Dated::doubt) == 0;
+}
+
+void Run::replay_in_time_order(std::span<const Listed> photos) {
+  for (const Dated& dated : in_time_order(photos)) replay(dated);
+}
+
+void Run::replay_departed(const PhotoFile& file) {
+  const Outcome outcome = record_->outcome(file);
+  const PhotoInfo info = locate(file, {.capture = outcome.capture, .arrival = outcome.arrival});
+  session_->replay_departed(reader_.reopen(file, outcome.version.checksum).with_info(info), record_->results(outcome));
 }
 
 Results Run::finish() {

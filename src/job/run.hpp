@@ -3,6 +3,7 @@
 #include "job/lock.hpp"
 #include "job/metrics.hpp"
 #include "job/photo_work.hpp"
+#include "time/timetable.hpp"
 
 namespace velours::job {
 
@@ -20,11 +21,23 @@ class Run {
   void open_record();
 
   [[nodiscard]] Listed look_up(const PhotoFile& file) const;
+  /// If the record has the file's contents under a path that `has_left`, it now has them under the file's. That path is
+  /// returned.
+  std::optional<std::string> follow_move(const PhotoFile& file,
+                                         const std::function<bool(const std::string&)>& has_left);
   /// These photos, and no others, are the job's from here on.
   void begin(std::span<const Listed> photos);
-  void store(std::span<const Outcome> outcomes, const Usage& usage);
+  /// Returns the earlier photos whose names these have taken.
+  std::vector<PhotoFile> store(std::span<const Outcome> outcomes, const Usage& usage);
   /// Gives the summaries a photo that is done or has failed.
   void replay(const Listed& photo);
+  /// Whether `photos`, as far as they are done, would reach the summaries as they stand.
+  [[nodiscard]] bool is_in_time_order(std::span<const Listed> photos) const;
+  /// Gives the summaries photos that are done or have failed, by their times. They come in the order of their names.
+  void replay_in_time_order(std::span<const Listed> photos);
+  void replay_departed(const PhotoFile& file);
+  /// What the summaries will be told of a photo, leaving aside the hour that the clocks show twice.
+  [[nodiscard]] PhotoInfo locate(const PhotoFile& file, const Record::Entry& entry) const;
   /// Ends the session's lot, which is the whole job's.
   Results finish();
 
@@ -46,8 +59,23 @@ class Run {
 
   const JobOptions options;
   const Recipe recipe;
+  /// Whether a photo without a time goes by its file's date, as in a watch.
+  bool dates_by_files = false;
+  /// Whether the session's log is held back, as it would only say again what it has said.
+  bool is_quiet = false;
 
  private:
+  struct Dated {
+    const Listed* photo = nullptr;
+    std::optional<Time> time;
+    TimeDoubt doubt = TimeDoubt::none;
+  };
+
+  [[nodiscard]] std::vector<Dated> in_time_order(std::span<const Listed> photos) const;
+  [[nodiscard]] bool is_another_photo(const PhotoFile& file, const Outcome& outcome) const;
+  void replay(const Dated& dated);
+
+  timing::Timetable timetable_;
   // The lock outlives the session, whose unfinished files must be gone before another run starts on them.
   std::optional<FolderLock> lock_;
   std::vector<MemoryMove> moves_;  // not yet in the record

@@ -104,7 +104,7 @@ std::string to_mime(const Message& message, Purpose purpose) {
       header_of(message.from), fmt::join(to, ",\r\n "), header_text(message.subject, " .,:;%()-_/+'"),
       purpose == Purpose::draft ? "X-Unsent: 1\r\n" : stamp_headers(message.from),
       part_of("text/plain", "inline", absl::StrReplaceAll(valid_utf8(message.body), {{"\n", "\r\n"}})),
-      part_of("text/html", attachment_named(message.page_name), message.page));
+      message.page.empty() ? "" : part_of("text/html", attachment_named(message.page_name), message.page));
 }
 
 }  // namespace velours::mail

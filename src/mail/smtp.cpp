@@ -31,13 +31,18 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
 
 /// libcurl's text never holds the password.
 [[noreturn]] void fail(CURLcode code, const std::string& detail, long reply) {
+  constexpr long first_refusal = 400;
+  constexpr long first_lasting_refusal = 500;
+  constexpr long login_needed = 530;
+  const std::string answer = reply == 0 ? "" : " (its last answer was " + std::to_string(reply) + ")";
   switch (code) {
     case CURLE_OUT_OF_MEMORY:
       throw std::bad_alloc();
     case CURLE_LOGIN_DENIED:
-      throw Error("the server refused the user or the password");
+      throw Error("the server refused the user or the password" + answer);
     case CURLE_USE_SSL_FAILED:
-      throw Error("the server does not offer STARTTLS; if it wants TLS from the start, set `security: tls`");
+      throw Error("the server does not offer STARTTLS" + answer +
+                  "; if it wants TLS from the start, set `security: tls`");
     case CURLE_PEER_FAILED_VERIFICATION:
       throw Error("the server's certificate is not trusted (" + detail + "); for a private authority, set `ca_file`");
     case CURLE_SSL_CONNECT_ERROR:
@@ -45,13 +50,10 @@ std::size_t read_piece(char* buffer, std::size_t size, std::size_t count, void* 
     default:
       break;
   }
-  constexpr long first_refusal = 400;
-  constexpr long first_lasting_refusal = 500;
-  constexpr long login_needed = 530;
-  if (reply == login_needed) throw Error("the server wants a login, over TLS; set `user`");
+  if (reply == login_needed) throw Error("the server wants a login, over TLS" + answer + "; set `user`");
   if (reply >= first_refusal)
     throw Refused("the server answered " + std::to_string(reply) + " (" + detail + ")", reply >= first_lasting_refusal);
-  throw Error(detail);
+  throw Error(reply == 0 ? detail : detail + " (the server's last answer was " + std::to_string(reply) + ")");
 }
 
 }  // namespace
@@ -69,7 +71,12 @@ void send(const Server& server, const std::string& from, const std::string& to, 
   set(CURLOPT_PROXY, "");  // not that of the environment, which is for the web
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_CONNECTTIMEOUT, 30L);
-  set(CURLOPT_TIMEOUT, 600L);
+  // RFC 5321 gives a server ten minutes to accept a mail: giving up sooner sends it twice. libcurl may count the upload
+  // into that wait, so a slow line gets its time on top.
+  constexpr long slowest_bytes_per_second = 4000;
+  const long patience = 600 + static_cast<long>(mime.size()) / slowest_bytes_per_second;
+  set(CURLOPT_SERVER_RESPONSE_TIMEOUT, patience);
+  set(CURLOPT_TIMEOUT, patience + 300);
   if (server.security != Security::none) set(CURLOPT_USE_SSL, static_cast<long>(CURLUSESSL_ALL));
   if (!server.ca_file.empty()) set(CURLOPT_CAINFO, server.ca_file.c_str());
   if (!server.user.empty()) {

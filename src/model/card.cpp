@@ -15,6 +15,7 @@ namespace velours::model {
 namespace {
 
 using Json = nlohmann::json;
+using Pictures = decltype(ModelCard::pictures);
 
 constexpr int max_stride = 256;
 constexpr auto most_objects = static_cast<int>(max_objects_in_photo);
@@ -76,6 +77,13 @@ bool is_class_list(const Json& value) {
 }
 
 bool is_output_kind(const Json& value) { return value == "logits" || value == "probabilities"; }
+
+bool are_picture_measures(const Json& value) {
+  return value.is_object() && value.size() == 3 &&
+         std::ranges::all_of(std::array{"brightness", "contrast", "sharpness"}, [&](const char* key) {
+           return value.contains(key) && is_number_within(value[key], 0, 255);
+         });
+}
 
 std::string whole_to(int most) { return fmt::format("a whole number from 1 to {}", most); }
 
@@ -178,6 +186,10 @@ ModelCard parse_card(std::string_view json) {
       .deviation = fields.find<Rgb>("std", "three numbers above 0", is_deviation),
       .gives_probabilities = outputs ? std::optional(*outputs == "probabilities") : std::nullopt,
       .detector = card.contains("detector") ? std::optional(read_detector(card["detector"])) : std::nullopt,
+      .pictures = fields
+                      .find<Pictures>("pictures", "a brightness, a contrast and a sharpness, each from 0 to 255",
+                                      are_picture_measures)
+                      .value_or(Pictures()),
   };
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -51,6 +52,7 @@ struct ModelCard {
   std::optional<Rgb> deviation;
   std::optional<bool> gives_probabilities;
   std::optional<DetectorCard> detector;
+  std::map<std::string, double> pictures = {};  ///< As Traits::known_pictures.
 };
 
 constexpr const char* card_file_name = "velours.json";

@@ -76,6 +76,7 @@ class Detector {
     bool has_background = false;
     DetectionLimits limits = {};
     Footprint footprint = {};
+    std::map<std::string, double> known_pictures = {};  ///< From its card.
   };
 
   /// One family of models, on one device.

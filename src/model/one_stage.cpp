@@ -112,7 +112,10 @@ class OneStage : public Detector::HostEngine {
     if (options.precision != Precision::fp32) {
       throw Error("it works out its boxes itself, which a short number format would move by pixels; use fp32");
     }
-    facts = {.classes = classes, .class_count = static_cast<int>(classes.size()), .limits = card_.limits};
+    facts = {.classes = classes,
+             .class_count = static_cast<int>(classes.size()),
+             .limits = card_.limits,
+             .known_pictures = script.card().pictures};
 
     // Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
     const char* path = card_.answer == DetectorCard::Answer::yolo_corners ? "model" : "";

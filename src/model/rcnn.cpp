@@ -206,7 +206,8 @@ Rcnn::Rcnn(const Script& script, const DetectorOptions& options)
       .proposals = settings_.proposer.limit,
       .transform = settings_.transform};
   const int labels = search->try_heads(footprint);
-  facts = {script.card().classes, labels - 1, /*has_background=*/true, settings_.limits, footprint};
+  facts = {script.card().classes, labels - 1, /*has_background=*/true,
+           settings_.limits,      footprint,  script.card().pictures};
 }
 
 Detections Rcnn::detect(const Query& query) const {

@@ -113,7 +113,8 @@ Header read_header(std::string_view bytes) {
   const std::int64_t rgb_bytes = size.area() * Image::channels;
   // The upright copy is made once the codec is gone.
   const std::int64_t beside_result = std::max(codec_bytes, is_upright(exif.orientation) ? 0 : rgb_bytes);
-  return {upright_size(size, exif.orientation), rgb_bytes + beside_result + tables_and_small_buffers, exif.camera_time};
+  return {upright_size(size, exif.orientation), rgb_bytes + beside_result + tables_and_small_buffers, exif.camera_time,
+          exif.camera_model};
 }
 
 }  // namespace velours::photo

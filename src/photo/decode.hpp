@@ -16,7 +16,8 @@ struct Header {
   Size size;  ///< Upright, as `decode` gives it.
   /// The most memory that `decode` holds at once, with its result but without the file's bytes. It errs upwards.
   std::int64_t peak_bytes = 0;
-  std::string camera_time;  ///< As Photo::camera_time.
+  std::string camera_time;   ///< As Photo::camera_time.
+  std::string camera_model;  ///< As Photo::camera_model.
 };
 
 /// Allocates no pixels. It throws as `decode` does, but does not see damage that lies past the header.

@@ -6,6 +6,8 @@
 #include <memory>
 #include <new>
 
+#include "core/text.hpp"
+
 namespace velours::photo {
 namespace {
 
@@ -19,8 +21,8 @@ int orientation_in(ExifData& data) {
   return 1;
 }
 
-std::string_view text_in(ExifData& data, ExifTag tag) {
-  const ExifEntry* entry = exif_content_get_entry(data.ifd[EXIF_IFD_EXIF], tag);
+std::string_view text_in(ExifData& data, ExifTag tag, ExifIfd directory = EXIF_IFD_EXIF) {
+  const ExifEntry* entry = exif_content_get_entry(data.ifd[directory], tag);
   if (entry == nullptr || entry->data == nullptr) return {};
   return {reinterpret_cast<const char*>(entry->data), entry->size};
 }
@@ -42,7 +44,9 @@ Exif read_exif(std::string_view exif) {
   if (errno == ENOMEM) throw std::bad_alloc();  // libexif leaves out what it has no memory for
 
   return {orientation_in(*data),
-          camera_time_of(text_in(*data, EXIF_TAG_DATE_TIME_ORIGINAL), text_in(*data, EXIF_TAG_OFFSET_TIME_ORIGINAL))};
+          camera_time_of(text_in(*data, EXIF_TAG_DATE_TIME_ORIGINAL), text_in(*data, EXIF_TAG_OFFSET_TIME_ORIGINAL)),
+          camera_model_of(text_in(*data, EXIF_TAG_MAKE, EXIF_IFD_0), text_in(*data, EXIF_TAG_MODEL, EXIF_IFD_0),
+                          text_in(*data, EXIF_TAG_BODY_SERIAL_NUMBER))};
 }
 
 std::string camera_time_of(std::string_view date_and_time, std::string_view offset) {
@@ -55,6 +59,18 @@ std::string camera_time_of(std::string_view date_and_time, std::string_view offs
   if (offset.size() >= offset_form.size() && offset.find_first_of("+-") == 0)
     time += offset.substr(0, offset_form.size());
   return time;
+}
+
+std::string camera_model_of(std::string_view make, std::string_view model, std::string_view serial_number) {
+  constexpr std::size_t longest = 64;
+  std::string words;
+  for (const std::string_view field : {make, model, serial_number}) {
+    const std::string_view text = trimmed(field.substr(0, std::min(field.find('\0'), longest)));
+    if (text.starts_with(words)) words.clear();  // many makers repeat their name in the model
+    if (!words.empty() && !text.empty()) words += ' ';
+    words += text;
+  }
+  return words;
 }
 
 }  // namespace velours::photo

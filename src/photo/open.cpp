@@ -12,7 +12,7 @@ namespace {
 Photo::Loaded decode_if_it_fits(std::string_view bytes) {
   const photo::Header header = photo::read_header(bytes);
   expect_host_room(header.peak_bytes);
-  return {photo::decode(bytes), header.camera_time};
+  return {photo::decode(bytes), header.camera_time, header.camera_model};
 }
 
 }  // namespace

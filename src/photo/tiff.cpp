@@ -129,14 +129,18 @@ StoredHeader checked_header(TIFF* tiff, const Source& source) {
 }
 
 /// It leaves the picture's directory.
-std::string read_camera_time(TIFF* tiff) {
-  toff_t directory = 0;
-  if (TIFFGetField(tiff, TIFFTAG_EXIFIFD, &directory) == 0 || TIFFReadEXIFDirectory(tiff, directory) == 0) return {};
-  const auto text = [&](std::uint32_t tag) {
+void read_camera(TIFF* tiff, Exif& exif) {
+  const auto text = [&](std::uint32_t tag) -> std::string {
     const char* found = nullptr;
     return TIFFGetField(tiff, tag, &found) != 0 && found != nullptr ? found : "";
   };
-  return camera_time_of(text(EXIFTAG_DATETIMEORIGINAL), text(EXIFTAG_OFFSETTIMEORIGINAL));
+  const std::string make = text(TIFFTAG_MAKE);
+  const std::string model = text(TIFFTAG_MODEL);
+  toff_t directory = 0;
+  const bool has_exif =
+      TIFFGetField(tiff, TIFFTAG_EXIFIFD, &directory) != 0 && TIFFReadEXIFDirectory(tiff, directory) != 0;
+  if (has_exif) exif.camera_time = camera_time_of(text(EXIFTAG_DATETIMEORIGINAL), text(EXIFTAG_OFFSETTIMEORIGINAL));
+  exif.camera_model = camera_model_of(make, model, has_exif ? text(EXIFTAG_BODYSERIALNUMBER) : "");
 }
 
 }  // namespace
@@ -145,7 +149,7 @@ StoredHeader tiff_header(std::string_view bytes) {
   Source source{bytes};
   const Tiff tiff = open_tiff(source);
   StoredHeader header = checked_header(tiff.get(), source);
-  header.exif.camera_time = read_camera_time(tiff.get());
+  read_camera(tiff.get(), header.exif);
   return header;
 }
 

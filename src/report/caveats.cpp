@@ -17,18 +17,29 @@ Html fact(std::string_view label, const auto& value) { return html("<div><dt>{}<
 
 Html caveats_section(const Composition& composition) {
   Html facts = fact("Counted", composition.counted_photos());
-  facts += fact("Repeated", composition.lot.done - composition.counted_photos());
+  facts += fact("Repeated", composition.repeated_photos());
+  if (composition.copies > 0) facts += fact("Copies", composition.copies);
+  if (composition.departed_photos > 0) facts += fact("No longer there", composition.departed_photos);
   facts += fact("Flagged", composition.flagged_photos());
   facts += fact("Empty", composition.empty_photos);
   facts += fact("Capped", composition.capped_photos.size());
   facts += fact("Failed", composition.lot.failed.size());
+  if (const Camera* camera = composition.least_seeing_camera()) facts += fact("Time seen", percent(camera->seen));
 
-  Html lists = list("Flagged",
-                    "These differ from the usual photos, as behind a dirty lens or in failing light. They are counted.",
-                    composition.flagged, [](const FlaggedStretch& stretch) {
-                      return html("{} to {}, {}: {}", stretch.first, stretch.last, counted(stretch.photos, "photo"),
-                                  stretch.reasons());
-                    });
+  Html lists;
+  if (composition.cameras.size() > 1) {
+    lists += list("Cameras", "Each is judged by itself. The time seen is that of the one that saw least.",
+                  composition.cameras, [](const Camera& camera) {
+                    return html("{}: {}, and {} of the time seen", camera.name, counted(camera.photos, "photo"),
+                                percent(camera.seen));
+                  });
+  }
+  lists += list("Flagged",
+                "These differ from the usual photos, as behind a dirty lens or in failing light. They are counted.",
+                composition.flagged, [](const FlaggedStretch& stretch) {
+                  return html("{} to {}, {}: {}", stretch.first, stretch.last, counted(stretch.photos, "photo"),
+                              stretch.reasons());
+                });
   lists += list("Still stretches", "The belt seems to have stood. Each stretch counts as one photo.",
                 composition.stills, [](const StillStretch& still) {
                   return html("{} to {}: {} left out", still.first, still.last, counted(still.repeats, "photo"));

@@ -19,6 +19,21 @@ Html flag_on(const Composition& composition, const std::string& photo) {
               : ""};
 }
 
+/// The part of the lot's area that one object takes.
+double share_of(const Thumbnail& crop, const Composition& composition) {
+  auto own = static_cast<double>(crop.area);
+  auto all = static_cast<double>(composition.area);
+  if (const Series* series = composition.series.get()) {
+    all = 0;
+    for (const Sample& photo : series->samples) {
+      if (photo.name == crop.photo) own = series->pixel_weight(photo) * static_cast<double>(crop.area);
+      if (!photo.counts() || photo.departed) continue;
+      for (const Amount& amount : photo.amounts) all += series->pixel_weight(photo) * static_cast<double>(amount.area);
+    }
+  }
+  return own / std::max(all, own);
+}
+
 Html branches(const std::vector<CropTree::Branch>& all, const Palette& palette, std::string_view thing,
               std::size_t& room) {
   Html markup;
@@ -67,11 +82,10 @@ Html heaviest_section(const Contents& contents) {
   Html figures;
   std::size_t room = room_for_heaviest;
   for (const Thumbnail& crop : contents.heaviest) {
-    const double share =
-        static_cast<double>(crop.area) / static_cast<double>(std::max(contents.composition.area, crop.area));
     figures.append_within(
         html("<figure>{}<figcaption><strong>{}</strong> {}{}<small>{}</small></figcaption></figure>\n", as_image(crop),
-             crop.class_name, percent(share), flag_on(contents.composition, crop.photo), crop.photo),
+             crop.class_name, percent(share_of(crop, contents.composition)), flag_on(contents.composition, crop.photo),
+             crop.photo),
         room);
   }
   return html(

@@ -14,12 +14,12 @@ constexpr std::size_t most_bars = 120;
 /// Runs of photos in their order, for a lot whose slices are missing, too few or too many to draw.
 std::vector<TimeSlice> stretches_of(const Series& series) {
   Samples photos = series.all();
-  std::erase_if(photos, [](const Sample* photo) { return photo->repeats; });
+  std::erase_if(photos, [](const Sample* photo) { return !photo->counts() || photo->departed; });
   const std::size_t count = std::min(photos.size(), most_bars / 2);
   std::vector<TimeSlice> stretches;
   for (std::size_t i = 0; i < count; ++i) {
     const Samples some(photos.data() + i * photos.size() / count, photos.data() + (i + 1) * photos.size() / count);
-    stretches.push_back({.name = some.front()->name, .composition = compose(series, some, {some.size(), {}})});
+    stretches.push_back({.name = some.front()->name, .composition = compose(series, some, {})});
   }
   return stretches;
 }
@@ -119,8 +119,11 @@ std::string details_of(const TimeSlice& slice) {
   const auto detail = [&](std::size_t photos, std::string_view state) {
     if (photos > 0) details.push_back(fmt::format("{} {}", photos, state));
   };
+  if (figures.has(Doubt::unseen) && slice.kind != Kind::gap)
+    details.push_back(percent(figures.least_seeing_camera()->seen) + " of the time seen");
   detail(figures.flagged_photos(), "flagged");
-  detail(figures.lot.done - figures.counted_photos(), "repeated");
+  detail(figures.repeated_photos(), "repeated");
+  detail(figures.departed_photos, "no longer there");
   detail(figures.lot.failed.size(), "failed");
   return fmt::format("{}", fmt::join(details, " · "));
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/name_order.hpp"
 #include "core/text.hpp"
 
 namespace velours::sources {
@@ -23,14 +24,6 @@ constexpr auto system_folders =
     std::to_array<std::string_view>({"@eaDir", "@Recycle", "#recycle", "#snapshot", "__MACOSX", "$RECYCLE.BIN",
                                      "System Volume Information", "lost+found"});
 
-/// Takes a number off the start of `text`, and gives it without its leading zeros.
-std::string_view take_number(std::string_view& text) {
-  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  digits.remove_prefix(std::min(digits.find_first_not_of('0'), digits.size()));
-  return digits;
-}
-
 }  // namespace
 
 bool has_photo_extension(const std::filesystem::path& file) {
@@ -42,25 +35,6 @@ bool has_video_extension(const std::filesystem::path& file) {
 }
 
 bool is_hidden(std::string_view name) { return name.starts_with('.') || std::ranges::count(system_folders, name) > 0; }
-
-bool comes_before(const std::string& a, const std::string& b) {
-  const auto starts_with_digit = [](std::string_view text) { return text.front() >= '0' && text.front() <= '9'; };
-  std::string_view left = a;
-  std::string_view right = b;
-  while (!left.empty() && !right.empty()) {
-    if (starts_with_digit(left) && starts_with_digit(right)) {
-      const std::string_view ours = take_number(left);
-      const std::string_view theirs = take_number(right);
-      if (ours != theirs) return std::pair(ours.size(), ours) < std::pair(theirs.size(), theirs);
-    } else if (left.front() != right.front()) {
-      return left < right;
-    } else {
-      left.remove_prefix(1);
-      right.remove_prefix(1);
-    }
-  }
-  return left != right ? left.empty() : a < b;
-}
 
 void Findings::widen_root(std::string_view folder) {
   if (!root) root = folder;

@@ -15,9 +15,6 @@ bool has_video_extension(const std::filesystem::path& file);
 /// For a file or folder that a search passes over.
 bool is_hidden(std::string_view name);
 
-/// By their bytes, except that numbers go by their value: still stretches and intervals need frame 9 beside frame 10.
-bool comes_before(const std::string& a, const std::string& b);
-
 /// Photos from several places. Until `named`, each has its route for a name: the whole way to it, through any links.
 struct Findings {
   /// Notes a folder that was searched, or that holds a photo which was given. It ends in a slash.

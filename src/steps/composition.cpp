@@ -16,7 +16,7 @@ namespace velours::steps {
 namespace {
 
 const Input<Instances> instances_in{"instances", "Disjoint objects, as priority_nms gives them."};
-const Input<Photo> photo_in{"photo", "The photo, for its name and time."};
+const Input<Photo> photo_in{"photo", "The photo, for its name, time and camera."};
 const Output<Composition> composition_out{"composition", "The lot's shares and verdict."};
 
 const Param ignore_param{"ignore", Shape::list(Shape::class_name()), "Classes that count for nothing."};
@@ -26,17 +26,25 @@ const Param region_param{"region",
                          Shape::list(Shape::either(Shape::number(0, 1e6), Shape::list(Shape::number(0, 1e6)))),
                          "Where `rest` applies, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
                          "whole photo."};
+const Param region_size_param{
+    "region_size", Shape::list(Shape::integer(1, 1'000'000)),
+    "The [width, height] of the photo that `region` was drawn on, for a lot with photos of several sizes."};
 const Param groups_param{"groups", Shape::map(Shape::list(Shape::text())), "Named sets of classes and other groups."};
 const Param limits_param{
     "limits",
     Shape::map(Shape::record(
-        {{"min", Shape::fraction()}, {"max", Shape::fraction()}, {"by", Shape::choice({"area", "mass"})}})),
-    "Bounds on the share of classes and groups, such as 0.005 or 0.5%. By default they are on the area."};
+        {{"min", Shape::fraction()}, {"max", Shape::small_fraction()}, {"by", Shape::choice({"area", "mass"})}})),
+    "Bounds on the share of classes and groups, such as 0.5%. A `max` of 0.1 or more needs its % sign. By default they "
+    "are on the area."};
 const Param grammage_param{"grammage", Shape::map(Shape::number(1e-9, 1e9)),
                            "Mass per area of every class, in any one unit, to estimate mass shares."};
+const Param field_of_view_param{
+    "field_of_view", Shape::map(Shape::list(Shape::number(1e-6, 1e6))),
+    "The [width, height] of belt that each camera sees, in metres, by its name or folder. By default all see as much."};
+const Param min_seen_param{"min_seen", Shape::fraction(),
+                           "The part of a lot's or slice's time that each camera must have seen for a pass.", 0.5};
 const Param stills_param{"stills", Shape::choice({"count_once", "count_all"}),
-                         "What to do with photos in a row that show the same thing, as when the belt stands.",
-                         "count_once"};
+                         "What to do with photos that show the same thing, as when the belt stands.", "count_once"};
 const Param good_day_param{
     "good_day", Shape::file(),
     "This step's JSON file from a day with a clean lens. Photos are then held against it, not against each other."};
@@ -51,11 +59,15 @@ class RulesReader {
     std::erase_if(rules_.classes, [&](const std::string& name) { return contains(ignored_, name); });
     read_rest();
     read_region();
+    read_region_size();
+    read_field_of_view();
     read_groups();
     read_limits();
     read_grammage();
     rules_.counts_repeats = check[stills_param].text() == "count_all";
-    load_file(check, good_day_param, [&](const std::filesystem::path& file) { rules_.good_day = read_measures(file); });
+    load_file(check, good_day_param, [&](const std::filesystem::path& file) { rules_.good_day = read_good_day(file); });
+    rules_.min_seen = check[min_seen_param].number();
+    rules_.known_pictures = traits.known_pictures;
   }
 
   [[nodiscard]] const TallyRules& rules() const { return rules_; }
@@ -106,6 +118,30 @@ class RulesReader {
     }
     if (std::ranges::all_of(rules_.region, [](Point point) { return point.x <= 1 && point.y <= 1; })) {
       check_.error(region.where(), "region is in pixels, not in fractions of the photo");
+    }
+  }
+
+  /// None after a mistake.
+  std::optional<std::array<double, 2>> read_sides(const Setting& sides, const std::string& what) {
+    if (!sides) return std::nullopt;
+    const auto& items = sides.items();
+    if (items.size() == 2) return std::array{items[0].number(1), items[1].number(1)};
+    check_.error(sides.where(), what + " must be [width, height]");
+    return std::nullopt;
+  }
+
+  void read_region_size() {
+    const auto sides = read_sides(check_[region_size_param], region_size_param.name);
+    if (!sides) return;
+    if (!check_.given(region_param))
+      check_.error(check_[region_size_param].where(), "region_size only scales `region`; set that too, or remove it");
+    rules_.region_size = Size{static_cast<int>(sides->front()), static_cast<int>(sides->back())};
+  }
+
+  void read_field_of_view() {
+    for (const auto& [camera, written, where] : check_[field_of_view_param].entries()) {
+      const auto sides = read_sides(written, "the field of view of " + in_quotes(camera));
+      if (sides) rules_.belt_in_view[camera] = sides->front() * sides->back();
     }
   }
 
@@ -211,7 +247,13 @@ class Compose : public Summary {
     photos_csv_ = folder->open(name_ + ".photos.csv");
   }
 
-  void add(const Inputs& inputs) override { tally_.add(inputs[photo_in].info(), *inputs.look, inputs[instances_in]); }
+  void add(const Inputs& inputs) override {
+    tally_.add(inputs[photo_in].info(), *inputs.look, inputs[instances_in], /*departed=*/false);
+  }
+
+  void add_departed(const Inputs& inputs) override {
+    tally_.add(inputs[photo_in].info(), *inputs.look, inputs[instances_in], /*departed=*/true);
+  }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
     Composition composition = std::move(tally_).conclude(lot);
@@ -237,12 +279,12 @@ class Compose : public Summary {
 Step composition() {
   Step step = Step::of<Compose>({
       .type = "composition",
-      .help = "Pools pixels over the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and "
+      .help = "Pools the photos of the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and "
               "STEP.photos.csv.",
       .inputs = {instances_in, photo_in},
       .outputs = {composition_out},
-      .params = {ignore_param, rest_param, region_param, groups_param, limits_param, grammage_param, stills_param,
-                 good_day_param},
+      .params = {ignore_param, rest_param, region_param, region_size_param, groups_param, limits_param, grammage_param,
+                 field_of_view_param, min_seen_param, stills_param, good_day_param},
       .known_as = {"final"},
   });
   step.measure_look = gpu::look_of;

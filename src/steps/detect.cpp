@@ -59,6 +59,7 @@ class Detect : public PhotoStep {
 
     Traits traits{.origin = check.step_name(), .boxes_only = !WithMasks, .in_tiles = !check.wires(tiles_in).empty()};
     const model::Detector::Facts* facts = loaded ? &loaded->facts() : nullptr;
+    if (facts != nullptr) traits.known_pictures = facts->known_pictures;
     if (const auto names = class_list(check, classes_param, facts != nullptr ? &facts->classes : nullptr)) {
       classes_ = without_background(*names, facts);
       traits.classes = distinct(classes_);

@@ -45,8 +45,8 @@ class Report : public Summary {
 
   void add(const Inputs& inputs) override {
     const Instances* instances = inputs.find(instances_in);
-    if (instances == nullptr || stills_.repeats(*inputs.look, *instances)) return;
     const Photo& photo = inputs[photo_in];
+    if (instances == nullptr || stills_.match(photo.info(), *inputs.look, *instances).repeats) return;
     std::pair<double, double> unwanted_and_all;
     for (const Instance& instance : instances->items) {
       const double weight = weight_of(instance);
@@ -79,7 +79,9 @@ class Report : public Summary {
   [[nodiscard]] double weight_of(const Instance& instance) const {
     const std::size_t index = index_of(counted_, instance.class_name);
     if (index == counted_.size()) return 0;
-    return static_cast<double>(instance.mask.area()) * (traits_.weights.empty() ? 1 : traits_.weights.at(index));
+    const double part_of_frame =
+        static_cast<double>(instance.mask.area()) / static_cast<double>(instance.mask.size().area());
+    return part_of_frame * (traits_.weights.empty() ? 1 : traits_.weights.at(index));
   }
 
   std::string name_;

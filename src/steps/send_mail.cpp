@@ -3,8 +3,6 @@
 #include <regex>
 
 #include "core/text.hpp"
-#include "data/composition_files.hpp"
-#include "data/report_files.hpp"
 #include "job/identity.hpp"
 #include "mail/message.hpp"
 #include "mail/smtp.hpp"
@@ -90,6 +88,20 @@ mail::Server read_server(Check& check) {
   return server;
 }
 
+/// What a recipient has been told of a job's report: its findings, then all else that would be news. It is not of the
+/// page or the wording, which a new release may change.
+std::string news_in(const ReportPage& page) {
+  const Composition& lot = page.composition;
+  std::string rest = fmt::format("{}\n{}", page.title, lot.flagged_photos());
+  for (const Doubt doubt : lot.doubts) rest += fmt::format(" {}", to_string(doubt));
+  for (const Share& share : lot.classes)
+    rest += fmt::format(" {:.6f} {:.6f}", share.area_share.value_or(0), share.estimated_mass_share.value_or(0));
+  for (const TimeSlice& slice : page.slices ? std::span(page.slices->items) : std::span<const TimeSlice>()) {
+    rest += fmt::format("\n{} {}", slice.name, job::checksum_of_findings(slice.composition));
+  }
+  return job::checksum_of_findings(lot) + "/" + job::checksum_of(rest);
+}
+
 class SendMail : public Summary {
  public:
   explicit SendMail(Check& check)
@@ -110,39 +122,69 @@ class SendMail : public Summary {
   void add(const Inputs& /*inputs*/) override {}
 
   void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) override {
+    if (lot.is_open) return;
     const ReportPage& page = inputs[report_in];
-    if (lot.is_open || (!always_ && mail::passes(page))) return;
-    message_.subject = mail::subject_of(page);
-    message_.body = mail::body_of(page);
+    const bool is_correction = !lot.earlier_verdict.empty();
+    const bool is_wanted = always_ || !mail::passes(page);
+    message_.subject = mail::subject_of(page, is_correction);
+    message_.body = mail::body_of(page, lot.earlier_verdict);
     message_.page_name = page.file_name;
     message_.page = page.html;
-    if (server_ && !lot.period.empty()) {
-      const std::size_t lasting = send(fmt::format("{} sent {}", name_, lot.period), "once", outputs);
-      // One who has left the firm must not keep every day from closing.
-      if (lasting == outputs.undelivered.size() && lasting < message_.to.size())
-        outputs.warnings = std::exchange(outputs.undelivered, {});
-    } else if (server_) {
-      // Not of the page itself, which a new release may lay out in another way.
-      send(name_ + " sent",
-           job::checksum_of(message_.subject + message_.body + composition_json(page.composition) +
-                            (page.slices ? slices_json(*page.slices) : "")),
-           outputs);
-    } else if (folder_ != nullptr) {
-      folder_->write(name_ + ".eml", mail::to_mime(message_, mail::Purpose::draft));
+    if (!server_) {
+      if (is_wanted || is_correction) write_draft(name_);
+    } else if (!lot.period.empty()) {
+      const std::string verdict(to_string(page.composition.verdict));
+      // Whoever had another verdict hears even of a pass. A record of format 1 says only that a mail went out.
+      send_for_a_watch(lot.period, verdict, outputs, [&](const std::string& told) {
+        return told.empty() ? is_wanted : told == "once" ? is_correction : told != verdict;
+      });
+    } else if (is_wanted) {
+      const std::string news = news_in(page);
+      // A record of format 1 has only the findings, each before a space.
+      const std::string findings = job::checksum_of_findings(page.composition) + " ";
+      send(name_ + " sent", news, outputs,
+           [&](const std::string& told) { return told != news && told.find(findings) == std::string::npos; });
     }
   }
 
+  void alert(const Alert& alert, OutputFolder& folder, Outputs& outputs) override {
+    folder_ = &folder;
+    message_.subject = alert.subject;
+    message_.body = alert.text + "\n";
+    if (!server_) return write_draft(alert.id + "." + name_);
+    send_for_a_watch(alert.id, "sent", outputs, [](const std::string& told) { return told.empty(); });
+  }
+
  private:
+  /// From what a recipient was last told, which is empty if nothing.
+  using IsNews = std::function<bool(const std::string&)>;
+
+  void write_draft(const std::string& stem) const {
+    if (folder_ != nullptr) folder_->write(stem + ".eml", mail::to_mime(message_, mail::Purpose::draft));
+  }
+
+  void send_for_a_watch(const std::string& topic, const std::string& news, Outputs& outputs,
+                        const IsNews& is_news) const {
+    const std::size_t lasting = send(fmt::format("{} sent {}", name_, topic), news, outputs, is_news);
+    // One who has left the firm must not keep every day from closing.
+    if (lasting == outputs.undelivered.size() && lasting < message_.to.size())
+      outputs.warnings = std::exchange(outputs.undelivered, {});
+  }
+
   /// To each recipient alone, so that one wrong address holds up nobody else. Gives how many were refused for good.
-  std::size_t send(const std::string& note, const std::string& report, Outputs& outputs) const {
+  std::size_t send(const std::string& note, const std::string& news, Outputs& outputs, const IsNews& is_news) const {
     OutputFolder::Notes* notes = folder_ != nullptr ? folder_->notes : nullptr;
     const std::string mime = mail::to_mime(message_, mail::Purpose::sending);
     std::size_t lasting = 0;
     for (const mail::Mailbox& recipient : message_.to) {
       const std::string key = fmt::format("{} to {}", note, recipient.address);
-      if (notes != nullptr && notes->recall(key) == report) continue;
+      const std::string told = notes != nullptr ? notes->recall(key) : "";
       try {
-        mail::send(*server_, message_.from.address, recipient.address, mime);
+        if (is_news(told)) {
+          mail::send(*server_, message_.from.address, recipient.address, mime);
+        } else if (told.empty()) {
+          continue;
+        }
       } catch (const mail::Refused& refusal) {
         outputs.undelivered.push_back(
             fmt::format("the mail to {} was not sent: {}", recipient.address, refusal.what()));
@@ -153,7 +195,7 @@ class SendMail : public Summary {
             fmt::format("the mail was not sent through {}: {}", server_->host_and_port, error.what()));
         break;
       }
-      if (notes != nullptr) notes->remember(key, report);
+      if (notes != nullptr && told != news) notes->remember(key, news);
     }
     return lasting;
   }
@@ -171,7 +213,7 @@ Step send_mail() {
   return Step::of<SendMail>({
       .type = "send_mail",
       .help = "Mails the report, with the verdict in the subject. A job sends each report once, and a watch one for "
-              "each closed day or lot.",
+              "each closed day or lot, each correction and each camera that falls silent.",
       .inputs = {report_in},
       .params = {to_param, from_param, server_param, security_param, user_param, password_env_param, ca_file_param,
                  when_param, dry_run_param},

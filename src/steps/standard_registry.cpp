@@ -4,6 +4,10 @@
 #include "steps/steps.hpp"
 #include "velours/registry.hpp"
 
+#ifdef VELOURS_REPORTING_STEPS
+#include "time/timetable.hpp"
+#endif
+
 namespace velours {
 
 Registry standard_registry() {
@@ -18,6 +22,7 @@ Registry standard_registry() {
     registry.add(std::move(step));
   }
 #ifdef VELOURS_REPORTING_STEPS
+  registry.new_locator = timing::new_locator;
   registry.fetch_file = remote::fetch_to_cache;
   for (const auto step : {sort_by_class, tree, time_split, report, send_mail}) registry.add(step());
 #endif

@@ -31,9 +31,9 @@ const Param shifts_param{"shifts", Shape::map(Shape::text()),
 const Param lots_param{"lots", Shape::file(), "A CSV file with the columns id, start and end."};
 const Param date_order_param{"date_order", Shape::choice({"day_first", "month_first"}),
                              "How to read 3/4/2026 in `lots`, if no other date there tells."};
-const Param name_pattern_param{
-    "name_pattern", Shape::text(),
-    "Where a photo's name has its time: epoch_ms, epoch_s, or fields as in \"%Y%m%d_%H%M%S\". It goes before EXIF."};
+const Param name_pattern_param{"name_pattern", Shape::text(),
+                               "Where a photo's name has its time: epoch_ms, epoch_s, or fields as in "
+                               "\"%Y%m%d_%H%M%S\". It goes before EXIF. %c stands for the camera."};
 
 absl::TimeZone read_zone(Check& check) {
   const Setting& name = check[zone_param];
@@ -129,7 +129,7 @@ class TimeSplit : public Summary, public timing::Timetable {
     });
     const Setting& notation = check[name_pattern_param];
     try {
-      if (notation) pattern.emplace(notation.text());
+      if (notation) patterns.emplace_back(notation.text());
     } catch (const Error& error) {
       check.error(notation.where(), fmt::format("name_pattern: {}", error.what()));
     }
@@ -150,7 +150,7 @@ class TimeSplit : public Summary, public timing::Timetable {
       outputs.warnings.push_back(fmt::format("{} has changed, and is taken as it was at the start: {}",
                                              lots_file.filename().string(), error.what()));
     }
-    TimeSlices slices = timing::slice(inputs[composition_in], calendar, pattern);
+    TimeSlices slices = timing::slice(inputs[composition_in], calendar, dater());
     if (json_) {
       json_->commit(slices_json(slices));
       csv_->commit(slices_csv(slices));

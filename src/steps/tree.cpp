@@ -99,7 +99,7 @@ class Tree : public Summary {
 
   void add(const Inputs& inputs) override {
     const Instances& instances = inputs[instances_in];
-    if (stills_.repeats(*inputs.look, instances)) return;
+    if (stills_.match(inputs[photo_in].info(), *inputs.look, instances).repeats) return;
     std::map<int, const std::vector<float>*> descriptors;
     if (const Labels* labels = inputs.find(labels_in)) {
       for (const Label& label : labels->items) {

@@ -23,6 +23,7 @@ Calendar Calendar::of_shifts(absl::TimeZone zone, std::vector<Shift> shifts) {
   Calendar calendar(zone);
   std::ranges::sort(shifts, {}, &Shift::start);
   calendar.shifts_ = std::move(shifts);
+  calendar.has_shifts_ = true;
   return calendar;
 }
 

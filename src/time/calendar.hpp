@@ -36,6 +36,8 @@ class Calendar {
 
   [[nodiscard]] absl::TimeZone zone() const { return zone_; }
   [[nodiscard]] bool has_lots() const { return !lots_.empty(); }
+  /// Whether its periods are lots or shifts, which say when material runs, and not mere divisions of the day.
+  [[nodiscard]] bool has_working_hours() const { return has_lots() || has_shifts_; }
 
   /// The period that holds the moment, or else the next one.
   [[nodiscard]] std::optional<Period> at_or_after(absl::Time moment) const;
@@ -48,6 +50,7 @@ class Calendar {
   absl::TimeZone zone_;
   int tick_seconds_ = 0;
   std::vector<Shift> shifts_;
+  bool has_shifts_ = false;  // of the plant's own
   std::vector<Period> lots_;
 };
 

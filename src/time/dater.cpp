@@ -4,28 +4,28 @@
 
 namespace velours::timing {
 
-std::optional<absl::Time> Dater::date(const std::string& name, std::optional<Time> given,
-                                      const std::string& camera_time) {
-  if (given) return latest_ = absl::FromUnixMillis(given->time_since_epoch().count());
-  if (const auto by_name = date_by_name(name)) return by_name;
+void Dater::locate(PhotoInfo& photo, const std::string& camera_time) {
+  if (photo.time) latest_ = to_moment(*photo.time);
+  const FrameName frame = FrameName::of(photo.name).value_or(FrameName{photo.name, {}});
+  for (const NamePattern& pattern : patterns_) {
+    const std::optional<NamePattern::Match> match = pattern.find_in(frame.video);
+    if (match && photo.camera.empty()) photo.camera = match->camera;
+    if (match && match->time && !photo.time) set_time(photo, *match->time, frame.offset);
+  }
+  if (photo.time) return;
   const std::optional<WrittenTime> exif = WrittenTime::read(camera_time);
-  return exif && exif->day_first ? std::optional(moment_of(exif->on(*exif->day_first))) : std::nullopt;
+  if (exif && exif->day_first) set_time(photo, exif->on(*exif->day_first));
 }
 
-std::optional<absl::Time> Dater::date_by_name(const std::string& name) {
-  if (!pattern_) return std::nullopt;
-  const FrameName frame = FrameName::of(name).value_or(FrameName{name, {}});
-  const std::optional<WallTime> wall = pattern_->find_in(frame.video);
-  return wall ? std::optional(moment_of(*wall) + absl::FromChrono(frame.offset)) : std::nullopt;
-}
-
-absl::Time Dater::moment_of(const WallTime& wall) {
+void Dater::set_time(PhotoInfo& photo, const WallTime& wall, std::chrono::milliseconds offset) {
   const absl::TimeZone::TimeInfo info = wall.in(zone_);
-  if (info.kind == absl::TimeZone::TimeInfo::SKIPPED) ++skipped;
-  if (info.kind != absl::TimeZone::TimeInfo::REPEATED) return latest_ = info.pre;
-  ++repeated;
-  const bool went_back = latest_ > info.pre + absl::Minutes(1) && latest_ <= info.post + absl::Minutes(1);
-  return latest_ = went_back ? info.post : info.pre;
+  const bool is_repeated = info.kind == absl::TimeZone::TimeInfo::REPEATED;
+  const bool went_back =
+      is_repeated && latest_ > info.pre + absl::Minutes(1) && latest_ <= info.post + absl::Minutes(1);
+  latest_ = went_back ? info.post : info.pre;
+  photo.time = to_time(latest_) + offset;
+  if (is_repeated) photo.time_doubt = TimeDoubt::repeated_hour;
+  if (info.kind == absl::TimeZone::TimeInfo::SKIPPED) photo.time_doubt = TimeDoubt::skipped_hour;
 }
 
 }  // namespace velours::timing

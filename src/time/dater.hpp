@@ -7,23 +7,22 @@ namespace velours::timing {
 
 inline Time to_time(absl::Time moment) { return Time(std::chrono::milliseconds(absl::ToUnixMillis(moment))); }
 
-/// Turns what clocks showed into moments, photo after photo.
+inline absl::Time to_moment(Time time) { return absl::FromUnixMillis(time.time_since_epoch().count()); }
+
+/// Turns what names and clocks showed into cameras and moments, photo after photo.
 class Dater {
  public:
-  Dater(absl::TimeZone zone, const std::optional<NamePattern>& pattern) : zone_(zone), pattern_(pattern) {}
+  Dater(absl::TimeZone zone, std::vector<NamePattern> patterns) : zone_(zone), patterns_(std::move(patterns)) {}
 
-  std::optional<absl::Time> date(const std::string& name, std::optional<Time> given, const std::string& camera_time);
-  /// A video's name tells its start.
-  std::optional<absl::Time> date_by_name(const std::string& name);
-
-  std::size_t repeated = 0;
-  std::size_t skipped = 0;
+  /// Fills in the camera and the time, unless the photo has them. A video's name tells its start.
+  void locate(PhotoInfo& photo, const std::string& camera_time);
+  [[nodiscard]] bool has_patterns() const { return !patterns_.empty(); }
 
  private:
-  absl::Time moment_of(const WallTime& wall);
+  void set_time(PhotoInfo& photo, const WallTime& wall, std::chrono::milliseconds offset = {});
 
   absl::TimeZone zone_;
-  const std::optional<NamePattern>& pattern_;
+  std::vector<NamePattern> patterns_;
   absl::Time latest_ = absl::InfinitePast();
 };
 

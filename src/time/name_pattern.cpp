@@ -11,9 +11,9 @@ namespace {
 
 constexpr std::string_view digits = "0123456789";
 
-/// How many digits each field has. %f and %z vary.
+/// How many digits each field has. %c, %f and %z vary.
 const std::map<char, std::size_t> widths{{'Y', 4}, {'y', 2}, {'m', 2},  {'d', 2},  {'H', 2}, {'M', 2},
-                                         {'S', 2}, {'f', 0}, {'s', 10}, {'Q', 13}, {'z', 0}};
+                                         {'S', 2}, {'f', 0}, {'s', 10}, {'Q', 13}, {'z', 0}, {'c', 0}};
 
 bool is_digit(char letter) { return digits.find(letter) != std::string_view::npos; }
 
@@ -65,11 +65,13 @@ NamePattern::NamePattern(const std::string& pattern)
   for (std::size_t at = pattern_.find('%'); at != std::string::npos; at = pattern_.find('%', at + 2)) {
     if (!widths.contains(pattern_[at + 1])) {
       throw Error(in_quotes(pattern_.substr(at, 2)) +
-                  " is no field; use %Y %y %m %d %H %M %S %f %z, or %s or %Q for an epoch");
+                  " is no field; use %Y %y %m %d %H %M %S %f %z, %s or %Q for an epoch, or %c for the camera");
     }
     if (fields.find(pattern_[at + 1]) != std::string::npos) {
       throw Error(in_quotes(pattern_.substr(at, 2)) + " is there twice; %m is the month, and %M the minute");
     }
+    if (pattern_.compare(at, 3, "%c%") == 0)
+      throw Error("nothing tells where %c ends; put what follows it in the name there, such as _");
     fields += pattern_[at + 1];
   }
   const auto count = [&](std::string_view names) {
@@ -77,25 +79,31 @@ NamePattern::NamePattern(const std::string& pattern)
   };
   const bool is_epoch = count("sQ") == 1 && count("YymdHMSz") == 0;
   const bool is_date = count("sQ") == 0 && count("Yy") == 1 && count("mdHM") == 4;
-  if (!is_epoch && !is_date) {
+  if (!is_epoch && !is_date && fields != "c") {
     throw Error("it must be epoch_ms, epoch_s, or have the year, month, day, hour and minute, as in \"%Y%m%d_%H%M%S\"");
   }
 }
 
-std::optional<WallTime> NamePattern::find_in(std::string_view name) const {
+std::optional<NamePattern::Match> NamePattern::find_in(std::string_view name) const {
   for (const std::string_view text : {name.substr(name.rfind('/') + 1), name}) {
     for (std::size_t at = 0; at < text.size(); ++at) {
       if (at > 0 && is_digit(text[at - 1]) && is_digit(text[at])) continue;
-      if (const auto time = match_start_of(text.substr(at))) return time;
+      if (auto match = match_start_of(text.substr(at))) return match;
     }
   }
   return std::nullopt;
 }
 
-std::optional<WallTime> NamePattern::match_start_of(std::string_view text) const {
+std::optional<NamePattern::Match> NamePattern::match_start_of(std::string_view text) const {
   Fields fields;
+  std::string camera;
   for (std::size_t at = 0; at < pattern_.size(); ++at) {
-    if (pattern_[at] == '%') {
+    if (pattern_.compare(at, 2, "%c") == 0) {
+      const std::string next = pattern_.substr(++at + 1, 1);
+      camera = text.substr(0, text.find_first_of("/." + (next.empty() || next == "?" ? "_- " : next)));
+      if (camera.empty()) return std::nullopt;
+      text.remove_prefix(camera.size());
+    } else if (pattern_[at] == '%') {
       if (!take_field(pattern_[++at], text, fields)) return std::nullopt;
     } else {
       const bool is_alike = lower_case(text.substr(0, 1)) == lower_case(pattern_.substr(at, 1));
@@ -105,7 +113,10 @@ std::optional<WallTime> NamePattern::match_start_of(std::string_view text) const
   }
   // An epoch is a whole number: seconds must not match the start of milliseconds.
   const bool ends_in_epoch = pattern_.ends_with("%s") || pattern_.ends_with("%Q");
-  return ends_in_epoch && !text.empty() && is_digit(text.front()) ? std::nullopt : time_of(std::move(fields));
+  if (ends_in_epoch && !text.empty() && is_digit(text.front())) return std::nullopt;
+  if (fields.empty()) return Match{std::nullopt, camera};
+  const std::optional<WallTime> time = time_of(std::move(fields));
+  return time ? std::optional(Match{time, camera}) : std::nullopt;
 }
 
 }  // namespace velours::timing

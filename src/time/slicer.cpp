@@ -5,9 +5,9 @@
 #include <map>
 #include <utility>
 
+#include "core/name_order.hpp"
 #include "core/text.hpp"
 #include "data/series.hpp"
-#include "time/dater.hpp"
 #include "velours/error.hpp"
 
 namespace velours::timing {
@@ -22,6 +22,7 @@ class Slicer {
   struct Bin {
     Period period;
     Samples photos = {};
+    Samples departed = {};
     std::vector<absl::Time> times = {};
     std::vector<FailedPhoto> failed = {};
   };
@@ -33,6 +34,24 @@ class Slicer {
     const std::optional<Period> period = calendar_.at_or_after(*moment);
     if (!period || period->start > *moment) return unassigned;
     return periods_.try_emplace(period->start, Bin{*period}).first->second;
+  }
+
+  /// A photo that has left adds no slice of its own.
+  void add_departed(const Sample& photo) {
+    Bin* bin = &undated;
+    if (photo.time) {
+      const std::optional<Period> period = calendar_.at_or_after(to_moment(*photo.time));
+      const bool is_assigned = period && period->start <= to_moment(*photo.time);
+      bin = !is_assigned ? &unassigned : periods_.contains(period->start) ? &periods_.at(period->start) : nullptr;
+    }
+    if (bin != nullptr && !bin->photos.empty()) bin->departed.push_back(&photo);
+  }
+
+  void fail_everywhere(const FailedPhoto& photo) {
+    for (auto& [start, bin] : periods_) bin.failed.push_back(photo);
+    for (Bin* bin : {&unassigned, &undated}) {
+      if (!bin->photos.empty()) bin->failed.push_back(photo);
+    }
   }
 
   /// So that a lot that was never photographed shows. Those of other days belong to other jobs.
@@ -78,10 +97,15 @@ class Slicer {
 
  private:
   TimeSlice slice_of(Kind kind, Bin& bin) const {
-    TimeSlice slice{.kind = kind,
-                    .name = bin.period.name,
-                    .composition = compose(series_, bin.photos, {bin.photos.size(), bin.failed})};
-    if (kind != Kind::period && kind != Kind::gap) return slice;
+    const bool has_edges = kind == Kind::period || kind == Kind::gap;
+    Samples photos;
+    std::ranges::merge(bin.photos, bin.departed, std::back_inserter(photos), {}, &Sample::time, &Sample::time);
+    Lot lot{.failed = bin.failed};
+    if (has_edges) lot.working_hours = {{to_time(bin.period.start), to_time(bin.period.end)}};
+    TimeSlice slice{
+        .kind = kind, .name = bin.period.name, .composition = compose(series_, std::move(photos), std::move(lot))};
+    if (!has_edges) return slice;
+    slice.is_cut_by_the_job = !calendar_.has_working_hours() && (bin.period.start <= first_ || bin.period.end > last_);
     const auto edge = [&](absl::Time moment) {
       return TimeSlice::Edge{to_time(moment), absl::FormatTime(absl::RFC3339_sec, moment, calendar_.zone())};
     };
@@ -105,27 +129,40 @@ class Slicer {
 
 }  // namespace
 
-TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::optional<NamePattern>& pattern) {
+TimeSlices slice(const Composition& whole, const Calendar& calendar, Dater dater) {
   if (!whole.series) throw Error("its input does not come from a composition step");
   Slicer slicer(*whole.series, calendar);
-  Dater dater(calendar.zone(), pattern);
-  std::vector<Slicer::Bin*> bins;
+  std::vector<std::pair<const Sample*, Slicer::Bin*>> by_arrival(whole.lot.done);
+  std::map<TimeDoubt, std::size_t> doubts;
   for (const Sample& photo : whole.series->samples) {
-    const std::optional<absl::Time> moment = dater.date(photo.name, photo.time, photo.camera_time);
-    Slicer::Bin& bin = *bins.emplace_back(&slicer.bin_for(moment));
+    if (photo.departed) continue;
+    const auto moment = photo.time ? std::optional(to_moment(*photo.time)) : std::nullopt;
+    Slicer::Bin& bin = slicer.bin_for(moment);
+    by_arrival.at(photo.arrival) = {&photo, &bin};
     bin.photos.push_back(&photo);
     if (moment) bin.times.push_back(*moment);
+    ++doubts[photo.time_doubt];
+  }
+  for (const Sample& photo : whole.series->samples) {
+    if (photo.departed) slicer.add_departed(photo);
   }
   for (std::size_t i = 0; i < whole.lot.failed.size(); ++i) {
     const FailedPhoto& failed = whole.lot.failed[i];
-    if (const auto moment = Dater(dater).date_by_name(failed.name); moment || bins.empty()) {
-      slicer.bin_for(moment).failed.push_back(failed);
+    PhotoInfo info{failed.name};
+    dater.locate(info, {});
+    if (info.time || by_arrival.empty()) {
+      slicer.bin_for(info.time ? std::optional(to_moment(*info.time)) : std::nullopt).failed.push_back(failed);
       continue;
     }
-    // Its EXIF is unknown, so it may belong with either neighbour.
+    // Its EXIF is unknown, so it may belong with either neighbour; or anywhere, if its name is no part of their
+    // sequence.
     const std::size_t after = whole.lot.done_before_failure.at(i);
-    Slicer::Bin* earlier = bins[after == 0 ? 0 : after - 1];
-    Slicer::Bin* later = bins[std::min(after, bins.size() - 1)];
+    const auto [earlier_photo, earlier] = by_arrival[after == 0 ? 0 : after - 1];
+    const auto [later_photo, later] = by_arrival[std::min(after, by_arrival.size() - 1)];
+    if (!are_in_sequence(earlier_photo->name, failed.name) && !are_in_sequence(failed.name, later_photo->name)) {
+      slicer.fail_everywhere(failed);
+      continue;
+    }
     earlier->failed.push_back(failed);
     if (later != earlier) later->failed.push_back(failed);
   }
@@ -138,11 +175,14 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, const std::
     if (photos > 0) result.remarks.push_back(fmt::format("{} {}.", counted(photos, "photo"), fact));
   };
   remark(result.undated_photos.size(),
-         fmt::format("had no time in EXIF{}: {}", pattern ? " or in the name" : ", and no name_pattern is set",
+         fmt::format("had no time in EXIF{}: {}",
+                     dater.has_patterns() ? " or in the name" : ", and no name_pattern is set",
                      listed(result.undated_photos)));
   remark(slicer.unassigned.photos.size(), calendar.has_lots() ? "fell outside every lot" : "fell outside every shift");
-  remark(dater.repeated, "fell in the hour that the clocks showed twice, and went by the order of the names");
-  remark(dater.skipped, "had a time that the clocks skipped, so the camera's clock may still be on winter time");
+  remark(doubts[TimeDoubt::repeated_hour],
+         "fell in the hour that the clocks showed twice, and went by the order of the names");
+  remark(doubts[TimeDoubt::skipped_hour],
+         "had a time that the clocks skipped, so the camera's clock may still be on winter time");
   return result;
 }
 

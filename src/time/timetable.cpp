@@ -8,16 +8,59 @@
 
 namespace velours {
 
+namespace {
+
+class TimetableLocator : public PhotoLocator {
+ public:
+  explicit TimetableLocator(timing::Timetable timetable)
+      : timetable_(std::move(timetable)), dater_(timetable_.dater()) {}
+
+  void locate(PhotoInfo& photo, const Capture& capture) override { dater_.locate(photo, capture.camera_time); }
+
+  std::vector<TimeSpan> working_hours(TimeSpan photos, bool is_period) override {
+    try {
+      timetable_.read_lots();
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): time_split warns of it, and takes the same earlier lots
+    }
+    const timing::Calendar& calendar = timetable_.calendar;
+    std::vector<TimeSpan> hours;
+    if (!calendar.has_working_hours()) return hours;
+    // A lot is judged whole. A job may be given only a part of a shift.
+    const bool is_whole = is_period || calendar.has_lots();
+    for (auto period = calendar.at_or_after(timing::to_moment(photos.start));
+         period && timing::to_time(period->start) <= photos.end; period = calendar.at_or_after(period->end)) {
+      TimeSpan span{timing::to_time(period->start), timing::to_time(period->end)};
+      if (!is_whole) span = {std::max(span.start, photos.start), std::min(span.end, photos.end)};
+      if (span.start < span.end) hours.push_back(span);
+    }
+    return hours;
+  }
+
+ private:
+  timing::Timetable timetable_;
+  timing::Dater dater_;
+};
+
+}  // namespace
+
+std::unique_ptr<PhotoLocator> timing::new_locator(const Pipeline& pipeline) {
+  return std::make_unique<TimetableLocator>(Timetable::of(pipeline));
+}
+
 timing::Timetable timing::Timetable::of(const Pipeline& pipeline) {
-  std::optional<Timetable> first;
+  std::optional<Timetable> chosen;
+  std::vector<NamePattern> patterns;
   for (const CheckedStep& step : pipeline.steps()) {
     if (step.type->schema.type != "time_split") continue;
     const std::unique_ptr<Body> body = step.make_body();
     const auto* own = dynamic_cast<const Timetable*>(body.get());
-    if (own != nullptr && !own->lots_file.empty()) return *own;
-    if (own != nullptr && !first) first = *own;
+    if (own == nullptr) continue;
+    patterns.insert(patterns.end(), own->patterns.begin(), own->patterns.end());
+    if (!chosen || (chosen->lots_file.empty() && !own->lots_file.empty())) chosen = *own;
   }
-  return first.value_or(Timetable());
+  Timetable timetable = chosen.value_or(Timetable());
+  timetable.patterns = std::move(patterns);
+  return timetable;
 }
 
 void timing::Timetable::read_lots() {

@@ -1,17 +1,19 @@
 #pragma once
 
+#include <set>
+
 #include "watch/periods.hpp"
 
 namespace velours::watch {
 
-/// Gives each day or lot a report of its own, and so its mail, once its photos are in.
+/// Gives each day or lot a report of its own, and so its mail, once its photos are in; and another if its verdict
+/// changes.
 class Closer {
  public:
   Closer(job::Run& run, absl::Duration grace);
 
-  void close_what_is_due(Inbox& inbox);
-  /// Empty without lots.
-  [[nodiscard]] const std::filesystem::path& lots_file() const { return timetable_.lots_file; }
+  /// It also has the inbox forget the departed photos that nothing needs. True if the job's summaries are then stale.
+  bool close_what_is_due(Inbox& inbox);
 
  private:
   struct Setback {
@@ -19,19 +21,33 @@ class Closer {
     std::size_t undelivered = 0;
   };
 
+  /// What the record keeps of a closed period.
+  struct Closing {
+    std::string contents;  ///< A checksum of its times and photos.
+    std::string verdict;
+  };
+
   [[nodiscard]] std::filesystem::path folder_of(const Period& period) const;
   [[nodiscard]] bool is_closed(const Period& period) const;
   [[nodiscard]] bool is_due(const Period& period, absl::Time horizon) const;
-  [[nodiscard]] std::vector<const Arrival*> each_once(const Period& period) const;
-  void close(const Period& period);
+  [[nodiscard]] Periods gather(Inbox& inbox) const;
+  Periods review(Inbox& inbox);
+  std::optional<Closing> closing_of(const Period& period);
+  void remember(const Period& period, const Closing& closing);
+  Results summarise(const Period& period, const LotOptions& options);
+  bool close(const Period& period, const std::string& earlier_verdict);
+  void reconsider(const Period& period);
   void tell_of_late_photos(const Period& period);
 
   job::Run& run_;
   absl::Duration grace_;
   timing::Timetable timetable_;
+  std::optional<std::string> lots_stamp_;
   absl::Time started_;
-  absl::Time first_started_;                 // of any watch in this folder
+  absl::Time first_started_;  // of any watch in this folder
+  absl::Time lots_changed_;
   std::map<std::string, Setback> setbacks_;  // by period
+  std::set<std::string> changed_;            // closed periods whose photos or times are not what they closed with
 };
 
 }  // namespace velours::watch

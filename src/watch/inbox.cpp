@@ -3,8 +3,8 @@
 #include <absl/time/clock.h>
 
 #include "core/files.hpp"
+#include "core/name_order.hpp"
 #include "core/text.hpp"
-#include "sources/names.hpp"
 
 namespace velours::watch {
 namespace {
@@ -20,11 +20,11 @@ void Arrival::take_as_news() {
   file_date = stamp.empty() ? landed : absl::FromUnixSeconds(written_second_in(stamp));
 }
 
-void Arrival::settle(std::optional<std::string> reason, std::string time) {
+void Arrival::settle(std::optional<std::string> reason, job::Record::Entry known) {
   state = State::settled;
   has_outcome = true;
   failure = std::move(reason);
-  camera_time = std::move(time);
+  entry = std::move(known);
 }
 
 Inbox::Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace)
@@ -37,21 +37,20 @@ Inbox::Inbox(std::span<const std::filesystem::path> folders, absl::Duration grac
   }
 }
 
-void Inbox::recall_departed(job::Record& record) {
-  std::vector<std::string> roots;
-  roots.reserve(folders_.size());
-  for (const std::filesystem::path& folder : folders_) roots.push_back(weakly_canonical(folder) / "");
-  for (const PhotoFile& file : record.photos("unlisted")) {
-    if (std::ranges::none_of(roots, [&](const std::string& root) { return file.path.native().starts_with(root); }))
-      continue;
-    const job::Version version = record.version(file);
-    const std::string failure = record.failure(file);
-    if (version.checksum.empty() && failure.empty()) continue;
-    Arrival photo{.file = file, .stamp = version.stamp, .landed = scanned_, .is_present = false};
-    photo.settle(failure.empty() ? std::nullopt : std::optional(failure), record.camera_time(file));
-    photo.take_as_news();
-    arrivals_.try_emplace(file.path, std::move(photo));
-  }
+void Inbox::recall_departed(const job::Record& record) {
+  for (const PhotoFile& file : record.photos("unlisted")) recall(file, record);
+}
+
+void Inbox::recall(const PhotoFile& departed, const job::Record& record) {
+  const job::Record::Entry entry = record.entry(departed);
+  const std::string failure =
+      entry.is_discarded ? "a restart discarded its results, and it has left the folder" : record.failure(departed);
+  if (entry.version.checksum.empty() && failure.empty()) return;
+  Arrival photo{.file = departed, .stamp = entry.version.stamp, .landed = scanned_, .is_present = false};
+  photo.settle(failure.empty() ? std::nullopt : std::optional(failure), entry);
+  photo.take_as_news();
+  photo.came = absl::InfinitePast();
+  arrivals_.try_emplace(departed.path, std::move(photo));
 }
 
 bool Inbox::scan(job::Run& run) {
@@ -80,10 +79,12 @@ bool Inbox::scan(job::Run& run) {
 
 /// One that was done can be touched on its way out.
 void Inbox::see_off(Arrival& photo, job::Run& run) {
-  if (photo.has_outcome) return photo.settle(photo.failure, photo.camera_time);
-  if (!run.record().version(photo.file).checksum.empty()) return photo.settle({}, run.record().camera_time(photo.file));
+  if (photo.has_outcome) return photo.settle(photo.failure, photo.entry);
+  if (!run.record().version(photo.file).checksum.empty()) return photo.settle({}, run.record().entry(photo.file));
   if (photo.state == State::ready) run.log(LogLevel::warning, photo.file.name + ": it left the folder before its turn");
+  const PhotoFile file = photo.file;
   forget(photo);
+  if (run.record().entry(file).is_discarded) recall(file, run.record());
 }
 
 bool Inbox::see(Arrival& photo, bool is_new, absl::Time now, job::Run& run) {
@@ -102,8 +103,12 @@ bool Inbox::see(Arrival& photo, bool is_new, absl::Time now, job::Run& run) {
     return has_news;
   }
   photo.state = State::ready;
+  const auto has_left = [&](const std::string& path) {
+    return !arrivals_.contains(path) || (!arrivals_.at(path).is_present && stamp_of(path).empty());
+  };
+  if (const auto former = run.follow_move(photo.file, has_left)) arrivals_.erase(*former);
   if (!run.look_up(photo.file).done) return has_news;
-  photo.settle({}, run.record().camera_time(photo.file));
+  photo.settle({}, run.record().entry(photo.file));
   return true;
 }
 
@@ -112,7 +117,7 @@ std::vector<Arrival*> Inbox::all() {
   std::vector<Arrival*> photos;
   photos.reserve(arrivals_.size());
   for (auto& [path, photo] : arrivals_) photos.push_back(&photo);
-  std::ranges::stable_sort(photos, sources::comes_before,
+  std::ranges::stable_sort(photos, comes_before,
                            [](const Arrival* photo) -> const std::string& { return photo->file.name; });
   return photos;
 }
@@ -126,13 +131,13 @@ std::vector<Arrival*> Inbox::due() const {
   return photos;
 }
 
-absl::Time Inbox::horizon() const {
-  absl::Time horizon = scanned_;
+absl::Time Inbox::oldest_waiting() const {
+  absl::Time oldest = absl::InfiniteFuture();
   for (const Arrival* photo : present_) {
     const bool is_restless = photo->state != State::ready && photo->changed - photo->landed > grace_;
-    if (photo->state != State::settled && !is_restless) horizon = std::min(horizon, photo->landed);
+    if (photo->state != State::settled && !is_restless) oldest = std::min(oldest, photo->landed);
   }
-  return horizon;
+  return oldest;
 }
 
 }  // namespace velours::watch

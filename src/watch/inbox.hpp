@@ -21,9 +21,9 @@ struct Arrival {
   /// It was done or failed once. That stands for its day or lot while the file is being written again.
   bool has_outcome = false;
   std::optional<std::string> failure = {};
-  std::string camera_time = {};
-  absl::Time landed = {};   ///< When it was first seen as it is now or on its way there.
-  absl::Time changed = {};  ///< When its stamp was first seen.
+  job::Record::Entry entry = {};  ///< Of one that failed, only the EXIF time, if that could be read.
+  absl::Time landed = {};         ///< When it was first seen as it is now or on its way there.
+  absl::Time changed = {};        ///< When its stamp was first seen.
   // Of its contents, which the same upload again leaves as they are.
   absl::Time came = {};
   absl::Time file_date = {};
@@ -34,7 +34,9 @@ struct Arrival {
 
   /// Notes that its contents are news.
   void take_as_news();
-  void settle(std::optional<std::string> reason, std::string time);
+  void settle(std::optional<std::string> reason, job::Record::Entry known);
+  /// Their checksum. Empty if it failed in its turn.
+  [[nodiscard]] std::string contents() const { return failure && !entry.is_discarded ? "" : entry.version.checksum; }
   [[nodiscard]] job::Listed outcome() const { return {&file, stamp, !failure, failure}; }
   [[nodiscard]] job::Listed listed() const { return state == State::settled ? outcome() : job::Listed{&file, stamp}; }
 };
@@ -45,8 +47,9 @@ class Inbox {
   /// Throws Error unless all are folders.
   Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace);
 
-  /// Takes in the photos that an earlier watch settled and that have left since, for their day or lot.
-  void recall_departed(job::Record& record);
+  /// Takes in the photos that were settled and have left since, for their day or lot.
+  void recall_departed(const job::Record& record);
+  void recall(const PhotoFile& departed, const job::Record& record);
   /// Whether the settled photos have changed. Throws Error if a folder cannot be listed.
   bool scan(job::Run& run);
   void forget(const Arrival& departed) { arrivals_.erase(std::string(departed.file.path)); }
@@ -60,10 +63,12 @@ class Inbox {
   /// Whether a photo that cannot be read may yet be completed.
   [[nodiscard]] bool may_wait(const Arrival& photo) const { return scanned_ - photo.changed < grace_; }
   /// All that landed before this moment is settled. A file that never stands still is not waited for.
-  [[nodiscard]] absl::Time horizon() const;
+  [[nodiscard]] absl::Time horizon() const { return std::min(scanned_, oldest_waiting()); }
+  /// When the first of those landed that are not settled. It is infinitely late without any.
+  [[nodiscard]] absl::Time oldest_waiting() const;
 
  private:
-  static bool see(Arrival& photo, bool is_new, absl::Time now, job::Run& run);
+  bool see(Arrival& photo, bool is_new, absl::Time now, job::Run& run);
   void see_off(Arrival& photo, job::Run& run);
 
   std::vector<std::filesystem::path> folders_;

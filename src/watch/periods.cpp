@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "core/name_order.hpp"
 #include "core/text.hpp"
-#include "time/dater.hpp"
 
 namespace velours::watch {
 namespace {
@@ -20,12 +20,12 @@ std::optional<Period> period_at(absl::Time moment, const timing::Calendar& calen
     if (!slice) return std::nullopt;
     std::string part = path_part(slice->name);
     if (part != slice->name) part += "-" + job::checksum_of(slice->name).substr(0, 8);
-    return Period{fmt::format("lot {} of {}", slice->name, date), date + "_" + part, slice->end};
+    return Period{fmt::format("lot {} of {}", slice->name, date), date + "_" + part, slice->start, slice->end};
   }
   // A night shift belongs to the day that it starts on.
   const absl::Time midnight = absl::FromCivil(day + 1, calendar.zone());
   const std::optional<timing::Period> last = slice_at(midnight - absl::Seconds(1));
-  return Period{date, date, last ? std::max(last->end, midnight) : midnight};
+  return Period{date, date, absl::FromCivil(day, calendar.zone()), last ? std::max(last->end, midnight) : midnight};
 }
 
 }  // namespace
@@ -43,11 +43,16 @@ Periods periods_of(const std::vector<Arrival*>& photos, const timing::Timetable&
   // As in time_split, a failed photo without a time may belong with either neighbour.
   std::vector<Arrival*> adrift;
   std::optional<Period*> earlier;
-  timing::Dater dater(timetable.calendar.zone(), timetable.pattern);
+  timing::Dater dater = timetable.dater();
+  const std::string* earlier_name = nullptr;
   for (Arrival* photo : photos) {
     if (!photo->has_outcome) continue;
-    const std::optional<absl::Time> moment = dater.date(photo->file.name, {}, photo->camera_time);
-    if (!moment && photo->failure) {
+    PhotoInfo info{.name = photo->file.name, .time = photo->entry.arrival};
+    dater.locate(info, photo->entry.capture.camera_time);
+    const auto moment = info.time ? std::optional(timing::to_moment(*info.time)) : std::nullopt;
+    const bool is_in_sequence = earlier_name == nullptr || are_in_sequence(*earlier_name, photo->file.name);
+    earlier_name = &photo->file.name;
+    if (!moment && photo->failure && !photo->entry.is_discarded && is_in_sequence) {
       adrift.push_back(photo);
       add(earlier.value_or(nullptr), photo);
       continue;

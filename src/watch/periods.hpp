@@ -9,6 +9,7 @@ namespace velours::watch {
 struct Period {
   std::string name;
   std::string folder;
+  absl::Time start;
   absl::Time end;
   std::vector<Arrival*> photos = {};
 };

@@ -5,6 +5,7 @@
 
 #include "core/files.hpp"
 #include "core/text.hpp"
+#include "watch/camera_monitor.hpp"
 #include "watch/closer.hpp"
 
 namespace velours {
@@ -71,6 +72,7 @@ class Watch {
         newsroom_(newsroom),
         work_(run.session()),
         closer_(run, absl::Seconds(options.grace_seconds)),
+        cameras_(run, absl::Seconds(options.grace_seconds)),
         scanning_(absl::Seconds(1)),
         refreshing_(absl::Seconds(options.refresh_seconds)) {}
 
@@ -78,6 +80,7 @@ class Watch {
     inbox_.scan(run_);
     run_.begin(listed(inbox_.present()));
     inbox_.recall_departed(run_.record());
+    for (const Arrival* photo : inbox_.all()) cameras_.hear(*photo);
     run_.log(LogLevel::info, fmt::format("watching, on {}; {} so far", run_.session().device(),
                                          counted(inbox_.present().size(), "photo")));
     try {
@@ -160,16 +163,29 @@ class Watch {
         photo->state = has_changed ? State::landing : State::unreadable;
         if (has_changed || inbox_.may_wait(*photo)) continue;
       }
-      const job::Outcome outcome = attempt(*photo, fetch, prefetcher.upcoming());
-      run_.metrics().lag_seconds = absl::ToDoubleSeconds(absl::Now() - photo->landed);
-      run_.store({&outcome, 1}, run_.session().take_usage());
-      photo->settle(outcome.failure, fetch.fetched->camera_time);
-      photo->take_as_news();
-      photo->is_new = is_stale_ = true;
+      job::Outcome outcome = attempt(*photo, fetch, prefetcher.upcoming());
+      if (outcome.failure) outcome.capture.camera_time = fetch.fetched->camera_time;
+      store(*photo, std::move(outcome));
       if (run_.is_cancelled() || (refreshing_.is_due() && absl::Now() > earliest_break)) break;
     }
     reads_ahead_ = true;
     measure_lag();
+  }
+
+  void store(Arrival& photo, job::Outcome outcome) {
+    run_.metrics().lag_seconds = absl::ToDoubleSeconds(absl::Now() - photo.landed);
+    const job::Record::Entry earlier = run_.record().entry(photo.file);
+    Arrival settled = photo;
+    settled.settle(outcome.failure, {.version = outcome.version, .capture = outcome.capture});
+    settled.take_as_news();
+    // After a restart, a photo is done again without being news.
+    settled.is_new = outcome.failure || earlier.version.checksum != outcome.version.checksum;
+    settled.entry.arrival = outcome.arrival = settled.is_new ? cameras_.mend_time(settled) : earlier.arrival;
+    for (const PhotoFile& replaced : run_.store({&outcome, 1}, run_.session().take_usage()))
+      inbox_.recall(replaced, run_.record());
+    photo = std::move(settled);
+    cameras_.hear(photo);
+    is_stale_ = true;
   }
 
   /// A photo fails for memory only if that is short for it again and again, while others are done.
@@ -189,24 +205,34 @@ class Watch {
   }
 
   void refresh() {
-    const std::string stamp = stamp_of(closer_.lots_file());
-    is_stale_ |= std::exchange(lots_stamp_, stamp) != stamp;
+    is_stale_ |= closer_.close_what_is_due(inbox_);
     if (is_stale_) summarise();
-    closer_.close_what_is_due(inbox_);
+    cameras_.tell_of_silence(std::min(absl::Now(), inbox_.oldest_waiting()));
     run_.write_status(JobState::running);
   }
 
   /// Photos come in any order, so the summaries are made anew, in that of a batch.
   void summarise() {
     newsroom_.begin_round();
-    const std::vector<job::Listed> photos = listed(inbox_.present());
+    std::vector<job::Listed> photos = listed(inbox_.present());
     run_.begin(photos);
     run_.session().begin_lot({.is_open = true});
-    for (const job::Listed& photo : photos) {
-      if (!photo.is_to_do()) run_.replay(photo);
-    }
+    std::erase_if(photos, std::mem_fn(&job::Listed::is_to_do));
+    run_.replay_in_time_order(photos);
+    add_departed();
     summaries_ = run_.finish();
     is_stale_ = false;
+  }
+
+  void add_departed() {
+    const std::vector<Arrival*> all = inbox_.all();
+    if (all.size() == inbox_.present().size()) return;
+    std::set<std::string> present;
+    for (const Arrival* photo : inbox_.present()) present.insert(photo->contents());
+    for (const Arrival* photo : all) {
+      if (photo->is_present || photo->contents().empty() || present.contains(photo->contents())) continue;
+      photo->failure ? run_.replay(photo->outcome()) : run_.replay_departed(photo->file);
+    }
   }
 
   job::Run& run_;
@@ -214,10 +240,10 @@ class Watch {
   Newsroom& newsroom_;
   job::PhotoWork work_;
   Closer closer_;
+  CameraMonitor cameras_;
   Chore scanning_;
   Chore refreshing_;
   Results summaries_;
-  std::string lots_stamp_;
   bool is_stale_ = true;
   bool may_have_work_ = false;
   bool reads_ahead_ = true;
@@ -239,6 +265,7 @@ JobStatus watch_folders(const Pipeline& pipeline, std::span<const std::filesyste
   JobOptions own = options;
   own.log = [&](LogLevel level, const std::string& message) { newsroom.tell(level, message); };
   job::Run run(pipeline, folder, std::move(own));
+  run.dates_by_files = true;
   run.open_record();
   return watch::Watch(run, inbox, newsroom, watch).run();
 }

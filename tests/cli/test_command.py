@@ -36,7 +36,14 @@ def test_an_empty_photo_is_a_result_and_an_unreadable_one_is_listed(velours, exa
     (photos / "a-cut.jpg").write_bytes(whole[: len(whole) // 2])
     Image.new("RGB", (640, 360), (225, 222, 215)).save(photos / "b-empty.jpg")
     (photos / "c-good.jpg").write_bytes(whole)
-    command = ["run", example / "pipeline.yaml", "--set", "shares.limits={metal: {max: 1}}", "--out", tmp_path / "out"]
+    command = [
+        "run",
+        example / "pipeline.yaml",
+        "--set",
+        "shares.limits={metal: {max: 100%}}",
+        "--out",
+        tmp_path / "out",
+    ]
 
     velours(*command, photos / "b-empty.jpg")
     assert json.loads((tmp_path / "out/instances.json").read_text())["annotations"] == []

@@ -17,7 +17,7 @@ void in_turn(int count, const std::function<void(int, int)>& work) {
 struct Case {
   Case(Convolution shape, int image_count, Size image_size, bool with_residual)
       : layer(shape), images(image_count), size(image_size), sides(layer.output_size(size)) {
-    const int padded = (layer.outputs + panel_width() - 1) / panel_width() * panel_width();
+    const int padded = (layer.outputs + layer.panel_width - 1) / layer.panel_width * layer.panel_width;
     weights = numbers(padded * layer.kernel.area() * layer.inputs);
     bias = numbers(padded);
     input = numbers(images * size.area() * layer.inputs);
@@ -50,9 +50,9 @@ struct Case {
           pixel / sides.width % sides.height * layer.stride.height + tap / layer.kernel.width - layer.padding.height;
       if (x < 0 || y < 0 || x >= size.width || y >= size.height) continue;
       for (int i = 0; i < layer.inputs; ++i) {
-        const std::int64_t row = (channel / panel_width() * layer.kernel.area() + tap) * layer.inputs + i;
+        const std::int64_t row = (channel / layer.panel_width * layer.kernel.area() + tap) * layer.inputs + i;
         sum += double{input[((pixel / sides.area() * size.height + y) * size.width + x) * layer.inputs + i]} *
-               weights[row * panel_width() + channel % panel_width()];
+               weights[row * layer.panel_width + channel % layer.panel_width];
       }
     }
     return layer.relu ? std::max(sum, 0.0) : sum;
@@ -78,6 +78,14 @@ struct Case {
   std::vector<float> weights, bias, input, residual;
 };
 
+void check_with_each_instruction_set(Convolution layer, int images, Size size, bool with_residual) {
+  for (const int width : panel_widths()) {
+    CAPTURE(width);
+    layer.panel_width = width;
+    Case(layer, images, size, with_residual).check();
+  }
+}
+
 TEST_SUITE("convolutions" * doctest::skip(panel_width() == 0)) {
   TEST_CASE("any shape follows the definition, to the same bits with any threads and neighbours") {
     std::minstd_rand random(1);
@@ -96,21 +104,24 @@ TEST_SUITE("convolutions" * doctest::skip(panel_width() == 0)) {
                  .padding = {between(0, 2), between(0, 1)},
                  .relu = layer.relu};
       }
-      Case(layer, between(1, 2), {between(6, 13), between(6, 13)}, between(0, 1) == 1).check();
+      check_with_each_instruction_set(layer, between(1, 2), {between(6, 13), between(6, 13)}, between(0, 1) == 1);
     }
   }
 
   TEST_CASE("long and wide layers are cut into slices and shares") {
-    Case({.inputs = 700, .outputs = 530, .relu = true}, 7, {1, 1}, true).check();
-    Case({.inputs = 300, .outputs = 5}, 310, {1, 1}, false).check();
-    Case({.inputs = 16, .outputs = 16, .kernel = {3, 3}, .padding = {1, 1}}, 1, {41, 37}, false).check();
+    check_with_each_instruction_set({.inputs = 700, .outputs = 530, .relu = true}, 7, {1, 1}, true);
+    check_with_each_instruction_set({.inputs = 300, .outputs = 5}, 310, {1, 1}, false);
+    check_with_each_instruction_set({.inputs = 16, .outputs = 16, .kernel = {3, 3}, .padding = {1, 1}}, 1, {41, 37},
+                                    false);
   }
 
   TEST_CASE("a NaN is not lost in the ReLU") {
     for (const int outputs : {3, 32}) {
-      Case one({.inputs = 4, .outputs = outputs, .relu = true}, 1, {1, 1}, false);
-      one.input[2] = NAN;
-      CHECK(std::isnan(one.run(1, 1).back()));
+      for (const int width : panel_widths()) {
+        Case one({.inputs = 4, .outputs = outputs, .relu = true, .panel_width = width}, 1, {1, 1}, false);
+        one.input[2] = NAN;
+        CHECK(std::isnan(one.run(1, 1).back()));
+      }
     }
   }
 }

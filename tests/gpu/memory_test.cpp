@@ -1,4 +1,5 @@
 // A GPU that runs out of memory at any point gives the results of one that does not.
+#include <regex>
 #include <set>
 
 #include "gpu/belt.hpp"
@@ -135,8 +136,13 @@ TEST_CASE("a GPU that frees up during the wait is kept, and one that was asked f
   on_each_gpu([](WatchedGpu& gpu) {
     const Pipeline pipeline = belt_on(gpu);
     gpu.free_bytes = 5'000'000;
-    CHECK_THROWS_WITH_AS(Session(pipeline, {.device = "cuda", .memory = {.gpu_wait = 10ms}}),
-                         "detect: it needs 24 MB more on cuda:0, and 5 MB is free", OutOfMemory);
+    try {
+      const Session refused(pipeline, {.device = "cuda", .memory = {.gpu_wait = 10ms}});
+      FAIL("the session was not refused");
+    } catch (const OutOfMemory& error) {
+      // The weights are filled up to whole panels, whose width is the processor's.
+      CHECK(std::regex_match(error.what(), std::regex(R"(detect: it needs 2\d MB more on cuda:0, and 5 MB is free)")));
+    }
     CHECK(Session(pipeline, {.memory = {.gpu_wait = 1h}, .cancelled = [] { return true; }}).device() == "cpu");
 
     const auto free_up = [&](const MemoryMove& move) {

@@ -45,7 +45,7 @@ struct Plant {
       unique: {type: priority_nms, in: {instances: found}}
       crops: {type: crop, in: {instances: unique}}
       sorted: {type: sort_by_class, in: {crops: crops}}
-      shares: {type: composition, in: {instances: unique}, limits: {metal: {max: 1}}}
+      shares: {type: composition, in: {instances: unique}, limits: {metal: {max: 100%}}}
       instances: {type: save_coco, in: {instances: unique}}
       report: {type: report, in: {composition: shares, instances: unique}})",
                                      scratch / "pipeline.yaml");
@@ -286,7 +286,7 @@ TEST_CASE_FIXTURE(Plant, "a second run on the folder is turned away, while the s
 TEST_CASE_FIXTURE(Plant, "a record that cannot be trusted is refused") {
   run();
   SUBCASE("newer") {
-    alter_record("PRAGMA user_version = 2");
+    alter_record("PRAGMA user_version = 3");
     CHECK_THROWS_WITH(run(), doctest::Contains("upgrade Velours"));
   }
   SUBCASE("someone else's, even with a restart") {

@@ -12,7 +12,7 @@ STEPS = {
     "crops": {"type": "crop", "in": {"instances": "unique"}, "classes": ["metal"]},
     "sorted": {"type": "sort_by_class", "in": {"crops": "crops"}},
     "found": {"type": "save_coco", "in": {"instances": "unique"}},
-    "shares": {"limits": {"metal": {"max": 0.5}}},
+    "shares": {"limits": {"metal": {"max": "50%"}}},
 }
 
 

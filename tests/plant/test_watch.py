@@ -199,7 +199,7 @@ def test_lots_close_as_the_file_names_them_and_photos_that_have_left_still_count
 def test_a_lot_that_was_never_photographed_is_mailed_and_uploads_again_hold_nothing_up(plant, tmp_path):
     lots = "id,start,end\nA,2026-06-01 06:00,2026-06-01 07:00\nold,2026-06-01 08:00,2026-06-01 09:00\n"
     (tmp_path / "lots.csv").write_text(lots)
-    limits = {"limits": {"metal": {"max": 0.5}}}
+    limits = {"limits": {"metal": {"max": "50%"}}}
     line = plant(photos_at("20260601_0600"), periods=PERIODS | {"lots": "lots.csv"}, mail=DRAFT, shares=limits)
     line.upload("20260601_0600.jpg")
     line.start(grace=5)

@@ -11,7 +11,7 @@ PHOTOS = {f"{number:02}.png": {"metal": 3, "paper": 57} for number in range(30)}
 
 
 def limit(most):
-    return {"limits": {"metal": {"max": most}}}
+    return {"limits": {"metal": {"max": f"{most:.0%}"}}}
 
 
 @pytest.mark.parametrize("security", ["starttls", "tls"])

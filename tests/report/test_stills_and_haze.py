@@ -78,7 +78,7 @@ def test_a_hazy_stretch_is_flagged_in_the_page_and_the_subject(run, photos, tmp_
 
 
 def test_a_whole_day_of_haze_shows_against_a_good_one_and_gets_no_verdict(run, photos, tmp_path):
-    limits = {"other": {"max": 0.9}}
+    limits = {"other": {"max": "90%"}}
     run(photos)
     good_day = shutil.copy(tmp_path / "out/shares.json", tmp_path / "good.json")
     assert run(photos, good_day=good_day, limits=limits)["verdict"] == "pass"

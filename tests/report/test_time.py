@@ -85,7 +85,7 @@ def test_each_slice_has_its_verdict_and_gaps_show(velours, belt, written, tmp_pa
     for hour, metal in {6: 1, 7: 30, 10: 1}.items():
         photos |= {f"20260601_{hour:02}{minute:02}.png": {"metal": metal, "paper": 60} for minute in range(40)}
     photos["20260601_1100.png"] = {"metal": 6, "paper": 60}
-    steps = {"shares": {"limits": {"metal": {"max": 0.1}}}, "split": split(name_pattern="%Y%m%d_%H%M")}
+    steps = {"shares": {"limits": {"metal": {"max": "10%"}}}, "split": split(name_pattern="%Y%m%d_%H%M")}
     command = belt(photos, **steps, report={"in": {"composition": "shares", "slices": "split"}})
     assert "2026-06-01 07:00" in velours(*command).stdout
 

@@ -1,3 +1,4 @@
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "steps/rig.hpp"
@@ -15,7 +16,7 @@ struct Plant : Rig {
   StepSpec& shares = spec.add("shares", "composition").in("instances", "unique");
 
   void limit(const std::string& name, const std::string& bound, double share) {
-    shares.set("limits", Setting::map({{name, Setting::map({{bound, share}})}}));
+    shares.set("limits", Setting::map({{name, Setting::map({{bound, fmt::format("{:g}%", 100 * share)}})}}));
   }
 
   Composition finish() { return session().finish().get<Composition>("shares"); }
@@ -119,7 +120,7 @@ TEST_CASE("the verdict") {
   SUBCASE("goes by mass if the limit does") {
     plant.shares.set("ignore", names({"plastic", "rail"}))
         .set("grammage", Setting::map({{"metal", 9}, {"cardboard", 1}}));
-    plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", 0.3}, {"by", "mass"}})}}));
+    plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", "30%"}, {"by", "mass"}})}}));
     for (int i = 0; i < 400; ++i) plant.process({rows("metal", 0, 1), rows("cardboard", 1, 10)});
     CHECK_CONTAINS(plant.finish().remarks().at(0), "metal is 50.00% of the estimated mass");
   }
@@ -195,7 +196,7 @@ TEST_CASE("the check refuses what would make the figures wrong") {
     expected = "needs min or max";
   }
   SUBCASE("a limit by mass without a grammage") {
-    plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", 0.1}, {"by", "mass"}})}}));
+    plant.shares.set("limits", Setting::map({{"metal", Setting::map({{"max", "10%"}, {"by", "mass"}})}}));
     expected = "needs a `grammage`";
   }
   SUBCASE("a loop of groups") {

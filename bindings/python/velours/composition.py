@@ -29,6 +29,8 @@ class Lot:
     """The day or lot that a watch has closed. Only a summary is told."""
     is_open: bool = False
     """This is only a watch's refresh, so nothing is to be sent. Only a summary is told."""
+    earlier_verdict: str = ""
+    """If the period had closed before with another verdict, that verdict. Only a summary is told."""
 
     @classmethod
     def _from_c(cls, lot: Any) -> Lot:

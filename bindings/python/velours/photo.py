@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _abi
-from ._calls import Handle, PathLike, borrowed, bytes_in, c_texts, c_time, decode, new, outputs, view
+from ._calls import Handle, PathLike, borrowed, bytes_in, c_texts, c_time, decode, new, outputs, value, view
 from .errors import InvalidArgument
 
 PixelFormat = Literal["rgb", "bgr", "rgba", "bgra", "gray"]
@@ -75,18 +75,22 @@ class Photo:
     """An upright photo. A file or its bytes are decoded when the pixels are first needed."""
 
     def __init__(
-        self, source: PhotoSource, name: str = "", *, format: PixelFormat | None = None, time: datetime | None = None
+        self,
+        source: PhotoSource,
+        name: str = "",
+        *,
+        format: PixelFormat | None = None,
+        time: datetime | None = None,
+        camera: str = "",
     ) -> None:
         """From a path, the bytes of an image file, or an array of uint8 pixels.
 
         An array is used in place where it can be, on a GPU too. Its `format` is by default rgb, rgba or gray;
-        OpenCV's frames are "bgr". `time` is for bytes and arrays; without a zone it is local.
+        OpenCV's frames are "bgr". A `time` without a zone is local. It and the `camera` go before what the name and EXIF say.
         """
         self._owner: object = None
         unix_ms = c_time(time)
         if isinstance(source, str | os.PathLike):
-            if time is not None:
-                raise InvalidArgument("a time can be given with bytes or pixels, not with a path")
             self._handle = new("photo_from_file", source, name)
         elif isinstance(source, bytes | bytearray | memoryview):
             encoded = bytes(source)
@@ -97,6 +101,8 @@ class Photo:
         else:
             self._owner, frame = _as_frame(source, format)
             self._handle = new("photo_from_pixels", frame, name, unix_ms)
+        if camera or time is not None:
+            self._handle = new("photo_taken", self._handle, unix_ms, camera)
 
     @classmethod
     def _wrap(cls, handle: Handle, owner: object) -> Photo:
@@ -117,9 +123,14 @@ class Photo:
 
     @property
     def time(self) -> datetime | None:
-        """The time that it was given, in UTC."""
+        """The time that it was given, in UTC. In a summary, also one from its name or EXIF."""
         info = view("photo_describe", self._handle)
         return _EPOCH + timedelta(milliseconds=info.unix_ms) if info.has_time else None
+
+    @property
+    def camera(self) -> str:
+        """The name that it was given for its camera. In a summary every photo has one."""
+        return decode(value("photo_camera", self._handle))
 
     @property
     def pixels(self) -> NDArray[np.uint8]:
@@ -138,6 +149,6 @@ class Photo:
 
 
 def find_photos(*files_or_folders: PathLike) -> list[Path]:
-    """The photo files that a job would take, in its order. For URLs and frames these are labels, not files."""
+    """The photo files that a job would take, by name. For URLs and frames these are labels, not files."""
     paths = new("find_photos", c_texts(files_or_folders), len(files_or_folders))
     return [Path(os.fsdecode(path)) for path in bytes_in(paths).split(b"\0")[:-1]]

@@ -49,6 +49,7 @@ class Session:
         *,
         format: PixelFormat | None = None,
         time: datetime | None = None,
+        camera: str = "",
         upcoming: Sequence[Photo] = (),
     ) -> Results:
         """Runs the per-photo steps on a Photo, or on anything that one is made from, and adds it to the lot.
@@ -57,9 +58,9 @@ class Session:
         Raises PhotoError if the photo is unreadable or a step fails on it. An exception in a Python step is its cause.
         """
         if not isinstance(photo, Photo):
-            photo = Photo(photo, name, format=format, time=time)
-        elif name or format or time:
-            raise InvalidArgument("a Photo already has its name, format and time")
+            photo = Photo(photo, name, format=format, time=time, camera=camera)
+        elif name or format or time or camera:
+            raise InvalidArgument("a Photo already has its name, format, time and camera")
         if not all(isinstance(one, Photo) for one in upcoming):
             raise InvalidArgument("upcoming takes Photo objects, the same that the next calls will be given")
         following = c_array(_abi.handle, (one._handle.address for one in upcoming))

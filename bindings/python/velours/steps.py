@@ -136,7 +136,13 @@ class Step:
 
 def _read_lot(at: int) -> Lot:
     period, is_open = outputs("call_period", at)
-    return replace(Lot._from_c(view("call_lot", at)), period=decode(period.value), is_open=bool(is_open.value))
+    (earlier,) = outputs("call_earlier_verdict", at)
+    return replace(
+        Lot._from_c(view("call_lot", at)),
+        period=decode(period.value),
+        is_open=bool(is_open.value),
+        earlier_verdict=decode(earlier.value),
+    )
 
 
 def _read_input(at: int, port: Port) -> Any:

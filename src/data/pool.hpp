@@ -1,0 +1,37 @@
+#pragma once
+
+#include "data/interval.hpp"
+#include "data/series.hpp"
+
+namespace velours {
+
+/// Some of a series' photos, from which shares are estimated. `classes` are sorted indices.
+class Pool {
+ public:
+  /// Of `photos`, which go by camera and then time, it takes those that `takes` accepts.
+  Pool(const Series& series, const Samples& photos, const auto& takes) : series_(series) {
+    std::ranges::copy_if(photos, std::back_inserter(photos_), [&](const Sample* photo) { return takes(*photo); });
+  }
+
+  /// None without material.
+  [[nodiscard]] std::optional<Estimate> estimate(std::span<const std::size_t> classes, bool by_mass) const;
+  /// The least and the most that the share could be, whatever the capped photos left out.
+  [[nodiscard]] Interval range_beyond_caps(std::span<const std::size_t> classes, bool by_mass) const;
+  /// The part of the area that is assumed to be `rest`.
+  [[nodiscard]] double assumed_share() const;
+
+ private:
+  [[nodiscard]] double heaviness(std::span<const std::size_t> classes) const;
+  [[nodiscard]] Observation observe(const Sample& photo, std::span<const std::size_t> classes, bool by_mass) const;
+  [[nodiscard]] double density(std::size_t class_index, bool by_mass) const {
+    return by_mass ? series_.rules.grammage[class_index] : 1;
+  }
+
+  const Series& series_;
+  Samples photos_;
+};
+
+/// Those of a class or a group.
+std::vector<std::size_t> classes_of(const TallyRules& rules, const Share& share);
+
+}  // namespace velours
