@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/frame_name.hpp"
 #include "core/name_order.hpp"
-#include "core/text.hpp"
 
 namespace velours {
 namespace {
@@ -20,6 +18,33 @@ struct Group {
 
 Time time_of(const Sample* photo) { return *photo->time; }
 
+/// The pause that a tenth of those between sorted times stay within.
+std::chrono::milliseconds short_pause(const std::vector<Time>& times) {
+  std::vector<std::chrono::milliseconds> pauses;
+  for (std::size_t i = 1; i < times.size(); ++i) pauses.push_back(times[i] - times[i - 1]);
+  std::ranges::sort(pauses);
+  return pauses.empty() ? std::chrono::milliseconds::max() : pauses[pauses.size() / 10];
+}
+
+/// Whether two sets only fill each other's holes, as one camera's photos do that were dealt out at random. Those of two
+/// cameras follow each other sooner than either's own.
+bool share_one_pace(const Photos& ours, const Photos& theirs) {
+  constexpr std::ptrdiff_t enough = 100;
+  const auto times_from = [&](const Photos& photos) {
+    const auto first =
+        std::ranges::lower_bound(photos, std::max(time_of(ours.front()), time_of(theirs.front())), {}, time_of);
+    std::vector<Time> times(std::min(photos.end() - first, enough));
+    std::transform(first, first + std::ssize(times), times.begin(), time_of);
+    return times;
+  };
+  const std::vector<Time> own = times_from(ours);
+  const std::vector<Time> other = times_from(theirs);
+  std::vector<Time> both;
+  std::ranges::merge(own, other, std::back_inserter(both));
+  const auto together = short_pause(both);
+  return together.count() > 0 && std::max(short_pause(own), short_pause(other)) <= together * 6 / 5;
+}
+
 /// Whether two sets of photos in time order alternate, as those of two cameras do. A new folder for each hour does not.
 bool take_turns(const Photos& ours, const Photos& theirs) {
   std::size_t turns = 0;
@@ -28,7 +53,7 @@ bool take_turns(const Photos& ours, const Photos& theirs) {
     const auto place = std::ranges::upper_bound(theirs, time_of(photo), {}, time_of);
     if (turns == 0 || place != after) ++turns;
     after = place;
-    if (turns == least_photos_of_a_camera) return true;
+    if (turns == least_photos_of_a_camera) return !share_one_pace(ours, theirs);
   }
   return false;
 }
@@ -76,25 +101,6 @@ std::vector<Group> join_undated(const std::vector<Group>& feeds) {
   return cameras;
 }
 
-/// The number in which the names first differ, if it rises from each photo to the next. One that mostly rises by 1 only
-/// counts the photos, and says nothing of the pauses between them.
-void read_frame_numbers(const Photos& photos) {
-  const std::string& first = photos.front()->name;
-  std::size_t start = std::ranges::mismatch(first, photos.back()->name).in1 - first.begin();
-  start = start == 0 ? 0 : first.find_last_not_of("0123456789", start - 1) + 1;
-  std::vector<double> numbers;
-  for (const Sample* photo : photos) {
-    std::string_view rest = std::string_view(photo->name).substr(std::min(start, photo->name.size()));
-    rest = rest.substr(0, rest.find_first_not_of("0123456789."));
-    const std::optional<double> number = parse_number(rest.ends_with('.') ? rest.substr(0, rest.size() - 1) : rest);
-    if (!number || (!numbers.empty() && *number <= numbers.back())) return;
-    numbers.push_back(*number);
-  }
-  const bool is_counter = numbers.back() - numbers.front() < 1.5 * static_cast<double>(numbers.size());
-  if (is_counter && !FrameName::of(first)) return;
-  for (std::size_t i = 0; i < photos.size(); ++i) photos[i]->position = numbers[i];
-}
-
 /// False if the names tell no order. The photos then get one that depends neither on them nor on their arrival.
 bool order_by_names(Photos& photos) {
   std::ranges::sort(photos, {}, &Sample::arrival);
@@ -110,7 +116,6 @@ bool order_by_names(Photos& photos) {
     std::ranges::stable_sort(photos, {}, &Sample::fingerprint);
     return false;
   }
-  read_frame_numbers(photos);
   return true;
 }
 

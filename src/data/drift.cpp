@@ -74,6 +74,7 @@ class Course {
       const double distance = tolerance_.log_ratio(smoothed(i), usual);
       return distance > margin ? 1 : distance < -margin ? -1 : 0;
     };
+    const float usual_coverage = Course(photos_, coverage).usual();
     const bool most_are_usual = tolerance_.allows(this->usual(), usual);
     const std::size_t shortest = from_good_day ? std::min(shortest_stretch, values_.size()) : shortest_stretch;
     for (std::size_t begin = 0, end = 0; begin < values_.size(); begin = end) {
@@ -81,7 +82,8 @@ class Course {
       while (end < values_.size() && side_of(end) == side) ++end;
       const auto stretch = std::span(photos_).subspan(begin, end - begin);
       if (side == 0 || stretch.size() < shortest || (measure_ == coverage && side > 0)) continue;
-      if (measure_ < picture_measures && most_are_usual && is_due_to_the_load(stretch, scatter)) continue;
+      if (measure_ < picture_measures && most_are_usual && is_due_to_the_load(stretch, side, scatter, usual_coverage))
+        continue;
       const Departure departure{measure_names[measure_], median_of(begin, end), usual, from_good_day};
       for (const Sample* photo : stretch) by_photo[photo].push_back(departure);
     }
@@ -89,9 +91,13 @@ class Course {
 
  private:
   /// On a full or busy belt, what shows between the objects is chance. Dirt or bad light would move the extremes too.
-  [[nodiscard]] bool is_due_to_the_load(std::span<const Sample* const> stretch, double scatter) const {
+  [[nodiscard]] bool is_due_to_the_load(std::span<const Sample* const> stretch, int side, double scatter,
+                                        float usual_coverage) const {
     constexpr double busy = 0.1;
-    const bool is_full = Course({stretch.begin(), stretch.end()}, coverage).usual() > 0.5F;
+    const float own = Course({stretch.begin(), stretch.end()}, coverage).usual();
+    const auto [lighter, fuller] = std::minmax(own, usual_coverage);
+    const bool is_full = fuller > 0.3F && fuller > 1.5F * lighter;
+    if (is_full && own > usual_coverage && side > 0) return true;
     if (!is_full && scatter <= busy) return false;
     // A full belt hides its own shade, which is most often the shadows'.
     for (std::size_t extreme = is_full ? 1 : 0; extreme < Extremes().size(); ++extreme) {

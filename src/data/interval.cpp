@@ -240,7 +240,8 @@ Estimate Estimate::of(std::span<const Observation> photos, double heaviness) {
       0.55 * sightings * (sum.part_squares * square(1 - share) + other_squares * square(share));
   const double missing = std::max(between_objects - design.random_variance(), 0.0);
   // A few photos can look smooth by chance, or fall into step with the belt's own rhythm, and nothing in them shows it.
-  const double margin = std::min(square(25 / filled_photos), 1.25) * design.random_variance();
+  // For very few, Student's t is margin enough.
+  const double margin = std::min({square(25 / filled_photos), 1.25, filled_photos / 16}) * design.random_variance();
   const double variance = design.variance() + missing + margin;
   const double random_variance = design.random_variance() + missing;
   const double design_effect = variance < random_variance ? variance / random_variance : 1;
@@ -266,9 +267,9 @@ Interval Estimate::interval(double times) const {
   // Student's t, as a series in the degrees of freedom. The objects are worth a few of them.
   const double freedom = independent_photos * times + 1;
   const double z = 1.96 + 2.372 / freedom + 2.823 / square(freedom) + 2.556 / std::pow(freedom, 3);
-  // Objects vary in size, which skews a rare share more than a count: so one draw less, and two more.
+  // Objects vary in size, which skews a rare share more than a count: so up to one draw less, and two more.
   const double size = draws * times;
-  const double least = share - (1 - share) / size;
+  const double least = share - (1 - share) / (size + 6);
   const double most = share + 2 * (1 - share) / size;
   return {least > 0 ? std::max(wilson(least, size, -z), 0.0) : 0, most < 1 ? std::min(wilson(most, size, z), 1.0) : 1};
 }

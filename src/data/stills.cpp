@@ -1,5 +1,7 @@
 #include "data/stills.hpp"
 
+#include <utility>
+
 #include "core/name_order.hpp"
 
 namespace velours {
@@ -75,6 +77,7 @@ bool is_in_same_place(const Object& a, const Object& b) {
 enum class Likeness {
   none,
   alike,  ///< Enough for a photo that comes straight after the scene, whose belt may shake.
+  close,  ///< Its objects look the same too, which is enough a few photos later.
   same,   ///< Enough for any photo.
 };
 
@@ -99,7 +102,7 @@ Likeness compare(const Scene& first, const Scene& next) {
     for (const Object& object : one->objects) {
       if (std::ranges::any_of(other->objects, [&](const Object& twin) { return is_in_same_place(object, twin); })) {
         some_stayed = true;
-        objects_look_the_same &= change.mean_around(object) <= noise;
+        objects_look_the_same &= change.mean_around(object) <= 1.5 * noise;
         continue;
       }
       // Where the picture is as it was, it is the detector that wavers.
@@ -111,7 +114,8 @@ Likeness compare(const Scene& first, const Scene& next) {
     }
   }
   if (!some_stayed && !change.is_within(noise)) return Likeness::none;
-  return objects_look_the_same && change.is_within(2 * noise) ? Likeness::same : Likeness::alike;
+  if (!objects_look_the_same) return Likeness::alike;
+  return change.is_within(2 * noise) ? Likeness::same : Likeness::close;
 }
 
 std::uint64_t hash_of(const auto& items) {
@@ -124,7 +128,8 @@ Scene Stills::scene_of(const PhotoInfo& photo, const Look& look, const Instances
   Scene scene{.picture = CellStatistics::of(look.cells),
               .objects = {},
               .picture_hash = hash_of(look.cells),
-              .camera_hash = std::hash<std::string>()(photo.camera)};
+              .camera_hash = std::hash<std::string>()(photo.camera),
+              .folder_hash = std::hash<std::string_view>()(folder_in(photo.name))};
   std::ranges::transform(look.cells, scene.lumas.begin(), &Look::Cell::luma);
   const auto part = [](auto pixels, auto all) {
     return static_cast<float>(static_cast<double>(pixels) / static_cast<double>(all));
@@ -157,10 +162,13 @@ Stills::Match Stills::match(const PhotoInfo& photo, const Look& look, const Inst
 
   std::size_t passed = 0;
   std::size_t passed_of_camera = 0;
+  bool has_passed_folder = false;
   for (auto known = scenes_.begin(); known != scenes_.end(); ++known, ++passed) {
     const bool is_own = known->camera_hash == scene.camera_hash;
-    const bool is_latest = is_own && passed_of_camera == 0;
-    const bool is_recent = passed < recent_scenes || (is_own && passed_of_camera < recent_scenes);
+    // A camera's photos may change their size in the middle of a stop.
+    const bool is_latest_in_folder = known->folder_hash == scene.folder_hash && !std::exchange(has_passed_folder, true);
+    const bool is_latest = is_latest_in_folder || (is_own && passed_of_camera == 0);
+    const bool is_recent = is_latest || passed < recent_scenes || (is_own && passed_of_camera < recent_scenes);
     passed_of_camera += is_own ? 1 : 0;
     if (!is_recent && !is_shuffled_) {
       if (passed_of_camera >= recent_scenes) break;
@@ -169,7 +177,7 @@ Stills::Match Stills::match(const PhotoInfo& photo, const Look& look, const Inst
     const Likeness likeness = compare(*known, scene);
     if (likeness == Likeness::none) continue;
     found.is_open_to_doubt = true;
-    if (likeness == Likeness::alike && !is_latest) continue;
+    if (likeness < (is_latest ? Likeness::alike : is_recent ? Likeness::close : Likeness::same)) continue;
 
     const bool is_exact = known->picture_hash == scene.picture_hash;
     // Without times, a scene that comes back shows that the names may not be the order.
@@ -178,6 +186,7 @@ Stills::Match Stills::match(const PhotoInfo& photo, const Look& look, const Inst
     found.scene = known->number;
     found.repeats = true;
     known->camera_hash = scene.camera_hash;
+    known->folder_hash = scene.folder_hash;
     scenes_.splice(scenes_.begin(), scenes_, known);
     return found;
   }

@@ -46,6 +46,7 @@ class Stills {
     std::vector<Object> objects;
     std::uint64_t picture_hash = 0;
     std::size_t camera_hash = 0;
+    std::size_t folder_hash = 0;
     std::uint32_t number = 0;
   };
 

@@ -97,10 +97,10 @@ std::size_t Ledger::account_of(const std::string& name) {
 }
 
 Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, std::size_t place) {
-  ++frames_;
-  const auto part_of_frame = [&](const Mask& mask) {
-    return ratio(mask.area(), labelled.photo_size.area()).value_or(0);
-  };
+  if (frame_pixels_ == 0) frame_pixels_ = static_cast<double>(labelled.photo_size.area());
+  pixels_ += frame_pixels_;
+  const double pixel_weight = frame_pixels_ / static_cast<double>(labelled.photo_size.area());
+  const auto weighted_area = [&](const Mask& mask) { return pixel_weight * static_cast<double>(mask.area()); };
   Evaluation::WorstPhoto mistakes;
   Painting truth{labelled.photo_size};
   // Where labels overlap, the smaller object lies on top.
@@ -108,7 +108,7 @@ Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, s
       own_pixels(labelled, [](const Instance& one) { return static_cast<int>(one.mask.area()); });
   for (std::size_t i = 0; i < labelled.items.size(); ++i) {
     const std::size_t index = account_of(labelled.items[i].class_name);
-    accounts_[index].true_area += part_of_frame(true_pixels[i]);
+    accounts_[index].true_area += weighted_area(true_pixels[i]);
     truth.add(index, true_pixels[i]);
     if (labelled.items[i].crowd) continue;
     ++accounts_[index].labelled;
@@ -128,7 +128,7 @@ Evaluation::WorstPhoto Ledger::add(Instances found, const Instances& labelled, s
     const std::size_t index = account_of(found.items[i].class_name);
     const auto labelled_class = object ? std::optional(account_of(labelled.items[*object].class_name)) : std::nullopt;
     accounts_[index].entries.push_back(
-        {found.items[i].score, place, by_box[i], by_mask[i], labelled_class, in_crowd, part_of_frame(found_pixels[i])});
+        {found.items[i].score, place, by_box[i], by_mask[i], labelled_class, in_crowd, weighted_area(found_pixels[i])});
 
     if (found.items[i].score < static_cast<float>(options_.min_score)) continue;
     measured.add(index, found_pixels[i]);
@@ -187,7 +187,7 @@ Evaluation::Figures Ledger::figures(double min_score) {
 void Ledger::add_shares(Evaluation::Figures& figures, std::vector<double> measured) const {
   const auto set = [&](std::vector<double> areas, std::optional<double> Evaluation::Class::* share) {
     const auto sum = [&] { return std::accumulate(areas.begin(), areas.end(), 0.0); };
-    if (!options_.rest.empty()) areas[indices_.at(options_.rest)] += frames_ - sum();
+    if (!options_.rest.empty()) areas[indices_.at(options_.rest)] += pixels_ - sum();
     const auto is_ignored = [&](std::size_t index) { return contains(options_.ignore, accounts_[index].name); };
     for (std::size_t index = 0; index < areas.size(); ++index) areas[index] = is_ignored(index) ? 0 : areas[index];
     const double total = sum();

@@ -30,7 +30,7 @@ class Ledger {
     Outcome mask;
     std::optional<std::size_t> labelled_class;
     bool in_crowd = false;
-    double area = 0;  ///< What surer instances leave of it. Areas are in frames, so that resolution plays no part.
+    double area = 0;  ///< What surer instances leave of it.
   };
 
   struct Account {
@@ -47,7 +47,8 @@ class Ledger {
   Extent matched_by_;
   std::vector<Account> accounts_;
   std::map<std::string, std::size_t> indices_;
-  double frames_ = 0;
+  double frame_pixels_ = 0;  // of the first photo; the others' areas are scaled to it
+  double pixels_ = 0;
 };
 
 }  // namespace velours::evaluation

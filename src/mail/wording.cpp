@@ -68,6 +68,8 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
     if (count > 0) doubts.push_back(fmt::format("{} {}", counted(count, noun), state));
   };
   if (is_correction) doubts.emplace_back("correction");
+  if (!lot.flagged.empty()) doubts.emplace_back("check the camera");
+  doubt(lot.flagged_photos(), "photo", "flagged");
   if (lot.has(Doubt::unseen))
     doubts.push_back(
         fmt::format("only {:.0f}% of the time seen", std::floor(100 * lot.least_seeing_camera()->seen + 1e-9)));
@@ -76,8 +78,6 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
   if (lot.has(Doubt::departed)) doubt(lot.departed_photos, "finished photo", "left the folder");
   if (lot.has(Doubt::order)) doubts.emplace_back("order of the photos unknown");
   if (lot.wrong_clock_photos > 0) doubts.emplace_back("wrong clock");
-  if (!lot.flagged.empty()) doubts.emplace_back("check the camera");
-  doubt(lot.flagged_photos(), "photo", "flagged");
   doubt(lot.lot.failed.size(), "photo", "not measured");
   // A short stop is no news.
   if (lot.repeated_photos() > lot.counted_photos()) doubt(lot.repeated_photos(), "photo", "of a standing belt");

@@ -9,6 +9,7 @@
 
 #include "core/host_memory.hpp"
 #include "core/text.hpp"
+#include "model/parallel.hpp"
 
 namespace velours::model {
 namespace {
@@ -54,7 +55,8 @@ void on_sound_thread(const std::function<void()>& work) {
   static std::atomic<bool> has_run = false;
   const std::size_t new_threads = thread_is_spoilt || !has_run ? omp_get_max_threads() : 0;
   expect_address_space((new_threads + 1) * for_a_thread + (has_run ? 0 : for_kernels));
-  has_run = true;
+  // The threads start now, before loading a model takes the room that was just found for them.
+  if (!has_run.exchange(true)) in_parallel(omp_get_max_threads(), [](int /*begin*/, int /*end*/) {});
 
   if (!thread_is_spoilt) return work();
   std::future<void> done;

@@ -179,6 +179,23 @@ void check_lot(std::string_view name, const Frames& frames, bool is_whole = fals
   }
 }
 
+/// Such photos count as drawn at random, however they were.
+void check_without_times(std::string_view name, Frames frames) {
+  for (Frame& frame : frames) frame.position = NAN;
+  const std::vector<Photos> shares = shares_of(frames);
+  for (const bool evenly : {false, true}) {
+    for (const std::size_t photos : {5, 20, 100, 300}) {
+      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
+      double coverage = 1;
+      for (const Photos& lot : shares) coverage = std::min(coverage, score_of(lot, samples).coverage);
+      const std::string row = fmt::format("{} without times, {} {}: coverage {:.1f}%", name, photos,
+                                          evenly ? "evenly" : "at random", 100 * coverage);
+      MESSAGE(row);
+      CHECK_MESSAGE(coverage >= 0.93, row);
+    }
+  }
+}
+
 /// Every 2nd to every 60th frame, from each start. Gives the coverages below 93%.
 std::vector<double> misses_of_whole_steps(const Frames& frames) {
   const std::vector<Photos> shares = shares_of(frames);
@@ -204,6 +221,7 @@ void check_belt(const std::string& name, const Frames& frames, int last_tuned) {
   check_lot(name + ", tuning", tuning);
   check_lot(name + ", others", others);
   check_lot(name + ", whole", frames, true);
+  check_without_times(name, frames);
 }
 
 TEST_CASE("intervals hold ZeroWaste's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {

@@ -267,9 +267,11 @@ bool accepts(Parser parser, std::string_view bytes) {
 }  // namespace
 }  // namespace velours
 
-// LibTorch's zip reader leaks its directory when its constructor throws.
+// LibTorch's zip reader leaks its directory when its constructor throws. For OpenMP, see support/main.cpp.
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): LeakSanitizer's name
-extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() { return "leak:libtorch_cpu.so"; }
+extern "C" [[gnu::visibility("default")]] const char* __lsan_default_suppressions() {
+  return "leak:libtorch_cpu.so\nleak:__kmp_allocate";
+}
 
 #ifdef VELOURS_LIBFUZZER
 

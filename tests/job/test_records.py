@@ -69,6 +69,28 @@ def test_a_stored_job_opens_whole_and_no_photo_is_done_again(record, tmp_path):
     assert seen == [(10, [[0.25, 0.75]], [[2.5]])] * 2
 
 
+def test_a_videos_start_of_format_1_still_dates_its_frames(tmp_path):
+    (tmp_path / "old").mkdir()
+    with closing(sqlite3.connect(tmp_path / "old/job.sqlite")) as database:
+        database.executescript(RECORDS[0].read_text().replace("FOLDER", str(tmp_path)))
+        database.executescript("""
+            DELETE FROM recipe;
+            UPDATE photos SET path = '/v1.mp4#t=' || id || '.250', name = 'v1.mp4#t=' || id || '.250';
+            INSERT INTO notes VALUES ('start of /v1.mp4', '1780000000000')""")
+    times = []
+
+    @velours.step
+    class Clock:
+        def add(self, photo: velours.Photo) -> None:
+            times.append(photo.time.timestamp())
+
+        def finish(self) -> None:
+            pass
+
+    velours.merge(velours.Pipeline({"clock": {"type": "clock"}}, steps=[Clock]), [tmp_path / "old"], tmp_path / "new")
+    assert times == [1_780_000_001.25, 1_780_000_002.25]
+
+
 def test_the_present_format_has_its_record(tmp_path):
     run(tmp_path, may_detect=True)
     with closing(sqlite3.connect(tmp_path / "out/job.sqlite")) as database:

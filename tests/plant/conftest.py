@@ -2,9 +2,10 @@ import os
 
 import pytest
 from support.belt import belt, written
+from support.lot import lot
 from support.smtp import certificate, server
 
-__all__ = ["belt", "certificate", "server", "written"]
+__all__ = ["belt", "certificate", "lot", "server", "written"]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -57,6 +57,15 @@ def test_a_failed_send_loses_nothing_and_is_all_that_the_next_run_does(velours, 
     assert written("job")["warnings"] == []
 
 
+def test_a_server_that_takes_over_a_minute_to_accept_gets_the_mail_once(velours, belt, server):
+    command = belt(PHOTOS, mail=server.step)
+    server.seconds_to_accept = 63
+    with server.running():
+        for _ in range(2):
+            velours(*command)
+    assert len(server.inbox) == 1
+
+
 def test_one_wrong_address_holds_up_nobody_and_nobody_gets_two(velours, belt, server):
     command = belt(PHOTOS, mail=server.step | {"to": ["a@example.org", "b@example.org", "c@example.org"]})
     with server.running():
@@ -81,7 +90,7 @@ def test_no_password_goes_to_a_server_that_is_not_trusted(velours, belt, server)
     with server.running():
         wrong = os.environ | {"VELOURS_SMTP_PASSWORD": "guess"}
         stderr = velours(*command, "--restart", env=wrong, status=1).stderr
-        assert "refused the user or the password" in stderr
+        assert "refused the user or the password (its last answer was 535)" in stderr
         assert "guess" not in stderr
 
 
@@ -95,9 +104,9 @@ def test_only_when_the_lot_does_not_pass(velours, belt, server, most, subjects):
 def test_a_lot_that_fails_is_mailed_though_the_day_passes(velours, belt, server, tmp_path):
     (tmp_path / "lots.csv").write_text("id,start,end\ngood,2026-06-01 6:00,9:00\nbad,2026-06-01 9:00,10:00\n")
     photos = {
-        f"20260601_{hour:02}{minute:02}.png": {"metal": 40 if hour == 9 else 1, "paper": 50}
+        f"20260601_{hour:02}{minute:02}.png": {"metal": 30 if hour == 9 else 1, "paper": 50}
         for hour in range(6, 10)
-        for minute in range(0, 60, 10 if hour == 9 else 1)
+        for minute in range(60)
     }
     split = {"zone": "UTC", "lots": "lots.csv", "name_pattern": "%Y%m%d_%H%M"}
     command = belt(

@@ -96,7 +96,7 @@ def test_10000_photos_stay_under_10_mb(tmp_path):
     masks = [
         library.Mask.from_array(np.pad(np.ones((300, 300), bool), ((0, 240), (x, 660 - x)))) for x in (0, 330, 660)
     ]
-    small = library.Mask.from_array(np.ones((8, 8), bool))
+    small = library.Mask.from_array(np.eye(8, dtype=bool) & (np.arange(8) == 0))
 
     @library.step(classes=classes, disjoint=True)
     def find(photo: library.Photo) -> library.Instances:

@@ -1,5 +1,6 @@
 """aiosmtpd on loopback."""
 
+import asyncio
 import email
 import email.policy
 import socket
@@ -30,6 +31,7 @@ class Server:
         self.tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self.tls.load_cert_chain(certificate)
         self.inbox, self.logins, self.unknown = [], [], set()
+        self.seconds_to_accept = 0
         self.step = {
             "type": "send_mail",
             "in": {"report": "report"},
@@ -66,6 +68,7 @@ class Server:
 
     async def handle_DATA(self, server, session, envelope):
         self.inbox.append((envelope.rcpt_tos, read(envelope.content)))
+        await asyncio.sleep(self.seconds_to_accept)
         return "250 OK"
 
 

@@ -1,0 +1,9 @@
+// Preloaded, this makes every disk look like an NFS share.
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+extern "C" [[gnu::visibility("default")]] int statfs(const char* /*file*/, struct statfs* disk) noexcept {
+  *disk = {};
+  disk->f_type = NFS_SUPER_MAGIC;
+  return 0;
+}

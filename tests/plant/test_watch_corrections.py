@@ -1,0 +1,167 @@
+"""A watch loses nothing, corrects itself, and tells of its cameras. The limit is 5% of metal."""
+
+import json
+import os
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from support.lot import MORNING
+from support.watch import Plant, until
+
+DAY = "closed/2026-06-01"
+
+
+@pytest.fixture
+def watch(lot, pipeline, server):
+    """Gives a plant on the lot's photos, with a mail server that is up."""
+    made = []
+
+    def make(when="not_pass", steps=None, **settings):
+        file = pipeline(**lot.steps(mail=server.step | {"when": when}, **settings) | (steps or {}))
+        made.append(Plant(["run", file, lot.photos, "--out", lot.out], lot.folder))
+        return made[-1]
+
+    with server.running():
+        yield make
+    for one in made:
+        one.process.kill()
+        one.process.wait()
+
+
+def add(lot, minutes, metal=0, folder=""):
+    return [lot.add(f"{folder}{minute}.png", metal, minute=minute).name for minute in minutes]
+
+
+def subjects(server):
+    return [message["Subject"].removesuffix(": Composition report, 2026-06-01") for _, message in server.inbox]
+
+
+def remove(line, names):
+    for name in names:
+        (line.photos / name).unlink()
+
+
+def test_late_photos_bring_one_correction_and_only_if_they_change_the_verdict(lot, watch, server):
+    clean, harmless, dirty = add(lot, range(40)), add(lot, [40]), add(lot, range(41, 60), metal=8)
+    line = watch(when="always")
+    line.upload(*clean)
+    line.start()
+    until(lambda: server.inbox)
+    remove(line, clean)
+    line.upload(*harmless)
+    until(lambda: line.metric("photos_late_total") == 1)
+    line.wait_for_refreshes(4)
+    assert (subjects(server), line.figures(DAY)["done"]) == (["PASS"], 40)
+
+    line.upload(*dirty, pause=0.1)
+    until(lambda: line.metric("corrections_total") == 1)
+    line.stop()
+    line.start("--restart", grace=1)
+    until(lambda: line.metric("photos_done_total") == 20)
+    line.wait_for_refreshes(4)
+    line.stop()
+    assert (subjects(server), line.figures(DAY)["done"]) == (["PASS", "FAIL (correction)"], 60)
+    assert "the earlier verdict, which was pass" in server.inbox[1][1].get_body(["plain"]).get_content()
+
+
+def test_a_mended_lots_file_corrects_each_lot_whose_verdict_it_changes(lot, watch, server):
+    names = add(lot, range(60)) + add(lot, range(60, 80), metal=8) + add(lot, range(80, 140))
+    lots = "id,start,end\nA,2026-06-01 06:00,2026-06-01 {0}\nB,2026-06-01 {0},2026-06-01 08:20\n"
+    (lot.folder / "lots.csv").write_text(lots.format("07:20"))
+    line = watch(periods={"lots": "lots.csv"})
+    line.upload(*names)
+    line.start()
+    until(lambda: line.metric("periods_closed_total") == 2)
+    remove(line, names)
+    line.wait_for_refreshes(2)
+    (lot.folder / "lots.csv").write_text(lots.format("07:00"))
+    until(lambda: line.metric("corrections_total") == 2)
+    line.wait_for_refreshes(3)
+    line.stop()
+    told = [("FAIL", "A"), ("PASS (correction)", "A"), ("FAIL (correction)", "B")]
+    assert subjects(server) == [f"{verdict}: Composition report, lot {name} of 2026-06-01" for verdict, name in told]
+
+
+@pytest.mark.parametrize("left", [True, False])
+def test_a_restart_keeps_the_open_day_or_says_that_it_is_incomplete(lot, watch, server, left):
+    dirty, clean = add(lot, range(20), metal=8), add(lot, range(20, 60))
+    line = watch()
+    line.upload(*dirty)
+    line.start(grace=600)
+    until(lambda: line.figures().get("done") == 20)
+    line.stop()
+    if left:
+        remove(line, dirty)
+    else:
+        (line.photos / "seen").mkdir()
+        (line.photos / dirty[0]).rename(line.photos / "seen" / dirty[0])
+    line.upload(*clean)
+    line.start("--restart", "--set=unique.iou=0.4")
+    until(lambda: server.inbox)
+    line.stop()
+    assert subjects(server) == ["INCONCLUSIVE (20 photos not measured)" if left else "FAIL"]
+
+
+def test_a_day_keeps_photos_that_were_moved_or_whose_names_were_used_again(lot, watch, server, example):
+    for number in range(10):
+        lot.add(f"am/{number}.png", minute=number)
+        lot.add(f"pm/{number}.png", minute=10 + number)
+    line = watch(steps={"found": {"type": "mask_detect", "model": example / "models/detector.pt", "size": 64}})
+    shutil.copytree(line.camera / "am", line.photos, dirs_exist_ok=True)
+    line.start(grace=600)
+    until(lambda: line.figures().get("done") == 10)
+    shutil.copytree(line.camera / "pm", line.photos, dirs_exist_ok=True)
+    until(lambda: (line.figures().get("done"), line.figures().get("departed")) == (10, 10))
+    (line.photos / "seen").mkdir()
+    (line.photos / "3.png").rename(line.photos / "seen/3.png")
+    until(lambda: "seen/3.png" in (line.out / "shares.photos.csv").read_text())
+    line.stop()
+    assert line.metric("photos_done_total") == 20
+    line.start()
+    until(lambda: line.metric("periods_closed_total") == 1)
+    line.stop()
+    assert (line.figures(DAY)["done"], line.figures(DAY)["copies"]) == (20, 0)
+
+
+def test_a_camera_that_falls_silent_is_told_once_and_one_in_a_new_folder_is_not(lot, watch, server):
+    now = (datetime.now(UTC) - MORNING) / timedelta(minutes=1)
+    for second in range(-20, 0):
+        lot.add(f"a/{second // 10}/{-second}.png", minute=now + second / 60)
+    line = watch()
+    shutil.copytree(line.camera, line.photos, dirs_exist_ok=True)
+    line.start()
+
+    def alerts():
+        return [message for _, message in server.inbox if message["Subject"].startswith("CAMERA SILENT")]
+
+    until(lambda: alerts() and line.metric("cameras_silent") == 1)
+    line.wait_for_refreshes(3)
+    line.stop()
+    [warning] = line.log("warning")
+    assert 'camera "a/-1' in warning and "has been silent since" in warning
+    line.start()
+    until(lambda: len(line.log("info")) == 3 and line.metric("cameras_silent") == 0)
+    until(lambda: line.metric("cameras_silent") == 1)
+    line.stop()
+    [alert] = alerts()
+    assert warning.removeprefix("the ") in alert.get_body(["plain"]).get_content()
+
+
+@pytest.mark.parametrize("year", [2000, 2062])
+def test_photos_from_a_wrong_clock_go_by_their_arrival(lot, watch, server, velours, year):
+    start = (MORNING.replace(year=year) - MORNING) // timedelta(minutes=1)
+    names = add(lot, range(start, start + 30), metal=8)
+    line = watch()
+    line.upload(*names)
+    arrival = (datetime.now(UTC) - timedelta(days=2)).replace(hour=6)
+    for number, name in enumerate(names):
+        os.utime(line.photos / name, (arrival.timestamp() + 60 * number,) * 2)
+    line.start()
+    until(lambda: server.inbox)
+    line.stop()
+    assert subjects(server) == [f"FAIL (wrong clock): Composition report, {arrival:%F}"]
+    [warning] = line.log("warning")
+    assert f"is dated {year}-06-01, so the clock of the camera" in warning
+    velours(*line.command, "--set=mail.dry_run=true")
+    assert json.loads((line.out / "periods.json").read_text())["slices"][0]["start"].startswith(f"{arrival:%F}")

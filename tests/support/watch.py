@@ -1,0 +1,68 @@
+"""A watch in a process of its own."""
+
+import json
+import signal
+import subprocess
+import time
+from datetime import datetime
+
+from prometheus_client.parser import text_string_to_metric_families
+
+
+def until(holds, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not holds():
+        assert time.monotonic() < deadline, "it did not happen in time"
+        time.sleep(0.05)
+
+
+class Plant:
+    """The belt's photos wait in a camera, and a watch runs on the folder that they were made in."""
+
+    def __init__(self, command, folder):
+        self.command, self.folder, self.process = [str(word) for word in command], folder, None
+        self.camera, self.photos, self.out = (
+            (folder / "photos").rename(folder / "camera"),
+            folder / "photos",
+            folder / "out",
+        )
+        self.photos.mkdir()
+
+    def start(self, *more, grace=2):
+        options = ["--watch", "--refresh=1", f"--grace={grace}", "--log=json", f"--metrics={self.folder}/belt.prom"]
+        with (self.folder / "log").open("a") as log:
+            self.process = subprocess.Popen(["velours", *self.command, *options, *more], stderr=log)
+
+    def stop(self, number=signal.SIGTERM):
+        self.process.send_signal(number)
+        assert self.process.wait(60) == (0 if number == signal.SIGTERM else -number), self.log()
+
+    def upload(self, *names, pause=0):
+        for name in names:
+            whole = (self.camera / name).read_bytes()
+            with (self.photos / name).open("wb", buffering=0) as file:
+                file.write(whole[: len(whole) // 2])
+                time.sleep(pause)
+                file.write(whole[len(whole) // 2 :])
+
+    def log(self, level=None):
+        lines = [json.loads(line) for line in (self.folder / "log").read_text().splitlines()]
+        assert all(datetime.fromisoformat(line["time"]).tzinfo for line in lines)
+        return [line["message"] for line in lines if level in (None, line["level"])]
+
+    def metric(self, name, /, **labels):
+        file = self.folder / "belt.prom"
+        for family in text_string_to_metric_families(file.read_text() if file.exists() else ""):
+            for sample in family.samples:
+                if (sample.name, sample.labels) == (f"velours_{name}", {"folder": str(self.out), **labels}):
+                    return sample.value
+        return None
+
+    def figures(self, folder="."):
+        file = self.out / folder / "shares.json"
+        return json.loads(file.read_text())["photos"] if file.exists() else {}
+
+    def wait_for_refreshes(self, seconds):
+        """Long enough for what must not happen."""
+        end = time.time() + seconds
+        until(lambda: (self.metric("update_timestamp_seconds") or 0) > end)
