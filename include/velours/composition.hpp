@@ -99,6 +99,7 @@ enum class Doubt {
   capped,    ///< The objects that `max_objects` left out could break a limit.
   departed,  ///< With the finished photos that have since left, a limit would not be met.
   order,     ///< The order of the photos is unknown, and could change the verdict.
+  rates,     ///< Some cameras take more photos than others, and a limit would break if all weighed alike.
 };
 
 VELOURS_API std::string_view to_string(Doubt doubt);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "core/name_order.hpp"
 
 namespace velours {
@@ -18,44 +20,42 @@ struct Group {
 
 Time time_of(const Sample* photo) { return *photo->time; }
 
-/// The pause that a tenth of those between sorted times stay within.
-std::chrono::milliseconds short_pause(const std::vector<Time>& times) {
-  std::vector<std::chrono::milliseconds> pauses;
-  for (std::size_t i = 1; i < times.size(); ++i) pauses.push_back(times[i] - times[i - 1]);
+using Milliseconds = std::chrono::milliseconds;
+
+/// Between photos in time order, the shortest first.
+std::vector<Milliseconds> pauses_in(std::span<Sample* const> photos) {
+  std::vector<Milliseconds> pauses;
+  for (std::size_t i = 1; i < photos.size(); ++i) pauses.push_back(time_of(photos[i]) - time_of(photos[i - 1]));
   std::ranges::sort(pauses);
-  return pauses.empty() ? std::chrono::milliseconds::max() : pauses[pauses.size() / 10];
+  return pauses;
 }
 
-/// Whether two sets only fill each other's holes, as one camera's photos do that were dealt out at random. Those of two
-/// cameras follow each other sooner than either's own.
-bool share_one_pace(const Photos& ours, const Photos& theirs) {
-  constexpr std::ptrdiff_t enough = 100;
-  const auto times_from = [&](const Photos& photos) {
-    const auto first =
-        std::ranges::lower_bound(photos, std::max(time_of(ours.front()), time_of(theirs.front())), {}, time_of);
-    std::vector<Time> times(std::min(photos.end() - first, enough));
-    std::transform(first, first + std::ssize(times), times.begin(), time_of);
-    return times;
-  };
-  const std::vector<Time> own = times_from(ours);
-  const std::vector<Time> other = times_from(theirs);
-  std::vector<Time> both;
-  std::ranges::merge(own, other, std::back_inserter(both));
-  const auto together = short_pause(both);
-  return together.count() > 0 && std::max(short_pause(own), short_pause(other)) <= together * 6 / 5;
-}
-
-/// Whether two sets of photos in time order alternate, as those of two cameras do. A new folder for each hour does not.
-bool take_turns(const Photos& ours, const Photos& theirs) {
+/// Whether a feed's photos and a camera's alternate, each at their own pace, as those of two cameras do. A new folder
+/// for each hour does not, and photos that were dealt out into two folders only fill each other's holes.
+bool take_turns(const Photos& feed, const Photos& camera) {
   std::size_t turns = 0;
-  auto after = theirs.end();
-  for (const Sample* photo : ours) {
-    const auto place = std::ranges::upper_bound(theirs, time_of(photo), {}, time_of);
-    if (turns == 0 || place != after) ++turns;
-    after = place;
-    if (turns == least_photos_of_a_camera) return !share_one_pace(ours, theirs);
+  std::vector<Milliseconds> distances;  // to the camera's nearest photo
+  auto latest_place = camera.end();
+  constexpr std::size_t enough = 100;
+  for (const Sample* photo : feed) {
+    const auto place = std::ranges::upper_bound(camera, time_of(photo), {}, time_of);
+    if (turns == 0 || place != latest_place) ++turns;
+    latest_place = place;
+    if (place == camera.end() || distances.size() == enough) break;
+    if (place != camera.begin())
+      distances.push_back(std::min(time_of(photo) - time_of(place[-1]), time_of(*place) - time_of(photo)));
   }
-  return false;
+  constexpr std::size_t fewest_turns = 3;
+  if (turns < fewest_turns || distances.empty()) return false;
+
+  const auto reached = static_cast<std::size_t>(latest_place - camera.begin());
+  const std::vector<Milliseconds> ours = pauses_in(std::span(feed).first(std::min(feed.size(), enough)));
+  const std::vector<Milliseconds> theirs = pauses_in(std::span(camera).first(reached).last(std::min(reached, enough)));
+  // A few photos may be strays, unless they come like clockwork.
+  if (turns < least_photos_of_a_camera && 5 * ours.back() > 6 * ours.front()) return false;
+  const Milliseconds pace = std::min(ours[ours.size() / 10], theirs[theirs.size() / 10]);
+  std::ranges::sort(distances);
+  return pace.count() == 0 || 5 * distances[distances.size() / 5] < 4 * pace;
 }
 
 /// Each guessed feed goes on from the most alike camera that it does not take turns with.
@@ -87,17 +87,56 @@ std::vector<Group> join_dated(std::vector<Group> feeds) {
   return cameras;
 }
 
-/// The guessed feeds that are too small to be cameras make one together.
+std::string file_name_of(const Sample* photo) { return photo->name.substr(photo->name.rfind('/') + 1); }
+
+/// What stays the same in the names that one camera gives its files: all but the last number and long ones.
+std::string without_counters(const std::string& file_name) {
+  static const std::regex counters(R"(\d{3,}|\d+(?=\D*$))");
+  constexpr std::size_t longest = 255;
+  return std::regex_replace(file_name.substr(0, longest), counters, "#");
+}
+
+/// A guessed feed goes on from one of its size whose files' numbers it continues. Those that are too small to be
+/// cameras make one together.
 std::vector<Group> join_undated(const std::vector<Group>& feeds) {
-  std::map<std::string, Group> by_name;
+  struct Numbering {
+    std::string first;
+    std::string last;
+    const Group* feed;
+  };
+  std::vector<Numbering> numberings;
+  numberings.reserve(feeds.size());
   for (const Group& feed : feeds) {
-    const bool is_stray = feed.first_feed->is_guessed && feed.photos.size() < least_photos_of_a_camera;
-    Group& camera = by_name.try_emplace(is_stray ? "" : feed.first_feed->name, feed.first_feed).first->second;
-    camera.photos.insert(camera.photos.end(), feed.photos.begin(), feed.photos.end());
+    const auto [first, last] = std::ranges::minmax(feed.photos, comes_before, file_name_of);
+    numberings.push_back({file_name_of(first), file_name_of(last), &feed});
+  }
+  std::ranges::stable_sort(numberings, comes_before, &Numbering::first);
+
+  std::map<std::string, Group> by_name;
+  std::map<std::pair<std::string, std::int64_t>, std::pair<std::string, std::string>>
+      latest;  // a camera and its last file, by their kind
+  for (const auto& [first, last, feed] : numberings) {
+    const Feed& own = *feed->first_feed;
+    std::string name = own.name;
+    if (own.is_guessed) {
+      auto& [camera, its_last] = latest[{without_counters(first), own.size.area()}];
+      if (!camera.empty() && comes_before(its_last, first)) name = camera;
+      std::tie(camera, its_last) = std::pair(name, last);
+    }
+    Photos& photos = by_name.try_emplace(name, &own).first->second.photos;
+    photos.insert(photos.end(), feed->photos.begin(), feed->photos.end());
   }
   std::vector<Group> cameras;
-  cameras.reserve(by_name.size());
-  for (auto& [name, camera] : by_name) cameras.push_back(std::move(camera));
+  Group strays;
+  for (auto& [name, camera] : by_name) {
+    if (!camera.first_feed->is_guessed || camera.photos.size() >= least_photos_of_a_camera) {
+      cameras.push_back(std::move(camera));
+      continue;
+    }
+    if (strays.photos.empty()) strays.first_feed = camera.first_feed;
+    strays.photos.insert(strays.photos.end(), camera.photos.begin(), camera.photos.end());
+  }
+  if (!strays.photos.empty()) cameras.push_back(std::move(strays));
   return cameras;
 }
 
@@ -119,31 +158,22 @@ bool order_by_names(Photos& photos) {
   return true;
 }
 
-/// EXIF has whole seconds, so no pause is taken for shorter than one.
-std::chrono::milliseconds usual_pause(const Photos& photos) {
-  std::vector<std::chrono::milliseconds> pauses{std::chrono::seconds(0)};
-  for (std::size_t i = 1; i < photos.size(); ++i) pauses.push_back(time_of(photos[i]) - time_of(photos[i - 1]));
-  const auto middle = pauses.begin() + std::ssize(pauses) / 2;
-  std::ranges::nth_element(pauses, middle);
-  return std::max<std::chrono::milliseconds>(*middle, std::chrono::seconds(1));
-}
-
-void add_camera(Series& series, const Group& group, SeriesCamera camera) {
-  const std::string& name = group.first_feed->name;
-  camera.name = name;
-  for (int twin = 2; contains(names_of(series.cameras), camera.name); ++twin)
-    camera.name = fmt::format("{} ({})", name, twin);
-  for (Sample* photo : group.photos) {
-    photo->camera = static_cast<std::uint32_t>(series.cameras.size());
-    camera.photos += photo->departed ? 0 : 1;
-  }
-  series.cameras.push_back(std::move(camera));
+SeriesCamera dated_camera(const Photos& photos) {
+  const std::vector<Milliseconds> pauses = pauses_in(photos);
+  constexpr std::size_t often = 10;
+  // EXIF has whole seconds, so no pause is taken for shorter than one.
+  return {.name = {},
+          .is_dated = true,
+          .usual_pause = std::max<Milliseconds>(pauses.empty() ? Milliseconds() : pauses[(pauses.size() - 1) / 2],
+                                                std::chrono::seconds(1)),
+          .recurring_pause = pauses.size() < often ? Milliseconds() : pauses[pauses.size() - often]};
 }
 
 }  // namespace
 
 void sort_by_camera_and_time(Series& series) {
-  std::ranges::stable_sort(series.samples, {}, [](const Sample& photo) { return std::pair(!photo.time, photo.time); });
+  std::ranges::sort(series.samples, {},
+                    [](const Sample& photo) { return std::tuple(!photo.time, photo.time, photo.arrival); });
   std::vector<Group> dated(series.feeds.size());
   std::vector<Group> undated(series.feeds.size());
   for (Sample& photo : series.samples) {
@@ -154,20 +184,27 @@ void sort_by_camera_and_time(Series& series) {
   }
   for (auto* feeds : {&dated, &undated}) std::erase_if(*feeds, [](const Group& feed) { return feed.photos.empty(); });
 
-  for (const Group& camera : join_dated(std::move(dated))) {
-    for (Sample* photo : camera.photos)
-      photo->position = std::chrono::duration<double>(time_of(photo) - *series.samples.front().time).count();
-    add_camera(series, camera, {.name = {}, .is_dated = true, .usual_pause = usual_pause(camera.photos)});
-  }
-  std::vector<std::size_t> place(series.samples.size(), SIZE_MAX);  // of the undated, by arrival; copies go last
-  for (std::size_t next = 0; Group& camera : join_undated(undated)) {
-    const bool is_in_order = order_by_names(camera.photos);
-    add_camera(series, camera, {.name = {}, .is_in_order = is_in_order});
+  std::map<std::string, int> uses_of_name;
+  const auto add_camera = [&](const Group& group, SeriesCamera camera) {
+    const std::string& name = group.first_feed->name;
+    const int use = ++uses_of_name[name];
+    camera.name = use == 1 ? name : fmt::format("{} ({})", name, use);
+    camera.is_guessed = group.first_feed->is_guessed;
+    for (Sample* photo : group.photos) {
+      photo->camera = static_cast<std::uint32_t>(series.cameras.size());
+      camera.photos += photo->departed ? 0 : 1;
+    }
+    series.cameras.push_back(std::move(camera));
+  };
+  for (const Group& camera : join_dated(std::move(dated))) add_camera(camera, dated_camera(camera.photos));
+  std::vector<std::uint32_t> place(series.samples.size(), UINT32_MAX);  // of the undated, by arrival; copies go last
+  for (std::uint32_t next = 0; Group& camera : join_undated(undated)) {
+    add_camera(camera, {.name = {}, .is_in_order = order_by_names(camera.photos)});
     for (const Sample* photo : camera.photos) place[photo->arrival] = next++;
   }
   const auto first_undated = std::ranges::find_if(series.samples, [](const Sample& photo) { return !photo.time; });
-  std::ranges::stable_sort(first_undated, series.samples.end(), {},
-                           [&](const Sample& photo) { return place[photo.arrival]; });
+  std::ranges::sort(first_undated, series.samples.end(), {},
+                    [&](const Sample& photo) { return std::pair(place[photo.arrival], photo.arrival); });
 }
 
 }  // namespace velours

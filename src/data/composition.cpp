@@ -67,6 +67,9 @@ std::string remark_on(Doubt doubt, const Composition& lot) {
     case Doubt::departed:
       return "With the photos that have left, the lot would not pass. Put them back; or, if they are another lot's, "
              "use a new job folder.";
+    case Doubt::rates:
+      return "Some cameras take more photos than others, and so weigh more. If they all weighed alike, a limit would "
+             "break. Give them one rate, or each a job of its own.";
     case Doubt::order:
       break;
   }
@@ -96,7 +99,7 @@ std::string_view to_string(Verdict verdict) {
 }
 
 std::string_view to_string(Doubt doubt) {
-  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order"};
+  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order", "rates"};
   return names.at(static_cast<std::size_t>(doubt));
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "core/name_order.hpp"
 #include "data/cells.hpp"
 
 namespace velours {
@@ -69,7 +70,7 @@ class Course {
   void compare(float usual, bool from_good_day, Findings& by_photo) const {
     if (std::isnan(usual)) return;
     const double scatter = this->scatter();
-    const double margin = std::max(std::log(tolerance_.ratio), 3 * scatter);
+    const double margin = margin_for(scatter);
     const auto side_of = [&](std::size_t i) {
       const double distance = tolerance_.log_ratio(smoothed(i), usual);
       return distance > margin ? 1 : distance < -margin ? -1 : 0;
@@ -89,7 +90,21 @@ class Course {
     }
   }
 
+  /// Notes each of `others` that is far from these photos, even if it stands alone.
+  void compare_each(const Samples& others, Findings& by_photo) const {
+    if (values_.size() < shortest_stretch) return;
+    const float usual = this->usual();
+    const double margin = margin_for(scatter());
+    for (const Sample* photo : others) {
+      const float value = photo->measures[measure_];
+      if (std::abs(tolerance_.log_ratio(value, usual)) > margin)
+        by_photo[photo].push_back({measure_names[measure_], value, usual});
+    }
+  }
+
  private:
+  [[nodiscard]] double margin_for(double scatter) const { return std::max(std::log(tolerance_.ratio), 3 * scatter); }
+
   /// On a full or busy belt, what shows between the objects is chance. Dirt or bad light would move the extremes too.
   [[nodiscard]] bool is_due_to_the_load(std::span<const Sample* const> stretch, int side, double scatter,
                                         float usual_coverage) const {
@@ -178,6 +193,11 @@ Findings find_departures(const Series& series, const Samples& photos, const Seri
   }
   for (std::size_t measure = 0; measure < measure_names.size(); ++measure) {
     if (measure != sharpness) compare(seen, all_clear, measure);
+  }
+  // Under `rest`, a photo in which the model is blind counts as clean, and such photos need not come in a row.
+  if (!series.rules.rest.empty()) {
+    Course(those(seen, std::mem_fn(&Sample::has_objects)), brightness)
+        .compare_each(those(seen, std::not_fn(&Sample::has_objects)), found);
   }
   return found;
 }
@@ -271,16 +291,29 @@ void flag_departures(Series& series) {
   }
 }
 
-bool is_vouched_for(const Series& series) {
+const Measures& GoodDay::of(const std::string& camera) const {
+  if (cameras.contains(camera)) return cameras.at(camera);
+  const auto folder_and_rest = [](std::string_view name) {
+    const std::size_t comma = std::min(name.find(", "), name.size());
+    return std::pair(name.substr(0, comma), name.substr(comma));
+  };
+  const auto [folder, rest] = folder_and_rest(camera);
+  std::multimap<int, const Measures*, std::greater<>> by_likeness;
+  for (const auto& [name, measures] : cameras) {
+    const auto [its_folder, its_rest] = folder_and_rest(name);
+    if (!rest.empty() && its_rest == rest) by_likeness.emplace(likeness_of_folders(folder, its_folder), &measures);
+  }
+  return !by_likeness.empty() && by_likeness.count(by_likeness.begin()->first) == 1 ? *by_likeness.begin()->second
+                                                                                    : lot;
+}
+
+bool is_vouched_for(const TallyRules& rules, const SeriesCamera& camera) {
   // Pictures that are unlike the good day's are flagged.
-  if (series.rules.good_day && !std::isnan(series.rules.good_day->lot[brightness])) return true;
-  const auto& known = series.rules.known_pictures;
-  return !known.empty() && std::ranges::all_of(series.cameras, [&](const SeriesCamera& camera) {
-    return camera.photos == 0 ||
-           std::ranges::all_of(std::array{brightness, contrast, sharpness}, [&](std::size_t measure) {
-             return tolerances[measure].allows(camera.usual[measure], known.at(measure_names[measure]));
-           });
-  });
+  if (rules.good_day && !std::isnan(rules.good_day->lot[brightness])) return true;
+  return !rules.known_pictures.empty() &&
+         std::ranges::all_of(std::array{brightness, contrast, sharpness}, [&](std::size_t measure) {
+           return tolerances[measure].allows(camera.usual[measure], rules.known_pictures.at(measure_names[measure]));
+         });
 }
 
 }  // namespace velours

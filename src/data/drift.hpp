@@ -18,7 +18,7 @@ Measures usual_measures(const Samples& photos);
 /// Fills in the series' departures, its photos' flags, and each camera's usual measures.
 void flag_departures(Series& series);
 
-/// Whether a good day or the model's card shows that the model sees in pictures such as each camera's.
-bool is_vouched_for(const Series& series);
+/// Whether a good day or the model's card shows that the model sees in pictures such as this camera's.
+bool is_vouched_for(const TallyRules& rules, const SeriesCamera& camera);
 
 }  // namespace velours

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "data/cameras.hpp"
 #include "data/drift.hpp"
 #include "data/pool.hpp"
 
@@ -51,9 +52,10 @@ class Judge {
       : series_(series), photos_(photos), lot_(lot), pool_(series, photos, is_in_figures) {
     const Camera* camera = lot.least_seeing_camera();
     if (camera != nullptr && camera->seen < series.rules.min_seen) doubts.insert(Doubt::unseen);
-    if (!series.rules.limits.empty() && pool_.assumed_share() >= nearly_all_assumed && !is_vouched_for(series)) {
-      doubts.insert(Doubt::assumed);
+    for (const Sample* photo : photos) {
+      if (!photo->is_copy && !photo->departed) ++photos_by_camera_[photo->camera];
     }
+    note(Doubt::assumed, !series.rules.limits.empty() && may_be_blind());
     lacks_evidence_ = !doubts.empty() || !lot.lot.failed.empty();
   }
 
@@ -71,6 +73,7 @@ class Judge {
       is_open |= note(Doubt::capped, !lot_.capped_photos.empty() && !holds_beyond_caps(limit, pool_));
       is_open |= note(Doubt::departed, lot_.departed_photos > 0 &&
                                            !holds_beyond_caps(limit, {series_, photos_, std::mem_fn(&Sample::counts)}));
+      is_open |= note(Doubt::rates, limit.verdict == Verdict::pass && hangs_on_rates(limit));
       is_open |= lacks_evidence_;
     }
     if (is_open) limit.verdict = Verdict::inconclusive;
@@ -91,6 +94,29 @@ class Judge {
 
   [[nodiscard]] std::optional<Estimate> estimate_from(const Limit& limit, const auto& takes) const {
     return Pool(series_, photos_, takes).estimate(classes_, limit.by_mass);
+  }
+
+  /// Each camera answers for itself, unless it has too few photos to tell and others have more.
+  [[nodiscard]] bool may_be_blind() const {
+    return std::ranges::any_of(pool_.by_camera({}, /*by_mass=*/false), [&](const auto& entry) {
+      const auto& [camera, sum] = entry;
+      const std::size_t photos = photos_by_camera_.at(camera);
+      const bool can_tell = photos >= least_photos_of_a_camera || 2 * photos >= lot_.counted_photos();
+      return can_tell && sum.whole > 0 && 1 - sum.found / sum.whole >= nearly_all_assumed &&
+             !is_vouched_for(series_.rules, series_.cameras[camera]);
+    });
+  }
+
+  /// A camera that takes fewer photos in the same time may see as much material as the others.
+  [[nodiscard]] bool hangs_on_rates(const Limit& limit) const {
+    Pool::Totals alike;
+    for (const auto& [camera, sum] : pool_.by_camera(classes_, limit.by_mass)) {
+      if (!series_.cameras[camera].is_dated) return false;
+      const auto photos = static_cast<double>(photos_by_camera_.at(camera));
+      alike = {alike.part + sum.part / photos, alike.whole + sum.whole / photos};
+    }
+    const double share = alike.part / alike.whole;
+    return share < limit.min.value_or(0) || share > limit.max.value_or(1);
   }
 
   void weigh_flagged(Limit& limit) const {
@@ -125,6 +151,7 @@ class Judge {
   const Samples& photos_;
   const Composition& lot_;
   Pool pool_;
+  std::map<std::uint32_t, std::size_t> photos_by_camera_;
   bool lacks_evidence_ = false;
   std::vector<std::size_t> classes_;  // of the limit in hand
 };

@@ -5,7 +5,7 @@
 namespace velours {
 namespace {
 
-enum Trait : std::uint64_t { has_time = 1, open_to_doubt = 2, capped = 4, blank = 8, departed = 16 };
+enum Trait : std::uint64_t { has_time = 1, open_to_doubt = 2, capped = 4, blank = 8, departed = 16, frozen = 32 };
 
 // Numbers are stored seven bits at a time, and the eighth says that more follow.
 constexpr unsigned digit_bits = 7;
@@ -21,7 +21,8 @@ void PackedSamples::add(const Sample& sample) {
 
   const auto bit = [](bool holds, std::uint64_t trait) { return holds ? trait : 0; };
   put(bit(sample.time.has_value(), has_time) | bit(sample.is_open_to_doubt, open_to_doubt) |
-      bit(sample.capped, capped) | bit(sample.blank, blank) | bit(sample.departed, departed));
+      bit(sample.capped, capped) | bit(sample.blank, blank) | bit(sample.departed, departed) |
+      bit(sample.is_frozen, frozen));
   if (sample.time) {
     put(sample.time->time_since_epoch().count());
     put(static_cast<std::uint64_t>(sample.time_doubt));
@@ -60,6 +61,7 @@ Sample PackedSamples::take_sample() {
   Sample sample;
   const std::uint64_t traits = take();
   sample.is_open_to_doubt = (traits & open_to_doubt) != 0;
+  sample.is_frozen = (traits & frozen) != 0;
   sample.departed = (traits & departed) != 0;
   sample.capped = (traits & capped) != 0;
   sample.blank = (traits & blank) != 0;

@@ -3,9 +3,10 @@
 namespace velours {
 
 Observation Pool::observe(const Sample& photo, std::span<const std::size_t> classes, bool by_mass) const {
-  Observation seen{.camera = static_cast<int>(photo.camera),
-                   .position = photo.position,
-                   .in_order = series_.cameras[photo.camera].is_in_order};
+  Observation seen{
+      .camera = static_cast<int>(photo.camera),
+      .position = photo.time ? std::chrono::duration<double>(*photo.time - *series_.samples.front().time).count() : NAN,
+      .in_order = series_.cameras[photo.camera].is_in_order};
   for (const Amount& amount : photo.amounts) {
     const double weight = series_.pixel_weight(photo) * density(amount.class_index, by_mass);
     const double size = weight * static_cast<double>(amount.area);
@@ -65,15 +66,14 @@ Interval Pool::range_beyond_caps(std::span<const std::size_t> classes, bool by_m
   return {part / (whole + most_of_others), (part + most_of_these) / (whole + most_of_these)};
 }
 
-double Pool::assumed_share() const {
-  double whole = 0;
-  double found = 0;
+std::map<std::uint32_t, Pool::Totals> Pool::by_camera(std::span<const std::size_t> classes, bool by_mass) const {
+  std::map<std::uint32_t, Totals> cameras;
   for (const Sample* photo : photos_) {
-    const Observation seen = observe(*photo, {}, /*by_mass=*/false);
-    whole += seen.whole;
-    found += seen.found;
+    const Observation seen = observe(*photo, classes, by_mass);
+    Totals& sum = cameras[photo->camera];
+    sum = {sum.part + seen.part, sum.whole + seen.whole, sum.found + seen.found};
   }
-  return whole > 0 ? 1 - found / whole : 0;
+  return cameras;
 }
 
 std::vector<std::size_t> classes_of(const TallyRules& rules, const Share& share) {

@@ -17,8 +17,14 @@ class Pool {
   [[nodiscard]] std::optional<Estimate> estimate(std::span<const std::size_t> classes, bool by_mass) const;
   /// The least and the most that the share could be, whatever the capped photos left out.
   [[nodiscard]] Interval range_beyond_caps(std::span<const std::size_t> classes, bool by_mass) const;
-  /// The part of the area that is assumed to be `rest`.
-  [[nodiscard]] double assumed_share() const;
+
+  /// The sums of some Observations.
+  struct Totals {
+    double part = 0;
+    double whole = 0;
+    double found = 0;
+  };
+  [[nodiscard]] std::map<std::uint32_t, Totals> by_camera(std::span<const std::size_t> classes, bool by_mass) const;
 
  private:
   [[nodiscard]] double heaviness(std::span<const std::size_t> classes) const;

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 #include <unordered_set>
+#include <utility>
 
 namespace velours {
 namespace {
@@ -65,17 +66,19 @@ void mark_repeats(Series& series) {
   if (series.rules.counts_repeats) return;
 
   std::unordered_map<std::uint64_t, std::uint32_t> scene_of_picture;
-  std::vector<bool> is_counted(photos.size());  // by scene
+  std::vector<const Sample*> latest(photos.size());  // by scene
   for (Sample* photo : photos) {
     if (photo->is_copy || !is_telling(*photo)) continue;
     const auto [known, is_new] = scene_of_picture.try_emplace(photo->fingerprint, photo->scene);
     photo->scene = known->second;
-    photo->is_frozen = !is_new;
+    photo->is_frozen |= !is_new;
     photo->is_open_to_doubt &= is_new;
     // An empty belt looks the same whether it runs or not, and weighs nothing either way.
     if (photo->amounts.empty()) continue;
-    photo->repeats = is_counted[photo->scene];
-    is_counted[photo->scene] = true;
+    const Sample* before = std::exchange(latest[photo->scene], photo);
+    // One that was resized or saved again has kept its time.
+    photo->is_copy = before != nullptr && photo->time && before->time == photo->time && before->feed != photo->feed;
+    photo->repeats = before != nullptr && !photo->is_copy;
   }
 }
 

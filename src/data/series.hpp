@@ -26,9 +26,8 @@ struct GoodDay {
   Measures lot;
   std::map<std::string, Measures> cameras = {};
 
-  [[nodiscard]] const Measures& of(const std::string& camera) const {
-    return cameras.contains(camera) ? cameras.at(camera) : lot;
-  }
+  /// A guessed camera may have another folder today.
+  [[nodiscard]] const Measures& of(const std::string& camera) const;
 };
 
 struct TallyRules {
@@ -79,6 +78,7 @@ struct Sample {
   std::uint64_t fingerprint = 0;  ///< A hash of its picture and its objects.
   std::uint32_t scene = 0;        ///< Photos that show the same thing share it.
   bool is_open_to_doubt = false;  ///< Only the order of the photos could settle whether it should count.
+  bool is_frozen = false;         ///< An earlier photo has its very picture, but for a clock.
   bool capped = false;
   bool blank = false;  ///< Its picture is all of one shade.
   bool departed = false;
@@ -86,11 +86,9 @@ struct Sample {
   // What the other photos show of it.
   std::uint32_t arrival = 0;  ///< How many photos reached the summary before it.
   std::uint32_t camera = 0;   ///< In Series::cameras.
-  double position = NAN;      ///< As an Observation's.
   int flag = unflagged;       ///< Its stretch in Series::departures.
   bool is_copy = false;
-  bool repeats = false;    ///< An earlier photo shows its scene.
-  bool is_frozen = false;  ///< An earlier photo has its very picture.
+  bool repeats = false;  ///< An earlier photo shows its scene.
 
   [[nodiscard]] bool has_objects() const { return std::ranges::any_of(amounts, &Amount::count); }
   [[nodiscard]] bool counts() const { return !is_copy && !repeats; }
@@ -100,10 +98,12 @@ using Samples = std::vector<const Sample*>;
 
 struct SeriesCamera {
   std::string name;
+  bool is_guessed = false;
   bool is_dated = false;
   bool is_in_order = true;  ///< Its photos' times or names tell in which order they were taken.
   std::size_t photos = 0;   ///< Without copies and departed photos.
   std::chrono::milliseconds usual_pause = {};
+  std::chrono::milliseconds recurring_pause = {};  ///< The longest that it makes again and again, as between bursts.
   Measures usual = {};
 };
 

@@ -1,5 +1,6 @@
 #include "data/stills.hpp"
 
+#include <numeric>
 #include <utility>
 
 #include "core/name_order.hpp"
@@ -13,6 +14,9 @@ using Scene = Stills::Scene;
 /// So many cameras may take turns without anything to tell them apart.
 constexpr std::size_t recent_scenes = 8;
 
+/// So many cells may show a clock.
+constexpr int few_cells = Look::cell_count / 50;
+
 /// How much each cell's luma differs between two photos, once a flicker of the light is taken out.
 class Change {
  public:
@@ -21,7 +25,7 @@ class Change {
         after_(after),
         gain_(std::clamp((before.picture.brightness + 1) / (after.picture.brightness + 1), 0.8, 1.25)) {}
 
-  /// Whether it stays within `limit` in all but a few cells, which may show a clock.
+  /// Whether it stays within `limit` in all but a few cells.
   [[nodiscard]] bool is_within(double limit) const {
     int beyond = 0;
     for (int cell = 0; cell < Look::cell_count && beyond < few_cells; ++cell) beyond += at(cell) > limit ? 1 : 0;
@@ -45,8 +49,6 @@ class Change {
   }
 
  private:
-  static constexpr int few_cells = Look::cell_count / 50;
-
   [[nodiscard]] double at(int cell) const { return std::abs(before_.lumas[cell] - gain_ * after_.lumas[cell]); }
 
   /// The sum over the cells that an object touches, and their number.
@@ -118,6 +120,12 @@ Likeness compare(const Scene& first, const Scene& next) {
   return change.is_within(2 * noise) ? Likeness::same : Likeness::close;
 }
 
+/// The noise of a working camera changes many cells a little.
+bool differ_only_in_a_clock(const Look& a, const Look& b) {
+  return std::inner_product(a.cells.begin(), a.cells.end(), b.cells.begin(), 0, std::plus(), std::not_equal_to()) <
+         2 * few_cells;
+}
+
 std::uint64_t hash_of(const auto& items) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(items.data()), std::span(items).size_bytes()});
 }
@@ -146,19 +154,27 @@ Scene Stills::scene_of(const PhotoInfo& photo, const Look& look, const Instances
   return scene;
 }
 
-bool Stills::follows_on(const PhotoInfo& photo, std::size_t camera_hash) {
-  Latest& latest = latest_[camera_hash];
-  const bool has_gone_back = photo.time && latest.time && *photo.time < *latest.time;
-  if (!photo.time && latest.photos++ > 0 && !are_in_sequence(latest.name, photo.name)) ++latest.out_of_sequence;
-  latest.name = photo.name;
-  latest.time = photo.time;
-  return !has_gone_back && 2 * latest.out_of_sequence <= latest.photos;
+bool Stills::Latest::advance(const PhotoInfo& photo) {
+  const bool has_gone_back = photo.time && time && *photo.time < *time;
+  if (!photo.time && photos++ > 0 && !are_in_sequence(name, photo.name)) ++out_of_sequence;
+  name = photo.name;
+  time = photo.time;
+  return !has_gone_back && 2 * out_of_sequence <= photos;
 }
 
 Stills::Match Stills::match(const PhotoInfo& photo, const Look& look, const Instances& instances) {
   Scene scene = scene_of(photo, look, instances);
-  is_shuffled_ |= !follows_on(photo, scene.camera_hash);
-  Match found{.scene = scene_count_, .fingerprint = scene.picture_hash ^ (3 * hash_of(scene.objects))};
+  const std::uint64_t objects_hash = hash_of(scene.objects);
+  Match found{.scene = scene_count_, .fingerprint = scene.picture_hash ^ (3 * objects_hash)};
+
+  constexpr std::size_t most_cameras = 256;  // each new folder is one
+  if (latest_.size() == most_cameras && !latest_.contains(scene.camera_hash)) latest_.clear();
+  Latest& latest = latest_[scene.camera_hash];
+  is_shuffled_ |= !latest.advance(photo);
+  found.is_frozen =
+      !scene.picture.is_flat() && objects_hash == latest.objects_hash && differ_only_in_a_clock(look, latest.look);
+  latest.look = look;
+  latest.objects_hash = objects_hash;
 
   std::size_t passed = 0;
   std::size_t passed_of_camera = 0;

@@ -21,6 +21,7 @@ class Stills {
     std::uint32_t scene = 0;  ///< Scenes are numbered from 0.
     std::uint64_t fingerprint = 0;
     bool repeats = false;
+    bool is_frozen = false;         ///< Its camera's photo before had the very same picture, but for a clock.
     bool is_open_to_doubt = false;  ///< Only the order of the photos could settle whether it repeats.
   };
 
@@ -54,14 +55,18 @@ class Stills {
   static constexpr std::size_t most_scenes = 1000;
 
   [[nodiscard]] Scene scene_of(const PhotoInfo& photo, const Look& look, const Instances& instances) const;
-  /// Whether the photo comes after its camera's latest, as far as times or names tell.
-  bool follows_on(const PhotoInfo& photo, std::size_t camera_hash);
 
+  /// A camera's latest photo.
   struct Latest {
     std::string name;
     std::optional<Time> time;
     std::size_t photos = 0;
     std::size_t out_of_sequence = 0;
+    Look look;
+    std::uint64_t objects_hash = 0;
+
+    /// Takes the next photo. False if it does not come after this one, as far as times or names tell.
+    bool advance(const PhotoInfo& photo);
   };
 
   Names classes_;

@@ -16,15 +16,17 @@ namespace velours {
 namespace {
 
 /// A guessed camera may be listed under any folder that holds its photos.
-double belt_in_view(const TallyRules& rules, const Feed& feed) {
+double belt_in_view(const TallyRules& rules, const PhotoInfo& photo) {
   if (rules.belt_in_view.empty()) return 1;
-  std::vector<std::string_view> names{feed.name};
-  if (feed.is_guessed) std::ranges::reverse_copy(split(feed.folder, '/'), std::back_inserter(names));
+  std::vector<std::string_view> names{photo.camera};
+  for (const std::string_view path : {std::string_view(photo.name), std::string_view(photo.file.native())}) {
+    if (photo.camera_is_guessed) std::ranges::reverse_copy(split(folder_in(path), '/'), std::back_inserter(names));
+  }
   for (const std::string_view name : names) {
     if (const auto found = rules.belt_in_view.find(std::string(name)); found != rules.belt_in_view.end())
       return found->second;
   }
-  throw Error(fmt::format("field_of_view lacks the camera {}; add it", in_quotes(feed.name)));
+  throw Error(fmt::format("field_of_view lacks the camera {}; add it", in_quotes(photo.camera)));
 }
 
 Mask region_at(const TallyRules& rules, Size size) {
@@ -62,6 +64,8 @@ void Tally::add(const PhotoInfo& photo, const Look& look, const Instances& insta
                 .fingerprint = match.fingerprint,
                 .scene = match.scene,
                 .is_open_to_doubt = match.is_open_to_doubt && !rules().counts_repeats,
+                // With `count_all`, only a time that has moved on shows that the picture should have.
+                .is_frozen = match.is_frozen && (photo.time || !rules().counts_repeats),
                 .capped = instances.capped,
                 .blank = CellStatistics::of(look.cells).is_flat(),
                 .departed = departed};
@@ -90,7 +94,7 @@ std::uint32_t Tally::feed_of(const PhotoInfo& photo, Size size) {
   const std::tuple key(photo.camera, size.width, size.height);
   if (!feeds_.contains(key)) {
     Feed feed{photo.camera, photo.camera_is_guessed, std::string(folder_in(photo.name)), size};
-    feed.pixel_weight = belt_in_view(rules(), feed) / static_cast<double>(size.area());
+    feed.pixel_weight = belt_in_view(rules(), photo) / static_cast<double>(size.area());
     feeds_[key] = static_cast<std::uint32_t>(series_.feeds.size());
     series_.feeds.push_back(std::move(feed));
   }

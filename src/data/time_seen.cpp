@@ -7,7 +7,8 @@ namespace {
 
 using Milliseconds = std::chrono::milliseconds;
 
-// A pause between photos is ordinary sampling up to so many usual pauses, or up to such a part of the lot.
+// A pause between photos is ordinary sampling up to so many usual pauses, or up to such a part of the lot. So is
+// one that the camera makes again and again.
 constexpr int usual_pauses = 5;
 constexpr int parts_of_the_lot = 10;
 
@@ -29,8 +30,10 @@ double part_of_hours(const Series& series, Samples photos, std::span<const TimeS
   if (photos.empty()) return 0;
   const TimeSpan whole{hours.front().start, hours.back().end};
   const Milliseconds total = overlap(whole, hours);
-  const Milliseconds usual = series.cameras[photos.front()->camera].usual_pause;
-  const Milliseconds longest = std::max(usual_pauses * usual, total / parts_of_the_lot);
+  const SeriesCamera& camera = series.cameras[photos.front()->camera];
+  const Milliseconds usual = camera.usual_pause;
+  const Milliseconds longest =
+      std::max({usual_pauses * usual, total / parts_of_the_lot, std::min(camera.recurring_pause * 11 / 10, total / 3)});
   const auto reach = [&](Milliseconds pause, Milliseconds own_part) { return pause <= longest ? own_part : usual / 2; };
 
   Milliseconds seen{};
@@ -75,6 +78,10 @@ std::vector<Camera> time_seen(const Series& series, const Samples& photos, std::
   }
   if (hours.empty() && span.start < span.end) hours = {span};
 
+  Samples undated;
+  std::ranges::copy_if(photos, std::back_inserter(undated),
+                       [](const Sample* photo) { return !photo->time && !photo->is_copy; });
+  const double of_all_undated = part_of_photos(series, undated);
   std::vector<Camera> cameras;
   for (std::size_t index = 0; index < series.cameras.size(); ++index) {
     const SeriesCamera& camera = series.cameras[index];
@@ -82,7 +89,9 @@ std::vector<Camera> time_seen(const Series& series, const Samples& photos, std::
     if (camera.is_dated && camera.photos > 0 && !hours.empty()) {
       cameras.push_back({camera.name, own.size(), part_of_hours(series, own, hours)});
     } else if (own.size() >= least_photos_of_a_camera || (!own.empty() && 2 * own.size() >= photos.size())) {
-      cameras.push_back({camera.name, own.size(), part_of_photos(series, own)});
+      // A small folder without times is more likely a stretch of the lot than a camera beside the others.
+      const bool is_a_stretch = camera.is_guessed && !camera.is_dated && 5 * own.size() < undated.size();
+      cameras.push_back({camera.name, own.size(), is_a_stretch ? of_all_undated : part_of_photos(series, own)});
     }
   }
   return cameras;

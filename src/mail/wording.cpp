@@ -77,6 +77,7 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
   if (lot.has(Doubt::capped)) doubt(lot.capped_photos.size(), "photo", "capped");
   if (lot.has(Doubt::departed)) doubt(lot.departed_photos, "finished photo", "left the folder");
   if (lot.has(Doubt::order)) doubts.emplace_back("order of the photos unknown");
+  if (lot.has(Doubt::rates)) doubts.emplace_back("cameras at different rates");
   if (lot.wrong_clock_photos > 0) doubts.emplace_back("wrong clock");
   doubt(lot.lot.failed.size(), "photo", "not measured");
   // A short stop is no news.

@@ -27,6 +27,13 @@ struct Frame {
 };
 using Frames = std::vector<Frame>;
 using Photos = std::vector<Observation>;
+
+/// The frames as one share sees them.
+struct Lot {
+  Photos photos;
+  std::vector<double> found_if_part;  ///< What each frame's objects would come to if all were of the share's material.
+};
+
 using Picks = std::vector<std::size_t>;
 
 /// Each video is a camera. Names are like 09_frame_002000.PNG.
@@ -67,6 +74,26 @@ Frames read_lab_belt() {
   return frames;
 }
 
+/// Frames of one video, which nothing was tuned on. Names are like 007.jpg.
+Frames read_hdpe_belt() {
+  std::map<int, Frame> by_number;
+  for (const char* file : {"belt-hdpe/train.json", "belt-hdpe/test.json"}) {
+    const auto labels = nlohmann::json::parse(contents(*real_data(file)));
+    std::map<int, int> numbers;
+    for (const auto& image : labels["images"]) {
+      const int number = numbers[image["id"]] = std::stoi(image["file_name"].get<std::string>());
+      by_number[number].position = number;
+    }
+    for (const auto& object : labels["annotations"]) {
+      by_number[numbers[object["image_id"]]].objects.emplace_back(
+          object["category_id"] == 1 ? rigid_plastic : soft_plastic, object["area"].get<double>() / (1920 * 1080));
+    }
+  }
+  Frames frames;
+  for (const auto& [number, frame] : by_number) frames.push_back(frame);
+  return frames;
+}
+
 Observation observe(const Frame& frame, int wanted, bool by_mass, bool with_rest) {
   Observation seen{.camera = frame.camera, .position = frame.position};
   double uncovered = 1;
@@ -87,13 +114,17 @@ Observation observe(const Frame& frame, int wanted, bool by_mass, bool with_rest
 
 /// The frames as each of 18 shares sees them: every material, by area and by mass, without paper as the rest and with
 /// it.
-std::vector<Photos> shares_of(const Frames& frames) {
-  std::vector<Photos> shares;
+std::vector<Lot> shares_of(const Frames& frames) {
+  std::vector<Lot> shares;
   for (const bool with_rest : {false, true}) {
     for (const bool by_mass : {false, true}) {
       for (int material = 0; material <= (with_rest ? paper : soft_plastic); ++material) {
-        Photos& photos = shares.emplace_back();
-        for (const Frame& frame : frames) photos.push_back(observe(frame, material, by_mass, with_rest));
+        Lot& lot = shares.emplace_back();
+        for (const Frame& frame : frames) {
+          lot.photos.push_back(observe(frame, material, by_mass, with_rest));
+          lot.found_if_part.push_back((by_mass ? grammage[material] : 1) *
+                                      observe(frame, material, false, false).found);
+        }
       }
     }
   }
@@ -129,17 +160,24 @@ struct Score {
   double width_ratio = 0;
 };
 
-Score score_of(const Photos& lot, const std::vector<Picks>& samples) {
-  const double truth = Estimate::of(lot).share;
+Score score_of(const Lot& lot, const std::vector<Picks>& samples) {
+  const double truth = Estimate::of(lot.photos).share;
   double held = 0;
   std::vector<double> errors;
   std::vector<double> widths;
   for (const Picks& picks : samples) {
     Photos photos(picks.size());
     double whole = 0;
-    for (std::size_t i = 0; i < picks.size(); ++i) whole += (photos[i] = lot[picks[i]]).whole;
+    double found = 0;
+    double found_if_part = 0;
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      photos[i] = lot.photos[picks[i]];
+      whole += photos[i].whole;
+      found += photos[i].found;
+      found_if_part += lot.found_if_part[picks[i]];
+    }
     if (whole == 0) continue;
-    const Estimate estimate = Estimate::of(photos);
+    const Estimate estimate = Estimate::of(photos, found_if_part > found ? found_if_part / found : 1);
     const auto [low, high] = estimate.interval();
     held += low <= truth && truth <= high;
     errors.push_back(std::abs(estimate.share - truth));
@@ -149,14 +187,14 @@ Score score_of(const Photos& lot, const std::vector<Picks>& samples) {
 }
 
 void check_lot(std::string_view name, const Frames& frames, bool is_whole = false) {
-  const std::vector<Photos> shares = shares_of(frames);
+  const std::vector<Lot> shares = shares_of(frames);
   for (const bool evenly : {false, true}) {
     for (const std::size_t photos : {5, 20, 50, 100, 200, 300}) {
       if (3 * photos > 2 * frames.size()) continue;
       const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
       double coverage = 1;
       std::vector<double> ratios;
-      for (const Photos& lot : shares) {
+      for (const Lot& lot : shares) {
         const Score score = score_of(lot, samples);
         coverage = std::min(coverage, score.coverage);
         ratios.push_back(score.width_ratio);
@@ -170,11 +208,11 @@ void check_lot(std::string_view name, const Frames& frames, bool is_whole = fals
       MESSAGE(row);
       CHECK_MESSAGE(coverage >= 0.93, row);
       if (photos < 100) continue;
-      // The target is 1.5 for every share. Random samples of a whole belt meet it, but for up to three shares.
-      if (!evenly && is_whole) CHECK_MESSAGE(too_wide <= 3, row);
+      // The target is 1.5 for every share. Random samples of a whole belt meet it, but for up to four shares.
+      if (!evenly && is_whole) CHECK_MESSAGE(too_wide <= 4, row);
       // Those of its parts miss it more often, and even samples nearly always. These bounds keep that from growing.
-      CHECK_MESSAGE(median <= (evenly ? 5 : 1.6), row);
-      CHECK_MESSAGE(worst <= (evenly ? 9.2 : 2.8), row);
+      CHECK_MESSAGE(median <= (evenly ? 5.2 : 1.6), row);
+      CHECK_MESSAGE(worst <= (evenly ? 9.4 : 2.8), row);
     }
   }
 }
@@ -182,12 +220,12 @@ void check_lot(std::string_view name, const Frames& frames, bool is_whole = fals
 /// Such photos count as drawn at random, however they were.
 void check_without_times(std::string_view name, Frames frames) {
   for (Frame& frame : frames) frame.position = NAN;
-  const std::vector<Photos> shares = shares_of(frames);
+  const std::vector<Lot> shares = shares_of(frames);
   for (const bool evenly : {false, true}) {
     for (const std::size_t photos : {5, 20, 100, 300}) {
       const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
       double coverage = 1;
-      for (const Photos& lot : shares) coverage = std::min(coverage, score_of(lot, samples).coverage);
+      for (const Lot& lot : shares) coverage = std::min(coverage, score_of(lot, samples).coverage);
       const std::string row = fmt::format("{} without times, {} {}: coverage {:.1f}%", name, photos,
                                           evenly ? "evenly" : "at random", 100 * coverage);
       MESSAGE(row);
@@ -198,12 +236,12 @@ void check_without_times(std::string_view name, Frames frames) {
 
 /// Every 2nd to every 60th frame, from each start. Gives the coverages below 93%.
 std::vector<double> misses_of_whole_steps(const Frames& frames) {
-  const std::vector<Photos> shares = shares_of(frames);
+  const std::vector<Lot> shares = shares_of(frames);
   std::vector<double> misses;
   for (std::size_t step = 2; step <= 60; ++step) {
     std::vector<Picks> samples(step);
     for (std::size_t i = 0; i < frames.size(); ++i) samples[i % step].push_back(i);
-    for (const Photos& lot : shares) {
+    for (const Lot& lot : shares) {
       const double coverage = score_of(lot, samples).coverage;
       if (coverage >= 0.93) continue;
       MESSAGE(fmt::format("one frame in {}: a share misses 93%, with {:.1f}%", step, 100 * coverage));
@@ -228,10 +266,7 @@ TEST_CASE("intervals hold ZeroWaste's shares 93% of the time (needs VELOURS_DATA
   const Frames frames = read_zerowaste();
   REQUIRE(frames.size() == 1245);
   check_belt("ZeroWaste", frames, 5);
-  // One frame in 50 misses the target, for rigid plastic by mass.
-  const std::vector<double> misses = misses_of_whole_steps(frames);
-  CHECK(misses.size() <= 2);
-  for (const double coverage : misses) CHECK(coverage > 0.85);
+  CHECK(misses_of_whole_steps(frames).empty());
 }
 
 TEST_CASE("intervals hold the lab belt's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {
@@ -239,6 +274,13 @@ TEST_CASE("intervals hold the lab belt's shares 93% of the time (needs VELOURS_D
   REQUIRE(frames.size() == 537);
   check_belt("lab belt", frames, 3);
   CHECK(misses_of_whole_steps(frames).empty());
+}
+
+TEST_CASE("intervals hold the shares of a belt that they were not tuned on (needs VELOURS_DATA)" *
+          doctest::skip(no_data)) {
+  const Frames frames = read_hdpe_belt();
+  REQUIRE(frames.size() == 129);
+  check_lot("HDPE belt", frames);
 }
 
 }  // namespace

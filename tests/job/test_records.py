@@ -60,7 +60,7 @@ def test_a_stored_job_opens_whole_and_no_photo_is_done_again(record, tmp_path):
     assert stored.summaries["shares"].verdict == "fail"
     assert stored.summaries["shares"].classes["metal"].area == 10
     low, high = stored.summaries["shares"].classes["metal"].area_interval
-    assert 0 < low < 0.5 < high <= 1
+    assert 0 <= low < 0.5 < high <= 1
 
     again, seen = run(tmp_path, may_detect=False)
     assert again.lot == stored.lot

@@ -55,9 +55,25 @@ def copy(files, chance):
 
 
 def resize(files, chance):
-    for file in chance.choice([files, files[: len(files) // 2], chance.sample(files, len(files) // 2)]):
+    resize_each(chance.choice([files, files[: len(files) // 2], chance.sample(files, len(files) // 2)]))
+
+
+def resize_each(files):
+    for file in files:
         with Image.open(file) as image:
             image.resize((2 * image.width, 2 * image.height), Image.NEAREST).save(file, exif=image.info["exif"])
+
+
+def set_aside(files, chance):
+    (folder := files[0].parents[1] / "checked").mkdir()
+    for file in files[10:28:3]:
+        file.rename(folder / file.name)
+
+
+def copy_at_another_size(files, chance):
+    root = files[0].parents[1]
+    shutil.copytree(root, root / "large")
+    resize_each(root / "large" / file.relative_to(root) for file in files)
 
 
 def figures_of(summaries):
@@ -77,7 +93,7 @@ def test_no_handling_of_a_dated_lot_changes_a_share_or_a_verdict(lot, tmp_path, 
     assert metal_in(plain["shares"].json) == pytest.approx(truth)
     expected = figures_of(plain)
 
-    for change in (rename, scatter, copy, resize):
+    for change in (rename, scatter, set_aside, copy, resize, copy_at_another_size):
         folder = shutil.copytree(lot.photos, tmp_path / change.__name__)
         change([folder / file.relative_to(lot.photos) for file in files], chance)
         found = library.Job(pipeline, folder, tmp_path / f"{change.__name__}-out").run().summaries
@@ -148,6 +164,17 @@ def test_each_camera_is_held_against_itself(lot, told_by):
     assert again["photos"]["flagged"] == []
 
 
+def test_a_good_day_knows_its_cameras_in_the_next_days_folders(lot):
+    for day in (1, 2):
+        for minute in range(30):
+            lot.add(f"left/{day}/{minute}.png", minute=minute, edit=lambda pixels: pixels / 2)
+            lot.add(f"right/{day}/{minute}.png", minute=minute)
+    lot.run(list(lot.photos.glob("*/1")))
+    good_day = shutil.move(lot.out / "shares.json", lot.folder)
+    shares = lot.run(list(lot.photos.glob("*/2")), shares={"good_day": good_day})
+    assert (shares["verdict"], shares["photos"]["flagged"]) == ("pass", [])
+
+
 def test_a_host_names_its_cameras_and_dates_its_files(lot):
     files = [lot.add(f"{number}.png") for number in range(60)]
     session = library.Session(library.Pipeline(lot.steps()))
@@ -173,6 +200,7 @@ def test_a_photo_weighs_by_its_part_of_the_frame_or_by_the_belt_that_it_shows(lo
     judged = library.evaluate(lot.out, lot.folder / "labels.json")["classes"]["metal"]
     assert (judged["true_share"], judged["measured_share"]) == pytest.approx((0.2, 0.2))
     assert metal_in(lot.run(shares={"field_of_view": {"wide": [2, 1.5], "close": [1, 1]}})) == pytest.approx(0.3)
+    assert metal_in(lot.run(lot.photos / "wide", shares={"field_of_view": {"wide": [2, 1.5], "close": [1, 1]}})) == 0.4
     with pytest.raises(library.Error, match='field_of_view lacks the camera "close'):
         lot.run(shares={"field_of_view": {"wide": [2, 1.5]}})
 

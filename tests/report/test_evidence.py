@@ -191,3 +191,63 @@ def test_a_bare_maximum_that_may_be_a_percentage_is_refused(lot, written, spelli
     assert (
         lot.run(shares={"limits": {"metal": {"max": 0.099}, "paper": {"min": 0.9}}})["limits"]["metal"]["max"] == 0.099
     )
+
+
+def dim(pixels):
+    return pixels / 4
+
+
+@pytest.mark.parametrize("blind", ["camera", "folder", "every second photo"])
+def test_blind_photos_do_not_pass_for_clean_ones_beside_others(lot, blind):
+    for number in range(160):
+        is_blind = number >= 80 if blind == "folder" else number % 2
+        name = f"{number}.png" if blind == "every second photo" else f"{int(is_blind)}/{number}.png"
+        lot.add(
+            name, 0 if is_blind else 10, 0, minute=None if blind == "folder" else number, edit=dim if is_blind else None
+        )
+    shares = lot.run(shares={"rest": "paper"})
+    assert metal_in(shares) < 0.04
+    assert shares["verdict"] == "inconclusive"
+
+
+def test_a_dirty_camera_is_not_drowned_by_a_faster_one(lot):
+    for number in range(240):
+        lot.add(f"fast/{number}.png", minute=number / 4)
+        if number % 20 == 10:
+            lot.add(f"slow/{number}.png", 3, 7, minute=number / 4)
+    shares = lot.run()
+    assert (shares["verdict"], shares["doubts"]) == ("inconclusive", ["rates"])
+
+
+@pytest.mark.parametrize(("paper", "stills"), [(0, "count_once"), (10, "count_all")])
+def test_a_frozen_picture_is_no_less_so_for_a_clock_in_it(lot, paper, stills):
+    def with_clock(pixels):
+        pixels[:6, :30] = lot.noise.integers(256, size=(6, 30, 1))
+        return pixels
+
+    for minute in range(120):
+        lot.add(
+            f"{minute}.png", minute=minute, **({"scene": 1, "paper": paper, "edit": with_clock} if minute >= 30 else {})
+        )
+    assert lot.run(shares={"stills": stills})["doubts"] == ["unseen"]
+
+
+def test_a_slow_camera_that_dies_is_missed_though_each_hour_has_its_folder(lot):
+    for minute in range(0, 600, 15):
+        for camera in "ab" if minute < 120 else "a":
+            lot.add(f"{camera}/{minute // 60}/{minute}.png", minute=minute)
+    shares = lot.run()
+    assert ([camera["photos"] for camera in shares["cameras"].values()], shares["doubts"]) == ([40, 8], ["unseen"])
+
+
+def test_regular_bursts_are_no_silence(lot):
+    for burst in range(24):
+        for shot in range(4):
+            lot.add(f"{burst}_{shot}.png", 0, 30, minute=10 * burst + shot / 30)
+    assert (lot.run()["verdict"], lot.subject()) == ("pass", None)
+
+
+def test_a_bad_stretch_in_one_of_many_undated_folders_holds_nothing_up(lot):
+    for number in range(150):
+        lot.add(f"{number // 10}/{number % 10}.png", **(FAULTS["black"] if number >= 142 else {}))
+    assert lot.run()["verdict"] == "pass"
