@@ -25,6 +25,8 @@ struct Lot {
   bool is_open = false;
   /// If the period had closed before with another verdict: that verdict. Only a summary is told.
   std::string earlier_verdict = {};
+  /// Those that saw the watch's periods before this one, so that it misses any that is dead. Only a summary is told.
+  std::vector<std::string> expected_cameras = {};
   /// When material ran, by the plant's lots or shifts. Empty if they do not say. Only a summary is told.
   std::vector<TimeSpan> working_hours = {};
 };

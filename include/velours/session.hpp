@@ -34,6 +34,7 @@ struct LotOptions {
   std::string period = {};
   bool is_open = false;
   std::string earlier_verdict = {};
+  std::vector<std::string> expected_cameras = {};
   bool writes_files = true;  ///< If not, the lot is as in a session without a folder.
 };
 

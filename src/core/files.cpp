@@ -52,7 +52,9 @@ std::string stamp_of(const std::filesystem::path& file) {
 
 std::int64_t written_second_in(std::string_view stamp) {
   stamp.remove_prefix(stamp.find(' ') + 1);
-  return static_cast<std::int64_t>(parse_number(stamp.substr(0, stamp.find('.'))).value_or(0));
+  constexpr double furthest = 1e12;  // a server's stamp may hold any number
+  return static_cast<std::int64_t>(
+      std::clamp(parse_number(stamp.substr(0, stamp.find('.'))).value_or(0), -furthest, furthest));
 }
 
 std::string light_stamp_of(const std::filesystem::path& file) {

@@ -285,7 +285,8 @@ class Session::State {
     OpenLot fresh{.lot = {.failed = {},
                           .period = options.period,
                           .is_open = options.is_open,
-                          .earlier_verdict = options.earlier_verdict}};
+                          .earlier_verdict = options.earlier_verdict,
+                          .expected_cameras = options.expected_cameras}};
     if (const auto& new_locator = pipeline.registry().new_locator) fresh.locator = new_locator(pipeline);
     OutputFolder* place = !options.writes_files ? nullptr : options.folder != nullptr ? options.folder : folder.get();
     for (const CheckedStep* step : options.writes_files ? summaries_ : summaries_of(pipeline, false)) {

@@ -108,6 +108,7 @@ Composition compose(const Series& series, Samples photos, Lot lot) {
   sum_up(series.rules, present, result);
   apportion(series.rules, Pool(series, present, std::mem_fn(&Sample::counts)), result);
   result.cameras = time_seen(series, present, result.lot.working_hours);
+  add_missing_cameras(result.lot.expected_cameras, result.cameras);
   judge_limits(series, photos, result);
   return result;
 }

@@ -1,6 +1,5 @@
 #include "data/stills.hpp"
 
-#include <numeric>
 #include <utility>
 
 #include "core/name_order.hpp"
@@ -120,12 +119,6 @@ Likeness compare(const Scene& first, const Scene& next) {
   return change.is_within(2 * noise) ? Likeness::same : Likeness::close;
 }
 
-/// The noise of a working camera changes many cells a little.
-bool differ_only_in_a_clock(const Look& a, const Look& b) {
-  return std::inner_product(a.cells.begin(), a.cells.end(), b.cells.begin(), 0, std::plus(), std::not_equal_to()) <
-         2 * few_cells;
-}
-
 std::uint64_t hash_of(const auto& items) {
   return std::hash<std::string_view>()({reinterpret_cast<const char*>(items.data()), std::span(items).size_bytes()});
 }
@@ -167,13 +160,16 @@ Stills::Match Stills::match(const PhotoInfo& photo, const Look& look, const Inst
   const std::uint64_t objects_hash = hash_of(scene.objects);
   Match found{.scene = scene_count_, .fingerprint = scene.picture_hash ^ (3 * objects_hash)};
 
-  constexpr std::size_t most_cameras = 256;  // each new folder is one
-  if (latest_.size() == most_cameras && !latest_.contains(scene.camera_hash)) latest_.clear();
   Latest& latest = latest_[scene.camera_hash];
   is_shuffled_ |= !latest.advance(photo);
-  found.is_frozen =
-      !scene.picture.is_flat() && objects_hash == latest.objects_hash && differ_only_in_a_clock(look, latest.look);
-  latest.look = look;
+  // The noise of a working camera changes every row of cells, and a clock in a frozen picture only a few.
+  int changed_rows = 0;
+  for (std::size_t row = 0; row < Look::rows; ++row) {
+    const auto hash =
+        static_cast<std::uint32_t>(hash_of(std::span(look.cells).subspan(row * Look::columns, Look::columns)));
+    changed_rows += std::exchange(latest.row_hashes[row], hash) != hash ? 1 : 0;
+  }
+  found.is_frozen = changed_rows <= Look::rows / 5 && objects_hash == latest.objects_hash && !scene.picture.is_flat();
   latest.objects_hash = objects_hash;
 
   std::size_t passed = 0;

@@ -62,7 +62,7 @@ class Stills {
     std::optional<Time> time;
     std::size_t photos = 0;
     std::size_t out_of_sequence = 0;
-    Look look;
+    std::array<std::uint32_t, Look::rows> row_hashes = {};
     std::uint64_t objects_hash = 0;
 
     /// Takes the next photo. False if it does not come after this one, as far as times or names tell.

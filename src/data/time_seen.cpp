@@ -1,5 +1,6 @@
 #include "data/time_seen.hpp"
 
+#include "core/name_order.hpp"
 #include "data/cameras.hpp"
 
 namespace velours {
@@ -95,6 +96,16 @@ std::vector<Camera> time_seen(const Series& series, const Samples& photos, std::
     }
   }
   return cameras;
+}
+
+void add_missing_cameras(Names expected, std::vector<Camera>& cameras) {
+  if (cameras.empty() || cameras.size() >= expected.size()) return;
+  for (const Camera& camera : cameras) {
+    expected.erase(std::ranges::max_element(expected, {}, [&](const std::string& name) {
+      return std::pair(name == camera.name, likeness_of_folders(name, camera.name));
+    }));
+  }
+  for (std::string& name : expected) cameras.push_back({std::move(name)});
 }
 
 }  // namespace velours

@@ -9,4 +9,7 @@ namespace velours {
 /// first of `photos` to the last. `photos` go by camera and then time.
 std::vector<Camera> time_seen(const Series& series, const Samples& photos, std::vector<TimeSpan> hours);
 
+/// If there are fewer cameras than were expected, those that are least like any of them saw nothing.
+void add_missing_cameras(Names expected, std::vector<Camera>& cameras);
+
 }  // namespace velours

@@ -109,6 +109,7 @@ bool Batch::work_through() {
     run_.is_quiet = false;
   }
   for (const PhotoFile& file : run_.record().departed()) run_.replay_departed(file);
+  for (const PhotoFile& file : run_.record().lost()) run_.session().add_failure({file.name, Record::why_lost});
   return !run_.is_cancelled();
 }
 

@@ -65,9 +65,7 @@ class Union {
       // They keep the whole from passing, as they would their own job.
       for (PhotoFile file : record.departed()) {
         Outcome outcome = record.outcome(file);
-        if (done_contents_.contains(outcome.version.checksum) ||
-            !run.record().photos_with(outcome.version.checksum).empty())
-          continue;
+        if (done_contents_.contains(outcome.version.checksum)) continue;
         file.path = outcome.path = former_path(file.path, outcome.version.checksum);
         run.record().store_departed(file, outcome);
       }
@@ -104,6 +102,10 @@ class Union {
       usage_[step] = {usage_[step].seconds + used.seconds,
                       std::max(usage_[step].peak_memory_bytes, used.peak_memory_bytes)};
     }
+    for (const PhotoFile& file : record.lost()) {
+      not_done_.push_back({job, {file.path, file.path}, file, record.entry(file).version, {}, Record::why_lost});
+      findings_.widen_root(file.path.parent_path().native() + "/");
+    }
     // In the order in which a running job moves them, so that none slips through.
     for (const std::string_view state : {"waiting", "failed", "done"}) {
       std::vector<PhotoFile> photos = record.photos(state);
@@ -126,7 +128,7 @@ class Union {
 
   /// Jobs that have a photo in common at different paths are attempts on copies of one folder.
   [[nodiscard]] bool is_done_as_a_copy(const Origin& photo) const {
-    if (copies_.contains(photo.file.path)) return true;
+    if (copies_.contains(photo.file.path) || done_contents_.contains(photo.version.checksum)) return true;
     const auto others = twin_jobs_.find(photo.job);
     return others != twin_jobs_.end() && std::ranges::any_of(others->second, [&](std::size_t other) {
              return done_names_.contains({other, photo.own.name});

@@ -22,6 +22,7 @@ Outcome PhotoWork::run(const Prefetcher::Fetch& fetch, std::span<const Photo> up
   }
   outcome.path = photo.info().file;
   outcome.version = fetched->version;
+  outcome.capture.camera_time = fetched->camera_time;
   return outcome;
 }
 

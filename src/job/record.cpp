@@ -10,9 +10,17 @@
 namespace velours::job {
 namespace {
 
-constexpr std::string_view is_departed =
-    "state = 'unlisted' AND checksum NOT NULL AND NOT discarded AND "
-    "checksum NOT IN (SELECT checksum FROM photos WHERE state = 'done' AND checksum NOT NULL)";
+/// A photo that has left, and whose contents the latest run did not have.
+std::string has_left(bool is_discarded) {
+  return fmt::format(
+      "state = 'unlisted' AND checksum NOT NULL AND discarded = {:d} AND "
+      "checksum NOT IN (SELECT checksum FROM photos WHERE state = 'done' AND checksum NOT NULL)",
+      is_discarded);
+}
+
+std::optional<Time> file_time_in(const std::string& stamp) {
+  return stamp.empty() ? std::nullopt : std::optional(Time(std::chrono::seconds(written_second_in(stamp))));
+}
 
 }  // namespace
 
@@ -85,6 +93,7 @@ void Record::discard_results() {
       UPDATE photos SET state = 'unlisted', discarded = checksum NOT NULL;
       DELETE FROM results; DELETE FROM looks; DELETE FROM warnings; DELETE FROM usage; DELETE FROM memory_moves;
       DELETE FROM notes WHERE substr(key, instr(key, ' '), 9) = ' sent to ')");
+    database_.run("DELETE FROM notes WHERE key = ?", latest_cameras);
   });
 }
 
@@ -108,10 +117,17 @@ std::vector<PhotoFile> Record::select_photos(std::string_view condition, const a
 
 std::vector<PhotoFile> Record::photos(std::string_view state) const { return select_photos("state = ?", state); }
 
-std::vector<PhotoFile> Record::departed() const { return select_photos(is_departed); }
+std::vector<PhotoFile> Record::departed() const { return select_photos(has_left(false)); }
 
-std::vector<PhotoFile> Record::photos_with(const std::string& checksum) const {
-  return select_photos("checksum = ? AND NOT discarded", checksum);
+std::vector<PhotoFile> Record::lost() const {
+  return recall(watched_since).empty() ? std::vector<PhotoFile>() : select_photos(has_left(true));
+}
+
+std::vector<PhotoFile> Record::photos_with(const std::string& checksum, const std::string& name) const {
+  if (database_.integer("SELECT count(*) FROM (SELECT 1 FROM photos WHERE checksum = ? LIMIT 2)", checksum) == 1) {
+    return select_photos("checksum = ? AND NOT discarded", checksum);
+  }
+  return select_photos("checksum = ? AND name = ? AND NOT discarded", checksum, name);
 }
 
 bool Record::has_stamp_like(const std::string& start) const {
@@ -120,12 +136,13 @@ bool Record::has_stamp_like(const std::string& start) const {
 
 Record::Entry Record::entry(const PhotoFile& photo) const {
   auto row = database_.query(
-      "SELECT stamp, checksum, discarded, width, height, camera_time, camera_model, arrival_time FROM photos WHERE "
+      "SELECT stamp, checksum, discarded, width, height, camera_time, camera_model, arrival_time, file_time FROM "
+      "photos WHERE "
       "path = ?",
       photo.path.native());
   if (!row.next()) return {};
   const Size size{static_cast<int>(row.integer(3)), static_cast<int>(row.integer(4))};
-  return {{row.text(0), row.text(1)}, row.integer(2) != 0, {size, row.text(5), row.text(6)}, row.time(7)};
+  return {{row.text(0), row.text(1)}, row.integer(2) != 0, {size, row.text(5), row.text(6)}, row.time(7), row.time(8)};
 }
 
 Version Record::version(const PhotoFile& photo) const {
@@ -172,7 +189,7 @@ JobStatus Record::status() {
          rows.next();) {
       status.lot.failed.push_back({rows.text(0), rows.text(1)});
     }
-    status.unlisted = database_.integer(fmt::format("SELECT count(*) FROM photos WHERE {}", is_departed));
+    status.unlisted = database_.integer(fmt::format("SELECT count(*) FROM photos WHERE {}", has_left(false)));
     for (auto rows = database_.query("SELECT name, message FROM warnings LEFT JOIN photos ON id = photo WHERE state = "
                                      "'done' OR id IS NULL ORDER BY name");
          rows.next();) {
@@ -224,20 +241,11 @@ std::vector<PhotoFile> Record::store(std::span<const Outcome> outcomes, const Us
   std::vector<PhotoFile> replaced;
   database_.transaction([&] {
     for (const Outcome& outcome : outcomes) {
-      if (outcome.failure) {
-        database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *outcome.failure, outcome.path);
-        continue;
-      }
       for (const PhotoFile& file :
-           select_photos("path = ? AND checksum != ?", outcome.path, outcome.version.checksum)) {
-        if (!is_another_photo(file, outcome)) continue;
-        const auto id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
-        const std::string path = former_path(outcome.path, std::to_string(id));
-        database_.run("UPDATE photos SET path = ?, state = 'unlisted', reason = NULL WHERE id = ?", path, id);
-        list({&file, {}});
-        replaced.emplace_back(file).path = path;
+           select_photos("path = ? AND stamp NOT NULL AND checksum IS NOT ?", outcome.path, outcome.version.checksum)) {
+        if (is_another_photo(file, outcome)) replaced.push_back(set_aside(file));
       }
-      store_results(outcome);
+      outcome.failure ? store_failure(outcome) : store_results(outcome);
     }
     add_usage(usage);
   });
@@ -252,14 +260,38 @@ void Record::store_departed(const PhotoFile& photo, const Outcome& outcome) {
   });
 }
 
+/// Frees a photo's path for another, and returns the photo as the record knows it from now on.
+PhotoFile Record::set_aside(PhotoFile photo) {
+  const auto id = database_.integer("SELECT id FROM photos WHERE path = ?", photo.path.native());
+  const std::string path = former_path(photo.path, std::to_string(id));
+  database_.run(R"(
+    UPDATE photos SET path = ?, state = 'unlisted',
+      reason = iif(checksum IS NULL, 'it could not be read, and another photo has taken its name', NULL) WHERE id = ?)",
+                path, id);
+  list({&photo, {}});
+  photo.path = path;
+  return photo;
+}
+
+void Record::store_failure(const Outcome& outcome) {
+  database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *outcome.failure, outcome.path);
+  // They keep it in its day once it has left a watched folder.
+  database_.run(
+      "UPDATE photos SET stamp = ?, camera_time = ?, file_time = ?, arrival_time = ? WHERE path = ? AND checksum IS "
+      "NULL",
+      outcome.version.stamp, outcome.capture.camera_time, file_time_in(outcome.version.stamp), outcome.arrival,
+      outcome.path);
+}
+
 void Record::store_results(const Outcome& outcome) {
   const std::int64_t id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
   const auto& [size, camera_time, camera_model] = outcome.capture;
   database_.run(R"(
-    UPDATE photos SET state = 'done', reason = NULL, stamp = ?, checksum = ?, discarded = 0, width = ?, height = ?,
-      camera_time = ?, camera_model = ?, arrival_time = ? WHERE id = ?)",
+    UPDATE photos SET state = 'done', reason = NULL, stamp = ?1, checksum = ?2, discarded = 0, width = ?3, height = ?4,
+      camera_time = ?5, camera_model = ?6, arrival_time = ?7, file_time = iif(checksum IS ?2, file_time, ?8)
+    WHERE id = ?9)",
                 outcome.version.stamp, outcome.version.checksum, size.width, size.height, camera_time, camera_model,
-                outcome.arrival, id);
+                outcome.arrival, file_time_in(outcome.version.stamp), id);
   replace_results(id, outcome);
 }
 

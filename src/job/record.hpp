@@ -29,15 +29,21 @@ class Record : public OutputFolder::Notes {
   static constexpr const char* file_name = "job.sqlite";
   /// The key of a note that a watch leaves.
   static constexpr const char* watched_since = "watched since";
+  /// That of another, which a restart deletes.
+  static constexpr const char* latest_cameras = "latest cameras";
+
+  static constexpr const char* why_lost = "a restart discarded its results, and it has left the folder";
 
   enum class Mode { read, write };
 
-  /// What the record knows of a photo as it was last done, but for its results.
+  /// What the record knows of a photo as it was last done, but for its results. If it has only ever failed, it has no
+  /// checksum.
   struct Entry {
     Version version = {};
     bool is_discarded = false;  ///< A restart has deleted its results.
     Capture capture = {};
-    std::optional<Time> arrival = {};  ///< As an Outcome's.
+    std::optional<Time> arrival = {};    ///< As an Outcome's.
+    std::optional<Time> file_time = {};  ///< The file's date when these contents were first met.
   };
 
   /// Throws Error if the file is no record, or one of a newer format. To write, it is created or migrated if need be.
@@ -53,7 +59,10 @@ class Record : public OutputFolder::Notes {
   [[nodiscard]] std::vector<PhotoFile> photos(std::string_view state) const;
   /// The unlisted photos that have results, unless the latest run had their contents under another name.
   [[nodiscard]] std::vector<PhotoFile> departed() const;
-  [[nodiscard]] std::vector<PhotoFile> photos_with(const std::string& checksum) const;
+  /// Those of a watch whose results a restart discarded, and that have not been done again.
+  [[nodiscard]] std::vector<PhotoFile> lost() const;
+  /// The only photo with these contents. If there are several, those of that name: a step may go by the name.
+  [[nodiscard]] std::vector<PhotoFile> photos_with(const std::string& checksum, const std::string& name) const;
   [[nodiscard]] bool has_stamp_like(const std::string& start) const;
   [[nodiscard]] Entry entry(const PhotoFile& photo) const;
   /// Empty unless its results are stored.
@@ -71,8 +80,8 @@ class Record : public OutputFolder::Notes {
   void transaction(const std::function<void()>& work) { database_.transaction(work); }
   /// Adds to the photos of the run.
   void enlist(std::span<const Listed> photos);
-  /// After a failure earlier results stay: the photo may be back as it was.
-  /// So do those of another photo that had the name: it becomes unlisted, under a path of its own, and is returned.
+  /// After a failure earlier results stay: the photo may be back as it was. Another photo that had the name stays too:
+  /// it becomes unlisted, under a path of its own, and is returned.
   std::vector<PhotoFile> store(std::span<const Outcome> outcomes, const Usage& usage,
                                const std::function<bool(const PhotoFile&, const Outcome&)>& is_another_photo);
   /// Adds an unlisted photo of another job.
@@ -96,6 +105,8 @@ class Record : public OutputFolder::Notes {
   void create();
   void discard_results();
   [[nodiscard]] std::vector<PhotoFile> select_photos(std::string_view condition, const auto&... arguments) const;
+  PhotoFile set_aside(PhotoFile photo);
+  void store_failure(const Outcome& outcome);
   void store_results(const Outcome& outcome);
   void add_usage(const Usage& usage);
   void list(const Listed& photo);

@@ -74,20 +74,14 @@ std::optional<std::string> Run::follow_move(const PhotoFile& file,
   const std::string start = PhotoReader::start_of_stamp(file);
   if (start.empty() || !record_->entry(file).version.checksum.empty() || !record_->has_stamp_like(start))
     return std::nullopt;
-  const std::vector<PhotoFile> twins = record_->photos_with(reader_.present_version(file).checksum);
-  const PhotoFile* best = nullptr;
-  for (const PhotoFile& twin : twins) {
-    // A step may go by the name, so among files that are alike only that tells which is which.
-    const bool may_be_it = twins.size() == 1 || twin.path.filename() == file.path.filename();
-    if (!may_be_it || !has_left(twin.path)) continue;
+  for (const PhotoFile& twin : record_->photos_with(reader_.present_version(file).checksum, file.name)) {
     const std::optional<Time> ours = locate(file, {}).time;
     const std::optional<Time> theirs = locate(twin, {}).time;
-    if (ours && theirs && ours != theirs) continue;
-    if (best == nullptr || twin.name == file.name) best = &twin;
+    if (!has_left(twin.path) || (ours && theirs && ours != theirs)) continue;
+    record_->move(twin, file);
+    return twin.path;
   }
-  if (best == nullptr) return std::nullopt;
-  record_->move(*best, file);
-  return best->path;
+  return std::nullopt;
 }
 
 PhotoInfo Run::locate(const PhotoFile& file, const Record::Entry& entry) const {
@@ -103,7 +97,9 @@ bool Run::is_another_photo(const PhotoFile& file, const Outcome& outcome) const 
   const std::optional<Time> before = locate(file, earlier).time;
   const std::optional<Time> now = locate(file, {.capture = outcome.capture, .arrival = outcome.arrival}).time;
   if (before && now) return before != now;
-  return dates_by_files && written_second_in(earlier.version.stamp) != written_second_in(outcome.version.stamp);
+  // One that failed is most often mended by its next upload.
+  return dates_by_files && !earlier.version.checksum.empty() &&
+         written_second_in(earlier.version.stamp) != written_second_in(outcome.version.stamp);
 }
 
 void Run::begin(std::span<const Listed> photos) {

@@ -133,7 +133,10 @@ class SendMail : public Summary {
     if (!server_) {
       if (is_wanted || is_correction) write_draft(name_);
     } else if (!lot.period.empty()) {
-      const std::string verdict(to_string(page.composition.verdict));
+      const bool has_failing_slice = page.slices && !page.slices->names_with(Verdict::fail).empty();
+      const std::string verdict = page.composition.verdict == Verdict::pass && has_failing_slice
+                                      ? "pass, but not throughout"
+                                      : std::string(to_string(page.composition.verdict));
       // Whoever had another verdict hears even of a pass. A record of format 1 says only that a mail went out.
       send_for_a_watch(lot.period, verdict, outputs, [&](const std::string& told) {
         return told.empty() ? is_wanted : told == "once" ? is_correction : told != verdict;

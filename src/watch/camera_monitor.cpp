@@ -31,13 +31,13 @@ CameraMonitor::CameraMonitor(job::Run& run, absl::Duration grace)
       calendar_(timing::Timetable::of(run.session().pipeline()).calendar),
       started_(absl::Now()) {}
 
-std::optional<Time> CameraMonitor::mend_time(const Arrival& photo) {
+std::optional<Time> CameraMonitor::mend_time(const Arrival& photo, bool was_there_at_the_start) {
   const PhotoInfo info = run_.locate(photo.file, photo.entry);
   if (!info.time) return std::nullopt;
   const absl::Time time = timing::to_moment(*info.time);
   const absl::Time now = absl::Now();
   // An archive that was there before the watch, and whose files are as old as its photos, is only old.
-  const bool is_archived = photo.landed <= started_ && time < now && is_plausible(time, photo.file_date);
+  const bool is_archived = was_there_at_the_start && time < now && is_plausible(time, photo.file_date);
   if (is_archived || is_plausible(time, now)) return std::nullopt;
   if (wrong_clocks_.insert(info.camera).second) {
     run_.log(

@@ -13,7 +13,7 @@ class CameraMonitor {
   CameraMonitor(job::Run& run, absl::Duration grace);
 
   /// The time to give a photo that was just done, if its own cannot be right.
-  std::optional<Time> mend_time(const Arrival& photo);
+  std::optional<Time> mend_time(const Arrival& photo, bool was_there_at_the_start);
   /// Takes note of a photo that is done.
   void hear(const Arrival& photo);
   /// All that landed before `horizon` has been heard of.

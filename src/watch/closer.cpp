@@ -2,13 +2,9 @@
 
 #include <absl/time/clock.h>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
-
-#include <fstream>
 
 #include "core/files.hpp"
 #include "core/text.hpp"
-#include "data/json.hpp"
 
 namespace velours::watch {
 namespace {
@@ -16,51 +12,17 @@ namespace {
 /// It keeps a period closed in a copy of `closed/` too.
 constexpr const char* closed_marker = ".closed";
 
-std::string note_of(const Period& period) { return "closed " + period.name; }
-
-/// A photo that has left may only have been moved or renamed.
-std::vector<job::Listed> each_once(const Period& period) {
-  std::set<std::string> present_contents;
-  std::set<std::string> seen;
-  for (const Arrival* photo : period.photos) {
-    if (!photo->is_present) continue;
-    if (!photo->failure) present_contents.insert(photo->contents());
-    seen.insert(photo->file.path.filename());
-  }
-  std::vector<job::Listed> photos;
-  for (const Arrival* photo : period.photos) {
-    const std::string contents = photo->contents();
-    const bool counts = photo->is_present || (!present_contents.contains(contents) &&
-                                              seen.insert(contents + photo->file.path.filename().string()).second);
-    if (counts) photos.push_back(photo->outcome());
-  }
-  return photos;
+Periods all_lots_of(const timing::Calendar& calendar) {
+  Periods lots;
+  add_lots_between(absl::InfinitePast(), absl::InfiniteFuture(), calendar, lots);
+  return lots;
 }
 
-std::string checksum_of_contents(const Period& period) {
-  std::set<std::string> contents;
-  for (const Arrival* photo : period.photos)
-    contents.insert(photo->contents().empty() ? photo->file.path.filename().string() : photo->contents());
-  return job::checksum_of(fmt::format("{} {} {}", absl::ToUnixMillis(period.start), absl::ToUnixMillis(period.end),
-                                      fmt::join(contents, "/")));
-}
-
-/// The verdict of each composition, by `verdict_of` its step and output.
-std::string verdicts_in(const Pipeline& pipeline, const auto& verdict_of) {
-  std::vector<std::string> verdicts;
-  for (const CheckedStep& step : pipeline.steps()) {
-    for (const Port& port : step.type->schema.outputs) {
-      if (step.type->scope == Scope::lot && port.type == Composition::type_name)
-        verdicts.emplace_back(verdict_of(Source{step.name, port.name}));
-    }
-  }
-  return listed(verdicts);
-}
-
-std::string verdicts_in(const Pipeline& pipeline, const Results& summaries) {
-  return verdicts_in(pipeline, [&](const Source& source) {
-    return summaries.values.contains(source) ? to_string(summaries.values.at(source).get<Composition>().verdict)
-                                             : "unknown";
+/// Whether lots have only been added.
+bool are_kept(const Periods& before, const Periods& now) {
+  return std::ranges::all_of(before, [&](const auto& entry) {
+    const auto lot = now.find(entry.first);
+    return lot != now.end() && lot->second.start == entry.second.start && lot->second.name == entry.second.name;
   });
 }
 
@@ -74,9 +36,11 @@ Closer::Closer(job::Run& run, absl::Duration grace)
   first_started_ = absl::UnixEpoch() + absl::Seconds(parse_number(record.recall(note)).value_or(0));
 }
 
-bool Closer::close_what_is_due(Inbox& inbox) {
+/// False if the file cannot be read.
+bool Closer::read_lots() {
   const std::string stamp = stamp_of(timetable_.lots_file);
-  const bool has_new_lots = lots_stamp_ != stamp;
+  if (lots_stamp_ == stamp) return true;
+  const Periods before = all_lots_of(timetable_.calendar);
   try {
     timetable_.read_lots();
   } catch (const Error& error) {
@@ -84,14 +48,22 @@ bool Closer::close_what_is_due(Inbox& inbox) {
              fmt::format("{}: {}; no lot closes until that is mended", timetable_.lots_file.string(), error.what()));
     return false;
   }
-  if (has_new_lots && lots_stamp_) lots_changed_ = absl::Now();
   lots_stamp_ = stamp;
+  if (are_kept(before, all_lots_of(timetable_.calendar))) return true;
+  lots_changed_ = absl::Now();
+  needs_review_ = true;
+  return true;
+}
 
+bool Closer::close_what_is_due(Inbox& inbox) {
+  const std::string stamp_before = lots_stamp_;
+  if (!read_lots()) return false;
   Periods periods = gather(inbox);
-  const auto has_late_photos = [&](const auto& entry) {
-    return std::ranges::any_of(entry.second.photos, &Arrival::is_new) && is_closed(entry.second);
-  };
-  if (has_new_lots || std::ranges::any_of(periods, has_late_photos) || !changed_.empty()) periods = review(inbox);
+  for (const auto& [end, period] : periods) {
+    needs_review_ |= std::ranges::any_of(period.photos, &Arrival::is_new) && !changed_.contains(period.name) &&
+                     Closing::is_in(run_.record(), period);
+  }
+  if (std::exchange(needs_review_, false)) periods = review(inbox);
 
   const absl::Time horizon = inbox.horizon();
   std::map<const Arrival*, bool> departed_and_needed;
@@ -99,7 +71,7 @@ bool Closer::close_what_is_due(Inbox& inbox) {
   for (const auto& [end, period] : periods) {
     const bool is_changed = changed_.contains(period.name);
     const bool is_unsettled = is_changed || !is_closed(period);
-    if (is_changed) tell_of_late_photos(period);
+    if (is_changed || !is_unsettled) tell_of_late_photos(period, inbox);
     // The job's summaries must not pass on what is left of a period.
     const bool is_needed = is_unsettled || std::ranges::any_of(period.photos, &Arrival::is_present);
     for (Arrival* photo : period.photos) {
@@ -107,12 +79,12 @@ bool Closer::close_what_is_due(Inbox& inbox) {
       if (!photo->is_present) departed_and_needed[photo] |= is_needed;
     }
     if (is_unsettled && is_due(period, horizon) && !run_.is_cancelled()) {
-      if (!is_changed && close(period, {})) ++run_.metrics().closed;
+      if (!is_changed && close(period, {}, cameras_before(period, run_.record()))) ++run_.metrics().closed;
       if (is_changed && horizon >= lots_changed_ + grace_) reconsider(period);
     }
     if (setbacks_.contains(period.name)) run_.metrics().undelivered += setbacks_[period.name].undelivered;
   }
-  bool is_stale = has_new_lots;
+  bool is_stale = lots_stamp_ != stamp_before;
   for (const auto& [photo, is_needed] : departed_and_needed) {
     if (!is_needed) inbox.forget(*photo);
     is_stale |= !is_needed;
@@ -123,22 +95,23 @@ bool Closer::close_what_is_due(Inbox& inbox) {
 Periods Closer::gather(Inbox& inbox) const {
   Periods periods = periods_of(inbox.all(), timetable_);
   add_lots_between(first_started_, inbox.horizon(), timetable_.calendar, periods);
+  // A lot may have lost all its photos to another.
+  for (const auto& [name, period] : changed_) periods.try_emplace(period.end, period);
   return periods;
 }
 
 /// Holds each closed period against what it closed with, which takes all the photos that ever left.
 Periods Closer::review(Inbox& inbox) {
   inbox.recall_departed(run_.record());
+  changed_.clear();
   Periods periods = gather(inbox);
-  Periods all_lots;
-  add_lots_between(absl::InfinitePast(), absl::InfiniteFuture(), timetable_.calendar, all_lots);
-  for (const auto& [end, lot] : all_lots) {
+  for (const auto& [end, lot] : all_lots_of(timetable_.calendar)) {
     if (is_closed(lot)) periods.try_emplace(end, lot);
   }
-  changed_.clear();
   for (const auto& [end, period] : periods) {
-    const std::optional<Closing> closing = closing_of(period);
-    if (closing && closing->contents != checksum_of_contents(period)) changed_.insert(period.name);
+    const std::optional<Closing> closing = Closing::recall(run_, period, folder_of(period));
+    if (closing && !closing->is_of(Closing::of(period)))
+      changed_[period.name] = {period.name, period.folder, period.start, period.end};
   }
   return periods;
 }
@@ -149,7 +122,7 @@ std::filesystem::path Closer::folder_of(const Period& period) const {
 
 bool Closer::is_closed(const Period& period) const {
   std::error_code counts_as_absent;
-  return !run_.record().recall(note_of(period)).empty() || exists(folder_of(period) / closed_marker, counts_as_absent);
+  return Closing::is_in(run_.record(), period) || exists(folder_of(period) / closed_marker, counts_as_absent);
 }
 
 bool Closer::is_due(const Period& period, absl::Time horizon) const {
@@ -160,28 +133,6 @@ bool Closer::is_due(const Period& period, absl::Time horizon) const {
   return horizon >= latest + grace_;
 }
 
-/// None unless this record closed it.
-std::optional<Closer::Closing> Closer::closing_of(const Period& period) {
-  const std::string note = run_.record().recall(note_of(period));
-  if (note.empty()) return std::nullopt;
-  if (const std::size_t space = note.find(' '); space != std::string::npos)
-    return Closing{note.substr(0, space), note.substr(space + 1)};
-
-  // A record of format 1 has only the number of photos, and leaves the verdict to the closed folder.
-  Closing closing{note, verdicts_in(run_.session().pipeline(), [&](const Source& source) {
-                    const Json json = Json::parse(std::ifstream(folder_of(period) / (source.step + ".json")), nullptr,
-                                                  /*allow_exceptions=*/false);
-                    return json.contains("verdict") && json["verdict"].is_string() ? json["verdict"].get<std::string>()
-                                                                                   : "unknown";
-                  })};
-  remember(period, closing);
-  return closing;
-}
-
-void Closer::remember(const Period& period, const Closing& closing) {
-  run_.record().remember(note_of(period), closing.contents + " " + closing.verdict);
-}
-
 Results Closer::summarise(const Period& period, const LotOptions& options) {
   run_.session().begin_lot(options);
   run_.replay_in_time_order(each_once(period));
@@ -189,18 +140,23 @@ Results Closer::summarise(const Period& period, const LotOptions& options) {
 }
 
 /// False if a mail could not be sent.
-bool Closer::close(const Period& period, const std::string& earlier_verdict) {
-  const Pipeline& pipeline = run_.session().pipeline();
-  OutputFolder folder(folder_of(period), pipeline.files());
+bool Closer::close(const Period& period, const std::string& earlier_verdict, const Names& expected_cameras) {
+  OutputFolder folder(folder_of(period), run_.session().pipeline().files());
   folder.notes = &run_.record();
-  const Results summaries =
-      summarise(period, {.folder = &folder, .period = period.name, .earlier_verdict = earlier_verdict});
+  const Results summaries = summarise(period, {.folder = &folder,
+                                               .period = period.name,
+                                               .earlier_verdict = earlier_verdict,
+                                               .expected_cameras = expected_cameras});
   if (!summaries.undelivered.empty()) {
     setbacks_[period.name] = {absl::Now(), summaries.undelivered.size()};
     return false;
   }
+  Closing closing = Closing::of(period);
+  closing.verdict = verdict_in(summaries);
+  closing.expected_cameras = expected_cameras;
+  note_cameras(period, summaries, run_.record());
+  closing.remember(run_.record(), period);
   folder.write(closed_marker, "");
-  remember(period, {checksum_of_contents(period), verdicts_in(pipeline, summaries)});
   setbacks_.erase(period.name);
   run_.log(LogLevel::info,
            fmt::format("{} {} with {}: {}", earlier_verdict.empty() ? "closed" : "corrected", period.name,
@@ -208,33 +164,51 @@ bool Closer::close(const Period& period, const std::string& earlier_verdict) {
   return true;
 }
 
+/// A verdict is not withdrawn for photos that the record has lost since, or that format 1 wrote over.
+bool Closer::has_another_verdict(const Period& period, const Closing& earlier, const Closing& now) {
+  const bool has_no_more = earlier.times.empty() ? each_once(period).size() <= earlier.photos
+                                                 : earlier.times == now.times && now.photos < earlier.photos;
+  const bool lacks_results =
+      std::ranges::any_of(period.photos, [](const Arrival* photo) { return photo->entry.is_discarded; });
+  if (earlier.is_of(now) || has_no_more || (lacks_results && !earlier.verdict.starts_with("pass"))) return false;
+  return earlier.verdict != verdict_in(summarise(period, {.period = period.name,
+                                                          .is_open = true,
+                                                          .expected_cameras = earlier.expected_cameras,
+                                                          .writes_files = false}));
+}
+
 /// The closed folder stays what was mailed, unless the verdict is now another.
 void Closer::reconsider(const Period& period) {
-  const Closing earlier = closing_of(period).value();
-  const bool is_as_in_format_1 = earlier.contents == std::to_string(each_once(period).size());
-  const LotOptions trial{.period = period.name, .is_open = true, .writes_files = false};
+  const Closing earlier = Closing::recall(run_, period, folder_of(period)).value();
+  Closing now = Closing::of(period);
   // A correction that has reached only some must be finished, even if it is no longer one.
-  if (!setbacks_.contains(period.name) &&
-      (is_as_in_format_1 || verdicts_in(run_.session().pipeline(), summarise(period, trial)) == earlier.verdict)) {
-    remember(period, {checksum_of_contents(period), earlier.verdict});
-  } else if (close(period, earlier.verdict)) {
+  if (setbacks_.contains(period.name) || has_another_verdict(period, earlier, now)) {
+    if (!close(period, earlier.verdict, earlier.expected_cameras)) return;
     ++run_.metrics().corrections;
   } else {
-    return;
+    if (earlier.times.empty()) now.photos += earlier.photos - std::min(earlier.photos, each_once(period).size());
+    if (earlier.times == now.times) now.photos = std::max(now.photos, earlier.photos);
+    now.verdict = earlier.verdict;
+    now.expected_cameras = earlier.expected_cameras;
+    now.remember(run_.record(), period);
   }
   changed_.erase(period.name);
 }
 
-void Closer::tell_of_late_photos(const Period& period) {
+void Closer::tell_of_late_photos(const Period& period, const Inbox& inbox) {
+  if (std::ranges::none_of(period.photos, &Arrival::is_new)) return;
+  const bool is_own = Closing::is_in(run_.record(), period);
   std::vector<std::string> late;
   for (const Arrival* photo : period.photos) {
-    if (photo->is_new) late.push_back(photo->file.name);
+    // A new record does again the photos of periods that another closed.
+    if (photo->is_new && (is_own ? changed_.contains(period.name) : !inbox.was_there_at_the_start(*photo)))
+      late.push_back(photo->file.name);
   }
   if (late.empty()) return;
   run_.metrics().late += late.size();
-  run_.log(LogLevel::warning,
-           fmt::format("{} came after {} had closed; if that changes its verdict, a correction follows", listed(late),
-                       period.name));
+  run_.log(LogLevel::warning, fmt::format("{} came after {} had closed; {}", listed(late), period.name,
+                                          is_own ? "if that changes its verdict, a correction follows"
+                                                 : "another record closed it, so its verdict is not checked again"));
 }
 
 }  // namespace velours::watch

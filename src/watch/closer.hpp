@@ -1,8 +1,6 @@
 #pragma once
 
-#include <set>
-
-#include "watch/periods.hpp"
+#include "watch/closing.hpp"
 
 namespace velours::watch {
 
@@ -21,33 +19,28 @@ class Closer {
     std::size_t undelivered = 0;
   };
 
-  /// What the record keeps of a closed period.
-  struct Closing {
-    std::string contents;  ///< A checksum of its times and photos.
-    std::string verdict;
-  };
-
   [[nodiscard]] std::filesystem::path folder_of(const Period& period) const;
   [[nodiscard]] bool is_closed(const Period& period) const;
   [[nodiscard]] bool is_due(const Period& period, absl::Time horizon) const;
   [[nodiscard]] Periods gather(Inbox& inbox) const;
   Periods review(Inbox& inbox);
-  std::optional<Closing> closing_of(const Period& period);
-  void remember(const Period& period, const Closing& closing);
+  bool read_lots();
   Results summarise(const Period& period, const LotOptions& options);
-  bool close(const Period& period, const std::string& earlier_verdict);
+  bool close(const Period& period, const std::string& earlier_verdict, const Names& expected_cameras);
+  bool has_another_verdict(const Period& period, const Closing& earlier, const Closing& now);
   void reconsider(const Period& period);
-  void tell_of_late_photos(const Period& period);
+  void tell_of_late_photos(const Period& period, const Inbox& inbox);
 
   job::Run& run_;
   absl::Duration grace_;
   timing::Timetable timetable_;
-  std::optional<std::string> lots_stamp_;
+  std::string lots_stamp_;
+  bool needs_review_ = true;
   absl::Time started_;
   absl::Time first_started_;  // of any watch in this folder
   absl::Time lots_changed_;
   std::map<std::string, Setback> setbacks_;  // by period
-  std::set<std::string> changed_;            // closed periods whose photos or times are not what they closed with
+  std::map<std::string, Period> changed_;    // closed periods whose photos or times are not what they closed with
 };
 
 }  // namespace velours::watch

@@ -25,6 +25,7 @@ void Arrival::settle(std::optional<std::string> reason, job::Record::Entry known
   has_outcome = true;
   failure = std::move(reason);
   entry = std::move(known);
+  if (entry.file_time) file_date = timing::to_moment(*entry.file_time);
 }
 
 Inbox::Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace)
@@ -43,12 +44,11 @@ void Inbox::recall_departed(const job::Record& record) {
 
 void Inbox::recall(const PhotoFile& departed, const job::Record& record) {
   const job::Record::Entry entry = record.entry(departed);
-  const std::string failure =
-      entry.is_discarded ? "a restart discarded its results, and it has left the folder" : record.failure(departed);
+  const std::string failure = entry.is_discarded ? job::Record::why_lost : record.failure(departed);
   if (entry.version.checksum.empty() && failure.empty()) return;
   Arrival photo{.file = departed, .stamp = entry.version.stamp, .landed = scanned_, .is_present = false};
-  photo.settle(failure.empty() ? std::nullopt : std::optional(failure), entry);
   photo.take_as_news();
+  photo.settle(failure.empty() ? std::nullopt : std::optional(failure), entry);
   photo.came = absl::InfinitePast();
   arrivals_.try_emplace(departed.path, std::move(photo));
 }
@@ -66,6 +66,7 @@ bool Inbox::scan(job::Run& run) {
   }
 
   scanned_ = start;
+  first_scanned_ = std::min(first_scanned_, start);
   const std::vector<Arrival*> before = std::exchange(present_, std::move(seen));
   for (Arrival* photo : before) photo->is_present = false;
   for (Arrival* photo : present_) photo->is_present = true;

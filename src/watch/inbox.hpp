@@ -21,7 +21,7 @@ struct Arrival {
   /// It was done or failed once. That stands for its day or lot while the file is being written again.
   bool has_outcome = false;
   std::optional<std::string> failure = {};
-  job::Record::Entry entry = {};  ///< Of one that failed, only the EXIF time, if that could be read.
+  job::Record::Entry entry = {};  ///< As the record has it, or of a failure, what could be read.
   absl::Time landed = {};         ///< When it was first seen as it is now or on its way there.
   absl::Time changed = {};        ///< When its stamp was first seen.
   // Of its contents, which the same upload again leaves as they are.
@@ -60,6 +60,7 @@ class Inbox {
   [[nodiscard]] std::vector<Arrival*> all();
   /// Those to try now, the oldest first, and those that ran out of memory last.
   [[nodiscard]] std::vector<Arrival*> due() const;
+  [[nodiscard]] bool was_there_at_the_start(const Arrival& photo) const { return photo.landed <= first_scanned_; }
   /// Whether a photo that cannot be read may yet be completed.
   [[nodiscard]] bool may_wait(const Arrival& photo) const { return scanned_ - photo.changed < grace_; }
   /// All that landed before this moment is settled. A file that never stands still is not waited for.
@@ -76,6 +77,7 @@ class Inbox {
   std::map<std::string, Arrival> arrivals_;  // by path
   std::vector<Arrival*> present_;
   absl::Time scanned_;
+  absl::Time first_scanned_ = absl::InfiniteFuture();
 };
 
 }  // namespace velours::watch

@@ -134,7 +134,9 @@ class Watch {
     try {
       is_stale_ |= inbox_.scan(run_);
       may_have_work_ = true;
+      is_cut_off_ = false;
     } catch (const Error& error) {
+      is_cut_off_ = true;
       run_.log(LogLevel::warning, fmt::format("{}; trying again", error.what()));
     }
     measure_lag();
@@ -163,9 +165,7 @@ class Watch {
         photo->state = has_changed ? State::landing : State::unreadable;
         if (has_changed || inbox_.may_wait(*photo)) continue;
       }
-      job::Outcome outcome = attempt(*photo, fetch, prefetcher.upcoming());
-      if (outcome.failure) outcome.capture.camera_time = fetch.fetched->camera_time;
-      store(*photo, std::move(outcome));
+      store(*photo, attempt(*photo, fetch, prefetcher.upcoming()));
       if (run_.is_cancelled() || (refreshing_.is_due() && absl::Now() > earliest_break)) break;
     }
     reads_ahead_ = true;
@@ -180,9 +180,11 @@ class Watch {
     settled.take_as_news();
     // After a restart, a photo is done again without being news.
     settled.is_new = outcome.failure || earlier.version.checksum != outcome.version.checksum;
-    settled.entry.arrival = outcome.arrival = settled.is_new ? cameras_.mend_time(settled) : earlier.arrival;
+    settled.entry.arrival = outcome.arrival =
+        settled.is_new ? cameras_.mend_time(settled, inbox_.was_there_at_the_start(photo)) : earlier.arrival;
     for (const PhotoFile& replaced : run_.store({&outcome, 1}, run_.session().take_usage()))
       inbox_.recall(replaced, run_.record());
+    if (!outcome.failure) settled.settle({}, run_.record().entry(photo.file));
     photo = std::move(settled);
     cameras_.hear(photo);
     is_stale_ = true;
@@ -207,7 +209,8 @@ class Watch {
   void refresh() {
     is_stale_ |= closer_.close_what_is_due(inbox_);
     if (is_stale_) summarise();
-    cameras_.tell_of_silence(std::min(absl::Now(), inbox_.oldest_waiting()));
+    // A folder that cannot be listed brings no photos either.
+    cameras_.tell_of_silence(is_cut_off_ ? std::min(absl::Now(), inbox_.oldest_waiting()) : inbox_.horizon());
     run_.write_status(JobState::running);
   }
 
@@ -245,6 +248,7 @@ class Watch {
   Chore refreshing_;
   Results summaries_;
   bool is_stale_ = true;
+  bool is_cut_off_ = false;
   bool may_have_work_ = false;
   bool reads_ahead_ = true;
 };

@@ -165,3 +165,109 @@ def test_photos_from_a_wrong_clock_go_by_their_arrival(lot, watch, server, velou
     assert f"is dated {year}-06-01, so the clock of the camera" in warning
     velours(*line.command, "--set=mail.dry_run=true")
     assert json.loads((line.out / "periods.json").read_text())["slices"][0]["start"].startswith(f"{arrival:%F}")
+
+
+def restart_and_wait(line, *more):
+    line.stop()
+    (line.folder / "belt.prom").unlink()
+    line.start(*more, grace=1)
+    until(lambda: line.metric("photos_waiting") == 0)
+    line.wait_for_refreshes(5)
+    line.stop()
+
+
+def cut_short(file, source):
+    file.write_bytes(source.read_bytes()[:-200])
+
+
+def test_failed_photos_stay_in_their_day_when_they_have_left(lot, watch, server):
+    names = [lot.add(f"{'cd' if minute < 60 else 'ab'}{minute}ef01.jpg", minute=minute).name for minute in range(70)]
+    line = watch()
+    line.upload(*names[:60])
+    for name in names[60:]:
+        cut_short(line.photos / name, line.camera / name)
+    line.start()
+    until(lambda: server.inbox)
+    remove(line, names)
+    restart_and_wait(line)
+    assert subjects(server) == ["INCONCLUSIVE (10 photos not measured)"]
+
+
+def test_a_cut_upload_under_a_used_name_takes_nothing_from_the_earlier_day(lot, watch, server):
+    names = add(lot, range(10), metal=10) + add(lot, range(10, 60))
+    line = watch()
+    line.upload(*names)
+    line.start(grace=1)
+    until(lambda: server.inbox)
+    for name in names[:10]:
+        (line.photos / name).write_bytes(b"")
+        os.utime(line.photos / name, (datetime.now(UTC).timestamp() + 5,) * 2)
+    until(lambda: line.metric("photos_failed_total") == 10)
+    restart_and_wait(line)
+    assert subjects(server) == ["FAIL"]
+
+
+def test_an_undated_photo_that_is_uploaded_again_stays_in_its_day(lot, watch, server):
+    names = [lot.add(f"{number}.png", 10 * (number < 10)).name for number in range(60)]
+    line = watch()
+    line.upload(*names)
+    for name in names:
+        os.utime(line.photos / name, (MORNING.timestamp(),) * 2)
+    line.start(grace=1)
+    until(lambda: server.inbox)
+    line.upload(*names[:10])
+    restart_and_wait(line)
+    assert (subjects(server), line.log("warning")) == (["FAIL"], [])
+
+
+def test_a_restart_withdraws_no_fail_and_lets_no_batch_or_merge_pass(lot, watch, server, velours, tmp_path):
+    dirty, clean = add(lot, range(20), metal=8), add(lot, range(20, 60))
+    line = watch()
+    line.upload(*dirty)
+    line.start(grace=1)
+    until(lambda: server.inbox)
+    remove(line, dirty)
+    line.upload(*clean)
+    restart_and_wait(line, "--restart")
+    assert subjects(server) == ["FAIL"]
+    merged = velours("merge", line.command[1], line.out, "--out", tmp_path / "m", "--set=mail.dry_run=true", status=3)
+    assert "Verdict: inconclusive" in merged.stdout
+    assert "Verdict: inconclusive" in velours(*line.command, "--set=mail.dry_run=true").stdout
+
+
+def test_a_late_hour_that_fails_is_mailed_though_its_day_still_passes(lot, watch, server):
+    clean = [lot.add(f"{minute}.png", 0, 40, minute=minute).name for minute in range(0, 180, 3)]
+    late = add(lot, range(180, 240, 3), metal=3)
+    line = watch()
+    line.upload(*clean)
+    line.start(grace=1)
+    until(lambda: line.metric("periods_closed_total") == 1)
+    line.upload(*late)
+    until(lambda: server.inbox)
+    line.stop()
+    assert subjects(server) == ["PASS (correction, 1 period out of limits)"]
+
+
+def test_a_lot_misses_a_camera_that_was_dead_throughout(lot, watch, server):
+    add(lot, range(80), folder="left/")
+    add(lot, range(40), folder="right/")
+    (lot.folder / "lots.csv").write_text("id,date,start,end\nA,2026-06-01,6:00,6:40\nB,2026-06-01,6:40,7:20\n")
+    line = watch(periods={"lots": "lots.csv"})
+    shutil.copytree(line.camera, line.photos, dirs_exist_ok=True)
+    line.start(grace=1)
+    until(lambda: line.metric("periods_closed_total") == 2)
+    line.stop()
+    assert subjects(server) == ["INCONCLUSIVE (only 0% of the time seen): Composition report, lot B of 2026-06-01"]
+    assert 'The camera "right, ' in server.inbox[0][1].get_body(["plain"]).get_content()
+
+
+def test_an_old_archive_has_no_wrong_clock(lot, watch):
+    then = MORNING.replace(year=2008)
+    names = add(lot, [(then - MORNING) // timedelta(minutes=1)])
+    line = watch()
+    line.upload(*names)
+    os.utime(line.photos / names[0], (then.timestamp(),) * 2)
+    line.start(grace=1)
+    until((line.out / "closed/2008-06-01/shares.json").exists)
+    line.stop()
+    assert line.log("warning") == []

@@ -68,10 +68,10 @@ class Job:
         if (self.folder / source).exists():
             shutil.copytree(self.folder / source, self.folder / target)
 
-    def learn_results(self):
+    def learn_results(self, start="nothing"):
         """Notes what an undisturbed run makes of the photos as they are now."""
         self.copy("out", "saved")
-        self.copy("nothing", "out")
+        self.copy(start, "out")
         assert self.run().status == 0
         self.results = self.files()
         self.whole |= {item for item in self.results.items() if item[0] != "job.json"}
@@ -205,8 +205,8 @@ def test_a_kill_leaves_no_crop_of_what_a_photo_no_longer_shows(job):
     (job.folder / "photos/1.png").unlink()
     for colour in ("red", "grey"):
         job.paint(0, colour)
-        job.learn_results()
-    job.results["job.json"]["unlisted_photos"] = 1
+        job.learn_results(start="saved")
+    assert job.results["job.json"]["unlisted_photos"] == 1
     job.paint(0, "red")
     for moment in job.each_moment(job.run, naming="./sorted"):
         job.paint(0, "red")
