@@ -24,7 +24,6 @@ struct PhotoFile {
   std::string name;
   std::optional<Time> time = {};              ///< Of a frame, if its video's start is known.
   std::shared_ptr<const Remote> remote = {};  ///< Only for a URL.
-  std::string camera = {};                    ///< For a host to fill in, if it knows.
 };
 
 struct VideoOptions {

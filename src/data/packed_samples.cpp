@@ -47,7 +47,8 @@ void PackedSamples::add(const Sample& sample) {
 std::deque<Sample> PackedSamples::unpack() && {
   latest_name_.clear();
   std::deque<Sample> samples;
-  for (const std::string& page : pages_) {
+  for (std::string& stored : pages_) {
+    const std::string page = std::move(stored);  // so that the samples take its room
     for (unread_ = page; !unread_.empty();) {
       samples.push_back(take_sample());
       samples.back().arrival = static_cast<std::uint32_t>(samples.size() - 1);

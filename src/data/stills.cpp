@@ -182,16 +182,13 @@ Stills::Match Stills::match(const PhotoInfo& photo, const Look& look, const Inst
     const bool is_latest = is_latest_in_folder || (is_own && passed_of_camera == 0);
     const bool is_recent = is_latest || passed < recent_scenes || (is_own && passed_of_camera < recent_scenes);
     passed_of_camera += is_own ? 1 : 0;
-    if (!is_recent && !is_shuffled_) {
-      if (passed_of_camera >= recent_scenes) break;
-      continue;
-    }
+    const bool is_exact = known->picture_hash == scene.picture_hash;
+    if (!is_recent && !is_shuffled_ && !is_exact) continue;
     const Likeness likeness = compare(*known, scene);
     if (likeness == Likeness::none) continue;
     found.is_open_to_doubt = true;
     if (likeness < (is_latest ? Likeness::alike : is_recent ? Likeness::close : Likeness::same)) continue;
 
-    const bool is_exact = known->picture_hash == scene.picture_hash;
     // Without times, a scene that comes back shows that the names may not be the order.
     is_shuffled_ |= !is_latest && !is_exact && !photo.time;
     distant_repeats_ += is_recent || is_exact ? 0 : 1;

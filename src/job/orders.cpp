@@ -9,12 +9,11 @@ static void to_json(nlohmann::json& json, const PhotoFile& file) {
   json = {{"path", file.path.native()},
           {"name", file.name},
           {"time", unix_ms},
-          {"camera", file.camera},
           {"url", file.remote ? file.remote->url : ""}};
 }
 
 static void from_json(const nlohmann::json& json, PhotoFile& file) {
-  file = {.path = json.at("path").get<std::string>(), .name = json.at("name"), .camera = json.at("camera")};
+  file = {.path = json.at("path").get<std::string>(), .name = json.at("name")};
   if (const std::string url = json.at("url"); !url.empty())
     file.remote = std::make_shared<PhotoFile::Remote>(PhotoFile::Remote{url});
   if (!json.at("time").is_null()) file.time = Time(std::chrono::milliseconds(json["time"].get<std::int64_t>()));

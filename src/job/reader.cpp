@@ -141,12 +141,12 @@ PhotoReader::PhotoReader(std::optional<std::int64_t> budget_bytes)
     : sources_(std::make_shared<Sources>(budget_bytes)) {}
 
 Photo PhotoReader::open(const PhotoFile& file, const std::shared_ptr<Fetched>& fetched) const {
-  return {{file.name, file.path, file.time, file.camera},
+  return {{file.name, file.path, file.time},
           [sources = sources_, file, fetched] { return sources->load(file, *fetched); }};
 }
 
 Photo PhotoReader::reopen(const PhotoFile& file, const std::string& checksum) const {
-  return {{file.name, file.path, file.time, file.camera}, [sources = sources_, file, checksum] {
+  return {{file.name, file.path, file.time}, [sources = sources_, file, checksum] {
             Fetched fetched;
             Photo::Loaded loaded = sources->load(file, fetched);
             if (fetched.version.checksum != checksum) throw PhotoError("it has changed since it was done");

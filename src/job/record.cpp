@@ -108,9 +108,9 @@ Recipe Record::recipe() const {
 std::vector<PhotoFile> Record::select_photos(std::string_view condition, const auto&... arguments) const {
   std::vector<PhotoFile> found;
   const std::string sql =
-      fmt::format("SELECT path, name, given_time, given_camera FROM photos WHERE {} ORDER BY name, id", condition);
+      fmt::format("SELECT path, name, given_time FROM photos WHERE {} ORDER BY name, id", condition);
   for (auto rows = database_.query(sql, arguments...); rows.next();) {
-    found.push_back({.path = rows.text(0), .name = rows.text(1), .time = rows.time(2), .camera = rows.text(3)});
+    found.push_back({.path = rows.text(0), .name = rows.text(1), .time = rows.time(2)});
   }
   return found;
 }
@@ -224,10 +224,10 @@ void Record::list(const Listed& photo) {
   const auto& [file, stamp, done, failure] = photo;
   const char* state = done ? "done" : failure ? "failed" : "waiting";
   database_.run(R"(
-    INSERT INTO photos (path, name, state, reason, given_time, given_camera) VALUES (?1, ?2, ?3, nullif(?4, ''), ?6, ?7)
+    INSERT INTO photos (path, name, state, reason, given_time) VALUES (?1, ?2, ?3, nullif(?4, ''), ?6)
     ON CONFLICT (path) DO UPDATE SET name = ?2, state = ?3, reason = nullif(?4, ''), stamp = iif(?3 = 'done', ?5, stamp),
-      given_time = ?6, given_camera = ?7)",
-                file->path.native(), file->name, state, failure.value_or(""), stamp, file->time, file->camera);
+      given_time = ?6)",
+                file->path.native(), file->name, state, failure.value_or(""), stamp, file->time);
 }
 
 void Record::enlist(std::span<const Listed> photos) {

@@ -12,7 +12,7 @@ constexpr const char* photos_table = R"(
     id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE, name TEXT NOT NULL,
     state TEXT NOT NULL CHECK (state IN ('waiting', 'done', 'failed', 'unlisted')),
     reason TEXT, stamp TEXT, checksum TEXT, discarded INTEGER NOT NULL DEFAULT 0,
-    given_time INTEGER, given_camera TEXT, width INTEGER, height INTEGER, camera_time TEXT, camera_model TEXT,
+    given_time INTEGER, width INTEGER, height INTEGER, camera_time TEXT, camera_model TEXT,
     file_time INTEGER, arrival_time INTEGER);
   CREATE INDEX photos_by_stamp ON photos (stamp);
   CREATE INDEX photos_by_checksum ON photos (checksum, name);
@@ -39,7 +39,7 @@ std::string photos_of_format_1(std::string_view table) {
     SELECT id, path, name, state, reason, stamp, checksum, 0 AS discarded,
       (SELECT value + CAST(round(1000 * substr(path, length(rtrim(path, '0123456789.')) + 1)) AS INTEGER) FROM notes
        WHERE path GLOB '*#t=*' AND key = 'start of ' || substr(path, 1, length(rtrim(path, '0123456789.')) - 3)) AS given_time,
-      NULL AS given_camera, NULL AS width, NULL AS height, camera_time, NULL AS camera_model,
+      NULL AS width, NULL AS height, camera_time, NULL AS camera_model,
       1000 * CAST(substr(stamp, instr(stamp, ' ') + 1) AS INTEGER) AS file_time, NULL AS arrival_time
     FROM {} LEFT JOIN looks ON photo = id)",
                      table);

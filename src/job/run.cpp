@@ -10,7 +10,7 @@ namespace velours::job {
 namespace {
 
 PhotoInfo date(timing::Dater& dater, const PhotoFile& file, const Record::Entry& entry) {
-  PhotoInfo info{file.name, file.path, entry.arrival ? entry.arrival : file.time, file.camera};
+  PhotoInfo info{file.name, file.path, entry.arrival ? entry.arrival : file.time};
   if (entry.arrival) info.time_doubt = TimeDoubt::wrong_clock;
   dater.locate(info, entry.capture.camera_time);
   return info;
@@ -127,7 +127,7 @@ void Run::replay(const Dated& dated) {
   if (!dated.photo->done)
     return session_->add_failure({file.name, dated.photo->failure.value_or(record_->failure(file))});
   const Outcome outcome = record_->outcome(file);
-  const PhotoInfo info{file.name, file.path, dated.time, file.camera, false, dated.doubt};
+  const PhotoInfo info{.name = file.name, .file = file.path, .time = dated.time, .time_doubt = dated.doubt};
   session_->replay(reader_.reopen(file, outcome.version.checksum).with_info(info), record_->results(outcome));
 }
 

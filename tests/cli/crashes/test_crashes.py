@@ -201,6 +201,8 @@ def test_a_restart_that_is_cut_short_deletes_only_its_own_files(job, faulty, fau
 
 def test_a_kill_leaves_no_crop_of_what_a_photo_no_longer_shows(job):
     """One photo is gone. The other is changed for the killed run, and then changed back."""
+    job.paint(1, "blue")
+    job.learn_results()
     job.run()
     (job.folder / "photos/1.png").unlink()
     for colour in ("red", "grey"):
