@@ -50,7 +50,7 @@ PipelineSpec reference_job(const std::filesystem::path& folder, const std::strin
   }
   spec.add("merged", "merge_labels").in("instances", "detect").in("labels", Setting::list({"sorter", "material"}));
   spec.add("unique", "priority_nms").in("instances", "merged");
-  spec.add("shares", "composition").in("instances", "unique");
+  spec.add("shares", "composition").in("instances", "unique").set("stills", "count_all");
   return spec;
 }
 

@@ -23,7 +23,12 @@ STEPS = {
     "unique": {"type": "priority_nms", "in": {"instances": "labels"}},
     "crops": {"type": "crop", "in": {"instances": "unique"}, "min_score": {"metal": 0}},
     "sorted": {"type": "sort_by_class", "in": {"crops": "crops"}},
-    "shares": {"type": "composition", "in": {"instances": "unique"}, "limits": {"metal": {"max": "50%"}}},
+    "shares": {
+        "type": "composition",
+        "in": {"instances": "unique"},
+        "limits": {"metal": {"max": "50%"}},
+        "stills": "count_all",
+    },
     "instances": {"type": "save_coco", "in": {"instances": "unique"}},
     "report": {"type": "report", "in": {"composition": "shares", "instances": "unique"}},
 }

@@ -19,7 +19,7 @@ SCENES, FEW, MANY = 6, 60, 1260
 STEPS = {
     "detect": {"type": "mask_detect", "model": str(EXAMPLE / "models/detector.pt")},
     "unique": {"type": "priority_nms", "in": {"instances": "detect"}},
-    "shares": {"type": "composition", "in": {"instances": "unique"}},
+    "shares": {"type": "composition", "in": {"instances": "unique"}, "stills": "count_all"},  # the photos are copies
     "report": {"type": "report", "in": {"composition": "shares", "instances": "unique"}, "photos": 0, "crops": 0},
 }
 

@@ -164,13 +164,13 @@ bool Closer::close(const Period& period, const std::string& earlier_verdict, con
   return true;
 }
 
-/// A verdict is not withdrawn for photos that the record has lost since, or that format 1 wrote over.
+/// No verdict is withdrawn for photos that have dropped out of the record, and no `fail` for those of a restart.
 bool Closer::has_another_verdict(const Period& period, const Closing& earlier, const Closing& now) {
   const bool has_no_more = earlier.times.empty() ? each_once(period).size() <= earlier.photos
                                                  : earlier.times == now.times && now.photos < earlier.photos;
   const bool lacks_results =
       std::ranges::any_of(period.photos, [](const Arrival* photo) { return photo->entry.is_discarded; });
-  if (earlier.is_of(now) || has_no_more || (lacks_results && !earlier.verdict.starts_with("pass"))) return false;
+  if (earlier.is_of(now) || has_no_more || (lacks_results && earlier.verdict.starts_with("fail"))) return false;
   return earlier.verdict != verdict_in(summarise(period, {.period = period.name,
                                                           .is_open = true,
                                                           .expected_cameras = earlier.expected_cameras,

@@ -86,7 +86,7 @@ std::optional<Closing> Closing::recall(job::Run& run, const Period& period, cons
   const Json json = Json::parse(note);
   if (json.is_object()) return json.get<Closing>();
   // A record of format 1 has only the number of photos.
-  const Closing closing{{}, {}, json.get<std::size_t>(), verdict_in_files(run.session().pipeline(), its_folder)};
+  Closing closing{{}, {}, json.get<std::size_t>(), verdict_in_files(run.session().pipeline(), its_folder)};
   closing.remember(run.record(), period);
   return closing;
 }

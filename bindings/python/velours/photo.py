@@ -86,7 +86,8 @@ class Photo:
         """From a path, the bytes of an image file, or an array of uint8 pixels.
 
         An array is used in place where it can be, on a GPU too. Its `format` is by default rgb, rgba or gray;
-        OpenCV's frames are "bgr". A `time` without a zone is local. It and the `camera` go before what the name and EXIF say.
+        OpenCV's frames are "bgr". A `time` without a zone is local. It and the `camera` go before what the name and
+        EXIF say.
         """
         self._owner: object = None
         unix_ms = c_time(time)
