@@ -25,8 +25,8 @@ struct TimeSlice {
   std::optional<Edge> start = {};  ///< Periods and gaps have both. The end is not part of the slice.
   std::optional<Edge> end = {};
   double longest_pause_seconds = 0;  ///< Without a photo, between the edges.
-  bool is_cut_by_the_job =
-      false;  ///< The photos begin or end in it, and it is no shift or lot that the plant declared.
+  /// The photos begin or end in it, and it is no shift or lot that the plant declared.
+  bool is_cut_by_the_job = false;
   Composition composition = {};
 };
 
@@ -40,8 +40,8 @@ struct VELOURS_API TimeSlices {
   std::vector<TimeSlice> items = {};  ///< In the order of time, then the unassigned and the undated.
   std::vector<std::string> undated_photos = {};
   std::vector<std::string> remarks = {};
-  std::string days =
-      {};  ///< Of the first and the last photo, such as "2026-06-01 to 2026-06-02". Empty if all are undated.
+  /// Of the first and the last photo, such as "2026-06-01 to 2026-06-02". Empty if all are undated.
+  std::string days = {};
 
   /// The names of the slices with this verdict, gaps aside.
   [[nodiscard]] std::vector<std::string> names_with(Verdict verdict) const;

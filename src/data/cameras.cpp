@@ -113,8 +113,9 @@ std::vector<Group> join_undated(const std::vector<Group>& feeds) {
   std::ranges::stable_sort(numberings, comes_before, &Numbering::first);
 
   std::map<std::string, Group> by_name;
-  std::map<std::pair<std::string, std::int64_t>, std::pair<std::string, std::string>>
-      latest;  // a camera and its last file, by their kind
+  using NamingAndArea = std::pair<std::string, std::int64_t>;
+  using CameraAndLastFile = std::pair<std::string, std::string>;
+  std::map<NamingAndArea, CameraAndLastFile> latest;
   for (const auto& [first, last, feed] : numberings) {
     const Feed& own = *feed->first_feed;
     std::string name = own.name;
