@@ -13,6 +13,7 @@
 
 namespace velours::watch {
 
+// Before version 3.11.3, as in Debian 12, these conversions exist for nlohmann::json alone.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Closing, times, contents, photos, verdict, expected_cameras)
 
 namespace {
@@ -48,7 +49,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(LatestCameras, end, names)
 
 LatestCameras latest_cameras_in(const job::Record& record) {
   const std::string note = record.recall(job::Record::latest_cameras);
-  return note.empty() ? LatestCameras() : Json::parse(note).get<LatestCameras>();
+  return note.empty() ? LatestCameras() : nlohmann::json::parse(note).get<LatestCameras>();
 }
 
 }  // namespace
@@ -83,7 +84,7 @@ Closing Closing::of(const Period& period) {
 std::optional<Closing> Closing::recall(job::Run& run, const Period& period, const std::filesystem::path& its_folder) {
   const std::string note = run.record().recall(note_of(period));
   if (note.empty()) return std::nullopt;
-  const Json json = Json::parse(note);
+  const auto json = nlohmann::json::parse(note);
   if (json.is_object()) return json.get<Closing>();
   // A record of format 1 has only the number of photos.
   Closing closing{{}, {}, json.get<std::size_t>(), verdict_in_files(run.session().pipeline(), its_folder)};
@@ -94,7 +95,7 @@ std::optional<Closing> Closing::recall(job::Run& run, const Period& period, cons
 bool Closing::is_in(const job::Record& record, const Period& period) { return !record.recall(note_of(period)).empty(); }
 
 void Closing::remember(job::Record& record, const Period& period) const {
-  record.remember(note_of(period), json_text(*this));
+  record.remember(note_of(period), json_text(nlohmann::json(*this)));
 }
 
 std::string verdict_in(const Results& summaries) {
@@ -126,7 +127,7 @@ void note_cameras(const Period& period, const Results& summaries, job::Record& r
     if (!camera.is_guessed || (camera.is_dated && 10 * camera.photos >= most)) now.names.push_back(camera.name);
   }
   if (now.end > latest_cameras_in(record).end && now.names.size() >= cameras_before(period, record).size()) {
-    record.remember(job::Record::latest_cameras, json_text(now));
+    record.remember(job::Record::latest_cameras, json_text(nlohmann::json(now)));
   }
 }
 
