@@ -50,8 +50,10 @@ std::string stamp_of(const std::filesystem::path& file) {
                      status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
 }
 
+std::string_view size_part_of(std::string_view stamp) { return stamp.substr(0, stamp.find(' ') + 1); }
+
 std::int64_t written_second_in(std::string_view stamp) {
-  stamp.remove_prefix(stamp.find(' ') + 1);
+  stamp.remove_prefix(size_part_of(stamp).size());
   constexpr double furthest = 1e12;  // a server's stamp may hold any number
   return static_cast<std::int64_t>(
       std::clamp(parse_number(stamp.substr(0, stamp.find('.'))).value_or(0), -furthest, furthest));

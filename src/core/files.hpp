@@ -12,6 +12,9 @@ std::string read_file(const std::filesystem::path& file, std::size_t max_bytes);
 /// Size and times: while they stay the same, so does the file. Empty if the file is not there.
 std::string stamp_of(const std::filesystem::path& file);
 
+/// The start that the stamps of all files of one size share.
+std::string_view size_part_of(std::string_view stamp);
+
 /// When the file was last written, in Unix seconds.
 std::int64_t written_second_in(std::string_view stamp);
 

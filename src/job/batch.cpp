@@ -70,7 +70,6 @@ bool Batch::get_through() {
   } catch (const std::bad_alloc&) {
     if (stored_ == stored_at_shortage_) throw;
   }
-  run_.is_quiet = false;
   stored_at_shortage_ = stored_;
   with_prefetch_.fail(stored_);
   progress_.worked = settled + stored_;
@@ -103,10 +102,7 @@ bool Batch::work_through() {
   }
   if (run_.is_cancelled()) return false;
   if (!began_in_order || (progress_.worked > worked_before && !run_.is_in_time_order(photos))) {
-    run_.session().begin_lot();
-    run_.is_quiet = true;
-    run_.replay_in_time_order(photos);
-    run_.is_quiet = false;
+    run_.redo_lot_in_time_order(photos);
   }
   for (const PhotoFile& file : run_.record().departed()) run_.replay_departed(file);
   for (const PhotoFile& file : run_.record().lost()) run_.session().add_failure({file.name, Record::why_lost});

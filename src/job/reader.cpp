@@ -133,8 +133,7 @@ bool PhotoReader::is_at_hand(const PhotoFile& file) { return !stamp_of(local_fil
 
 std::string PhotoReader::start_of_stamp(const PhotoFile& file) {
   if (is_url(file.path.native())) return file.remote ? file.remote->etag : "";
-  const std::string stamp = stamp_of(local_file_of(file));
-  return stamp.substr(0, stamp.find(' ') + 1);  // the size
+  return std::string(size_part_of(stamp_of(local_file_of(file))));
 }
 
 PhotoReader::PhotoReader(std::optional<std::int64_t> budget_bytes)

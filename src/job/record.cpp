@@ -6,6 +6,7 @@
 #include "job/lock.hpp"
 #include "job/record_format.hpp"
 #include "job/status.hpp"
+#include "mail/note_key.hpp"
 
 namespace velours::job {
 namespace {
@@ -91,9 +92,9 @@ void Record::discard_results() {
   database_.transaction([&] {
     database_.script(R"(
       UPDATE photos SET state = 'unlisted', discarded = checksum NOT NULL;
-      DELETE FROM results; DELETE FROM looks; DELETE FROM warnings; DELETE FROM usage; DELETE FROM memory_moves;
-      DELETE FROM notes WHERE substr(key, instr(key, ' '), 9) = ' sent to ')");
-    database_.run("DELETE FROM notes WHERE key = ?", latest_cameras);
+      DELETE FROM results; DELETE FROM looks; DELETE FROM warnings; DELETE FROM usage; DELETE FROM memory_moves)");
+    database_.run("DELETE FROM notes WHERE key = ?1 OR substr(key, instr(key, ' '), length(?2)) = ?2", latest_cameras,
+                  mail::about_whole_job);
   });
 }
 

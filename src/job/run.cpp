@@ -1,5 +1,6 @@
 #include "job/run.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
 
 #include "core/files.hpp"
@@ -42,7 +43,7 @@ Run::Run(const Pipeline& pipeline, const std::filesystem::path& folder, JobOptio
   MemoryOptions memory = options.memory;
   memory.on_move = [this](const MemoryMove& move) { note(move); };
   const Logger unless_quiet = [this](LogLevel level, const std::string& message) {
-    if (!is_quiet) log(level, message);
+    if (!is_quiet_) log(level, message);
   };
   session_.emplace(pipeline, SessionOptions{options.device, folder, unless_quiet, memory, options.cancelled});
   if (!lock_) lock_.emplace(folder);
@@ -154,6 +155,13 @@ bool Run::is_in_time_order(std::span<const Listed> photos) const {
 
 void Run::replay_in_time_order(std::span<const Listed> photos) {
   for (const Dated& dated : in_time_order(photos)) replay(dated);
+}
+
+void Run::redo_lot_in_time_order(std::span<const Listed> photos) {
+  session_->begin_lot();
+  is_quiet_ = true;
+  const absl::Cleanup speak_again = [&] { is_quiet_ = false; };
+  replay_in_time_order(photos);
 }
 
 void Run::replay_departed(const PhotoFile& file) {

@@ -35,6 +35,8 @@ class Run {
   [[nodiscard]] bool is_in_time_order(std::span<const Listed> photos) const;
   /// Gives the summaries photos that are done or have failed, by their times. They come in the order of their names.
   void replay_in_time_order(std::span<const Listed> photos);
+  /// The same in a new lot, and without the session's log, which would only repeat itself.
+  void redo_lot_in_time_order(std::span<const Listed> photos);
   void replay_departed(const PhotoFile& file);
   /// What the summaries will be told of a photo, leaving aside the hour that the clocks show twice.
   [[nodiscard]] PhotoInfo locate(const PhotoFile& file, const Record::Entry& entry) const;
@@ -61,8 +63,6 @@ class Run {
   const Recipe recipe;
   /// Whether a photo without a time goes by its file's date, as in a watch.
   bool dates_by_files = false;
-  /// Whether the session's log is held back, as it would only say again what it has said.
-  bool is_quiet = false;
 
  private:
   struct Dated {
@@ -76,6 +76,7 @@ class Run {
   void replay(const Dated& dated);
 
   timing::Timetable timetable_;
+  bool is_quiet_ = false;
   // The lock outlives the session, whose unfinished files must be gone before another run starts on them.
   std::optional<FolderLock> lock_;
   std::vector<MemoryMove> moves_;  // not yet in the record

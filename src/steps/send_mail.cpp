@@ -5,6 +5,7 @@
 #include "core/text.hpp"
 #include "job/identity.hpp"
 #include "mail/message.hpp"
+#include "mail/note_key.hpp"
 #include "mail/smtp.hpp"
 #include "mail/wording.hpp"
 #include "steps/steps.hpp"
@@ -145,7 +146,7 @@ class SendMail : public Summary {
       const std::string news = news_in(page);
       // A record of format 1 has only the findings, each before a space.
       const std::string findings = job::checksum_of_findings(page.composition) + " ";
-      send(name_ + " sent", news, outputs,
+      send(/*topic=*/"", news, outputs,
            [&](const std::string& told) { return told != news && told.find(findings) == std::string::npos; });
     }
   }
@@ -168,19 +169,19 @@ class SendMail : public Summary {
 
   void send_for_a_watch(const std::string& topic, const std::string& news, Outputs& outputs,
                         const IsNews& is_news) const {
-    const std::size_t lasting = send(fmt::format("{} sent {}", name_, topic), news, outputs, is_news);
+    const std::size_t lasting = send(topic, news, outputs, is_news);
     // One who has left the firm must not keep every day from closing.
     if (lasting == outputs.undelivered.size() && lasting < message_.to.size())
       outputs.warnings = std::exchange(outputs.undelivered, {});
   }
 
   /// To each recipient alone, so that one wrong address holds up nobody else. Gives how many were refused for good.
-  std::size_t send(const std::string& note, const std::string& news, Outputs& outputs, const IsNews& is_news) const {
+  std::size_t send(const std::string& topic, const std::string& news, Outputs& outputs, const IsNews& is_news) const {
     OutputFolder::Notes* notes = folder_ != nullptr ? folder_->notes : nullptr;
     const std::string mime = mail::to_mime(message_, mail::Purpose::sending);
     std::size_t lasting = 0;
     for (const mail::Mailbox& recipient : message_.to) {
-      const std::string key = fmt::format("{} to {}", note, recipient.address);
+      const std::string key = mail::note_key(name_, topic, recipient.address);
       const std::string told = notes != nullptr ? notes->recall(key) : "";
       try {
         if (is_news(told)) {
