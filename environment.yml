@@ -29,6 +29,7 @@ dependencies:
   - fmt=12.1.0
   - yaml-cpp=0.8.0
   - nlohmann_json=3.12.0
+  - inja=3.5.0
   - cli11=2.7.2
   - doctest=2.5.2
   # The demo, the trainer, and the oracles of the tests
@@ -46,6 +47,7 @@ dependencies:
   - seaweedfs=4.18
   - openssl=3.6.5
   - pytest=9.1.1
+  - pytest-xdist=3.8.0
   - scikit-build-core=1.1.1
   - pip=26.2.1
   # Linters

@@ -4,9 +4,9 @@
 #include <chrono>
 #include <iostream>
 
-#include "gpu/array.hpp"
+#include "device/gpu/array.hpp"
+#include "device/gpu/masks.hpp"
 #include "gpu/emulated_gpu.hpp"
-#include "gpu/masks.hpp"
 #include "support/ppm.hpp"
 #include "velours/velours.hpp"
 

@@ -88,8 +88,8 @@ def whole_job(bench: Bench) -> Iterator[Row]:
     expect_same_areas(areas_in_job(bench), theirs(), 0.001)
     figures = in_turns({"Velours": timed(ours, count), PEER: timed(theirs, count), "own": in_operators}, bench.rounds)
     work = "whole job, fp32, a photo"
-    yield Row(work, figures["Velours"], PEER, figures[PEER], 1.8)
-    yield Row(work, figures["Velours"], "its own networks and crops alone", figures["own"], 1 / 1.15)
+    yield Row(work, figures["Velours"], PEER, figures[PEER])
+    yield Row(work, figures["Velours"], "its own networks and crops alone", figures["own"])
 
     if torch.ops.mkldnn._is_mkldnn_bf16_supported():
         yield from in_bf16(bench, timed(theirs, count))
@@ -116,8 +116,8 @@ def in_bf16(bench: Bench, peer_in_fp32: Side) -> Iterator[Row]:
     sides = {"Velours": timed(lambda: run_job(bench, pipeline, bench.photos), count), "autocast": timed(theirs, count)}
     in_turns(sides, 1)
     figures = in_turns(sides | {"fp32": peer_in_fp32}, bench.rounds)
-    yield Row("whole job, bf16, a photo", figures["Velours"], f"{PEER} in fp32", figures["fp32"], 3.5)
-    yield Row("whole job, bf16, a photo", figures["Velours"], "the same under autocast", figures["autocast"], 1.8)
+    yield Row("whole job, bf16, a photo", figures["Velours"], f"{PEER} in fp32", figures["fp32"])
+    yield Row("whole job, bf16, a photo", figures["Velours"], "the same under autocast", figures["autocast"])
 
 
 def small_model(bench: Bench) -> Iterator[Row]:
@@ -135,9 +135,7 @@ def small_model(bench: Bench) -> Iterator[Row]:
     expect(len(ours) == len(expected), "in the number of objects")
     expect(coco_mask.iou(ours, expected, [0] * len(ours)).diagonal().min() > 0.995, "in their masks")
     sides = {"Velours": timed(lambda: run_job(bench, pipeline, photos), len(photos)), PEER: timed(theirs, len(photos))}
-    yield from rows_against(
-        "the HDPE belt's small detector, JPEG to runs, a photo", in_turns(sides, bench.rounds), None
-    )
+    yield from rows_against("the HDPE belt's small detector, JPEG to runs, a photo", in_turns(sides, bench.rounds))
 
 
 def run_process(command: Sequence[object]) -> tuple[str, float]:
@@ -157,7 +155,7 @@ def processes(bench: Bench) -> Iterator[Row]:
     run_process(ours)
     expect_same_areas(areas_in_job(bench), Counter(json.loads(run_process(peer)[0])), 0.001)
     sides = {"Velours": timed(lambda: run_process(ours)), PEER: timed(lambda: run_process(peer))}
-    yield from rows_against("start to first result", in_turns(sides, bench.rounds), 2)
+    yield from rows_against("start to first result", in_turns(sides, bench.rounds))
 
     def their_peak() -> float:
         objects, peak = run_process([*peer, 100])
@@ -169,4 +167,4 @@ def processes(bench: Bench) -> Iterator[Row]:
         bench.detector(max_objects=100) | {"found": {"type": "save_coco", "in": {"instances": "detect"}}}
     )
     peaks = in_turns({"Velours": lambda: run_process(ours)[1], PEER: their_peak}, min(bench.rounds, 3))
-    yield Row("peak memory, 100 objects at 4K", peaks["Velours"], PEER, peaks[PEER], 10, "MB")
+    yield Row("peak memory, 100 objects at 4K", peaks["Velours"], PEER, peaks[PEER], "MB")

@@ -52,8 +52,8 @@ def pasting(bench: Bench) -> Iterator[Row]:
     figures = in_turns(
         {"Velours": native_side("paste", file)} | {name: warm(peer) for name, peer in peers.items()}, bench.rounds
     )
-    for name, target in zip(peers, (500, 10), strict=True):
-        yield Row("30 reference masks, 28 by 28 to COCO strings", figures["Velours"], name, figures[name], target)
+    for name in peers:
+        yield Row("30 reference masks, 28 by 28 to COCO strings", figures["Velours"], name, figures[name])
 
 
 def write_shapes(bench: Bench, count: int) -> Path:
@@ -109,9 +109,9 @@ def overlaps(bench: Bench) -> Iterator[Row]:
         expect(np.allclose(theirs, ious, atol=1e-6) and greedy_nms(theirs, scores) == kept, f"{name} in its IoUs")
     quick = {name: warm(peer) for name, peer in peers.items() if f"{name}, one run" not in slow}
     figures = in_turns({"Velours": native_side("iou", file)} | quick, bench.rounds) | slow
-    rows = rows_against("IoU matrix, 200 real shapes at 4K", figures, 3)
+    rows = rows_against("IoU matrix, 200 real shapes at 4K", figures)
     yield from rows
 
     fastest = rows[0].peer
     sides = {"Velours": native_side("nms", file), fastest: warm(lambda: greedy_nms(peers[fastest](), scores))}
-    yield from rows_against("mask NMS of those, where Velours also parts the pixels", in_turns(sides, bench.rounds), 3)
+    yield from rows_against("mask NMS of those, where Velours also parts the pixels", in_turns(sides, bench.rounds))

@@ -92,4 +92,4 @@ def detector_alone(bench: Bench) -> Iterator[Row]:
     expect(ious.max(axis=0).min() > 0.995, "Velours from PyTorch")
     sides = {f"{name}, networks and JPEG only": timed(theirs(name)) for name in loaded}
     figures = in_turns({"Velours": timed(lambda: session.process(photo)), **sides}, 2 * bench.rounds)
-    yield from rows_against("detector alone, fp32, JPEG to runs", figures, 1)
+    yield from rows_against("detector alone, fp32, JPEG to runs", figures)

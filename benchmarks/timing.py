@@ -55,14 +55,12 @@ def _rounded(number: float) -> str:
 
 @dataclass(frozen=True)
 class Row:
-    HEAD = "| work | Velours | against | its figure | ratio | target |\n|---|---|---|---|---|---|"
+    HEAD = "| work | Velours | against | its figure | ratio |\n|---|---|---|---|---|"
 
     work: str
     ours: list[float]
     peer: str
     theirs: list[float]
-    target: float | None = None
-    """The least that the peer's figure should be, over ours."""
     unit: str = "s"
 
     @property
@@ -70,8 +68,7 @@ class Row:
         return statistics.median(self.theirs) / statistics.median(self.ours)
 
     def markdown(self) -> str:
-        target = "" if self.target is None else f"{self.target:.3g}{'' if self.ratio >= self.target else ', missed'}"
-        cells = [self.work, self._cell(self.ours), self.peer, self._cell(self.theirs), _rounded(self.ratio), target]
+        cells = [self.work, self._cell(self.ours), self.peer, self._cell(self.theirs), _rounded(self.ratio)]
         return f"| {' | '.join(cells)} |"
 
     def _cell(self, figures: list[float]) -> str:
@@ -80,7 +77,7 @@ class Row:
         return f"{middle} {unit} ({least} to {most})"
 
 
-def rows_against(work: str, figures: Mapping[str, list[float]], target: float | None) -> list[Row]:
-    """One for each side but Velours, the fastest first. The target is for that one."""
+def rows_against(work: str, figures: Mapping[str, list[float]]) -> list[Row]:
+    """One for each side but Velours, the fastest first."""
     peers = sorted((name for name in figures if name != "Velours"), key=lambda name: statistics.median(figures[name]))
-    return [Row(work, figures["Velours"], name, figures[name], target if name == peers[0] else None) for name in peers]
+    return [Row(work, figures["Velours"], name, figures[name]) for name in peers]

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <mutex>
-#include <variant>
 
 #include "boundary.hpp"
 #include "velours/velours.hpp"
@@ -60,12 +59,15 @@ struct velours_photo : velours::capi::Handle {
 };
 
 struct velours_value : velours::capi::Handle {
-  explicit velours_value(velours::Value held);
+  explicit velours_value(velours::Value held) : value(std::move(held)) {}
 
   const velours::Value value;
-  velours::capi::Arena arena;
-  std::variant<std::monostate, velours_instances, velours_crops, velours_labels, velours_composition> view;
-  const char* json = nullptr;
+
+  // Each is made when it is first asked for.
+  mutable std::mutex mutex;
+  mutable const void* view = nullptr;  // the C struct of the value's type
+  mutable std::optional<std::string> json;
+  mutable velours::capi::Arena arena;
 };
 
 struct velours_registry : velours::capi::Handle {

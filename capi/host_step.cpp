@@ -2,8 +2,9 @@
 
 #include <cmath>
 
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
+#include "engine/gpu.hpp"
 #include "handles.hpp"
 #include "shapes.hpp"
 
@@ -13,10 +14,7 @@ using namespace velours::capi;
 namespace {
 
 /// One use of a host's step type in a pipeline.
-struct Configured {
-  Schema schema;
-  velours_step_callbacks callbacks;
-  void* user;
+struct Configured : HostStepType {
   Setting params = {};
   std::string params_json = {};
 };
@@ -38,6 +36,7 @@ struct velours_call : Handle {
   const Configured& step;
   const Reach reach;
   mutable Arena arena;
+  std::size_t batch_size = 0;  // the latest that the callback was given
 };
 
 namespace {
@@ -59,6 +58,17 @@ class HostState {
   void process(const Reach& reach) { invoke(step_->callbacks.process, reach); }
   void finish(const Reach& reach) { invoke(step_->callbacks.finish, reach); }
 
+  [[nodiscard]] MemoryNeed need(const Inputs& inputs) const {
+    if (step_->memory_need == nullptr) return {};
+    velours_call call(*step_, {.inputs = &inputs});
+    std::int64_t bytes = 0;
+    call_host([&] { return step_->memory_need(state_, &call, &bytes); });
+    // Far above any machine's memory, and far below an overflow in the session's sums.
+    constexpr std::int64_t most = std::int64_t{1} << 56U;
+    if (bytes < 0) throw Error("its memory need is negative");
+    return {std::min(bytes, most), call.batch_size == 0 ? "" : counted(call.batch_size, "item") + " at a time"};
+  }
+
  private:
   void invoke(velours_status (*callback)(void*, velours_call*), const Reach& reach) {
     velours_call call(*step_, reach);
@@ -72,6 +82,24 @@ class HostState {
 class HostPhotoStep : public PhotoStep {
  public:
   explicit HostPhotoStep(std::shared_ptr<const Configured> step) : state_(std::move(step), {}) {}
+
+  void run(const Inputs& inputs, Outputs& outputs) override {
+    state_.process({.inputs = &inputs, .outputs = &outputs});
+  }
+
+  void open(const Resources& /*resources*/) override { is_open_ = true; }
+  [[nodiscard]] MemoryNeed need(const Inputs& inputs) const override {
+    return is_open_ ? state_.need(inputs) : MemoryNeed();
+  }
+
+ private:
+  HostState state_;
+  bool is_open_ = false;
+};
+
+class HostSequenceStep : public SequenceStep {
+ public:
+  explicit HostSequenceStep(std::shared_ptr<const Configured> step) : state_(std::move(step), {}) {}
 
   void run(const Inputs& inputs, Outputs& outputs) override {
     state_.process({.inputs = &inputs, .outputs = &outputs});
@@ -115,13 +143,6 @@ std::shared_ptr<const Configured> configure(Configured step, Check& check) {
   return std::make_shared<const Configured>(std::move(step));
 }
 
-template <class Item>
-const Item& named(const std::vector<Item>& items, const char* name, const char* what) {
-  const auto found = std::ranges::find(items, text(name, what), &Item::name);
-  if (found == items.end()) throw InvalidArgument(unknown(what, name, names_of(items)));
-  return *found;
-}
-
 template <class T>
 T& reached(T* part, const char* where) {
   if (part == nullptr) throw InvalidArgument(std::string("this may only be called in ") + where);
@@ -139,19 +160,23 @@ Outputs& outputs_of(const velours_call* call) {
   return reached(need(call, "call").reach.outputs, "a per-photo step's work on a photo, or a summary's `finish`");
 }
 
+const Inputs& inputs_of(const velours_call* call) {
+  return reached(need(call, "call").reach.inputs, "`process` or `finish`");
+}
+
 std::span<const Value> values_of(const velours_call* call, const char* input) {
-  const auto& values = reached(need(call, "call").reach.inputs, "`process` or `finish`").values;
+  const auto& values = inputs_of(call).values;
   const auto found = values.find(named(call->step.schema.inputs, input, "input").name);
   return found == values.end() ? std::span<const Value>() : found->second;
 }
 
 }  // namespace
 
-Step capi::host_step(Schema schema, Scope scope, const velours_step_callbacks& callbacks, void* user) {
-  const Configured type{schema, callbacks, user};
-  return {std::move(schema), scope, [type, scope](Check& check) {
-            return BodyFactory([step = configure(type, check), scope]() -> std::unique_ptr<Body> {
-              if (scope == Scope::lot) return std::make_unique<HostSummary>(step);
+Step capi::host_step(const HostStepType& type) {
+  return {type.schema, type.scope, [type](Check& check) {
+            return BodyFactory([step = configure({type}, check)]() -> std::unique_ptr<Body> {
+              if (step->scope == Scope::lot) return std::make_unique<HostSummary>(step);
+              if (step->scope == Scope::sequence) return std::make_unique<HostSequenceStep>(step);
               return std::make_unique<HostPhotoStep>(step);
             });
           }};
@@ -161,7 +186,7 @@ velours_status velours_call_number(const velours_call* call, const char* param, 
   return guarded([&] {
     const Setting& value = param_of(call, param);
     const bool is_flag = named(call->step.schema.params, param, "parameter").shape.kind == Shape::Kind::flag;
-    if (value && !is_flag && !parse_number(value.text())) throw InvalidArgument(in_quotes(param) + " is no number");
+    if (value && !is_flag && !parse_number(value.text())) throw InvalidArgument(in_quotes(param) + " is not a number");
     need(number, "number") = value && is_flag ? static_cast<double>(value.flag()) : value.number(NAN);
   });
 }
@@ -196,6 +221,22 @@ velours_status velours_call_declare(velours_call* call, const char* output, cons
   });
 }
 
+velours_status velours_call_has_trait(const velours_call* call, const char* input, const char* trait, int32_t* has) {
+  return guarded([&] {
+    const Traits traits = check_of(call).traits(named(call->step.schema.inputs, input, "input"));
+    need(has, "has") = traits.has(text(trait, "trait")) ? 1 : 0;
+  });
+}
+
+velours_status velours_call_slice_time(velours_call* call, const char* rules_yaml) {
+  return guarded_arguments([&] {
+    Check& check = check_of(call);
+    const Setting rules = parse_value(text(rules_yaml, "rules_yaml"));
+    if (rules.kind() != Setting::Kind::map) throw InvalidArgument("the rules must be a map of time_split's parameters");
+    slice_time(check, rules);
+  });
+}
+
 velours_status velours_call_report(velours_call* call, const char* param, const char* mistake) {
   return guarded([&] {
     Check& check = check_of(call);
@@ -225,6 +266,20 @@ velours_status velours_call_output(velours_call* call, const char* output, const
       throw InvalidArgument("the output " + in_quotes(output) + " takes " + port.type + ", not " + given.type());
     }
     outputs.values.insert_or_assign(port.name, given);
+  });
+}
+
+velours_status velours_call_device(const velours_call* call, const char** device) {
+  return guarded([&] {
+    const Gpu* gpu = inputs_of(call).resources.gpu;
+    need(device, "device") = call->arena.keep(gpu == nullptr ? "cpu" : "cuda:" + std::to_string(gpu->index()));
+  });
+}
+
+velours_status velours_call_batch_size(velours_call* call, size_t usual, size_t* size) {
+  return guarded([&] {
+    const std::size_t fitting = inputs_of(call).resources.piece(usual);
+    need(size, "size") = call->batch_size = fitting;
   });
 }
 

@@ -1,6 +1,6 @@
-#include "evaluation/files.hpp"
 #include "handles.hpp"
-#include "job/status.hpp"
+#include "jobs/evaluation/files.hpp"
+#include "jobs/status.hpp"
 
 using namespace velours;
 using namespace velours::capi;

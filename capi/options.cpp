@@ -1,4 +1,4 @@
-#include "core/host_memory.hpp"
+#include "base/host_memory.hpp"
 #include "handles.hpp"
 
 using namespace velours;
@@ -9,6 +9,10 @@ static_assert(static_cast<int>(LogLevel::info) == VELOURS_LOG_INFO &&
 
 velours_status velours_available_memory(int64_t* bytes) {
   return guarded([&] { need(bytes, "bytes") = free_host_bytes(); });
+}
+
+velours_status velours_parse_memory_size(const char* text, int64_t* bytes) {
+  return guarded_arguments([&] { need(bytes, "bytes") = parse_memory_size(capi::text(text, "text")); });
 }
 
 velours_status velours_options_new(velours_options** options) {
@@ -73,7 +77,7 @@ velours_status velours_options_set_video(velours_options* options, double every_
   return guarded([&] {
     constexpr int64_t year_10000 = 253'402'300'800'000;
     if (start_unix_ms != nullptr && (*start_unix_ms < 0 || *start_unix_ms > year_10000))
-      throw InvalidArgument("the start is no time from 1970 to 9999");
+      throw InvalidArgument("the start is not a time from 1970 to 9999");
     need(options, "options").video = {
         every_seconds == 0 ? std::nullopt : std::optional(every_seconds),
         start_unix_ms == nullptr ? std::nullopt : std::optional(Time(std::chrono::milliseconds(*start_unix_ms)))};

@@ -1,6 +1,6 @@
-#include "core/names.hpp"
+#include "base/names.hpp"
 #include "handles.hpp"
-#include "report/picture.hpp"
+#include "quality/report/picture.hpp"
 
 using namespace velours;
 using namespace velours::capi;
@@ -102,7 +102,7 @@ velours_status velours_draw(const velours_photo* photo, const velours_value* ins
       Names classes;
       for (const Instance& instance : objects.items) add_once(classes, instance.class_name);
       std::ranges::sort(classes);
-      return report::as_svg(report::draw_picture(need(photo, "photo").photo, objects), report::Palette(classes)).markup;
+      return report::as_svg(report::draw_picture(need(photo, "photo").photo, objects), report::Palette(classes));
     });
   });
 }

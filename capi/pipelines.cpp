@@ -1,5 +1,5 @@
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "handles.hpp"
 #include "shapes.hpp"
 

@@ -5,6 +5,12 @@
 using namespace velours;
 using namespace velours::capi;
 
+struct velours_step_type : Handle {
+  explicit velours_step_type(HostStepType held) : type(std::move(held)) {}
+
+  HostStepType type;
+};
+
 namespace {
 
 static_assert(static_cast<int>(Arity::optional) == VELOURS_OPTIONAL &&
@@ -42,6 +48,26 @@ Port read_port(const velours_port& port) {
 Param read_param(const velours_param& param) {
   return {text(param.name, "a parameter's name"), parse_shape(text(param.shape, "a parameter's shape")),
           text_or_empty(param.help), parse_value(text_or_empty(param.default_value)), param.required != 0};
+}
+
+HostStepType read_step_type(const velours_schema* schema, const velours_step_callbacks* callbacks, void* user) {
+  const velours_schema& given = need(schema, "schema");
+  if (need(callbacks, "callbacks").process == nullptr) throw InvalidArgument("a step needs a `process` callback");
+  if ((given.is_summary != 0) != (callbacks->finish != nullptr)) {
+    throw InvalidArgument("a summary, and only a summary, needs a `finish` callback");
+  }
+  Schema own{text(given.type, "type"),
+             text_or_empty(given.help),
+             converted(array(given.inputs, given.input_count, "inputs"), read_port),
+             converted(array(given.outputs, given.output_count, "outputs"), read_port),
+             converted(array(given.params, given.param_count, "params"), read_param),
+             given.version};
+  return {std::move(own), given.is_summary != 0 ? Scope::lot : Scope::photo, *callbacks, user};
+}
+
+void add_step(velours_registry* registry, const HostStepType& type) {
+  need(registry, "registry").registry.add(host_step(type));
+  registry->describe();
 }
 
 /// Takes over the handle that a callback made, whether or not it then failed.
@@ -95,22 +121,48 @@ velours_status velours_registry_add_type(velours_registry* registry, const char*
 
 velours_status velours_registry_add_step(velours_registry* registry, const velours_schema* schema,
                                          const velours_step_callbacks* callbacks, void* user) {
-  return guarded_arguments([&] {
-    const velours_schema& given = need(schema, "schema");
-    if (need(callbacks, "callbacks").process == nullptr) throw InvalidArgument("a step needs a `process` callback");
-    if ((given.is_summary != 0) != (callbacks->finish != nullptr)) {
-      throw InvalidArgument("a summary, and only a summary, needs a `finish` callback");
+  return guarded_arguments([&] { add_step(registry, read_step_type(schema, callbacks, user)); });
+}
+
+velours_status velours_step_type_new(const velours_schema* schema, const velours_step_callbacks* callbacks, void* user,
+                                     velours_step_type** type) {
+  return guarded_arguments([&] { give(type, [&] { return read_step_type(schema, callbacks, user); }); });
+}
+
+velours_status velours_step_type_set_in_sequence(velours_step_type* type) {
+  return guarded([&] {
+    HostStepType& own = need(type, "type").type;
+    if (own.scope == Scope::lot || own.memory_need != nullptr) {
+      throw InvalidArgument("a summary, or a step with a memory need, cannot be in sequence");
     }
-    Schema own{text(given.type, "type"),
-               text_or_empty(given.help),
-               converted(array(given.inputs, given.input_count, "inputs"), read_port),
-               converted(array(given.outputs, given.output_count, "outputs"), read_port),
-               converted(array(given.params, given.param_count, "params"), read_param),
-               given.version};
-    const Scope scope = given.is_summary != 0 ? Scope::lot : Scope::photo;
-    need(registry, "registry").registry.add(host_step(std::move(own), scope, *callbacks, user));
-    registry->describe();
+    own.scope = Scope::sequence;
   });
+}
+
+velours_status velours_step_type_set_memory_need(velours_step_type* type,
+                                                 velours_status (*bytes_needed)(void* state, velours_call* call,
+                                                                                int64_t* bytes)) {
+  return guarded([&] {
+    HostStepType& own = need(type, "type").type;
+    if (own.scope != Scope::photo) throw InvalidArgument("only a per-photo step can state a memory need");
+    own.memory_need = bytes_needed;
+  });
+}
+
+velours_status velours_step_type_require_trait(velours_step_type* type, const char* input, const char* trait) {
+  return guarded([&] {
+    named(need(type, "type").type.schema.inputs, input, "input").required_traits.push_back(text(trait, "trait"));
+  });
+}
+
+velours_status velours_step_type_provide_trait(velours_step_type* type, const char* output, const char* trait) {
+  return guarded([&] {
+    named(need(type, "type").type.schema.outputs, output, "output").provided_traits.push_back(text(trait, "trait"));
+  });
+}
+
+velours_status velours_registry_add_step_type(velours_registry* registry, const velours_step_type* type) {
+  return guarded_arguments([&] { add_step(registry, need(type, "type").type); });
 }
 
 velours_status velours_registry_schemas(const velours_registry* registry, const velours_schema** schemas,

@@ -1,7 +1,7 @@
 #include <atomic>
 
 #include "handles.hpp"
-#include "job/status.hpp"
+#include "jobs/status.hpp"
 
 using namespace velours;
 using namespace velours::capi;
@@ -30,9 +30,11 @@ velours_status take_turn(velours_session* session, velours_results** results, co
 }  // namespace
 
 velours_results::velours_results(Results held) : results(std::move(held)) {
-  const auto name = [&](const auto& entry) { return arena.keep(entry.first.step + "." + entry.first.port); };
-  view = {arena.keep(converted(results.values, name)), results.values.size(), arena.pointers_to(results.warnings),
-          results.warnings.size()};
+  std::vector<const char*> names;
+  for (const auto& [source, value] : results.values) {
+    if (!source.step.empty()) names.push_back(arena.keep(source.step + "." + source.port));
+  }
+  view = {arena.keep(names), names.size(), arena.pointers_to(results.warnings), results.warnings.size()};
 }
 
 velours_status velours_session_new(const velours_pipeline* pipeline, const velours_options* options,

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "config/yaml.hpp"
-#include "core/text.hpp"
-#include "data/json.hpp"
+#include "base/json.hpp"
+#include "base/text.hpp"
+#include "io/config/yaml.hpp"
 
 namespace velours::capi {
 namespace {

@@ -1,8 +1,7 @@
 #include <cmath>
 
-#include "data/composition_files.hpp"
-#include "data/report_files.hpp"
-#include "data/tiles.hpp"
+#include "base/frame.hpp"
+#include "base/text.hpp"
 #include "handles.hpp"
 
 using namespace velours;
@@ -46,6 +45,12 @@ velours_crops describe(const Crops& crops, Arena& arena) {
   return {arena.keep(converted(crops.items, crop)), crops.items.size()};
 }
 
+velours_tiles describe(const Tiles& tiles, Arena& arena) {
+  const auto rect = [](Rect tile) { return velours_rect{tile.x0, tile.y0, tile.x1, tile.y1}; };
+  return {tiles.photo_size.width, tiles.photo_size.height, arena.keep(converted(tiles.items, rect)),
+          tiles.items.size()};
+}
+
 velours_labels describe(const Labels& labels, Arena& arena) {
   const auto label = [](const Label& item) {
     return velours_label{item.instance_id, item.probabilities.data(), item.descriptor.data(), item.descriptor.size()};
@@ -69,14 +74,16 @@ velours_composition describe(const Composition& composition, Arena& arena) {
   };
   return {arena.keep(converted(composition.classes, share)), composition.classes.size(),
           arena.keep(converted(composition.groups, share)),  composition.groups.size(),
-          static_cast<int32_t>(composition.verdict),         arena.keep(composition_json(composition))};
+          static_cast<int32_t>(composition.verdict),         arena.keep(composition.json())};
 }
 
 template <class T, class View>
 velours_status lend_view(const velours_value* value, const View** out) {
   return guarded_arguments([&] {
-    std::ignore = need(value, "value").value.get<T>();
-    need(out, "the output") = &std::get<View>(value->view);
+    const T& held = need(value, "value").value.get<T>();
+    const std::scoped_lock lock(value->mutex);
+    if (value->view == nullptr) value->view = &value->arena.make<View>(describe(held, value->arena));
+    need(out, "the output") = static_cast<const View*>(value->view);
   });
 }
 
@@ -98,6 +105,21 @@ Instance copy_of(const velours_instance& object) {
           object.crowd != 0};
 }
 
+Instances copy_of_instances(const velours_instances& instances) {
+  const auto [width, height, items, count, capped] = instances;
+  return {Mask({width, height}).size(), converted(array(items, count, "items"), copy_of), capped != 0};
+}
+
+Tiles copy_of_tiles(const velours_tiles& tiles) {
+  const Size photo = Mask({tiles.width, tiles.height}).size();
+  const auto checked = [&](const velours_rect& tile) {
+    const Rect rect{tile.x0, tile.y0, tile.x1, tile.y1};
+    expect_inside(rect, photo);
+    return rect;
+  };
+  return {photo, converted(array(tiles.items, tiles.count, "items"), checked)};
+}
+
 std::vector<float> floats(const float* values, size_t count, const char* name) {
   const auto given = array(values, count, name);
   return {given.begin(), given.end()};
@@ -105,22 +127,12 @@ std::vector<float> floats(const float* values, size_t count, const char* name) {
 
 }  // namespace
 
-velours_value::velours_value(Value held) : value(std::move(held)) {
-  if (value.type() == Instances::type_name) view = describe(value.get<Instances>(), arena);
-  if (value.type() == Crops::type_name) view = describe(value.get<Crops>(), arena);
-  if (value.type() == Labels::type_name) view = describe(value.get<Labels>(), arena);
-  if (value.type() == Composition::type_name)
-    json = view.emplace<velours_composition>(describe(value.get<Composition>(), arena)).json;
-  if (value.type() == Tiles::type_name) json = arena.keep(tiles_json(value.get<Tiles>()));
-  if (value.type() == TimeSlices::type_name) json = arena.keep(slices_json(value.get<TimeSlices>()));
-  if (value.type() == CropTree::type_name) json = arena.keep(tree_json(value.get<CropTree>()));
-  if (value.type() == ReportPage::type_name) json = arena.keep(page_json(value.get<ReportPage>()));
-}
-
 velours_status velours_value_json(const velours_value* value, const char** json) {
   return guarded_arguments([&] {
-    if (need(value, "value").json == nullptr) throw Error("a value of type " + value->value.type() + " has no JSON");
-    need(json, "json") = value->json;
+    const std::scoped_lock lock(need(value, "value").mutex);
+    if (!value->json) value->json = value->value.json();
+    if (!value->json) throw Error("a value of type " + value->value.type() + " has no JSON");
+    need(json, "json") = value->json->c_str();
   });
 }
 
@@ -134,6 +146,10 @@ velours_status velours_value_instances(const velours_value* value, const velours
 
 velours_status velours_value_crops(const velours_value* value, const velours_crops** crops) {
   return lend_view<Crops>(value, crops);
+}
+
+velours_status velours_value_tiles(const velours_value* value, const velours_tiles** tiles) {
+  return lend_view<Tiles>(value, tiles);
 }
 
 velours_status velours_value_labels(const velours_value* value, const velours_labels** labels) {
@@ -153,9 +169,18 @@ velours_status velours_value_photo(const velours_value* value, velours_photo** p
 }
 
 velours_status velours_value_from_instances(const velours_instances* instances, velours_value** value) {
+  return give_value(value, [&] { return copy_of_instances(need(instances, "instances")); });
+}
+
+velours_status velours_value_from_tiles(const velours_tiles* tiles, velours_value** value) {
+  return give_value(value, [&] { return copy_of_tiles(need(tiles, "tiles")); });
+}
+
+velours_status velours_value_from_tile_instances(const velours_tiles* tiles, const velours_instances* found,
+                                                 velours_value** value) {
   return give_value(value, [&] {
-    const auto [width, height, items, count, capped] = need(instances, "instances");
-    return Instances{Mask({width, height}).size(), converted(array(items, count, "items"), copy_of), capped != 0};
+    const Tiles own = copy_of_tiles(need(tiles, "tiles"));
+    return place_in_photo(own, converted(array(found, own.items.size(), "found"), copy_of_instances));
   });
 }
 
@@ -199,6 +224,9 @@ velours_status velours_value_from_photo(const velours_photo* photo, velours_valu
 velours_status velours_value_from_object(const char* type, void* object, void (*destroy)(void* object),
                                          velours_value** value) {
   return guarded_arguments([&] {
+    static const Registry built_in = standard_registry();
+    if (built_in.data_types().contains(text(type, "type")))
+      throw InvalidArgument(in_quotes(type) + " is a built-in data type, not one of yours");
     // The value takes the object only once nothing can fail any more.
     const auto armed = std::make_shared<void (*)(void*)>(nullptr);
     const auto release = [armed](void* owned) {

@@ -10,16 +10,13 @@
  *   for each frame:  velours_photo_from_pixels, velours_session_process, velours_results_get, velours_value_instances
  *   at the end:      velours_session_finish, velours_results_get, velours_value_composition
  *
- * Errors.    A function that can fail returns a velours_status, and leaves its outputs untouched unless that is
- *            VELOURS_OK. Every handle stays usable after a failure. The library never prints, exits or throws.
- * Ownership. Each function says what its output is:
- *              new       yours, to give to velours_free. It stays valid when the handles it came from are freed.
- *              borrowed  read-only, and valid as long as the handle that it was read from. Nothing was copied for it.
- *            Arguments are only read during the call, unless the function says otherwise.
- * Threads.   Each function says how it uses its handles:
- *              shared    any number of threads may make such calls on one handle at once.
- *              alone     no other call may use the first argument meanwhile.
- *            Callbacks run on the thread that made the call, and must return normally.
+ * A function that can fail returns a velours_status, and leaves its outputs untouched unless that is VELOURS_OK. Every
+ * handle stays usable after a failure. The library never prints, exits or throws.
+ *
+ * A handle that you must free stays valid when the handles that it came from are freed. Arguments are only read during
+ * the call, unless the function says otherwise. Callbacks run on the thread that made the call, and must return
+ * normally.
+ *
  * Text is UTF-8 and ends in a zero byte. A pointer may be NULL only where that is stated, or with a count of 0.
  *
  * docs/c-api.md has the rule by which this file grows.
@@ -40,8 +37,10 @@ extern "C" {
 /* Rises with each release that adds to this file. */
 enum { VELOURS_API_VERSION = 2 };
 
-/* The loaded library's VELOURS_API_VERSION, and its release, such as "0.1.0" (static). Any thread. */
+/* Returns the loaded library's VELOURS_API_VERSION. Thread-safe. */
 int32_t velours_api_version(void);
+
+/* Returns the loaded library's release, such as "0.1.0". The text is static. Thread-safe. */
 const char* velours_version(void);
 
 /* Treat a status that you do not know as VELOURS_ERROR. */
@@ -62,27 +61,38 @@ typedef struct velours_diagnostic {
   const char* message;
 } velours_diagnostic;
 
-/* Of the calling thread's latest failure, and valid until its next. The message is one sentence, or for an invalid
- * pipeline one line for each mistake. The diagnostics are those mistakes; other failures have none. */
+/* Returns the message of the calling thread's latest failure: one sentence, or for an invalid pipeline one line for
+ * each mistake. It is valid until that thread's next failure. */
 const char* velours_last_error(void);
+
+/* Lists the mistakes behind the calling thread's latest failure, if that was VELOURS_INVALID_PIPELINE. Other failures
+ * have none. The list is valid until that thread's next failure. */
 velours_status velours_last_diagnostics(const velours_diagnostic** diagnostics, size_t* count);
 
-/* For a callback: `return velours_fail(VELOURS_ERROR, "why");`. It sets the thread's message and returns `status`. */
+/* Sets the calling thread's message and returns `status`, so that a callback can `return velours_fail(VELOURS_ERROR,
+ * "why");`. */
 velours_status velours_fail(velours_status status, const char* message);
 
-/* Frees any new handle. NULL is fine. Alone. */
+/* Frees a handle of any kind. NULL is fine. No other thread may use the handle meanwhile. */
 void velours_free(void* handle);
 
-/* The bytes that this process can still take: the least that the machine, its cgroups and its limits allow. Any thread.
- */
+/* Gives the bytes that this process can still take: the least that the machine, its cgroups and its limits allow.
+ * Thread-safe. */
 velours_status velours_available_memory(int64_t* bytes);
 
-/* New: a copy of the bytes. Then borrowed, with a zero byte after the last; shared. */
+/* Reads a size such as "800MB" or "1.5G", as the command's --memory does. Thread-safe. */
+velours_status velours_parse_memory_size(const char* text, int64_t* bytes);
+
+/* An immutable string of bytes. */
 typedef struct velours_bytes velours_bytes;
+
+/* Copies bytes into a handle. Free it with velours_free. Thread-safe. */
 velours_status velours_bytes_new(const void* data, size_t size, velours_bytes** bytes);
+
+/* Gives the bytes, with a zero byte after the last. They are valid until `bytes` is freed. Thread-safe. */
 velours_status velours_bytes_read(const velours_bytes* bytes, const char** data, size_t* size);
 
-/* ---- Masks: immutable sets of pixels. All calls are shared ---- */
+/* ---- Masks: immutable sets of pixels ---- */
 
 typedef struct velours_mask velours_mask;
 
@@ -112,44 +122,71 @@ typedef struct velours_polygon {
   size_t point_count;
 } velours_polygon;
 
-/* New. Runs may come in any order and overlap. A bitmap is width × height bytes by rows, non-zero in the mask. */
+/* Makes a mask from runs, which may come in any order and overlap. Free it with velours_free. Thread-safe. */
 velours_status velours_mask_from_runs(int32_t width, int32_t height, const velours_run* runs, size_t count,
                                       velours_mask** mask);
+
+/* Makes a mask from width × height bytes by rows, which are non-zero in the mask. Free it with velours_free.
+ * Thread-safe. */
 velours_status velours_mask_from_bitmap(int32_t width, int32_t height, const uint8_t* bitmap, velours_mask** mask);
-/* New, with pycocotools' pixels. */
+
+/* Makes a mask from COCO's compressed RLE. Free it with velours_free. Thread-safe. */
 velours_status velours_mask_from_coco_string(int32_t width, int32_t height, const char* text, velours_mask** mask);
+
+/* Makes a mask from COCO's uncompressed RLE. Free it with velours_free. Thread-safe. */
 velours_status velours_mask_from_coco_counts(int32_t width, int32_t height, const uint32_t* counts, size_t count,
                                              velours_mask** mask);
+
+/* Makes a mask of the pixels that pycocotools would fill for these polygons. Free it with velours_free. Thread-safe. */
 velours_status velours_mask_from_polygons(int32_t width, int32_t height, const velours_polygon* polygons, size_t count,
                                           velours_mask** mask);
-/* New: where a mask head's grid of probabilities, stretched over the box as torchvision does, is above `threshold`. */
+
+/* Resizes a mask head's grid of probabilities to the box, as torchvision does, and makes a mask of the pixels above
+ * `threshold`. Free it with velours_free. Thread-safe. */
 velours_status velours_mask_paste(int32_t width, int32_t height, const float* grid, int32_t grid_width,
                                   int32_t grid_height, const velours_box* box, float threshold, velours_mask** mask);
-/* New: another handle to the same runs. */
+
+/* Makes another handle to the same runs, without copying them. Free the handle with velours_free. Thread-safe. */
 velours_status velours_mask_share(const velours_mask* mask, velours_mask** same);
 
-/* Borrowed. The COCO forms are made on the first call; the polygons cover exactly the mask. */
+/* Gives the mask's runs, area and bounds. They are valid until `mask` is freed. Thread-safe. */
 velours_status velours_mask_read(const velours_mask* mask, const velours_mask_view** view);
+
+/* Gives the mask as COCO's compressed RLE. It is valid until `mask` is freed. Thread-safe. */
 velours_status velours_mask_coco_string(const velours_mask* mask, const char** text);
+
+/* Gives the mask as COCO's uncompressed RLE. It is valid until `mask` is freed. Thread-safe. */
 velours_status velours_mask_coco_counts(const velours_mask* mask, const uint32_t** counts, size_t* count);
+
+/* Gives polygons that cover exactly the mask. They are valid until `mask` is freed. Thread-safe. */
 velours_status velours_mask_polygons(const velours_mask* mask, const velours_polygon** polygons, size_t* count);
 
-/* New. The masks must be of one size. */
+/* Makes a mask of the pixels that are in both masks, which must be of one size. Free it with velours_free.
+ * Thread-safe. */
 velours_status velours_mask_intersect(const velours_mask* a, const velours_mask* b, velours_mask** result);
+
+/* Makes a mask of the pixels that are in either mask. They must be of one size. Free it with velours_free.
+ * Thread-safe. */
 velours_status velours_mask_unite(const velours_mask* a, const velours_mask* b, velours_mask** result);
+
+/* Makes a mask of the pixels of `a` that are not in `b`. They must be of one size. Free it with velours_free.
+ * Thread-safe. */
 velours_status velours_mask_subtract(const velours_mask* a, const velours_mask* b, velours_mask** result);
+
+/* Makes a mask of the pixels that are not in this one. Free it with velours_free. Thread-safe. */
 velours_status velours_mask_complement(const velours_mask* mask, velours_mask** result);
 
-/* Fills your array of row_count × column_count numbers, by rows. */
+/* Fills your array of row_count × column_count numbers, by rows, with the IoU of each pair of masks. Thread-safe. */
 velours_status velours_mask_iou_matrix(const velours_mask* const* rows, size_t row_count,
                                        const velours_mask* const* columns, size_t column_count, double* ious);
 
-/* The priority_nms step on masks alone; a lower rank goes first. Fills your array of `count` handles: for each mask the
- * pixels that it keeps (new), or NULL if it is dropped. */
+/* Does what the priority_nms step does, on masks alone; a lower rank goes first. Fills your array of `count` handles
+ * with the pixels that each mask keeps, or with NULL for a mask that is dropped. Free each with velours_free.
+ * Thread-safe. */
 velours_status velours_mask_priority_nms(const velours_mask* const* masks, const int32_t* ranks, const float* scores,
                                          size_t count, double max_iou, int64_t min_area, velours_mask** kept);
 
-/* ---- Photos. All calls are shared ---- */
+/* ---- Photos ---- */
 
 typedef struct velours_photo velours_photo;
 
@@ -170,39 +207,51 @@ typedef struct velours_photo_info {
   int64_t unix_ms;
 } velours_photo_info;
 
-/* New. A photo is read and decoded when its pixels are first needed, so that a bad one fails inside
- * velours_session_process and counts against the lot. `name` and `unix_ms` may be NULL; a session calls a
- * nameless photo "frame N". The bytes are copied. */
+/* Makes a photo from a file. It is decoded when its pixels are first needed, so a bad file fails inside
+ * velours_session_process and counts against the lot. If `name` is NULL, it takes the file's. Free the photo with
+ * velours_free. Thread-safe. */
 velours_status velours_photo_from_file(const char* file, const char* name, velours_photo** photo);
+
+/* Makes a photo from a copy of an image file's bytes, to be decoded when its pixels are first needed. `name` and
+ * `unix_ms` may be NULL; a session calls a nameless photo "frame N". Free the photo with velours_free. Thread-safe. */
 velours_status velours_photo_from_bytes(const void* data, size_t size, const char* name, const int64_t* unix_ms,
                                         velours_photo** photo);
-/* New. The pixels are not copied, and must stay as they are during every call that is given this photo. Neither a
- * session nor the built-in steps' results refer to them afterwards. */
+
+/* Makes a photo from your pixels, without copying them. They must stay as they are during every call that is given this
+ * photo; neither a session nor the built-in steps' results refer to them afterwards. `name` and `unix_ms` may be NULL.
+ * Free the photo with velours_free. Thread-safe. */
 velours_status velours_photo_from_pixels(const velours_frame* frame, const char* name, const int64_t* unix_ms,
                                          velours_photo** photo);
-/* New. The same for pixels in a GPU's memory, which a session on that GPU reads where they are. It waits for the
- * cudaStream_t that writes them; NULL is the default stream. */
+
+/* Does what velours_photo_from_pixels does, for pixels in a GPU's memory. A session on that GPU reads them where they
+ * are. It waits for the cudaStream_t that writes them; NULL is the default stream. Free the photo with velours_free.
+ * Thread-safe. */
 velours_status velours_photo_from_device_pixels(const velours_frame* frame, void* cuda_stream, const char* name,
                                                 const int64_t* unix_ms, velours_photo** photo);
 
-/* New. The same photo, with its time and the name of its camera. Either may be NULL, and then stays as it was. The two
- * photos share their pixels, so those of a frame must stay as they are for this one too. */
+/* Makes a photo like this one, with a time and the name of its camera. Either may be NULL, and then stays as it was.
+ * The two photos share their pixels, so those of a frame must stay as they are for the new one too. Free it with
+ * velours_free. Thread-safe. */
 velours_status velours_photo_taken(const velours_photo* photo, const int64_t* unix_ms, const char* camera,
                                    velours_photo** taken);
 
-/* New. The absolute paths of the photos that a job would take, in the order of their names, each followed by a zero
- * byte. */
+/* Gives the absolute paths of the photos that a job would take, in the order of their names, each followed by a zero
+ * byte. Free the bytes with velours_free. Thread-safe. */
 velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths);
 
-/* Borrowed. */
+/* Gives the photo's name, file and time. They are valid until `photo` is freed. Thread-safe. */
 velours_status velours_photo_describe(const velours_photo* photo, const velours_photo_info** info);
-/* Borrowed. The name that the host gave its camera, or empty. In a summary every photo has one, and has its time if
- * its name or EXIF tells it. */
+
+/* Gives the name of the photo's camera, which is empty unless you gave one. In a summary or a step in sequence, every
+ * photo has one, and has its time if its name or EXIF tells it. The name is valid until `photo` is freed.
+ * Thread-safe. */
 velours_status velours_photo_camera(const velours_photo* photo, const char** camera);
-/* Fills your frame with upright RGB pixels in host memory, which are borrowed. */
+
+/* Fills your frame with upright RGB pixels in host memory, and decodes the photo if need be. The pixels are valid until
+ * `photo` is freed. Thread-safe. */
 velours_status velours_photo_pixels(const velours_photo* photo, velours_frame* frame);
 
-/* ---- Values: what steps give and take. Immutable; all calls are shared ---- */
+/* ---- Values: the immutable things that steps give and take ---- */
 
 typedef struct velours_value velours_value;
 
@@ -229,6 +278,13 @@ typedef struct velours_instances {
   size_t count;
   int32_t capped; /* the detector found more objects than it may return */
 } velours_instances;
+
+/* The parts of a photo that a detector searches one by one. */
+typedef struct velours_tiles {
+  int32_t width, height; /* of the photo */
+  const velours_rect* items;
+  size_t count;
+} velours_tiles;
 
 typedef struct velours_crop {
   int32_t instance_id;
@@ -276,33 +332,96 @@ typedef struct velours_composition {
   const char* json; /* all that the step's JSON file holds */
 } velours_composition;
 
-/* Borrowed: the name of its data type. */
+/* Gives the name of the value's data type. It is valid until `value` is freed. Thread-safe. */
 velours_status velours_value_type(const velours_value* value, const char** type);
 
-/* Borrowed, the masks too. A value of another type gives VELOURS_INVALID_ARGUMENT. */
+/* Gives the instances in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. They and their masks are valid
+ * until `value` is freed. Thread-safe. */
 velours_status velours_value_instances(const velours_value* value, const velours_instances** instances);
+
+/* Gives the tiles in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. They are valid until `value` is
+ * freed. Thread-safe. */
+velours_status velours_value_tiles(const velours_value* value, const velours_tiles** tiles);
+
+/* Gives the crops in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. They and their masks are valid
+ * until `value` is freed. Thread-safe. */
 velours_status velours_value_crops(const velours_value* value, const velours_crops** crops);
+
+/* Gives a classifier's labels in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. They are valid until
+ * `value` is freed. Thread-safe. */
 velours_status velours_value_labels(const velours_value* value, const velours_labels** labels);
+
+/* Gives the composition in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. The composition is valid
+ * until `value` is freed. Thread-safe. */
 velours_status velours_value_composition(const velours_value* value, const velours_composition** composition);
+
+/* Gives the object in a value of your own data type. Another type of value gives VELOURS_INVALID_ARGUMENT. The object
+ * is valid until `value` is freed. Thread-safe. */
 velours_status velours_value_object(const velours_value* value, void** object);
-/* Borrowed. A composition, time_slices or crop_tree as its step's JSON file, a report_page as its title and html, or
- * tiles as {"width", "height", "tiles": [[x0, y0, x1, y1], …]}. */
+
+/* Gives a value as JSON, if its type has any. A composition, time_slices or crop_tree is as in its step's JSON file, a
+ * report_page has "title" and "html", tiles have "width", "height" and "tiles", and a frame_signature has "columns",
+ * "rows", "luma" and "detail". The text is valid until `value` is freed. Thread-safe. */
 velours_status velours_value_json(const velours_value* value, const char** json);
-/* New. */
+
+/* Gives the photo in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. Free the photo with velours_free.
+ * Thread-safe. */
 velours_status velours_value_photo(const velours_value* value, velours_photo** photo);
 
-/* New, for your steps' outputs. All is copied, pixels too, except that masks are shared. */
+/* Makes a value from a copy of the instances, whose masks it shares. Free it with velours_free. Thread-safe. */
 velours_status velours_value_from_instances(const velours_instances* instances, velours_value** value);
+
+/* Makes a value from a copy of the tiles. Free it with velours_free. Thread-safe. */
+velours_status velours_value_from_tiles(const velours_tiles* tiles, velours_value** value);
+
+/* Makes a value from a copy of the crops, whose masks it shares. Free it with velours_free. Thread-safe. */
 velours_status velours_value_from_crops(const velours_crops* crops, velours_value** value);
+
+/* Makes a value from a copy of the labels. Free it with velours_free. Thread-safe. */
 velours_status velours_value_from_labels(const velours_labels* labels, velours_value** value);
+
+/* Makes a value from a copy of the photo and its pixels. Free it with velours_free. Thread-safe. */
 velours_status velours_value_from_photo(const velours_photo* photo, velours_value** value);
-/* New: a value of your own data type. On success it owns `object`, and `destroy` (may be NULL) is called once, by the
- * thread that lets go of the value last. */
+
+/* Makes instances for `glue` from a search of each tile. `found` has one entry for each tile, of the tile's size and in
+ * its pixels. The instances get new ids. The step's output must provide the trait "in_tiles". Free the value with
+ * velours_free. Thread-safe. */
+velours_status velours_value_from_tile_instances(const velours_tiles* tiles, const velours_instances* found,
+                                                 velours_value** value);
+
+/* Makes a value of your own data type. On success it owns `object`, and `destroy`, which may be NULL, is called once by
+ * the thread that lets go of the value last. Free the value with velours_free. Thread-safe. */
 velours_status velours_value_from_object(const char* type, void* object, void (*destroy)(void* object),
                                          velours_value** value);
 
-/* New: an SVG picture of the photo with its instances outlined. */
+/* Makes an SVG picture of the photo with its instances outlined. Free it with velours_free. Thread-safe. */
 velours_status velours_draw(const velours_photo* photo, const velours_value* instances, velours_bytes** svg);
+
+/* ---- Label files ---- */
+
+/* A data set's labels, read as the load_coco step reads them. */
+typedef struct velours_label_file velours_label_file;
+
+typedef struct velours_label_file_view {
+  const char* const* classes;
+  size_t class_count;
+  const char* const* paths; /* of the photos, as the file spells them */
+  size_t photo_count;
+  size_t annotation_count;
+  size_t box_only_count; /* annotations without an outline, whose box stands for it */
+} velours_label_file_view;
+
+/* Reads a COCO data set. Free the handle with velours_free. Thread-safe. */
+velours_status velours_label_file_open(const char* file, velours_label_file** labels);
+
+/* Gives the file's classes and photos. They are valid until `labels` is freed. Thread-safe. */
+velours_status velours_label_file_read(const velours_label_file* labels, const velours_label_file_view** view);
+
+/* Gives a photo's labelled instances, and its index among the file's paths. If the file does not list the photo,
+ * `instances` becomes NULL. It fails if the photo cannot be read, or was labelled at another size. Free the instances
+ * with velours_free. Thread-safe. */
+velours_status velours_label_file_find(const velours_label_file* labels, const velours_photo* photo, size_t* index,
+                                       velours_value** instances);
 
 /* ---- Registries, and your own steps and data types ---- */
 
@@ -365,18 +484,53 @@ typedef struct velours_type_callbacks {
   velours_status (*load)(void* user, const void* data, size_t size, velours_value** value);
 } velours_type_callbacks;
 
-/* New, with the built-in steps and data types. */
+/* Makes a registry with the built-in steps and data types. Free it with velours_free. Thread-safe. */
 velours_status velours_registry_new(velours_registry** registry);
 
-/* Alone. The schema and the callbacks are copied. `user` must outlive every pipeline and session made with this
- * registry, and sessions on several threads call back at the same time. A type without callbacks (NULL) is not stored.
- */
+/* Adds a data type of yours. The callbacks are copied; if they are NULL, a job does not store the type's values. `user`
+ * must outlive every pipeline and session made with this registry, and sessions on several threads call back at the
+ * same time. No other thread may use `registry` meanwhile. */
 velours_status velours_registry_add_type(velours_registry* registry, const char* name, const char* help,
                                          const velours_type_callbacks* callbacks, void* user);
+
+/* Adds a step type of yours. The schema and the callbacks are copied. `user` must outlive every pipeline and session
+ * made with this registry, and sessions on several threads call back at the same time. No other thread may use
+ * `registry` meanwhile. */
 velours_status velours_registry_add_step(velours_registry* registry, const velours_schema* schema,
                                          const velours_step_callbacks* callbacks, void* user);
 
-/* Borrowed until the next step is added; shared. */
+/* A step type of yours that declares more than a velours_schema can. */
+typedef struct velours_step_type velours_step_type;
+
+/* Makes a step type from the arguments of velours_registry_add_step, so that you can declare more before you add it.
+ * Free it with velours_free. Thread-safe. */
+velours_status velours_step_type_new(const velours_schema* schema, const velours_step_callbacks* callbacks, void* user,
+                                     velours_step_type** type);
+
+/* Makes the step see each camera's photos in the order of their times. `open` then makes a state for each camera in
+ * each lot, and `process` sets outputs that only summaries and other steps in sequence can read. A job replays the step
+ * as it does a summary. No other thread may use `type` meanwhile. */
+velours_status velours_step_type_set_in_sequence(velours_step_type* type);
+
+/* Gives a per-photo step a callback that says, before each `process`, how much more memory that will take on the device
+ * of velours_call_device. The callback may read the inputs, and may be called again with smaller batch sizes. No other
+ * thread may use `type` meanwhile. */
+velours_status velours_step_type_set_memory_need(velours_step_type* type,
+                                                 velours_status (*bytes_needed)(void* state, velours_call* call,
+                                                                                int64_t* bytes));
+
+/* Makes the check refuse to wire values without the trait to this input. A trait is any name: one of docs/steps.md,
+ * such as "disjoint", or your own. No other thread may use `type` meanwhile. */
+velours_status velours_step_type_require_trait(velours_step_type* type, const char* input, const char* trait);
+
+/* Declares that the values of this output have the trait. No other thread may use `type` meanwhile. */
+velours_status velours_step_type_provide_trait(velours_step_type* type, const char* output, const char* trait);
+
+/* Adds a copy of the step type. No other thread may use `registry` meanwhile. */
+velours_status velours_registry_add_step_type(velours_registry* registry, const velours_step_type* type);
+
+/* Lists the schemas of the registry's step types. They are valid until a step is added or `registry` is freed.
+ * Thread-safe. */
 velours_status velours_registry_schemas(const velours_registry* registry, const velours_schema** schemas,
                                         size_t* count);
 
@@ -398,32 +552,78 @@ typedef struct velours_lot {
   size_t failed_count;
 } velours_lot;
 
-/* In any callback; borrowed. A parameter without a value gives NaN or NULL. The JSON object has them all. */
+/* Gives a parameter as a number, or NaN if it has no value. Call it only in a step's callback, on that callback's
+ * thread. */
 velours_status velours_call_number(const velours_call* call, const char* param, double* number);
+
+/* Gives a parameter as text, or NULL if it has no value. The text is valid until the callback returns. Call it only in
+ * a step's callback, on that callback's thread. */
 velours_status velours_call_text(const velours_call* call, const char* param, const char** text);
+
+/* Gives all parameters as a JSON object. The text is valid until the callback returns. Call it only in a step's
+ * callback, on that callback's thread. */
 velours_status velours_call_params_json(const velours_call* call, const char** json);
 
-/* In `check`; borrowed. An output that you do not declare has the classes of the first input of its type, and is not
- * disjoint. A reported mistake is listed at the line of `param`, or of the step if that is NULL. */
+/* Gives the classes of the values that are wired to an input, and whether they are disjoint. The struct is valid until
+ * the callback returns. Call it only in `check`, on that callback's thread. */
 velours_status velours_call_traits(velours_call* call, const char* input, const velours_traits** traits);
+
+/* Declares an output's classes, and whether it is disjoint. An output that you do not declare has the classes of the
+ * first input of its type, and is not disjoint. Call it only in `check`, on that callback's thread. */
 velours_status velours_call_declare(velours_call* call, const char* output, const velours_traits* traits);
+
+/* Reports a mistake in the pipeline, at the line of `param`, or of the step if that is NULL. Call it only in `check`,
+ * on that callback's thread. */
 velours_status velours_call_report(velours_call* call, const char* param, const char* mistake);
 
-/* In `process` and `finish`. An input is new; you still free the value that you give as an output. */
+/* Says whether the values that are wired to an input have the trait. Call it only in `check`, on that callback's
+ * thread. */
+velours_status velours_call_has_trait(const velours_call* call, const char* input, const char* trait, int32_t* has);
+
+/* Tells jobs how the plant dates its photos and cuts its time, as a time_split step does. A watch then closes those
+ * days or lots. The rules are a YAML map of time_split's parameters, and mistakes in them are the pipeline's. Call it
+ * only in `check`, on that callback's thread. */
+velours_status velours_call_slice_time(velours_call* call, const char* rules_yaml);
+
+/* Gives the device that the session works on now: "cpu" or "cuda:N". The text is valid until the callback returns. Call
+ * it only in `process` or `bytes_needed`, on that callback's thread. */
+velours_status velours_call_device(const velours_call* call, const char** device);
+
+/* Gives the number of items to work on at a time: `usual`, or fewer while memory is short. Call it only in `process` or
+ * `bytes_needed`, on that callback's thread. */
+velours_status velours_call_batch_size(velours_call* call, size_t usual, size_t* size);
+
+/* Gives the number of values that an input has. Call it only in `process`, `bytes_needed` or `finish`, on that
+ * callback's thread. */
 velours_status velours_call_input_count(const velours_call* call, const char* input, size_t* count);
+
+/* Gives one of an input's values. Free it with velours_free. Call it only in `process`, `bytes_needed` or `finish`, on
+ * that callback's thread. */
 velours_status velours_call_input(const velours_call* call, const char* input, size_t index, velours_value** value);
+
+/* Sets an output. You still free your handle of the value. Call it only in `process`, or in a summary's `finish`, on
+ * that callback's thread. */
 velours_status velours_call_output(velours_call* call, const char* output, const velours_value* value);
+
+/* Adds a sentence to the results' warnings. Call it only in `process`, or in a summary's `finish`, on that callback's
+ * thread. */
 velours_status velours_call_warn(velours_call* call, const char* warning);
 
-/* In `finish`; borrowed. */
+/* Gives the lot's photos that were done and that failed. The struct is valid until the callback returns. Call it only
+ * in `finish`, on that callback's thread. */
 velours_status velours_call_lot(const velours_call* call, const velours_lot** lot);
-/* In `finish`, for a watch: the day or lot that has closed (borrowed, and empty otherwise), and whether this is only a
- * refresh, from which nothing is to be sent. */
+
+/* Gives the day or lot that a watch has closed, or an empty text, and whether this is only a watch's refresh, from
+ * which nothing is to be sent. The text is valid until the callback returns. Call it only in `finish`, on that
+ * callback's thread. */
 velours_status velours_call_period(const velours_call* call, const char** period, int32_t* is_open);
-/* In `finish`, for a watch: if the day or lot had closed before with another verdict, that verdict (borrowed). Empty
- * otherwise. */
+
+/* Gives the verdict with which a watch had closed this day or lot before, if that was another. Otherwise the text is
+ * empty. It is valid until the callback returns. Call it only in `finish`, on that callback's thread. */
 velours_status velours_call_earlier_verdict(const velours_call* call, const char** verdict);
-/* In a summary: writes a whole file into the session's folder, or nothing if there is none. */
+
+/* Writes a whole file into the session's folder, or nothing if there is no folder. Call it only in a summary's
+ * callback, on that callback's thread. */
 velours_status velours_call_write_file(velours_call* call, const char* name, const void* data, size_t size);
 
 /* ---- Pipelines ---- */
@@ -431,19 +631,34 @@ velours_status velours_call_write_file(velours_call* call, const char* name, con
 /* A pipeline as written, not yet checked. */
 typedef struct velours_spec velours_spec;
 
-/* New. For text, messages name `file` (may be NULL), and paths are relative to its folder. */
+/* Makes a spec without steps. Free it with velours_free. Thread-safe. */
 velours_status velours_spec_new(velours_spec** spec);
+
+/* Reads a spec from a YAML file. Free the spec with velours_free. Thread-safe. */
 velours_status velours_spec_from_file(const char* file, velours_spec** spec);
+
+/* Reads a spec from YAML text. Messages name `file`, which may be NULL, and paths are relative to its folder. Free the
+ * spec with velours_free. Thread-safe. */
 velours_status velours_spec_from_yaml(const char* yaml, const char* file, velours_spec** spec);
 
-/* Alone. What is wrong with a type, wire or value shows when the pipeline is checked. A source is STEP or STEP.OUTPUT;
- * connect a port again to give it several. */
+/* Adds a step of a type. What is wrong with a type, wire or parameter shows when the pipeline is checked. No other
+ * thread may use `spec` meanwhile. */
 velours_status velours_spec_add_step(velours_spec* spec, const char* step, const char* type);
+
+/* Wires an input to a source, which is STEP or STEP.OUTPUT. Call it again to give the input several. No other thread
+ * may use `spec` meanwhile. */
 velours_status velours_spec_connect(velours_spec* spec, const char* step, const char* input, const char* source);
+
+/* Sets a step's parameter to a text. No other thread may use `spec` meanwhile. */
 velours_status velours_spec_set_text(velours_spec* spec, const char* step, const char* param, const char* text);
+
+/* Sets a step's parameter to a number. No other thread may use `spec` meanwhile. */
 velours_status velours_spec_set_number(velours_spec* spec, const char* step, const char* param, double number);
+
+/* Sets a step's parameter to any YAML value. No other thread may use `spec` meanwhile. */
 velours_status velours_spec_set_yaml(velours_spec* spec, const char* step, const char* param, const char* yaml);
-/* Alone: STEP.PARAM=VALUE, as the command's --set. */
+
+/* Applies STEP.PARAM=VALUE, as the command's --set does. No other thread may use `spec` meanwhile. */
 velours_status velours_spec_override(velours_spec* spec, const char* assignment);
 
 /* A checked, immutable pipeline with its models loaded. */
@@ -456,10 +671,13 @@ typedef struct velours_output {
   velours_traits traits;
 } velours_output;
 
-/* New; shared. A NULL registry is the built-in one. */
+/* Checks a spec and loads its models. A NULL registry stands for the built-in one. Free the pipeline with velours_free.
+ * Thread-safe. */
 velours_status velours_pipeline_new(const velours_spec* spec, const velours_registry* registry,
                                     velours_pipeline** pipeline);
-/* Borrowed; shared. In the order in which the steps run. */
+
+/* Lists the steps' outputs, in the order in which the steps run. The list is valid until `pipeline` is freed.
+ * Thread-safe. */
 velours_status velours_pipeline_outputs(const velours_pipeline* pipeline, const velours_output** outputs,
                                         size_t* count);
 
@@ -469,31 +687,48 @@ typedef struct velours_options velours_options;
 
 enum { VELOURS_LOG_DEBUG = 0, VELOURS_LOG_INFO = 1, VELOURS_LOG_WARNING = 2 };
 
-/* New. */
+/* Makes options with the defaults. Free them with velours_free. Thread-safe. */
 velours_status velours_options_new(velours_options** options);
 
-/* Alone. A NULL callback turns it off; `user` must outlive the sessions and jobs that get these options. */
+/* Chooses "auto", "cpu", "cuda" or "cuda:N". No other thread may use `options` meanwhile. */
 velours_status velours_options_set_device(velours_options* options, const char* device);
+
+/* Sets the callback that hears the log, or none for NULL. `user` must outlive the sessions and jobs that get these
+ * options. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_log(velours_options* options,
                                        void (*log)(void* user, int32_t level, const char* message), void* user);
-/* The most bytes that the whole process may hold on the device that runs the models; 0, the default, for what is free.
- * Then how long a step waits for a full GPU before it moves to the CPU or gives up; 30,000 by default. */
+
+/* Sets the most bytes that the whole process may hold on the device that runs the models. The default, 0, stands for
+ * what is free. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_memory(velours_options* options, int64_t bytes);
+
+/* Sets how long a step waits for a full GPU before it moves to the CPU or gives up. The default is 30,000. No other
+ * thread may use `options` meanwhile. */
 velours_status velours_options_set_gpu_wait(velours_options* options, int32_t milliseconds);
-/* For sessions: where summaries write their files. Without it, nothing is written. */
+
+/* Sets where a session's summaries write their files. Without a folder, they write nothing. No other thread may use
+ * `options` meanwhile. */
 velours_status velours_options_set_folder(velours_options* options, const char* folder);
-/* For jobs. Of `total` photos, `to_do` were new, changed or failed, and `worked` of those are through. `cancelled` is
- * asked before each photo, and after the last. */
+
+/* Makes a job forget its folder's record and begin again. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_restart(velours_options* options, int32_t restart);
+
+/* Sets the callback that hears a job's progress, or none for NULL. Of `total` photos, `to_do` were new, changed or
+ * failed, and `worked` of those are through. `user` must outlive the job. No other thread may use `options`
+ * meanwhile. */
 velours_status velours_options_set_progress(velours_options* options,
                                             void (*progress)(void* user, size_t worked, size_t to_do, size_t total),
                                             void* user);
+
+/* Sets the callback that a job asks, before each photo and after the last, whether to stop. NULL means none. `user`
+ * must outlive the job. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_cancel(velours_options* options, int32_t (*cancelled)(void* user), void* user);
 
-/* For jobs. Where to keep counters for Prometheus. */
+/* Sets the file in which a job keeps counters for Prometheus. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_metrics(velours_options* options, const char* file);
-/* For jobs. The seconds from one frame of a video to the next, or 0 for the default; and its start, which may be NULL.
- */
+
+/* Sets the seconds between the frames that a job takes from a video, or 0 for the default, and the time at which the
+ * video starts, which may be NULL. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_video(velours_options* options, double every_seconds, const int64_t* start_unix_ms);
 
 /* ---- Sessions: frames in, results out, with no folder or database ---- */
@@ -508,29 +743,41 @@ typedef struct velours_results_view {
   size_t warning_count;
 } velours_results_view;
 
-/* New; shared. `options` may be NULL. */
+/* Makes a session, which runs the pipeline on the photos that you give it. `options` may be NULL. Free the session with
+ * velours_free. Thread-safe. */
 velours_status velours_session_new(const velours_pipeline* pipeline, const velours_options* options,
                                    velours_session** session);
 
-/* New; alone, and a call that finds the session busy is refused. `results` may be NULL. `process` gives the per-photo
- * steps' outputs. `finish` gives the summaries', and the next photo begins a new lot. */
+/* Runs the steps on a photo, adds it to the lot, and gives the outputs of the per-photo steps and of those in sequence.
+ * Free the results with velours_free, or pass NULL for none. One thread at a time may use `session`: a call that finds
+ * it busy gives VELOURS_INVALID_ARGUMENT. */
 velours_status velours_session_process(velours_session* session, const velours_photo* photo, velours_results** results);
+
+/* Ends the lot, and gives the summaries' outputs. The next photo begins a new lot. Free the results with velours_free,
+ * or pass NULL for none. One thread at a time may use `session`: a call that finds it busy gives
+ * VELOURS_INVALID_ARGUMENT. */
 velours_status velours_session_finish(velours_session* session, velours_results** results);
-/* As `process`, when you already have the photos of the next calls. A GPU then works on those of one size together, and
- * takes in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls. */
+
+/* Does what velours_session_process does, when you already have the photos of the next calls. A GPU then works on those
+ * of one size together, and takes in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until
+ * their own calls. Free the results with velours_free. One thread at a time may use `session`. */
 velours_status velours_session_process_ahead(velours_session* session, const velours_photo* photo,
                                              const velours_photo* const* upcoming, size_t count,
                                              velours_results** results);
 
-/* Borrowed; alone. "cpu" or "cuda:N". Under "auto", the answer changes while the GPU is full. */
+/* Gives "cpu" or "cuda:N". Under "auto", the answer changes while the GPU is full, so the text is valid until the
+ * session's next call. No other thread may use `session` meanwhile. */
 velours_status velours_session_device(const velours_session* session, const char** device);
 
-/* Borrowed; shared. */
+/* Gives the names of the results, and their warnings. They are valid until `results` is freed. Thread-safe. */
 velours_status velours_results_read(const velours_results* results, const velours_results_view** view);
-/* New; shared. `name` is STEP.OUTPUT, or STEP if it has one output. */
+
+/* Gives one result. `name` is STEP.OUTPUT, or STEP if that has one output. Free the value with velours_free.
+ * Thread-safe. */
 velours_status velours_results_get(const velours_results* results, const char* name, velours_value** value);
 
-/* New; shared. Does what `velours plan` does, and gives its figures as JSON. `file` and `options` may be NULL. */
+/* Does what `velours plan` does, and gives its figures as JSON. `file` and `options` may be NULL. Free the JSON with
+ * velours_free. Thread-safe. */
 velours_status velours_plan(const velours_pipeline* pipeline, const char* file, const velours_options* options,
                             velours_bytes** json);
 
@@ -549,26 +796,33 @@ typedef struct velours_job_view {
   const char* json;                 /* as job.json */
 } velours_job_view;
 
-/* New; shared. Does what `velours run` does. Photos that fail are in the job's lot, and the status is still VELOURS_OK.
- * After any other status the finished photos are kept. A mail that was not sent gives VELOURS_ERROR once all else is
- * done, and velours_job_open then has the results. `options` and `job` may be NULL. */
+/* Does what `velours run` does. Photos that fail are in the job's lot, and the status is still VELOURS_OK. After any
+ * other status the finished photos are kept. A mail that was not sent gives VELOURS_ERROR once all else is done, and
+ * velours_job_open then has the results. `options` and `job` may be NULL. Free the job with velours_free.
+ * Thread-safe. */
 velours_status velours_job_run(const velours_pipeline* pipeline, const char* const* files_or_folders, size_t count,
                                const char* folder, const velours_options* options, velours_job** job);
-/* New; shared. Does what `velours run --watch` does, until the options' `cancelled` says so; then it gives VELOURS_OK.
- */
+
+/* Does what `velours run --watch` does, until the options' `cancelled` says so, and then gives VELOURS_OK. `job` may be
+ * NULL. Free the job with velours_free. Thread-safe. */
 velours_status velours_job_watch(const velours_pipeline* pipeline, const char* const* photo_folders, size_t count,
                                  const char* folder, double refresh_seconds, double grace_seconds,
                                  const velours_options* options, velours_job** job);
-/* New; shared. Does what `velours merge` does. It ends as velours_job_run. */
+
+/* Does what `velours merge` does, with the statuses of velours_job_run. `options` and `job` may be NULL. Free the job
+ * with velours_free. Thread-safe. */
 velours_status velours_job_merge(const velours_pipeline* pipeline, const char* const* job_folders, size_t count,
                                  const char* folder, const velours_options* options, velours_job** job);
-/* New; shared. Does what `velours status` does. A NULL registry is the built-in one. */
+
+/* Reads a job's folder, as `velours status` does. A NULL registry stands for the built-in one. Free the job with
+ * velours_free. Thread-safe. */
 velours_status velours_job_open(const char* folder, const velours_registry* registry, velours_job** job);
-/* Borrowed; shared. */
+
+/* Gives the job's state, lot and summaries. They are valid until `job` is freed. Thread-safe. */
 velours_status velours_job_read(const velours_job* job, const velours_job_view** view);
 
-/* New; any thread. Does what `velours evaluate` does, and gives the JSON that it writes. `step`, `rest` and
- * `out_folder` may be NULL. */
+/* Does what `velours evaluate` does, and gives the JSON that it writes. `step`, `rest` and `out_folder` may be NULL.
+ * Free the JSON with velours_free. Thread-safe. */
 velours_status velours_evaluate(const char* job_folder, const char* labels, const char* step, double min_score,
                                 const char* const* ignore, size_t ignore_count, const char* rest,
                                 const char* out_folder, velours_bytes** json);
@@ -579,20 +833,28 @@ velours_status velours_evaluate(const char* job_folder, const char* labels, cons
 typedef struct velours_dispatch velours_dispatch;
 typedef struct velours_worker velours_worker;
 
-/* Alone. A job then does no photo itself. It calls `schedule` once, which takes orders, has workers answer them, and
- * delivers the answers. */
+/* Has a job's photos done elsewhere. The job calls `schedule` once, which takes orders from the dispatch, has workers
+ * answer them, and delivers the answers. NULL turns it off. `user` must outlive the job. No other thread may use
+ * `options` meanwhile. */
 velours_status velours_options_set_scheduler(velours_options* options,
                                              velours_status (*schedule)(void* user, velours_dispatch* dispatch),
                                              void* user);
-/* New; alone. An order for up to so many photos; it is empty after the last. It may hold URLs' credentials. */
+
+/* Gives an order, which asks a worker to process up to so many photos. It is empty after the last, and may hold URLs'
+ * credentials. Free it with velours_free. Call it only in `schedule`, on that callback's thread. */
 velours_status velours_dispatch_next_order(velours_dispatch* dispatch, size_t photos, velours_bytes** order);
-/* Alone. Answers may come in any order, and more than once. */
+
+/* Stores a worker's answer. Answers may come in any order, and more than once. Call it only in `schedule`, on that
+ * callback's thread. */
 velours_status velours_dispatch_deliver(velours_dispatch* dispatch, const void* answer, size_t size);
 
-/* New; shared. A session of the spec's per-photo steps. `registry` and `options` may be NULL. */
+/* Makes a worker, which is a session of the spec's per-photo steps. `registry` and `options` may be NULL. Free the
+ * worker with velours_free. Thread-safe. */
 velours_status velours_worker_new(const velours_spec* spec, const velours_registry* registry,
                                   const velours_options* options, velours_worker** worker);
-/* New; alone. */
+
+/* Processes the photos of an order, and gives the answer for velours_dispatch_deliver. Free the answer with
+ * velours_free. No other thread may use `worker` meanwhile. */
 velours_status velours_worker_work(velours_worker* worker, const void* order, size_t size, velours_bytes** answer);
 
 #ifdef __cplusplus

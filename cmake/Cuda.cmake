@@ -1,4 +1,4 @@
-# The part src/cuda: the kernels wherever there is a CUDA compiler, and otherwise a stand-in that says so.
+# The part src/device/cuda: the kernels wherever there is a CUDA compiler, and otherwise a stand-in that says so.
 include(CheckLanguage)
 if(NOT DEFINED VELOURS_CUDA)
   check_language(CUDA)
@@ -9,8 +9,8 @@ endif()
 option(VELOURS_CUDA "Build the GPU path" ${has_nvcc})
 
 if(NOT VELOURS_CUDA)
-  velours_part(src/cuda)
-  set_target_properties(velours_cuda PROPERTIES SOURCES src/cuda/absent.cpp)
+  velours_part(src/device/cuda)
+  set_target_properties(velours_cuda PROPERTIES SOURCES src/device/cuda/absent.cpp)
   return()
 endif()
 
@@ -31,8 +31,8 @@ endif()
 find_package(CUDAToolkit 12 REQUIRED)
 
 # The static runtime looks for a driver only when it is called, so the library starts on machines without one.
-velours_part(src/cuda LibTorch::LibTorch CUDA::cudart_static ${CMAKE_DL_LIBS})
-set_source_files_properties(src/cuda/absent.cpp PROPERTIES HEADER_FILE_ONLY ON)
-target_sources(velours_cuda PRIVATE src/cuda/runtime.cu)
+velours_part(src/device/cuda LibTorch::LibTorch CUDA::cudart_static ${CMAKE_DL_LIBS})
+set_source_files_properties(src/device/cuda/absent.cpp PROPERTIES HEADER_FILE_ONLY ON)
+target_sources(velours_cuda PRIVATE src/device/cuda/runtime.cu)
 set_target_properties(velours_cuda PROPERTIES CUDA_STANDARD 20 CUDA_EXTENSIONS OFF CUDA_VISIBILITY_PRESET hidden)
 target_compile_options(velours_cuda PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:-lineinfo>)

@@ -26,11 +26,17 @@ function(velours_part path)
   set_property(GLOBAL APPEND PROPERTY VELOURS_PARTS velours_${folder})
 endfunction()
 
-# velours_embed(FOLDER NAME FILE): gives that part a header NAME.hpp, in which the constant NAME holds FILE's text.
-function(velours_embed folder name file)
-  file(READ ${PROJECT_SOURCE_DIR}/${file} text)
+# velours_embed(PART NAME FOLDER): gives that part a header NAME.hpp, in which the array NAME holds the name and the
+# text of each file in FOLDER.
+function(velours_embed part name folder)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*)
+  foreach(file IN LISTS files)
+    file(READ ${file} text)
+    cmake_path(GET file FILENAME file_name)
+    string(APPEND pairs "{\"${file_name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.hpp @ONLY
-    CONTENT "#pragma once\nconstexpr const char* @name@ = R\"embedded(@text@)embedded\";\n")
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${file})
-  target_include_directories(velours_${folder} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+    CONTENT "#pragma once\n#include <utility>\nconstexpr std::pair<const char*, const char*> @name@[] = {\n@pairs@};\n")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
+  target_include_directories(velours_${part} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 endfunction()

@@ -24,23 +24,26 @@ function(sanitize target)
   target_link_options(${target} PRIVATE ${sanitizers})
 endfunction()
 
-# velours_sanitized_tests(PATH LIBRARY...): a folder's tests with a copy of its sources, under AddressSanitizer and
-# UndefinedBehaviorSanitizer.
-function(velours_sanitized_tests path)
+# velours_sanitized_part(PATH): a copy of a folder's sources, under AddressSanitizer and UndefinedBehaviorSanitizer.
+function(velours_sanitized_part path)
   cmake_path(GET path FILENAME folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/*.cpp)
   add_library(sanitized_${folder} OBJECT ${sources})
   target_link_libraries(sanitized_${folder} PRIVATE test_options)
   sanitize(sanitized_${folder})
+  # clang-tidy would check a file once for each time that it is compiled.
+  set_target_properties(sanitized_${folder} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
 
+# velours_sanitized_tests(PATH LIBRARY...): a folder's tests with such a copy.
+function(velours_sanitized_tests path)
+  cmake_path(GET path FILENAME folder)
+  velours_sanitized_part(${path})
   file(GLOB tests CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_tests_sanitized ${tests})
   target_link_libraries(${folder}_tests_sanitized PRIVATE sanitized_${folder} test_main test_options ${ARGN})
   sanitize(${folder}_tests_sanitized)
   add_test(NAME ${folder}_sanitized COMMAND ${folder}_tests_sanitized)
-
-  # clang-tidy would check a file once for each time that it is compiled.
-  set_target_properties(sanitized_${folder} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   if(TARGET ${folder}_tests)
     set_target_properties(${folder}_tests_sanitized PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
@@ -52,15 +55,19 @@ function(velours_probe folder)
   target_link_libraries(${folder}_probe PRIVATE test_options ${ARGN})
 endfunction()
 
-foreach(folder core mask conv)
-  velours_tests(${folder} velours_${folder})
-  velours_sanitized_tests(src/${folder})
-endforeach()
+velours_tests(mask velours_mask)
+velours_sanitized_tests(src/mask)
+velours_tests(conv velours_conv)
+velours_sanitized_tests(src/ops/conv)
+# No built-in step or data type is linked, so the engine cannot come to depend on one.
+velours_tests(engine velours_engine velours_base)
+velours_sanitized_part(src/base)
+velours_sanitized_tests(src/engine sanitized_base)
 # AddressSanitizer's fake stack is aligned to 32 bytes, and AVX-512 stores its registers at multiples of 64.
 set_tests_properties(conv_sanitized PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
-velours_tests(data velours_data velours_core velours_mask)
+velours_tests(statistics velours_statistics velours_base velours_mask)
 
 add_library(emulated_gpu OBJECT gpu/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -79,10 +86,11 @@ add_custom_target(gpu_programs DEPENDS velours gpu_tests gpu_job)
 
 if(NOT VELOURS_ENGINE_ONLY)
   velours_tests(config velours)
-  velours_tests(photo velours_photo velours_core)
-  velours_probe(photo velours_photo velours_core)
+  velours_tests(photo velours_photo velours_base)
+  velours_probe(photo velours_photo velours_base)
   velours_tests(job velours SQLite3::SQLite3)
   add_library(network_disk MODULE job/network_disk.cpp)
+  add_library(moved_clock MODULE support/moved_clock.cpp)
   velours_probe(model velours)
   add_executable(cpu_work ${PROJECT_SOURCE_DIR}/benchmarks/cpu_work.cpp)
   target_link_libraries(cpu_work PRIVATE velours velours_options nlohmann_json::nlohmann_json)
@@ -90,7 +98,7 @@ if(NOT VELOURS_ENGINE_ONLY)
   # The library with an emulated GPU, which pytest loads in place of the real one.
   set(without_cuda ${parts})
   list(REMOVE_ITEM without_cuda velours_cuda)
-  add_library(velours_emulated SHARED gpu/emulated_cuda.cpp ${PROJECT_SOURCE_DIR}/src/cuda/device_photo.cpp)
+  add_library(velours_emulated SHARED gpu/emulated_cuda.cpp ${PROJECT_SOURCE_DIR}/src/device/cuda/device_photo.cpp)
   target_link_libraries(velours_emulated PRIVATE emulated_gpu test_options ${without_cuda})
   target_link_options(velours_emulated PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/exports.map)
   set_target_properties(velours_emulated PROPERTIES
@@ -98,8 +106,8 @@ if(NOT VELOURS_ENGINE_ONLY)
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
   file(CREATE_LINK ../lib/libvelours_video.so ${PROJECT_BINARY_DIR}/emulated/libvelours_video.so SYMBOLIC)
 
-  list(REMOVE_ITEM parts velours_capi velours_core velours_mask)
-  velours_sanitized_tests(capi sanitized_core sanitized_mask ${parts})
+  list(REMOVE_ITEM parts velours_capi velours_base velours_engine velours_mask)
+  velours_sanitized_tests(capi sanitized_base sanitized_engine sanitized_mask ${parts})
 
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
   target_compile_options(frames PRIVATE -Wall -Wextra -Wpedantic)

@@ -13,7 +13,7 @@ namespace velours {
 
 /// A connection into an input port.
 struct Wire {
-  Source source;  ///< Empty for the job's photo.
+  Source source;  ///< It has no step if it is the job's photo.
   Traits traits;
   Location where;
 };
@@ -25,6 +25,7 @@ struct StepPlan {
   Setting params;                                       ///< A map, with the defaults filled in.
   std::map<std::string, std::vector<Wire>> wires = {};  ///< By input port.
   std::map<std::string, Traits> traits = {};            ///< By output port.
+  Traits own_traits = {};                               ///< Of the step itself, for whatever runs the pipeline.
   /// Lets go of the step's model in the host's memory. False if it was not loaded.
   std::function<bool()> unload = {};
 };
@@ -40,6 +41,7 @@ class VELOURS_API Check {
   [[nodiscard]] const Location& where() const { return plan_.where; }
 
   const Setting& operator[](const Param& param) const { return plan_.params[param.name]; }
+  [[nodiscard]] const Setting& params() const { return plan_.params; }
   /// Whether the user gave the parameter a value, right or wrong.
   [[nodiscard]] bool given(const Param& param) const { return static_cast<bool>(written_[param.name]); }
 
@@ -49,12 +51,16 @@ class VELOURS_API Check {
   /// An output that is not declared has the classes of the first input of its type, and is not disjoint.
   void declare(const Port& output, Traits traits) { plan_.traits[output.name] = std::move(traits); }
 
+  [[nodiscard]] Traits& own_traits() { return plan_.own_traits; }
+
   /// For a body that can load its model again: `unload` lets go of it, and returns false if it was not loaded.
   void on_short_memory(std::function<bool()> unload) { plan_.unload = std::move(unload); }
 
   /// Whether no mistake has been found so far, in this step or another.
   [[nodiscard]] bool is_sound() const { return diagnostics_.empty(); }
   void error(const Location& where, std::string_view message);
+  /// Holds settings against `params` as the step's own were held, and returns them with the defaults filled in.
+  Setting validate(const Setting& written, std::span<const Param> params);
   /// Reports `name`, with the nearest match, unless it is among `known`. `what` is a word such as "class".
   bool expect_among(std::span<const std::string> known, std::string_view what, const std::string& name,
                     const Location& where);

@@ -10,6 +10,7 @@
 
 #include "velours/export.hpp"
 #include "velours/lot.hpp"
+#include "velours/value.hpp"
 
 namespace velours {
 
@@ -155,7 +156,21 @@ struct VELOURS_API Composition {
   [[nodiscard]] bool has(Doubt doubt) const;
   /// Sentences that give the reasons for the verdict, and what else a reader should know of the figures.
   [[nodiscard]] std::vector<std::string> remarks() const;
+
+  /// What the step's JSON file holds.
+  [[nodiscard]] std::string json() const;
+  [[nodiscard]] Overview overview(const std::string& step) const;
+  /// The shares of the area, and the verdict.
+  [[nodiscard]] std::vector<Gauge> gauges() const;
 };
+
+/// The built-in traits of a composition.
+namespace trait {
+/// A `std::vector<std::string>`: the classes that count against an upper limit.
+constexpr const char* unwanted = "unwanted";
+/// A `std::vector<double>`: what a pixel of each class weighs against the limits.
+constexpr const char* weights = "weights";
+}  // namespace trait
 
 /// Such as "5.04%", or "–" for none. A share is never rounded to 0, to 100% or onto its `limit`.
 VELOURS_API std::string percent(std::optional<double> share, const Limit* limit = nullptr);

@@ -10,6 +10,16 @@
 
 namespace velours {
 
+/// The built-in traits of instances. docs/steps.md explains each.
+namespace trait {
+constexpr const char* disjoint = "disjoint";
+constexpr const char* in_tiles = "in_tiles";
+constexpr const char* boxes_only = "boxes_only";
+constexpr const char* refined = "refined";
+/// A `std::map<std::string, double>`: the brightness, contrast and sharpness in which the model's card says it sees.
+constexpr const char* known_pictures = "known_pictures";
+}  // namespace trait
+
 /// What one detector or classifier took an object for.
 struct Opinion {
   std::string step;
@@ -37,12 +47,19 @@ struct Instances {
 };
 
 /// The parts of a photo that a detector searches one by one. One of them may be the whole photo.
-struct Tiles {
+struct VELOURS_API Tiles {
   static constexpr const char* type_name = "tiles";
 
   Size photo_size;
   std::vector<Rect> items = {};
+
+  /// {"width", "height", "tiles": [[x0, y0, x1, y1], …]}
+  [[nodiscard]] std::string json() const;
 };
+
+/// What `glue` reads, from a search of each tile in that tile's own pixels. The instances get new ids. Throws Error
+/// unless `found` has one entry for each tile, of the tile's size.
+VELOURS_API Instances place_in_photo(const Tiles& tiles, std::vector<Instances> found);
 
 /// A view of the photo around one instance.
 struct Crop {

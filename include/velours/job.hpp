@@ -16,7 +16,8 @@ struct Progress {
   std::size_t worked = 0;  ///< Those of them that are now done or failed.
 };
 
-/// The photos that a job still lacks, for a scheduler to have done by Workers. Orders and answers are opaque bytes.
+/// The photos that a job still lacks, for a scheduler to have done by Workers. An order asks a worker to process some
+/// photos, and its answer holds their results. Both are opaque bytes.
 class VELOURS_API Dispatch {
  public:
   virtual ~Dispatch() = default;

@@ -47,10 +47,14 @@ struct MemoryOptions {
 /// What a step expects to take on top of what it holds already.
 struct MemoryNeed {
   std::int64_t bytes = 0;
-  std::string pieces = {};  ///< Such as "16 crops at a time".
+  std::string batch_sizes = {};  ///< Such as "16 crops at a time".
 };
 
 /// "1400 MB" or "12.5 GB".
 VELOURS_API std::string bytes_text(std::int64_t bytes);
+
+/// The bytes in a budget such as "800MB" or "1.5G". GB counts in thousands, and G and GiB in 1024s, as for Docker and
+/// systemd. Throws Error if the text is no size, or is under 1 MB.
+VELOURS_API std::int64_t parse_memory_size(std::string_view text);
 
 }  // namespace velours

@@ -19,7 +19,7 @@ class VELOURS_API OutputFolder {
   /// Marks each sub-folder that steps write into, so that a search for photos passes over it.
   static constexpr const char* marker_name = ".velours-output";
 
-  /// A file written piece by piece. It takes its name at `commit`, and leaves no trace without it.
+  /// A file written in parts. It takes its name at `commit`, and leaves no trace without it.
   class File {
    public:
     File(const File&) = delete;

@@ -34,7 +34,7 @@ class VELOURS_API Pipeline {
   [[nodiscard]] bool is_as_checked(const std::filesystem::path& file) const;
   /// Such as that a model came from the cache, as its store is down. Each session logs them.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return graph_->warnings; }
-  /// The steps that can unload a model.
+  /// How many steps can unload a model.
   [[nodiscard]] std::size_t model_count() const;
 
   /// The whole process's resident memory during the check.

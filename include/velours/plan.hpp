@@ -14,7 +14,7 @@ struct Plan {
     std::string name;
     double seconds = 0;
     std::int64_t peak_bytes = 0;
-    std::string pieces;
+    std::string batch_sizes;  ///< As in MemoryNeed.
   };
 
   std::string device;

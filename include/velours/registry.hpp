@@ -25,12 +25,17 @@ class VELOURS_API Registry {
   /// Knows the `photo` type and nothing else.
   Registry();
 
-  /// Both throw Error if the name is taken. A step's data types must be added before it.
+  /// Each throws Error if the name is taken. A step's data types must be added before it.
   void add(DataType type);
+  void add(Trait trait);
   void add(Step step);
 
   [[nodiscard]] const std::map<std::string, DataType>& data_types() const { return data_types_; }
+  [[nodiscard]] const std::map<std::string, Trait>& traits() const { return traits_; }
   [[nodiscard]] const std::map<std::string, Step>& steps() const { return steps_; }
+
+  /// Whether an input without a wire gets its value from the job's photo.
+  [[nodiscard]] bool comes_from_photo(const Port& input) const;
 
   /// Throws Error, naming the nearest match, if there is no such step type.
   [[nodiscard]] const Step& step(const std::string& type) const;
@@ -50,6 +55,7 @@ class VELOURS_API Registry {
 
  private:
   std::map<std::string, DataType> data_types_;
+  std::map<std::string, Trait> traits_;
   std::map<std::string, Step> steps_;
 };
 

@@ -1,6 +1,7 @@
 // What time_split, tree and report give. A job does not store them: they are made again on each run.
 #pragma once
 
+#include "velours/check.hpp"
 #include "velours/composition.hpp"
 #include "velours/photo.hpp"
 
@@ -45,7 +46,17 @@ struct VELOURS_API TimeSlices {
 
   /// The names of the slices with this verdict, gaps aside.
   [[nodiscard]] std::vector<std::string> names_with(Verdict verdict) const;
+  /// A sentence that names the slices that fail, if any does.
+  [[nodiscard]] std::optional<std::string> remark_on_failures() const;
+
+  /// What the step's JSON file holds.
+  [[nodiscard]] std::string json() const;
+  [[nodiscard]] Overview overview(const std::string& step) const;
 };
+
+/// For a body's constructor: the step tells jobs how the plant dates its photos and cuts its time, as a `time_split`
+/// step does. A watch then closes those days or lots. `rules` is a map of `time_split`'s parameters.
+VELOURS_API void slice_time(Check& check, const Setting& rules);
 
 /// A small picture of one object.
 struct Thumbnail {
@@ -57,7 +68,7 @@ struct Thumbnail {
   std::string jpeg = {};
 };
 
-struct CropTree {
+struct VELOURS_API CropTree {
   static constexpr const char* type_name = "crop_tree";
 
   /// A group or a class. One that two groups name has its contents under the first.
@@ -70,9 +81,12 @@ struct CropTree {
   };
 
   std::vector<Branch> branches;
+
+  /// What the step's JSON file holds, which has no pictures.
+  [[nodiscard]] std::string json() const;
 };
 
-struct ReportPage {
+struct VELOURS_API ReportPage {
   static constexpr const char* type_name = "report_page";
 
   std::string title;
@@ -80,6 +94,9 @@ struct ReportPage {
   std::string html;
   Composition composition;
   std::optional<TimeSlices> slices;
+
+  /// {"title", "html"}
+  [[nodiscard]] std::string json() const;
 };
 
 }  // namespace velours

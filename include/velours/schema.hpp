@@ -64,8 +64,9 @@ struct Param {
 
 enum class Arity { one, optional, any_number };
 
-/// Whether a value describes one photo or the whole lot.
-enum class Scope { photo, lot };
+/// Whether a value describes one photo or the whole lot. A step can also be in `sequence`, and its values are of
+/// photos.
+enum class Scope { photo, lot, sequence };
 
 struct Port {
   std::string name;
@@ -74,6 +75,10 @@ struct Port {
   Arity arity = Arity::one;
   /// For a summary's input: `add` gets those of a photo, and `finish` those of the lot.
   Scope scope = Scope::photo;
+  /// The traits that an input's values must have.
+  std::vector<std::string> required_traits = {};
+  /// The traits that an output's values have. An input gives its own to the step's outputs, if it is wired.
+  std::vector<std::string> provided_traits = {};
 };
 
 /// One constant both declares a port and reads it. `T::type_name` names its DataType.
@@ -81,12 +86,26 @@ template <class T>
 struct Input : Port {
   Input(std::string port_name, std::string port_help, Arity port_arity = Arity::one, Scope port_scope = Scope::photo)
       : Port{std::move(port_name), T::type_name, std::move(port_help), port_arity, port_scope} {}
+
+  [[nodiscard]] Input requiring(std::string trait) && {
+    required_traits.push_back(std::move(trait));
+    return std::move(*this);
+  }
+  [[nodiscard]] Input providing(std::string trait) && {
+    provided_traits.push_back(std::move(trait));
+    return std::move(*this);
+  }
 };
 
 template <class T>
 struct Output : Port {
   Output(std::string port_name, std::string port_help)
       : Port{std::move(port_name), T::type_name, std::move(port_help)} {}
+
+  [[nodiscard]] Output providing(std::string trait) && {
+    provided_traits.push_back(std::move(trait));
+    return std::move(*this);
+  }
 };
 
 struct Schema {
@@ -101,6 +120,8 @@ struct Schema {
   std::vector<std::string> known_as = {};
   /// The step is there for its files, so a session without a folder leaves it out unless another step reads it.
   bool only_writes_files = false;
+  /// Outputs that the step declares disjoint cannot be otherwise, so a session does not compare their masks.
+  bool disjoint_by_construction = false;
 };
 
 }  // namespace velours

@@ -25,6 +25,8 @@ struct SessionOptions {
   MemoryOptions memory = {};
   /// Asked while the session waits for a GPU, which it then stops doing.
   std::function<bool()> cancelled = {};
+  /// The results are for summaries that run elsewhere, so they get a value of every type that has `from_photo`.
+  bool feeds_other_sessions = false;
 };
 
 /// For a lot that is not an ordinary one. What a Lot has too is passed on to the summaries.
@@ -68,17 +70,18 @@ class VELOURS_API Session {
   Session& operator=(Session&&) noexcept;
   ~Session();
 
-  /// Runs the per-photo steps, adds their outputs to the summaries, and returns them. A photo without a name is called
-  /// "frame N". The session goes on after any exception:
+  /// Runs the per-photo steps and those in sequence, adds their outputs to the summaries, and returns them. A photo
+  /// without a name is called "frame N". The session goes on after any exception:
   /// - If the photo is unreadable or a per-photo step fails (PhotoError, OutOfMemory), the lot counts it as failed.
   ///   So it does if the GPU fails (GpuError). OutOfMemory comes only once nothing more can be done about it.
-  /// - If a summary fails (Error, OutOfMemory), the others count the photo, and `finish` leaves that summary out.
+  /// - If a summary or a step in sequence fails (Error, OutOfMemory), the others count the photo, and `finish` leaves
+  ///   out that step and those that read it.
   ///
   /// `upcoming` are the photos of the next calls, in order. A GPU then works on those of one size together, and takes
   /// in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls.
   Results process(const Photo& photo, std::span<const Photo> upcoming = {});
 
-  /// Adds what `process` once returned to the summaries, without running the per-photo steps.
+  /// Adds what `process` once returned to the summaries. Only the steps in sequence run again.
   void replay(const Photo& photo, const Results& results);
 
   /// The same for a finished photo that has left the lot's folders. It does not count, but it can keep the lot from

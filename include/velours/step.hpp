@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <any>
 #include <concepts>
 #include <functional>
 #include <map>
@@ -30,7 +31,7 @@ struct Resources {
   /// Above 0 while memory is short.
   int halvings = 0;
 
-  /// How many items to work on at a time, where `usual` would be best.
+  /// The batch size to use now, where `usual` would be best.
   [[nodiscard]] std::size_t piece(std::size_t usual) const { return std::max<std::size_t>(usual >> halvings, 1); }
 };
 
@@ -38,8 +39,9 @@ struct VELOURS_API Inputs {
   std::map<std::string, std::vector<Value>> values;  ///< By port, in the order of the wires.
   /// The photo's results come from a job's record, so a summary has met them in an earlier run.
   bool replayed = false;
-  const Look* look = nullptr;  ///< Of the job's photo, in `add` of a step with `measure_look`.
   Resources resources;
+  /// In a summary's `add`: where a lot's summaries may keep, by a name of their choice, what they work out in common.
+  std::map<std::string, std::any>* shared = nullptr;
 
   template <class T>
   [[nodiscard]] std::vector<const T*> all(const Input<T>& port) const {
@@ -96,6 +98,16 @@ class VELOURS_API PhotoStep : public Body {
   virtual bool leave_gpu() { return false; }
 };
 
+/// Sees one camera's photos in the order of their times, and keeps state between them. A fresh copy serves each camera
+/// in each lot, and takes over if a photo is older than the one before it. A job does not store its outputs, but
+/// replays its inputs as it does a summary's, so only summaries and other steps in sequence can read it.
+class VELOURS_API SequenceStep : public Body {
+ public:
+  /// Sets every output. Its warnings are among the lot's. After an exception, the step and all that read it are left
+  /// out of the lot.
+  virtual void run(const Inputs& inputs, Outputs& outputs) = 0;
+};
+
 /// Something that people should hear of at once, such as a camera that has fallen silent.
 struct Alert {
   std::string id;  ///< The same for each attempt to deliver it, and fit for a file's name.
@@ -110,7 +122,8 @@ class VELOURS_API Summary : public Body {
   virtual void begin(OutputFolder* /*folder*/) {}
   /// A job gives the photos in the order of their times, and the undated ones last.
   virtual void add(const Inputs& inputs) = 0;
-  /// After those, each finished photo that has since left the job's folders. It is no part of the lot's figures.
+  /// After those, each finished photo that has since left the job's folders. It is no part of the lot's figures. An
+  /// input that needs no wire has no value if the job did not store it.
   virtual void add_departed(const Inputs& /*inputs*/) {}
   /// Sets every output.
   virtual void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) = 0;
@@ -122,19 +135,16 @@ using BodyFactory = std::function<std::unique_ptr<Body>()>;
 
 struct Step {
   Schema schema;
-  Scope scope = Scope::photo;  ///< Whether the body is a PhotoStep or a Summary.
+  Scope scope = Scope::photo;  ///< Whether the body is a PhotoStep, a SequenceStep or a Summary.
   std::function<BodyFactory(Check&)> prepare;
-  /// Outputs that it declares disjoint are so by construction, and need not be compared mask by mask.
-  bool surely_disjoint = false;
-  /// Set by a summary that reads `Inputs::look`. A session measures each photo once for all of them.
-  Look (*measure_look)(const Photo&, Gpu*) = nullptr;
-  /// It takes instances that are `in_tiles`.
-  bool glues = false;
 
   template <std::derived_from<Body> B>
   static Step of(Schema schema) {
+    constexpr Scope its_scope = std::derived_from<B, Summary>        ? Scope::lot
+                                : std::derived_from<B, SequenceStep> ? Scope::sequence
+                                                                     : Scope::photo;
     return {
-        std::move(schema), std::derived_from<B, Summary> ? Scope::lot : Scope::photo, [](Check& check) {
+        std::move(schema), its_scope, [](Check& check) {
           return BodyFactory([checked = std::make_shared<const B>(check)] { return std::make_unique<B>(*checked); });
         }};
   }

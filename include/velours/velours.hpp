@@ -13,6 +13,7 @@
 #include "velours/coco_mask.hpp"
 #include "velours/composition.hpp"
 #include "velours/evaluation.hpp"
+#include "velours/frame_signature.hpp"
 #include "velours/instances.hpp"
 #include "velours/job.hpp"
 #include "velours/plan.hpp"

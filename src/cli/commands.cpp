@@ -32,7 +32,7 @@ void stop_gently_on_signals() {
 
 MemoryOptions memory_options(const Arguments& arguments) {
   MemoryOptions options{.gpu_wait = std::chrono::milliseconds(std::llround(1000 * arguments.gpu_wait_seconds))};
-  if (arguments.memory_bytes) options.budget_bytes = std::llround(*arguments.memory_bytes);
+  options.budget_bytes = arguments.memory_bytes;
   return options;
 }
 
@@ -192,7 +192,7 @@ Exit steps(const Arguments& arguments) {
     print_steps(registry);
   } else {
     try {
-      print_step(registry.step(arguments.step_type));
+      print_step(registry.step(arguments.step_type), registry);
     } catch (const Error& unknown_type) {
       complain(unknown_type.what());
       return Exit::wrong_usage;

@@ -18,7 +18,7 @@ struct Arguments {
   std::vector<std::string> photos;
   std::string folder;
   std::string device = "auto";
-  std::optional<double> memory_bytes;
+  std::optional<std::int64_t> memory_bytes;
   double gpu_wait_seconds = 30;
   bool restart = false;
   std::optional<double> every_seconds;

@@ -15,16 +15,12 @@ bool is_device(std::string_view name) {
   return !name.empty() && name.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
-/// G and GiB count in 1024s, as for Docker and systemd, and GB in thousands.
-std::map<std::string, double> memory_units() {
-  std::map<std::string, double> units{{"b", 1}};
-  double decimal = 1;
-  double binary = 1;
-  for (const std::string prefix : {"k", "m", "g", "t"}) {
-    units[prefix + "b"] = decimal *= 1000;
-    units[prefix] = units[prefix + "i"] = units[prefix + "ib"] = binary *= 1024;
+std::string in_bytes(const std::string& size) {
+  try {
+    return std::to_string(parse_memory_size(size));
+  } catch (const Error& error) {
+    throw CLI::ValidationError(error.what());
   }
-  return units;
 }
 
 /// CLI11 would drop a comma, and read 1,5 as 15. The transform that is added last runs first.
@@ -59,14 +55,9 @@ Exit dispatch(int count, char** words) {
         ->check([](const std::string& name) { return is_device(name) ? "" : "use auto, cpu, cuda or cuda:N"; });
     command
         ->add_option("--memory", arguments.memory_bytes,
-                     "The most to hold on that device, such as 800MB or 2G (default: what is free)")
+                     "The memory budget on that device, such as 800MB or 2G (default: what is free)")
         ->type_name("SIZE")
-        ->transform(CLI::AsNumberWithUnit(memory_units()).description(""))
-        ->transform(without_comma)
-        ->check([](const std::string& bytes) {
-          const double number = std::strtod(bytes.c_str(), nullptr);
-          return number >= 1e6 && number < 1e18 ? "" : "give a size with its unit, such as 800MB or 1.5G";
-        });
+        ->transform(in_bytes);
   };
 
   add_pipeline(add_command("check", check, "List every mistake in a pipeline, and run each model once"));
@@ -81,7 +72,8 @@ Exit dispatch(int count, char** words) {
   const auto add_job_folder = [&](CLI::App* command) {
     command->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
     command->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
-    command->add_option("--metrics", arguments.metrics_file, "Keep counters there, for Prometheus")->type_name("FILE");
+    command->add_option("--metrics", arguments.metrics_file, "Keep counters for Prometheus in this file")
+        ->type_name("FILE");
     const auto choose = [](const std::string& format) {
       if (format == "json") complain_in_json();
     };
@@ -110,10 +102,10 @@ Exit dispatch(int count, char** words) {
               "How often a watch summarises (default 60)")
       ->needs(watching);
   add_seconds(running, "--grace", arguments.watching.grace_seconds, 1, 604'800,
-              "How long it waits for late or unfinished photos (default 600)")
+              "How long a watch waits for late or unfinished photos (default 600)")
       ->needs(watching);
   add_seconds(running, "--every", arguments.every_seconds, 0.001, 86'400,
-              "From one frame of a video to the next (default 1)")
+              "The time between the frames taken from a video (default 1)")
       ->excludes(watching);
   running->add_option("--start", arguments.start, "When the video begins, such as 2026-06-01T06:00:00")
       ->type_name("TIME")
@@ -128,7 +120,7 @@ Exit dispatch(int count, char** words) {
       ->add_option("DIR", arguments.folder, "The job's folder")
       ->required();
 
-  CLI::App* evaluating = add_command("evaluate", evaluate, "Hold a job against COCO labels");
+  CLI::App* evaluating = add_command("evaluate", evaluate, "Compare a job's results with COCO labels");
   EvaluationOptions& evaluation = arguments.evaluation;
   evaluating->add_option("DIR", arguments.folder, "The job's folder")->required();
   evaluating->add_option("LABELS", arguments.labels, "A COCO file for some or all of its photos")->required();

@@ -3,58 +3,21 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/terminal.hpp"
-#include "velours/report.hpp"
 
 namespace velours::cli {
-namespace {
-
-void print_composition(const std::string& step, const Composition& composition) {
-  const bool has_mass = std::ranges::any_of(composition.classes,
-                                            [](const Share& share) { return share.estimated_mass_share.has_value(); });
-  std::vector<std::vector<std::string>> rows{{step, fmt::format("{}s", composition.counted_thing()), "area",
-                                              "95% interval", has_mass ? "est. mass" : "",
-                                              composition.limits.empty() ? "" : "limit"}};
-  for (const auto* shares : {&composition.classes, &composition.groups}) {
-    for (const Share& share : *shares) {
-      const Limit* limit = composition.limit(share.name);
-      rows.push_back({"  " + share.name + (share.members.empty() ? "" : " (group)"), std::to_string(share.count),
-                      percent(share.area_share, limit), to_string(share.area_interval, limit),
-                      has_mass ? percent(share.estimated_mass_share, limit) : "",
-                      limit != nullptr ? fmt::format("{}: {}", to_string(*limit), to_string(limit->verdict)) : ""});
-    }
-  }
-  fmt::print("\n");
-  print_table(rows, "<>>>><");
-  fmt::print("\nVerdict: {}{}\n", to_string(composition.verdict),
-             composition.limits.empty() ? " (no limits are set)" : "");
-  for (const std::string& remark : composition.remarks()) fmt::print("  {}\n", printable(remark));
-  fmt::print("  {}\n", Composition::about_intervals);
-}
-
-void print_slices(const std::string& step, const TimeSlices& slices) {
-  const std::size_t shown = std::min<std::size_t>(slices.items.size(), 24);
-  std::vector<std::vector<std::string>> rows{{step, "photos", "verdict"}};
-  for (const TimeSlice& slice : std::span(slices.items).first(shown)) {
-    const bool is_gap = slice.kind == TimeSlice::Kind::gap;
-    rows.push_back({"  " + slice.name, is_gap ? "" : std::to_string(slice.composition.lot.done),
-                    is_gap ? "" : std::string(to_string(slice.composition.verdict))});
-  }
-  fmt::print("\n");
-  print_table(rows, "<><");
-  if (shown < slices.items.size()) fmt::print("  and {} more in {}.csv\n", slices.items.size() - shown, step);
-  for (const std::string& remark : slices.remarks) fmt::print("  {}\n", printable(remark));
-}
-
-}  // namespace
 
 void print_outcome(const JobStatus& status, const std::filesystem::path& folder) {
+  std::multimap<std::string, Overview> by_type;
   for (const auto& [source, value] : status.summaries.values) {
-    if (value.type() == Composition::type_name) print_composition(source.step, value.get<Composition>());
+    if (auto overview = value.overview(source.step)) by_type.emplace(value.type(), std::move(*overview));
   }
-  for (const auto& [source, value] : status.summaries.values) {
-    if (value.type() == TimeSlices::type_name) print_slices(source.step, value.get<TimeSlices>());
+  for (const auto& [type, overview] : by_type) {
+    fmt::print("\n");
+    print_table(overview.table, overview.alignment);
+    for (const std::string& line : overview.lines) fmt::print("{}\n", printable(line));
   }
   fmt::print("\nResults: {}\n", printable(folder.string()));
   for (const std::string& file : status.files) {

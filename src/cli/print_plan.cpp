@@ -11,8 +11,9 @@ void print_plan(const Plan& plan, bool from_a_blank_photo) {
              plan.device);
 
   std::vector<std::vector<std::string>> rows{{"step", "seconds", "peak memory", "works on"}};
-  for (const auto& [name, seconds, peak_bytes, pieces] : plan.steps) {
-    rows.push_back({"  " + name, fmt::format("{:.3f}", seconds), peak_bytes > 0 ? bytes_text(peak_bytes) : "", pieces});
+  for (const auto& [name, seconds, peak_bytes, batch_sizes] : plan.steps) {
+    rows.push_back(
+        {"  " + name, fmt::format("{:.3f}", seconds), peak_bytes > 0 ? bytes_text(peak_bytes) : "", batch_sizes});
   }
   print_table(rows, "<>><");
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "cli/terminal.hpp"
-#include "velours/photo.hpp"
 
 namespace velours::cli {
 namespace {
@@ -15,14 +14,16 @@ struct Item {
   std::string help;
 };
 
-std::vector<Item> items(const std::vector<Port>& ports) {
+std::vector<Item> items(const std::vector<Port>& ports, const Registry& registry, bool are_inputs) {
   std::vector<Item> found;
   for (const Port& port : ports) {
-    const char* note = port.type == Photo::type_name     ? "; the job's unless wired"
-                       : port.arity == Arity::optional   ? "; optional"
-                       : port.arity == Arity::any_number ? "; any number"
-                                                         : "";
-    found.push_back({port.name, port.type + note, port.help});
+    std::string takes = port.type + (are_inputs && registry.comes_from_photo(port) ? "; the job's unless wired"
+                                     : port.arity == Arity::optional               ? "; optional"
+                                     : port.arity == Arity::any_number             ? "; any number"
+                                                                                   : "");
+    for (const std::string& trait : port.required_traits) takes += "; must be " + trait;
+    for (const std::string& trait : port.provided_traits) takes += (are_inputs ? "; makes the outputs " : "; ") + trait;
+    found.push_back({port.name, takes, port.help});
   }
   return found;
 }
@@ -38,11 +39,15 @@ std::vector<Item> items(const std::vector<Param>& params) {
   return found;
 }
 
-std::vector<std::pair<std::string, std::vector<Item>>> sections(const Schema& schema) {
-  return {{"input", items(schema.inputs)}, {"output", items(schema.outputs)}, {"parameter", items(schema.params)}};
+std::vector<std::pair<std::string, std::vector<Item>>> sections(const Schema& schema, const Registry& registry) {
+  return {{"input", items(schema.inputs, registry, true)},
+          {"output", items(schema.outputs, registry, false)},
+          {"parameter", items(schema.params)}};
 }
 
-std::string_view kind_of(const Step& step) { return step.scope == Scope::photo ? "per photo" : "summary"; }
+std::string_view kind_of(const Step& step) {
+  return step.scope == Scope::photo ? "per photo" : step.scope == Scope::sequence ? "in sequence" : "summary";
+}
 
 }  // namespace
 
@@ -53,10 +58,10 @@ void print_steps(const Registry& registry) {
   fmt::print("\n`velours steps TYPE` lists a step's ports and parameters.\n");
 }
 
-void print_step(const Step& step) {
+void print_step(const Step& step, const Registry& registry) {
   fmt::print("{} ({})\n", step.schema.type, kind_of(step));
   print_wrapped(step.schema.help, 2);
-  for (const auto& [heading, entries] : sections(step.schema)) {
+  for (const auto& [heading, entries] : sections(step.schema, registry)) {
     if (!entries.empty()) fmt::print("\n{}s\n", heading);
     for (const auto& [name, takes, help] : entries) {
       fmt::print("  {}: {}\n", name, takes);
@@ -72,13 +77,15 @@ void print_reference(const Registry& registry) {
   for (const auto& [type, step] : registry.steps()) {
     fmt::print("\n## {}\n\n{} ({})\n\n| | name | takes | meaning |\n|---|---|---|---|\n", type, step.schema.help,
                kind_of(step));
-    for (const auto& [heading, entries] : sections(step.schema)) {
+    for (const auto& [heading, entries] : sections(step.schema, registry)) {
       for (const auto& [name, takes, help] : entries)
         fmt::print("| {} | `{}` | {} | {} |\n", heading, name, takes, help);
     }
   }
   fmt::print("\n## Data types\n\n| type | is |\n|---|---|\n");
   for (const auto& [name, type] : registry.data_types()) fmt::print("| `{}` | {} |\n", name, type.help);
+  fmt::print("\n## Traits\n\n| trait | means |\n|---|---|\n");
+  for (const auto& [name, trait] : registry.traits()) fmt::print("| `{}` | {} |\n", name, trait.help);
 }
 
 }  // namespace velours::cli

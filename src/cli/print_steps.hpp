@@ -8,7 +8,7 @@ namespace velours::cli {
 void print_steps(const Registry& registry);
 
 /// A step type's ports and parameters.
-void print_step(const Step& step);
+void print_step(const Step& step, const Registry& registry);
 
 /// docs/steps.md
 void print_reference(const Registry& registry);

@@ -11,7 +11,7 @@
 namespace velours::mask {
 namespace {
 
-/// Sets `ends` to the alternating starts and stops of the stretches that an odd number of `columns` cover.
+/// Sets `ends` to the alternating starts and stops of the spans that an odd number of `columns` cover.
 void find_stretches(std::span<std::int32_t> columns, std::vector<std::int32_t>& ends) {
   if (!std::ranges::is_sorted(columns)) std::ranges::sort(columns);
   ends.clear();

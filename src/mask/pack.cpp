@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "base/varint.hpp"
 #include "velours/error.hpp"
 #include "velours/mask.hpp"
 
@@ -27,25 +28,14 @@ std::string checksum(std::string_view bytes) {
   return result;
 }
 
-void write_unsigned(std::uint64_t number, std::string& bytes) {
-  for (; number >= 0x80; number >>= 7) bytes.push_back(static_cast<char>(number | 0x80));
-  bytes.push_back(static_cast<char>(number));
-}
-
 void write_signed(std::int32_t number, std::string& bytes) {
-  write_unsigned(number < 0 ? -2 * number - 1 : 2 * number, bytes);
+  append_varint(number < 0 ? -2 * number - 1 : 2 * number, bytes);
 }
 
-/// Takes a varint off the front of `bytes`.
 std::uint64_t read_unsigned(std::string_view& bytes) {
-  std::uint64_t number = 0;
-  for (int shift = 0;; shift += 7) {
-    require_intact(!bytes.empty() && shift < 63);
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return number;
-  }
+  const std::optional<std::uint64_t> number = take_varint(bytes);
+  require_intact(number.has_value());
+  return *number;
 }
 
 std::int32_t read_at_most(std::int32_t limit, std::string_view& bytes) {
@@ -63,13 +53,13 @@ std::int32_t read_signed(std::string_view& bytes) {
 
 std::string pack_mask(const Mask& mask) {
   std::string bytes;
-  write_unsigned(version, bytes);
-  write_unsigned(mask.size().width, bytes);
-  write_unsigned(mask.size().height, bytes);
-  write_unsigned(mask.runs().size(), bytes);
+  append_varint(version, bytes);
+  append_varint(mask.size().width, bytes);
+  append_varint(mask.size().height, bytes);
+  append_varint(mask.runs().size(), bytes);
   Run previous;
   for (const Run& run : mask.runs()) {
-    write_unsigned(run.y - previous.y, bytes);
+    append_varint(run.y - previous.y, bytes);
     write_signed(run.x0 - previous.x0, bytes);
     write_signed(run.x1 - previous.x1, bytes);
     previous = run;

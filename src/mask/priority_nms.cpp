@@ -35,14 +35,14 @@ class OwnedPixels {
   }
 
  private:
-  struct Stretch {
+  struct Span {
     std::int32_t x0;
     std::int32_t x1;
   };
 
   void claim(Run run, std::vector<Run>& won) {
-    std::vector<Stretch>& row = rows_[run.y];
-    const auto first = std::ranges::lower_bound(row, run.x0, {}, &Stretch::x1);
+    std::vector<Span>& row = rows_[run.y];
+    const auto first = std::ranges::lower_bound(row, run.x0, {}, &Span::x1);
     auto last = first;
     std::int32_t x = run.x0;
     for (; last != row.end() && last->x0 <= run.x1; ++last) {
@@ -59,7 +59,7 @@ class OwnedPixels {
     }
   }
 
-  std::vector<std::vector<Stretch>> rows_;
+  std::vector<std::vector<Span>> rows_;
 };
 
 }  // namespace

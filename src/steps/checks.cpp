@@ -4,22 +4,21 @@
 
 #include <set>
 
-#include "core/files.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "base/files.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
 
 namespace velours::steps {
 
-void load_file(Check& check, const Param& file, const std::function<void(const std::filesystem::path&)>& load) {
-  const Setting& setting = check[file];
-  if (!setting) return;
-  const std::filesystem::path path = setting.text();
+void load_file(Check& check, const Setting& file, const std::function<void(const std::filesystem::path&)>& load) {
+  if (!file) return;
+  const std::filesystem::path path = file.text();
   try {
     load(path);
   } catch (const OutOfMemory& error) {
     throw OutOfMemory(fmt::format("{}: {}", check.step_name(), error.what()));
   } catch (const Error& error) {
-    check.error(setting.where(), fmt::format("cannot use {}: {}", path.filename().string(), error.what()));
+    check.error(file.where(), fmt::format("cannot use {}: {}", path.filename().string(), error.what()));
   }
 }
 
@@ -36,7 +35,7 @@ std::optional<Names> class_list(Check& check, const Param& classes, const Names*
   const Setting& setting = check[classes];
   std::optional<Names> names;
   if (setting.kind() == Setting::Kind::file) {
-    load_file(check, classes, [&](const std::filesystem::path& file) {
+    load_file(check, check[classes], [&](const std::filesystem::path& file) {
       constexpr std::size_t max_bytes = std::size_t{1} << 20U;
       const std::string text = with_unix_line_ends(as_text(read_file(file, max_bytes)));
       if (trimmed(text).empty()) throw Error("it names no class; write one a line");

@@ -3,13 +3,13 @@
 
 #include <optional>
 
-#include "core/names.hpp"
+#include "base/names.hpp"
 #include "velours/check.hpp"
 
 namespace velours::steps {
 
 /// Calls `load` with the path in a file parameter, if it is there, and reports any Error at that line.
-void load_file(Check& check, const Param& file, const std::function<void(const std::filesystem::path&)>& load);
+void load_file(Check& check, const Setting& file, const std::function<void(const std::filesystem::path&)>& load);
 
 /// The shape of a model's `classes`: a list, or a text file with one name a line.
 Shape class_list_shape();

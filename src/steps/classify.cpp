@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
-#include "core/text.hpp"
-#include "model/classifier.hpp"
+#include "base/text.hpp"
+#include "models/classifier.hpp"
 #include "steps/checks.hpp"
+#include "steps/model_slot.hpp"
 #include "steps/precision.hpp"
-#include "steps/resident.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -36,7 +36,7 @@ const Param outputs_param{"outputs", Shape::choice({"auto", "logits", "probabili
 const Param descriptors_param{"descriptors", Shape::flag(), "Also give the input of the model's last linear layer.",
                               false};
 
-std::optional<model::Rgb> per_channel(Check& check, const Param& param) {
+std::optional<Rgb> per_channel(Check& check, const Param& param) {
   const auto& items = check[param].items();
   if (!check[param]) return std::nullopt;
   if (items.size() != 1 && items.size() != 3) {
@@ -44,7 +44,7 @@ std::optional<model::Rgb> per_channel(Check& check, const Param& param) {
     return std::nullopt;
   }
   const auto channel = [&](std::size_t c) { return static_cast<float>(items[c % items.size()].number(1)); };
-  return model::Rgb{channel(0), channel(1), channel(2)};
+  return Rgb{channel(0), channel(1), channel(2)};
 }
 
 model::ClassifierOptions read_options(Check& check) {
@@ -64,7 +64,7 @@ class Classify : public PhotoStep {
   explicit Classify(Check& check) {
     const model::ClassifierOptions options = read_options(check);
     std::optional<model::Classifier> loaded;
-    load_file(check, model_param, [&](const std::filesystem::path& file) {
+    load_file(check, check[model_param], [&](const std::filesystem::path& file) {
       loaded =
           model_.emplace(check, file, [file = absolute(file), options] { return model::Classifier(file, options); })
               .on_host();
@@ -133,7 +133,7 @@ class Classify : public PhotoStep {
                             loaded.label_count(), counted(names.size(), "class"), listed(names)));
   }
 
-  std::optional<Resident<model::Classifier, model::Classifier>> model_;
+  std::optional<ModelSlot<model::Classifier, model::Classifier>> model_;
   Names classes_;
   std::vector<std::size_t> class_of_output_;  // outputs of one name are one class
 };

@@ -4,18 +4,19 @@
 
 #include <cmath>
 
-#include "core/text.hpp"
-#include "data/composition_files.hpp"
-#include "data/tally.hpp"
-#include "gpu/pixels.hpp"
+#include "base/text.hpp"
+#include "quality/statistics/composition_files.hpp"
+#include "quality/statistics/tally.hpp"
 #include "steps/checks.hpp"
+#include "steps/shared_stills.hpp"
 #include "steps/steps.hpp"
 #include "velours/photo.hpp"
 
 namespace velours::steps {
 namespace {
 
-const Input<Instances> instances_in{"instances", "Disjoint objects, as priority_nms gives them."};
+const auto instances_in =
+    Input<Instances>("instances", "The objects, as priority_nms gives them.").requiring(trait::disjoint);
 const Input<Photo> photo_in{"photo", "The photo, for its name, time and camera."};
 const Output<Composition> composition_out{"composition", "The lot's shares and verdict."};
 
@@ -65,9 +66,10 @@ class RulesReader {
     read_limits();
     read_grammage();
     rules_.counts_repeats = check[stills_param].text() == "count_all";
-    load_file(check, good_day_param, [&](const std::filesystem::path& file) { rules_.good_day = read_good_day(file); });
+    load_file(check, check[good_day_param],
+              [&](const std::filesystem::path& file) { rules_.good_day = read_good_day(file); });
     rules_.min_seen = check[min_seen_param].number();
-    rules_.known_pictures = traits.known_pictures;
+    rules_.known_pictures = traits.value<std::map<std::string, double>>(trait::known_pictures);
   }
 
   [[nodiscard]] const TallyRules& rules() const { return rules_; }
@@ -212,31 +214,29 @@ class RulesReader {
 
 /// A pixel weighs the more, the tighter an upper limit on its class is.
 Traits traits_of(const TallyRules& rules) {
-  Traits traits{.classes = rules.classes, .weights = std::vector<double>(rules.classes.size(), 1)};
+  Names unwanted;
+  std::vector<double> weights(rules.classes.size(), 1);
   for (const Limit& limit : rules.limits) {
     if (!limit.max) continue;
     const auto group = std::ranges::find(rules.groups, limit.name, &Share::name);
     for (const std::string& name : group == rules.groups.end() ? Names{limit.name} : group->members) {
       const std::size_t index = index_of(rules.classes, name);
       if (index == rules.classes.size()) continue;
-      add_once(traits.unwanted, name);
+      add_once(unwanted, name);
       const bool by_mass = limit.by_mass && !rules.grammage.empty();
       const double density = by_mass ? rules.grammage[index] / std::ranges::min(rules.grammage) : 1;
-      traits.weights[index] = std::fmax(traits.weights[index], density / std::max(*limit.max, 1e-6));
+      weights[index] = std::fmax(weights[index], density / std::max(*limit.max, 1e-6));
     }
   }
-  return traits;
+  return {.classes = rules.classes, .others = {{trait::unwanted, unwanted}, {trait::weights, weights}}};
 }
 
 class Compose : public Summary {
  public:
-  explicit Compose(Check& check) : name_(check.step_name()), tally_(RulesReader(check).rules()) {
-    for (const Wire& wire : check.wires(instances_in)) {
-      if (wire.traits.disjoint || wire.traits.origin.empty()) continue;
-      check.error(wire.where, fmt::format("the instances of {} may overlap, and a pixel must not count twice; put a "
-                                          "priority_nms step in between",
-                                          wire.source.step));
-    }
+  explicit Compose(Check& check)
+      : name_(check.step_name()),
+        tally_(RulesReader(check).rules()),
+        stills_(check, photo_in, instances_in, tally_.rules().classes) {
     check.declare(composition_out, traits_of(tally_.rules()));
   }
 
@@ -247,18 +247,14 @@ class Compose : public Summary {
     photos_csv_ = folder->open(name_ + ".photos.csv");
   }
 
-  void add(const Inputs& inputs) override {
-    tally_.add(inputs[photo_in].info(), *inputs.look, inputs[instances_in], /*departed=*/false);
-  }
+  void add(const Inputs& inputs) override { tally(inputs, /*departed=*/false); }
 
-  void add_departed(const Inputs& inputs) override {
-    tally_.add(inputs[photo_in].info(), *inputs.look, inputs[instances_in], /*departed=*/true);
-  }
+  void add_departed(const Inputs& inputs) override { tally(inputs, /*departed=*/true); }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
-    Composition composition = std::move(tally_).conclude(lot);
+    Composition composition = std::move(tally_).conclude(lot, stills_.may_have_missed_repeats());
     if (json_) {
-      json_->commit(composition_json(composition));
+      json_->commit(composition.json());
       csv_->append(composition_columns);
       csv_->commit(composition_rows(composition));
       write_photo_rows(*composition.series, *photos_csv_);
@@ -267,8 +263,14 @@ class Compose : public Summary {
   }
 
  private:
+  void tally(const Inputs& inputs, bool departed) {
+    tally_.add(inputs[photo_in].info(), signature_or_blank(inputs), inputs[instances_in], stills_.match(inputs),
+               departed);
+  }
+
   std::string name_;
   Tally tally_;
+  SharedStills stills_;
   std::shared_ptr<OutputFolder::File> json_;
   std::shared_ptr<OutputFolder::File> csv_;
   std::shared_ptr<OutputFolder::File> photos_csv_;
@@ -277,18 +279,16 @@ class Compose : public Summary {
 }  // namespace
 
 Step composition() {
-  Step step = Step::of<Compose>({
+  return Step::of<Compose>({
       .type = "composition",
       .help = "Pools the photos of the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and "
               "STEP.photos.csv.",
-      .inputs = {instances_in, photo_in},
+      .inputs = {instances_in, photo_in, signature_in},
       .outputs = {composition_out},
       .params = {ignore_param, rest_param, region_param, region_size_param, groups_param, limits_param, grammage_param,
                  field_of_view_param, min_seen_param, stills_param, good_day_param},
       .known_as = {"final"},
   });
-  step.measure_look = gpu::look_of;
-  return step;
 }
 
 }  // namespace velours::steps

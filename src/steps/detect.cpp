@@ -1,14 +1,13 @@
 // mask_detect and box_detect, which differ only in asking for masks.
 #include <fmt/format.h>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
-#include "data/tiles.hpp"
-#include "mask/stretch_grid.hpp"
-#include "model/detector.hpp"
+#include "base/limits.hpp"
+#include "base/text.hpp"
+#include "mask/grid_window.hpp"
+#include "models/detector.hpp"
 #include "steps/checks.hpp"
+#include "steps/model_slot.hpp"
 #include "steps/precision.hpp"
-#include "steps/resident.hpp"
 #include "steps/steps.hpp"
 #include "steps/tiled.hpp"
 
@@ -49,7 +48,7 @@ class Detect : public PhotoStep {
                                          check[size_param] ? std::optional(check[size_param].integer()) : std::nullopt,
                                          check[iou_param] ? std::optional(check[iou_param].number()) : std::nullopt};
     std::optional<model::Detector> loaded;
-    load_file(check, model_param, [&](const std::filesystem::path& file) {
+    load_file(check, check[model_param], [&](const std::filesystem::path& file) {
       loaded = model_.emplace(check, file, [file = absolute(file), options] { return model::Detector(file, options); })
                    .on_host();
       const model::DetectionLimits own = loaded->facts().limits;
@@ -57,9 +56,9 @@ class Detect : public PhotoStep {
                  check[max_objects_param].integer(own.max_objects)};
     });
 
-    Traits traits{.origin = check.step_name(), .boxes_only = !WithMasks, .in_tiles = !check.wires(tiles_in).empty()};
+    Traits traits{.origin = check.step_name()};
     const model::Detector::Facts* facts = loaded ? &loaded->facts() : nullptr;
-    if (facts != nullptr) traits.known_pictures = facts->known_pictures;
+    if (facts != nullptr) traits.others[trait::known_pictures] = facts->known_pictures;
     if (const auto names = class_list(check, classes_param, facts != nullptr ? &facts->classes : nullptr)) {
       classes_ = without_background(*names, facts);
       traits.classes = distinct(classes_);
@@ -79,19 +78,20 @@ class Detect : public PhotoStep {
     const Photo* photo = inputs.find(photo_in);
     if (photo == nullptr) return {resources.gpu != nullptr ? model_->need(resources, 0) : 0};
     const model::Detector::Footprint& footprint = model_->footprint();
-    auto pieces = model::RcnnPieces::of(resources);
-    if (footprint.proposals == 0 || inputs.find(tiles_in) != nullptr) pieces.photos = 1;
+    auto batch_sizes = model::RcnnBatchSizes::of(resources);
+    if (footprint.proposals == 0 || inputs.find(tiles_in) != nullptr) batch_sizes.photos = 1;
     const std::string described =
         footprint.proposals == 0
             ? ""
-            : fmt::format("{}{} boxes{} at a time", pieces.photos > 1 ? counted(pieces.photos, "photo") + ", " : "",
-                          pieces.boxes, WithMasks ? " and " + counted(pieces.masks, "mask") : "");
+            : fmt::format("{}{} boxes{} at a time",
+                          batch_sizes.photos > 1 ? counted(batch_sizes.photos, "photo") + ", " : "", batch_sizes.boxes,
+                          WithMasks ? " and " + counted(batch_sizes.masks, "mask") : "");
     const std::size_t uploads =
-        resources.gpu != nullptr ? std::min(2 * pieces.photos, 1 + resources.upcoming.size()) : 0;
-    pieces.photos = std::min(pieces.photos, 1 + resources.upcoming.size());
+        resources.gpu != nullptr ? std::min(2 * batch_sizes.photos, 1 + resources.upcoming.size()) : 0;
+    batch_sizes.photos = std::min(batch_sizes.photos, 1 + resources.upcoming.size());
     std::int64_t bytes = 0;
     for (const Rect region : regions_of(inputs))
-      bytes = std::max(bytes, footprint.tensor_bytes(region.size(), pieces, limits_));
+      bytes = std::max(bytes, footprint.tensor_bytes(region.size(), batch_sizes, limits_));
     bytes += static_cast<std::int64_t>(uploads) * photo->size().area() * Image::channels;
     return {model_->need(resources, bytes), described};
   }
@@ -100,22 +100,24 @@ class Detect : public PhotoStep {
     const Photo& photo = inputs[photo_in];
     const Resources& resources = inputs.resources;
     const bool in_tiles = inputs.find(tiles_in) != nullptr;
-    Instances instances{photo.size()};
-    for (const Rect region : regions_of(inputs)) {
-      const model::Query query{photo, region, limits_, model::RcnnPieces::of(resources),
+    const Tiles regions{photo.size(), regions_of(inputs)};
+    std::vector<Instances> found;
+    std::size_t count = 0;
+    for (const Rect region : regions.items) {
+      const model::Query query{photo, region, limits_, model::RcnnBatchSizes::of(resources),
                                in_tiles ? std::span<const Photo>() : resources.upcoming};
       auto [objects, capped] =
           resources.gpu != nullptr ? model_->on(*resources.gpu).detect(query) : model_->on_host().detect(query);
-      instances.capped |= capped;
+      Instances& own = found.emplace_back(Instances{.photo_size = region.size(), .capped = capped});
       for (auto& [label, score, box, mask] : objects) {
         if (!WithMasks) mask = Mask::from_rect(region.size(), mask::nearest_pixels(box));
-        Instance found{static_cast<int>(instances.items.size()) + 1, classes_[label], score, box, std::move(mask)};
-        instances.items.push_back(in_tiles ? placed(std::move(found), region, photo.size()) : std::move(found));
+        own.items.push_back({static_cast<int>(++count), classes_[label], score, box, std::move(mask)});
       }
-      if (instances.items.size() > max_objects_in_photo) {
+      if (count > max_objects_in_photo) {
         throw Error(fmt::format("its tiles hold more than the limit of {} objects", max_objects_in_photo));
       }
     }
+    Instances instances = in_tiles ? place_in_photo(regions, std::move(found)) : std::move(found.front());
     if (instances.capped)
       outputs.warnings.push_back(
           fmt::format("more than max_objects ({}) were found; the least sure are left out", limits_.max_objects));
@@ -141,17 +143,17 @@ class Detect : public PhotoStep {
                                                           : "name each, in the model's order"));
   }
 
-  std::optional<Resident<model::Detector, model::GpuDetector>> model_;
+  std::optional<ModelSlot<model::Detector, model::GpuDetector>> model_;
   model::DetectionLimits limits_;
   Names classes_;
 };
 
-Schema schema(std::string type, std::string help) {
+Schema schema(std::string type, std::string help, const Port& output) {
   return {
       .type = std::move(type),
       .help = std::move(help),
       .inputs = {photo_in, tiles_in},
-      .outputs = {instances_out},
+      .outputs = {output},
       .params = {model_param, classes_param, min_score_param, max_objects_param, iou_param, size_param,
                  precision_param},
   };
@@ -160,13 +162,14 @@ Schema schema(std::string type, std::string help) {
 }  // namespace
 
 Step mask_detect() {
-  return Step::of<Detect<true>>(
-      schema("mask_detect", "Finds objects and their masks with a Mask R-CNN or a YOLO segmentation model."));
+  return Step::of<Detect<true>>(schema(
+      "mask_detect", "Finds objects and their masks with a Mask R-CNN or a YOLO segmentation model.", instances_out));
 }
 
 Step box_detect() {
-  return Step::of<Detect<false>>(
-      schema("box_detect", "Finds objects with any detector. Each mask is the object's box, filled."));
+  return Step::of<Detect<false>>(schema("box_detect",
+                                        "Finds objects with any detector. Each mask is the object's box, filled.",
+                                        Output(instances_out).providing(trait::boxes_only)));
 }
 
 }  // namespace velours::steps

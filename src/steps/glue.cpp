@@ -1,10 +1,10 @@
-#include "data/tiles.hpp"
 #include "steps/steps.hpp"
+#include "types/tiles.hpp"
 
 namespace velours::steps {
 namespace {
 
-const Input<Instances> instances_in{"instances", "What a detector found in tiles."};
+const auto instances_in = Input<Instances>("instances", "What a detector found in tiles.").requiring(trait::in_tiles);
 const Output<Instances> instances_out{"instances", "Whole objects, by falling score. They may overlap."};
 
 const Param iou_param{
@@ -13,14 +13,9 @@ const Param iou_param{
 
 class Glue : public PhotoStep {
  public:
-  explicit Glue(Check& check) : rules_{check[iou_param].number(), check.traits(instances_in).boxes_only} {
+  explicit Glue(Check& check) : rules_{check[iou_param].number(), check.traits(instances_in).has(trait::boxes_only)} {
     Traits traits = check.traits(instances_in);
-    for (const Wire& wire : check.wires(instances_in)) {
-      if (wire.traits.in_tiles || wire.traits.origin.empty()) continue;
-      check.error(wire.where,
-                  wire.source.step + " does not search tiles; wire a tile step to the detector's input `tiles`");
-    }
-    traits.in_tiles = false;
+    traits.others.erase(trait::in_tiles);
     traits.origin = check.step_name();
     check.declare(instances_out, traits);
   }
@@ -36,15 +31,13 @@ class Glue : public PhotoStep {
 }  // namespace
 
 Step glue() {
-  Step step = Step::of<Glue>({
+  return Step::of<Glue>({
       .type = "glue",
       .help = "Joins the fragments that a detector found in tiles into whole objects, by their masks.",
       .inputs = {instances_in},
       .outputs = {instances_out},
       .params = {iou_param},
   });
-  step.glues = true;
-  return step;
 }
 
 }  // namespace velours::steps

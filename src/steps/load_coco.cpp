@@ -1,8 +1,8 @@
-#include "data/coco_file.hpp"
-#include "data/tiles.hpp"
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "steps/tiled.hpp"
+#include "types/coco_file.hpp"
+#include "types/tiles.hpp"
 
 namespace velours::steps {
 namespace {
@@ -22,9 +22,9 @@ const Param min_score_param{"min_score", Shape::fraction(), "Annotations that sc
 class LoadCoco : public PhotoStep {
  public:
   explicit LoadCoco(Check& check) : min_score_(static_cast<float>(check[min_score_param].number())) {
-    Traits traits{.origin = check.step_name(), .in_tiles = !check.wires(tiles_in).empty()};
+    Traits traits{.origin = check.step_name()};
     if (check[index_param] || !check.given(index_param)) {
-      load_file(check, file_param, [&](const auto& file) {
+      load_file(check, check[file_param], [&](const auto& file) {
         coco_ = std::make_shared<const CocoFile>(file, check[index_param].text());
         traits.classes = coco_->classes();
       });

@@ -9,7 +9,9 @@ namespace {
 
 const Input<Instances> instances_in{"instances", "The objects, with the detector's opinion."};
 const Input<Labels> labels_in{"labels", "Classifiers' opinions of crops of those objects.", Arity::any_number};
-const Output<Instances> instances_out{"instances", "The objects with the winning class and score, and every opinion."};
+const auto instances_out =
+    Output<Instances>("instances", "The objects with the winning class and score, and every opinion.")
+        .providing(trait::refined);
 
 const Param map_param{"map", Shape::map(Shape::text()),
                       "New names for the detector's and the classifiers' classes. The probabilities of classes that "
@@ -187,6 +189,7 @@ Step merge_labels() {
       .outputs = {instances_out},
       .params = {map_param, confirm_param, veto_param, veto_score_param, vetoed_as_param},
       .known_as = {"merge_mask_thcl_custom"},
+      .disjoint_by_construction = true,
   });
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/card.hpp"
+#include "models/interface/card.hpp"
 #include "velours/check.hpp"
 
 namespace velours::steps {

@@ -1,4 +1,4 @@
-#include "gpu/masks.hpp"
+#include "device/gpu/masks.hpp"
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
@@ -7,7 +7,9 @@ namespace velours::steps {
 namespace {
 
 const Input<Instances> instances_in{"instances", "Objects that may overlap."};
-const Output<Instances> instances_out{"instances", "Disjoint objects, in the order in which they took their pixels."};
+const auto instances_out = Output<Instances>("instances", "The objects, in the order in which they took their pixels.")
+                               .providing(trait::disjoint)
+                               .providing(trait::refined);
 
 const Param priority_param{"priority", Shape::list(Shape::class_name()),
                            "Classes in the order in which they take pixels. Others come last, as equals. Within a "
@@ -25,9 +27,7 @@ class PriorityNms : public PhotoStep {
         priority_score_(static_cast<float>(check[priority_score_param].number())),
         max_iou_(check[iou_param].number()),
         min_area_(check[min_area_param].integer()) {
-    Traits traits = check.traits(instances_in);
-    traits.disjoint = true;
-    check.declare(instances_out, traits);
+    check.declare(instances_out, check.traits(instances_in));
   }
 
   void run(const Inputs& inputs, Outputs& outputs) override {
@@ -76,6 +76,7 @@ Step priority_nms() {
       .outputs = {instances_out},
       .params = {priority_param, priority_score_param, iou_param, min_area_param},
       .known_as = {"rle_unique_nms_with_priority"},
+      .disjoint_by_construction = true,
   });
 }
 

@@ -1,7 +1,6 @@
-#include "data/stills.hpp"
-#include "gpu/pixels.hpp"
-#include "report/gallery.hpp"
-#include "report/page.hpp"
+#include "quality/report/gallery.hpp"
+#include "quality/report/page.hpp"
+#include "steps/shared_stills.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
@@ -33,9 +32,10 @@ class Report : public Summary {
   explicit Report(Check& check)
       : name_(check.step_name()),
         title_(check[title_param].text()),
-        traits_(check.traits(composition_in)),
-        counted_(traits_.classes.value_or(Names())),
-        stills_(counted_),
+        counted_(check.traits(composition_in).classes.value_or(Names())),
+        unwanted_(check.traits(composition_in).value<Names>(trait::unwanted)),
+        weights_(check.traits(composition_in).value<std::vector<double>>(trait::weights)),
+        stills_(check, photo_in, instances_in, counted_),
         pictures_(check[photos_param].integer()),
         heaviest_(check[crops_param].integer()) {}
 
@@ -46,14 +46,14 @@ class Report : public Summary {
   void add(const Inputs& inputs) override {
     const Instances* instances = inputs.find(instances_in);
     const Photo& photo = inputs[photo_in];
-    if (instances == nullptr || stills_.match(photo.info(), *inputs.look, *instances).repeats) return;
+    if (instances == nullptr || stills_.match(inputs).repeats) return;
     std::pair<double, double> unwanted_and_all;
     for (const Instance& instance : instances->items) {
       const double weight = weight_of(instance);
-      const bool is_unwanted = contains(traits_.unwanted, instance.class_name);
+      const bool is_unwanted = contains(unwanted_, instance.class_name);
       if (is_unwanted) unwanted_and_all.first += weight;
       unwanted_and_all.second += weight;
-      if (weight == 0 || !(is_unwanted || traits_.unwanted.empty()) || !heaviest_.wants(weight)) continue;
+      if (weight == 0 || !(is_unwanted || unwanted_.empty()) || !heaviest_.wants(weight)) continue;
       heaviest_.add(weight, photo, inputs.replayed,
                     [instance](const Photo& its) { return page::draw_thumbnail(its, instance, crop_side); });
     }
@@ -68,8 +68,8 @@ class Report : public Summary {
     decltype(pictures_)::complete({&pictures_}, outputs);
     decltype(heaviest_)::complete({&heaviest_}, outputs);
     if (!lot.period.empty()) title_ += ", " + lot.period;
-    std::string html = page::render_page({title_, composition, slices, inputs.find(tree_in), pictures_.take(),
-                                          heaviest_.take(), !traits_.unwanted.empty()});
+    std::string html = page::render_page(
+        {title_, composition, slices, inputs.find(tree_in), pictures_.take(), heaviest_.take(), !unwanted_.empty()});
     if (file_) file_->commit(html);
     outputs.set(page_out, {title_, name_ + ".html", std::move(html), composition,
                            slices != nullptr ? std::optional(*slices) : std::nullopt});
@@ -81,14 +81,15 @@ class Report : public Summary {
     if (index == counted_.size()) return 0;
     const double part_of_frame =
         static_cast<double>(instance.mask.area()) / static_cast<double>(instance.mask.size().area());
-    return part_of_frame * (traits_.weights.empty() ? 1 : traits_.weights.at(index));
+    return part_of_frame * (weights_.empty() ? 1 : weights_.at(index));
   }
 
   std::string name_;
   std::string title_;
-  Traits traits_;
   Names counted_;
-  Stills stills_;
+  Names unwanted_;
+  std::vector<double> weights_;
+  SharedStills stills_;
   page::Gallery<std::pair<double, double>, page::Picture> pictures_;
   page::Gallery<double, Thumbnail> heaviest_;
   std::shared_ptr<OutputFolder::File> file_;
@@ -97,17 +98,15 @@ class Report : public Summary {
 }  // namespace
 
 Step report() {
-  Step step = Step::of<Report>({
+  return Step::of<Report>({
       .type = "report",
       .help = "Writes STEP.html, one self-contained page: the verdict, the shares, a timeline, photos with outlines "
               "and crops.",
-      .inputs = {composition_in, instances_in, slices_in, tree_in, photo_in},
+      .inputs = {composition_in, instances_in, slices_in, tree_in, photo_in, signature_in},
       .outputs = {page_out},
       .params = {title_param, photos_param, crops_param},
       .only_writes_files = true,
   });
-  step.measure_look = gpu::look_of;
-  return step;
 }
 
 }  // namespace velours::steps

@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
-#include "core/names.hpp"
-#include "data/json.hpp"
+#include "base/json.hpp"
+#include "base/names.hpp"
 #include "steps/steps.hpp"
 #include "velours/coco_mask.hpp"
 #include "velours/instances.hpp"

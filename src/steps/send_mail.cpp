@@ -2,12 +2,12 @@
 
 #include <regex>
 
-#include "core/text.hpp"
-#include "job/identity.hpp"
-#include "mail/message.hpp"
-#include "mail/note_key.hpp"
-#include "mail/smtp.hpp"
-#include "mail/wording.hpp"
+#include "base/text.hpp"
+#include "io/checksum.hpp"
+#include "quality/mail/message.hpp"
+#include "quality/mail/sent_notes.hpp"
+#include "quality/mail/smtp.hpp"
+#include "quality/mail/wording.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
@@ -98,9 +98,9 @@ std::string news_in(const ReportPage& page) {
   for (const Share& share : lot.classes)
     rest += fmt::format(" {:.6f} {:.6f}", share.area_share.value_or(0), share.estimated_mass_share.value_or(0));
   for (const TimeSlice& slice : page.slices ? std::span(page.slices->items) : std::span<const TimeSlice>()) {
-    rest += fmt::format("\n{} {}", slice.name, job::checksum_of_findings(slice.composition));
+    rest += fmt::format("\n{} {}", slice.name, mail::checksum_of_findings(slice.composition));
   }
-  return job::checksum_of_findings(lot) + "/" + job::checksum_of(rest);
+  return mail::checksum_of_findings(lot) + "/" + checksum_of(rest);
 }
 
 class SendMail : public Summary {
@@ -145,7 +145,7 @@ class SendMail : public Summary {
     } else if (is_wanted) {
       const std::string news = news_in(page);
       // A record of format 1 has only the findings, each before a space.
-      const std::string findings = job::checksum_of_findings(page.composition) + " ";
+      const std::string findings = mail::checksum_of_findings(page.composition) + " ";
       send(/*topic=*/"", news, outputs,
            [&](const std::string& told) { return told != news && told.find(findings) == std::string::npos; });
     }

@@ -4,9 +4,9 @@
 #include <algorithm>
 #include <tuple>
 
-#include "core/frame_name.hpp"
-#include "photo/encode.hpp"
-#include "report/gallery.hpp"
+#include "base/frame_name.hpp"
+#include "io/photo/encode.hpp"
+#include "quality/report/gallery.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"

@@ -1,11 +1,11 @@
-#include "cuda/open.hpp"
-#include "data/data_types.hpp"
-#include "remote/cache.hpp"
+#include "device/cuda/open.hpp"
+#include "io/remote/cache.hpp"
 #include "steps/steps.hpp"
+#include "types/data_types.hpp"
 #include "velours/registry.hpp"
 
 #ifdef VELOURS_REPORTING_STEPS
-#include "time/timetable.hpp"
+#include "quality/time/timetable.hpp"
 #endif
 
 namespace velours {
@@ -15,16 +15,15 @@ Registry standard_registry() {
   Registry registry;
   registry.open_gpu = cuda::open_gpu;
   for (DataType& type : standard_data_types()) registry.add(std::move(type));
+  for (Trait& trait : standard_traits()) registry.add(std::move(trait));
   for (const auto make : {mask_detect, box_detect, load_coco, whole_photo, tile, glue, crop, classify, merge_labels,
                           steps::priority_nms, composition, save_coco}) {
-    Step step = make();
-    step.surely_disjoint = true;
-    registry.add(std::move(step));
+    registry.add(make());
   }
 #ifdef VELOURS_REPORTING_STEPS
   registry.new_locator = timing::new_locator;
   registry.fetch_file = remote::fetch_to_cache;
-  for (const auto step : {sort_by_class, tree, time_split, report, send_mail}) registry.add(step());
+  for (const auto make : {sort_by_class, tree, time_split, report, send_mail}) registry.add(make());
 #endif
   return registry;
 }

@@ -1,7 +1,7 @@
 #include <cmath>
 
-#include "data/tiles.hpp"
 #include "steps/steps.hpp"
+#include "types/tiles.hpp"
 
 namespace velours::steps {
 namespace {

@@ -6,8 +6,9 @@
 
 namespace velours::steps {
 
-inline const Input<Tiles> tiles_in{"tiles", "If wired, each tile gives its own instances, and `glue` must follow.",
-                                   Arity::optional};
+inline const auto tiles_in =
+    Input<Tiles>("tiles", "If wired, each tile gives its own instances, and `glue` must follow.", Arity::optional)
+        .providing(trait::in_tiles);
 
 /// Null if none are wired.
 inline const Tiles* tiles_of(const Inputs& inputs, const Photo& photo) {

@@ -3,12 +3,10 @@
 #include <random>
 #include <set>
 
-#include "data/look_alikes.hpp"
-#include "data/report_files.hpp"
-#include "data/stills.hpp"
-#include "gpu/pixels.hpp"
-#include "report/gallery.hpp"
-#include "report/picture.hpp"
+#include "quality/report/gallery.hpp"
+#include "quality/report/picture.hpp"
+#include "quality/statistics/look_alikes.hpp"
+#include "steps/shared_stills.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
@@ -85,7 +83,8 @@ std::vector<std::vector<Thumbnail>> sort_alike(std::vector<Leaf> leaves) {
 class Tree : public Summary {
  public:
   explicit Tree(Check& check)
-      : name_(check.step_name()), stills_(check.traits(composition_in).classes.value_or(Names())) {
+      : name_(check.step_name()),
+        stills_(check, photo_in, instances_in, check.traits(composition_in).classes.value_or(Names())) {
     for (const Wire& wire : check.wires(labels_in)) check.expect_same_objects(check.traits(instances_in), wire);
     const Names classes = check.traits(composition_in).classes.value_or(Names());
     for (const std::string& name : classes) {
@@ -99,7 +98,7 @@ class Tree : public Summary {
 
   void add(const Inputs& inputs) override {
     const Instances& instances = inputs[instances_in];
-    if (stills_.match(inputs[photo_in].info(), *inputs.look, instances).repeats) return;
+    if (stills_.match(inputs).repeats) return;
     std::map<int, const std::vector<float>*> descriptors;
     if (const Labels* labels = inputs.find(labels_in)) {
       for (const Label& label : labels->items) {
@@ -136,7 +135,7 @@ class Tree : public Summary {
           tree.branches.push_back(branch_of(composition, share, 0));
       }
     }
-    if (file_) file_->commit(tree_json(tree));
+    if (file_) file_->commit(tree.json());
     if (lacks_descriptors_)
       outputs.warnings.emplace_back(
           "the labels have no descriptors, so crops go by colour; set `descriptors: true` on the classifier");
@@ -159,7 +158,7 @@ class Tree : public Summary {
   }
 
   std::string name_;
-  Stills stills_;
+  SharedStills stills_;
   std::mt19937_64 lottery_;  // unseeded, so that each run shows the same crops
   std::map<std::string, Sample> samples_;
   std::set<std::string> placed_;
@@ -170,16 +169,14 @@ class Tree : public Summary {
 }  // namespace
 
 Step tree() {
-  Step step = Step::of<Tree>({
+  return Step::of<Tree>({
       .type = "tree",
       .help = "A tree to browse: groups, classes, then look-alike crops. Writes STEP.json, and `report` shows it.",
-      .inputs = {composition_in, instances_in, labels_in, photo_in},
+      .inputs = {composition_in, instances_in, labels_in, photo_in, signature_in},
       .outputs = {tree_out},
       .params = {crops_param},
       .known_as = {"velours_tree"},
   });
-  step.measure_look = gpu::look_of;
-  return step;
 }
 
 }  // namespace velours::steps

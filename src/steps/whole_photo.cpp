@@ -5,16 +5,16 @@ namespace velours::steps {
 namespace {
 
 const Input<Photo> photo_in{"photo", "A photo of one object."};
-const Output<Instances> instances_out{"instances",
-                                      "One that covers it, of the class `unclassified` and with the score 0."};
+const auto instances_out =
+    Output<Instances>("instances", "One that covers it, of the class `unclassified` and with the score 0.")
+        .providing(trait::disjoint);
 
 constexpr const char* class_name = "unclassified";
 
 class WholePhoto : public PhotoStep {
  public:
   explicit WholePhoto(Check& check) {
-    check.declare(instances_out,
-                  {.classes = std::vector<std::string>{class_name}, .origin = check.step_name(), .disjoint = true});
+    check.declare(instances_out, {.classes = std::vector<std::string>{class_name}, .origin = check.step_name()});
   }
 
   void run(const Inputs& inputs, Outputs& outputs) override {
@@ -32,6 +32,7 @@ Step whole_photo() {
       .help = "Takes each photo for one object, so that a classifier can run without a detector.",
       .inputs = {photo_in},
       .outputs = {instances_out},
+      .disjoint_by_construction = true,
   });
 }
 

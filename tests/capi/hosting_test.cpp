@@ -65,8 +65,8 @@ TEST_CASE_FIXTURE(Host, "a session goes on after each kind of failure, and logs 
   const auto starts_alike = [](const std::string& line, const std::string& start) { return line.starts_with(start); };
   CHECK(std::ranges::equal(
       log,
-      Texts{"2 cut: the BMP is cut short", "2 frame: found: unlucky", "2 frame: found: memory is short on the host",
-            "2 frame: found: it needs more memory on the host", "2 frame: found: the belt is full", "0 frame: done"},
+      Texts{"2 cut: the BMP is cut short", "2 frame: found: unlucky", "2 frame: found: memory is short on the CPU",
+            "2 frame: found: it needs more memory on the CPU", "2 frame: found: the belt is full", "0 frame: done"},
       starts_alike));
 }
 
@@ -118,6 +118,37 @@ TEST_CASE_FIXTURE(Host, "a host's values are stored, and a cancelled job resumes
   CHECK(contents(scratch / "out/total.txt") == "6 in 3");
   job.reset();
   CHECK((live_counts == 0 && live_states == 0));
+}
+
+TEST_CASE_FIXTURE(Host, "a host's step in sequence keeps a state until the lot ends") {
+  velours_step_callbacks body{};
+  body.open = [](void* /*user*/, velours_call* /*call*/, void** state) -> velours_status {
+    *state = new Owned<velours_value>(nullptr, velours_free);
+    return VELOURS_OK;
+  };
+  body.process = [](void* state, velours_call* call) {
+    auto& first = *static_cast<Owned<velours_value>*>(state);
+    if (!first) first = make<velours_value>(velours_call_input, call, "count", 0);
+    return velours_call_output(call, "count", first.get());
+  };
+  body.close = [](void* state) { delete static_cast<Owned<velours_value>*>(state); };
+  const velours_port count{"count", "count", nullptr, VELOURS_ONE, 0};
+  const velours_schema schema{"first", nullptr, 1, 0, &count, 1, &count, 1, nullptr, 0};
+  const auto type = make<velours_step_type>(velours_step_type_new, &schema, &body, nullptr);
+  ok(velours_step_type_set_in_sequence(type.get()));
+  ok(velours_registry_add_step_type(registry.get(), type.get()));
+  const auto spec = make<velours_spec>(velours_spec_from_yaml,
+                                       "steps: {a: {type: stripe}, b: {type: first, in: {count: a.count}}}", nullptr);
+  const auto session = make<velours_session>(
+      velours_session_new, make<velours_pipeline>(velours_pipeline_new, spec.get(), registry.get()).get(), nullptr);
+  const auto first_after = [&](uint8_t grey) {
+    return number_in(get(make<velours_results>(process, session.get(), grey).get(), "b").get());
+  };
+  CHECK(first_after(2) == 2);
+  CHECK(first_after(3) == 2);
+  ok(velours_session_finish(session.get(), nullptr));
+  CHECK(live_counts == 0);
+  CHECK(first_after(1) == 1);
 }
 
 TEST_CASE_FIXTURE(Host, "a schema that is read can be registered again") {

@@ -84,6 +84,7 @@ TEST_CASE("masks and bytes refuse misuse") {
   CAREFUL(velours_bytes_new, {}, "a", 1, out<velours_bytes*>());
   CAREFUL(velours_bytes_read, {}, make<velours_bytes>(velours_bytes_new, "a", 1).get(), out<const char*>(),
           out<size_t>());
+  CAREFUL(velours_parse_memory_size, {}, "2G", out<int64_t>());
   CAREFUL(velours_last_diagnostics, {}, out<const velours_diagnostic*>(), out<size_t>());
   CAREFUL(velours_mask_from_runs, {}, 4, 4, &run, 1, made);
   CAREFUL(velours_mask_from_bitmap, {}, 1, 1, &pixel, made);
@@ -169,6 +170,22 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_value_from_instances, {}, &borrow<velours_instances>(velours_value_instances, found.get()), value);
   CAREFUL(velours_value_from_crops, {}, &borrow<velours_crops>(velours_value_crops, crops.get()), value);
   CAREFUL(velours_value_from_labels, {}, &no_labels, value);
+  const velours_rect whole{0, 0, 4, 4};
+  const velours_tiles tiles{4, 4, &whole, 1};
+  CAREFUL(velours_value_from_tiles, {}, &tiles, value);
+  CAREFUL(velours_value_tiles, {}, make<velours_value>(velours_value_from_tiles, &tiles).get(),
+          out<const velours_tiles*>());
+  CAREFUL(velours_value_from_tile_instances, {}, &tiles,
+          &borrow<velours_instances>(velours_value_instances, found.get()), value);
+  const velours_tiles outside{2, 2, &whole, 1};
+  CHECK(velours_value_from_tiles(&outside, value) == VELOURS_INVALID_ARGUMENT);
+
+  const std::string coco = scratch.write("labels.json", R"({"categories": [], "annotations": [],
+      "images": [{"id": 1, "file_name": "1.bmp", "width": 4, "height": 4}]})");
+  const auto labels = make<velours_label_file>(velours_label_file_open, coco.c_str());
+  CAREFUL(velours_label_file_open, {}, coco.c_str(), out<velours_label_file*>());
+  CAREFUL(velours_label_file_read, {}, labels.get(), out<const velours_label_file_view*>());
+  CAREFUL(velours_label_file_find, {}, labels.get(), photo.get(), out<size_t>(), value);
   CAREFUL(velours_value_from_photo, {}, photo.get(), value);
   CAREFUL(
       velours_value_from_object, {1, 2}, "count", new int(), [](void* object) { delete static_cast<int*>(object); },
@@ -224,7 +241,7 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   };
   CAREFUL(velours_options_set_scheduler, {1, 2}, options.get(), schedule, nullptr);
   CHECK(velours_job_run(checked.get(), &path, 1, folder.c_str(), options.get(), nullptr) == VELOURS_ERROR);
-  CHECK_CONTAINS(velours_last_error(), "no whole answer");
+  CHECK_CONTAINS(velours_last_error(), "not a complete answer");
 }
 
 TEST_CASE_FIXTURE(Host, "registries and specs refuse misuse") {
@@ -232,7 +249,7 @@ TEST_CASE_FIXTURE(Host, "registries and specs refuse misuse") {
   const std::string file = scratch.write("p.yaml", yaml);
   const auto spec = make<velours_spec>(velours_spec_from_file, file.c_str());
   velours_param param{"size", "integer", nullptr, nullptr, 0};
-  const velours_schema schema{"new", nullptr, 1, 0, nullptr, 0, nullptr, 0, &param, 1};
+  velours_schema schema{"new", nullptr, 1, 0, nullptr, 0, nullptr, 0, &param, 1};
   velours_step_callbacks body{};
   const auto add_step = [&] { return velours_registry_add_step(registry.get(), &schema, &body, nullptr); };
   CHECK(add_step() == VELOURS_INVALID_ARGUMENT);
@@ -248,6 +265,17 @@ TEST_CASE_FIXTURE(Host, "registries and specs refuse misuse") {
   CAREFUL(velours_registry_new, {}, out<velours_registry*>());
   CAREFUL(velours_registry_add_type, {2, 3, 4}, registry.get(), "new", nullptr, nullptr, nullptr);
   CAREFUL(velours_registry_add_step, {3}, registry.get(), &schema, &body, nullptr);
+  const velours_port photo{"photo", "photo", nullptr, VELOURS_ONE, 0};
+  schema = {"newer", nullptr, 1, 0, &photo, 1, &photo, 1, nullptr, 0};
+  const auto type = make<velours_step_type>(velours_step_type_new, &schema, &body, nullptr);
+  CAREFUL(velours_step_type_new, {2}, &schema, &body, nullptr, out<velours_step_type*>());
+  CAREFUL(velours_step_type_require_trait, {}, type.get(), "photo", "sharp");
+  CAREFUL(velours_step_type_provide_trait, {}, type.get(), "photo", "sharp");
+  CHECK(velours_step_type_provide_trait(type.get(), "foto", "sharp") == VELOURS_INVALID_ARGUMENT);
+  CAREFUL(velours_step_type_set_memory_need, {1}, type.get(), nullptr);
+  CAREFUL(velours_step_type_set_in_sequence, {}, type.get());
+  CHECK(velours_step_type_set_memory_need(type.get(), nullptr) == VELOURS_INVALID_ARGUMENT);
+  CAREFUL(velours_registry_add_step_type, {}, registry.get(), type.get());
   CAREFUL(velours_registry_schemas, {}, registry.get(), out<const velours_schema*>(), out<size_t>());
   CAREFUL(velours_spec_new, {}, out<velours_spec*>());
   CAREFUL(velours_spec_from_file, {}, file.c_str(), out<velours_spec*>());
@@ -271,6 +299,10 @@ TEST_CASE_FIXTURE(Host, "a step's calls refuse misuse, the wrong stage, and a wa
     CAREFUL(velours_call_text, {}, call, "on", out<const char*>());
     CAREFUL(velours_call_params_json, {}, call, out<const char*>());
     CAREFUL(velours_call_traits, {}, call, "count", out<const velours_traits*>());
+    CAREFUL(velours_call_has_trait, {}, call, "count", "disjoint", out<int32_t>());
+    CAREFUL(velours_call_slice_time, {}, call, "{zone: UTC}");
+    CHECK(velours_call_slice_time(call, "UTC") == VELOURS_INVALID_ARGUMENT);
+    CHECK(velours_call_device(call, out<const char*>()) == VELOURS_INVALID_ARGUMENT);
     CAREFUL(velours_call_declare, {}, call, "count", &traits);
     CHECK(velours_call_report(call, nullptr, nullptr) == VELOURS_INVALID_ARGUMENT);
     CHECK(velours_call_number(call, "off", out<double>()) == VELOURS_INVALID_ARGUMENT);
@@ -281,6 +313,8 @@ TEST_CASE_FIXTURE(Host, "a step's calls refuse misuse, the wrong stage, and a wa
     CAREFUL(velours_call_input_count, {}, call, "count", out<size_t>());
     CAREFUL(velours_call_input, {}, call, "count", 0, out<velours_value*>());
     CAREFUL(velours_call_output, {}, call, "count", make<velours_value>(velours_call_input, call, "count", 0).get());
+    CAREFUL(velours_call_device, {}, call, out<const char*>());
+    CAREFUL(velours_call_batch_size, {}, call, 8, out<size_t>());
     CAREFUL(velours_call_warn, {}, call, "a warning");
     const auto other = make<velours_value>(velours_value_from_object, "other", nullptr, nullptr);
     CHECK(velours_call_output(call, "count", other.get()) == VELOURS_INVALID_ARGUMENT);

@@ -135,7 +135,7 @@ def test_a_plan_is_within_a_fifth_of_a_real_run(request, workload, tmp_path):
     assert "It does not fit" in measure("plan", *job, *too_little).stdout
     short = measure("run", *job, "--out", tmp_path / "short", *too_little)
     assert short.status == 1
-    assert re.search(r"needs \d+ MB more on the host, and \d+ MB (of the budget of \d+ MB )?is free", short.stderr)
+    assert re.search(r"needs \d+ MB more on the CPU, and \d+ MB (of the budget of \d+ MB )?is free", short.stderr)
     assert measure("run", *job, "--out", tmp_path / "short").status == 0
     assert_same_objects(tmp_path / "short", tmp_path / "free")
 

@@ -87,7 +87,7 @@ TEST_CASE("what yaml-cpp would pass over in silence is a mistake") {
   CHECK_CONTAINS(params_of("steps: detect"), "`steps` maps names to steps");
   CHECK_CONTAINS(params_of("steps:\n  - type: crop"), "with no dash");
   CHECK_CONTAINS(params_of("Steps:\n  a: {}"), "did you mean \"steps\"?");
-  CHECK_CONTAINS(params_of(""), "this is no pipeline");
+  CHECK_CONTAINS(params_of(""), "this is not a pipeline");
 }
 
 TEST_CASE("syntax errors name their cause") {

@@ -1,4 +1,4 @@
-#include "conv/convolution.hpp"
+#include "ops/conv/convolution.hpp"
 
 #include <doctest/doctest.h>
 

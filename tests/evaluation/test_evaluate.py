@@ -212,7 +212,7 @@ def test_the_page_shows_the_worst_photos_twice_and_keeps_names_as_text(velours, 
     page = (tmp_path / "elsewhere/evaluation.html").read_text()
     assert page.count("<svg") == 2
     assert "<script" not in page
-    assert "&#60;script&#62;alert(1)" in page
+    assert "&lt;script&gt;alert(1)" in page
 
     Image.new("RGB", (50, 50)).save(tmp_path / "photos/a.png")
     assert "moved or changed since the job: 1" in package.evaluate(folder, labels)["remarks"][-1]

@@ -9,19 +9,19 @@
 #include <map>
 #include <source_location>
 
-#include "core/files.hpp"
-#include "core/text.hpp"
-#include "data/coco_file.hpp"
-#include "mail/message.hpp"
-#include "model/archive.hpp"
-#include "model/card.hpp"
-#include "model/torch_call.hpp"
-#include "photo/decode.hpp"
-#include "photo/exif.hpp"
-#include "remote/url.hpp"
-#include "sources/list_file.hpp"
-#include "time/lots_file.hpp"
-#include "time/name_pattern.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+#include "device/torch/torch_call.hpp"
+#include "io/photo/decode.hpp"
+#include "io/photo/exif.hpp"
+#include "io/remote/url.hpp"
+#include "io/sources/list_file.hpp"
+#include "models/interface/card.hpp"
+#include "models/torchscript/archive.hpp"
+#include "quality/mail/message.hpp"
+#include "quality/time/lots_file.hpp"
+#include "quality/time/name_pattern.hpp"
+#include "types/coco_file.hpp"
 #include "velours/coco_mask.hpp"
 #include "velours/pipeline.hpp"
 
@@ -167,13 +167,13 @@ void packed_mask(std::string_view bytes) {
 void stored_value(std::string_view bytes) {
   const auto& types = registry().data_types();
   const DataType& type = std::next(types.begin(), take<std::uint8_t>(bytes) % std::ssize(types))->second;
-  if (!type.load) return;
+  if (!type.load) throw Error("the type is not stored");  // so that no good case passes unread
   const std::string saved = type.save(type.load(bytes));
   expect(type.save(type.load(saved)) == saved);
 }
 
 void model_archive(std::string_view bytes) {
-  model::torch_call([&] { model::expect_sound_archive(written("input", bytes)); });
+  torch_call([&] { model::expect_sound_archive(written("input", bytes)); });
 }
 
 void model_card(std::string_view bytes) {
@@ -183,8 +183,8 @@ void model_card(std::string_view bytes) {
     expect(std::min(detector->size.width, detector->size.height) >= 1 && detector->limits.max_objects >= 1);
   }
   expect(card.size.value_or(1) >= 1 && card.size.value_or(1) <= model::max_crop_size);
-  for (const float mean : card.mean.value_or(model::Rgb{})) expect(std::isfinite(mean));
-  for (const float deviation : card.deviation.value_or(model::Rgb{1, 1, 1})) expect(std::isnormal(deviation));
+  for (const float mean : card.mean.value_or(Rgb{})) expect(std::isfinite(mean));
+  for (const float deviation : card.deviation.value_or(Rgb{1, 1, 1})) expect(std::isnormal(deviation));
 }
 
 void photo_file(std::string_view bytes) {

@@ -96,7 +96,8 @@ inline void check_as_on_the_cpu(const Results& results, std::size_t scene) {
   CAPTURE(scene);
   const Results& expected = on_the_cpu().at(scene);
   REQUIRE(expected.get<Instances>("unique").items.size() >= 3);
-  CHECK(results.look->cells == expected.look->cells);
+  const Source signature{{}, FrameSignature::type_name};
+  CHECK(results.values.at(signature).json() == expected.values.at(signature).json());
   for (const char* step : {"detect", "unique"})
     check_same_objects(results.get<Instances>(step), expected.get<Instances>(step));
   check_same_labels(results, expected, "crops", "material");

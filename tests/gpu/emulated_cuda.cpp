@@ -1,10 +1,10 @@
-// In place of src/cuda in a second copy of the library, through which pytest reaches an emulated GPU. Any memory
+// In place of src/device/cuda in a second copy of the library, through which pytest reaches an emulated GPU. Any memory
 // counts as that GPU's.
 #include <cstring>
 
-#include "core/frame.hpp"
-#include "cuda/open.hpp"
-#include "cuda/runtime.hpp"
+#include "base/frame.hpp"
+#include "device/cuda/open.hpp"
+#include "device/cuda/runtime.hpp"
 #include "gpu/emulated_gpu.hpp"
 #include "velours/error.hpp"
 

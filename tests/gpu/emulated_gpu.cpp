@@ -9,7 +9,7 @@
 #include <numeric>
 #include <random>
 
-#include "gpu/kernels/kernel.hpp"
+#include "device/gpu/kernels/kernel.hpp"
 #include "velours/error.hpp"
 
 namespace velours::test {

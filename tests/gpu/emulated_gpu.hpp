@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/gpu.hpp"
+#include "engine/gpu.hpp"
 
 namespace velours::test {
 

@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "core/frame.hpp"
-#include "cuda/open.hpp"
+#include "base/frame.hpp"
+#include "device/cuda/open.hpp"
 #include "gpu/emulated_gpu.hpp"
 #include "velours/error.hpp"
 

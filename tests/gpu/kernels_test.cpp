@@ -1,17 +1,15 @@
 // Each kernel, with its orchestration, against the CPU's code for the same job.
 #include <cmath>
 
-#include "gpu/boxes.hpp"
+#include "device/gpu/boxes.hpp"
+#include "device/gpu/kernels/kernel.hpp"
+#include "device/gpu/masks.hpp"
+#include "device/gpu/pixels.hpp"
 #include "gpu/gpus.hpp"
-#include "gpu/kernels/kernel.hpp"
-#include "gpu/masks.hpp"
-#include "gpu/pixels.hpp"
 #include "mask/bitmap.hpp"
 
 namespace velours::test {
 namespace {
-
-using model::ScoredBox;
 
 void for_each_gpu_and_seed(unsigned seeds, const std::function<void(WatchedGpu&, RandomShapes&)>& check) {
   if (std::getenv("VELOURS_TEST_FEW_SEEDS") != nullptr) seeds /= 5;
@@ -167,7 +165,7 @@ TEST_CASE("box NMS keeps the CPU's boxes in the CPU's order") {
     gpu.traffic = {};
     const gpu::Boxes kept = gpu::box_nms(gpu, uploaded, groups, largest, max_iou, limit);
     CHECK(gpu.traffic.down.size() <= 1);  // their number: the sweep is on the GPU
-    CHECK(gpu::download(gpu, kept) == model::box_nms(boxes, max_iou, limit));
+    CHECK(gpu::download(gpu, kept) == velours::box_nms(boxes, max_iou, limit));
   });
 }
 
@@ -175,11 +173,11 @@ TEST_CASE("proposals are the CPU's") {
   for_each_gpu_and_seed(30, [](Gpu& gpu, RandomShapes& random) {
     const Size padded{32 * random.integer(1, 6), 32 * random.integer(1, 4)};
     const Size resized{padded.width - random.integer(0, 31), padded.height - random.integer(0, 31)};
-    model::Proposer proposer{{}, {{1, 1, 1, 1}, 4}, 150, 100, 0.3F, 2, 0.7};
+    velours::Proposer proposer{{}, {{1, 1, 1, 1}, 4}, 150, 100, 0.3F, 2, 0.7};
     std::vector<std::vector<float>> values;
     std::vector<gpu::Array<float>> uploaded;
-    std::vector<model::LevelScores> here;
-    std::vector<model::LevelScores> there;
+    std::vector<LevelScores> here;
+    std::vector<LevelScores> there;
     for (const int stride : {8, 16, 32}) {
       const auto reach = static_cast<float>(stride);
       proposer.cell_anchors.push_back({{-reach, -reach, reach, reach}, {-2 * reach, -reach, 2 * reach, reach}});
@@ -208,11 +206,11 @@ TEST_CASE("RoIAlign gives the CPU's features") {
   for_each_gpu_and_seed(30, [](Gpu& gpu, RandomShapes& random) {
     const Size image{32 * random.integer(1, 8), 32 * random.integer(1, 5)};
     const int channels = random.integer(1, 40);
-    const model::RoiAlign align{{random.integer(1, 7), random.integer(1, 7)}, random.integer(0, 2), 56, 4};
+    const RoiAlign align{{random.integer(1, 7), random.integer(1, 7)}, random.integer(0, 2), 56, 4};
     std::vector<std::vector<float>> values;
     std::vector<gpu::Array<float>> uploaded;
-    std::vector<model::FeatureMap> here;
-    std::vector<model::FeatureMap> there;
+    std::vector<FeatureMap> here;
+    std::vector<FeatureMap> there;
     for (const int level : {2, 3, random.integer(4, 5)}) {
       const Size size{image.width >> level, image.height >> level};
       here.push_back({values.emplace_back(reals(random, size.area() * channels, -1, 1)).data(), size, channels, level});
@@ -239,7 +237,7 @@ TEST_CASE("a frame of any format and stride is resized to the CPU's floats") {
     std::ranges::generate(bytes, [&] { return static_cast<std::uint8_t>(random.integer(0, 255)); });
     frame.pixels = bytes.data();
     const Photo photo = borrow_photo(frame, {});
-    const model::InputTransform transform{random.integer(8, 64), 80, {}, 32, {{0.4F, 0.5F, 0.6F}, {0.2F, 0.3F, 0.4F}}};
+    const InputTransform transform{random.integer(8, 64), 80, {}, 32, {{0.4F, 0.5F, 0.6F}, {0.2F, 0.3F, 0.4F}}};
     const Size resized = transform.resized(frame.size);
     std::vector<float> expected(transform.padded(resized).area() * Image::channels);
     transform.apply(photo.pixels(), resized, expected.data());
@@ -259,8 +257,8 @@ TEST_CASE("a crop outside the photo is refused before any kernel reads it") {
   on_each_gpu([](Gpu& gpu) {
     const std::array<std::uint8_t, 4> bytes{};
     const Photo photo = borrow_photo({bytes.data(), {2, 2}, 2, PixelFormat::gray}, {});
-    CHECK_THROWS_WITH_AS(gpu::stretch_crops(gpu, photo, {{{1, "", {1, 1, 3, 2}}}}, {4, 4}, {}, nullptr),
-                         doctest::Contains("is no part of a 2×2 photo"), Error);
+    CHECK_THROWS_WITH_AS(gpu::resize_crops(gpu, photo, {{{1, "", {1, 1, 3, 2}}}}, {4, 4}, {}, nullptr),
+                         doctest::Contains("is not inside a 2×2 photo"), Error);
   });
 }
 

@@ -27,10 +27,10 @@ int count_calls(WatchedGpu& gpu, const std::function<void()>& work) {
   return calls;
 }
 
-/// Measuring the photo's look is no step's work.
+/// Measuring the photo's signature is no step's work.
 std::string step_of(const MemoryMove& move) {
   const std::size_t colon = move.message.find(": ");
-  return colon == std::string::npos ? "look" : move.message.substr(0, colon);
+  return colon == std::string::npos ? "signature" : move.message.substr(0, colon);
 }
 
 const std::set<std::string> gpu_steps{"detect", "material", "reject", "unique"};
@@ -54,7 +54,7 @@ TEST_CASE("one failed call, at any stage, costs only the caches") {
       hit.insert(step_of(moves.all[0]));
       CHECK(moves.take() == "free_caches");
     }
-    CHECK(hit.erase("look") == 1);
+    CHECK(hit.erase("signature") == 1);
     CHECK(hit == gpu_steps);
   });
 }
@@ -64,8 +64,8 @@ TEST_CASE("a GPU that stays full from any stage on is left for the CPU, in the m
     const Pipeline pipeline = belt_on(gpu);
     Session undisturbed(pipeline);
     std::set<std::string> hit;
-    constexpr int calls_for_the_look = 2;  // which the CPU can take over alone
-    for (int call = count_calls(gpu, [&] { undisturbed.process(scenes()[scene]); }) - calls_for_the_look; call > 0;
+    constexpr int calls_for_the_signature = 2;  // which the CPU can take over alone
+    for (int call = count_calls(gpu, [&] { undisturbed.process(scenes()[scene]); }) - calls_for_the_signature; call > 0;
          call -= 9) {
       CAPTURE(call);
       gpu.before_call = [] {};
@@ -112,12 +112,12 @@ TEST_CASE("the moves come in order, each is logged, and the session goes back wh
   });
 }
 
-TEST_CASE("smaller pieces, with the models loaded in turn, give the same results") {
+TEST_CASE("smaller batches, with the models loaded in turn, give the same results") {
   on_each_gpu([](WatchedGpu& gpu) {
     Session session(belt_on(gpu), {.device = "cuda", .memory = {.frugal = true}});
     for (const std::size_t i : {0, 1})
       check_as_on_the_cpu(session.process(scenes()[i], std::span(scenes()).subspan(i + 1)), i);
-    CHECK(session.memory_report().steps.at("detect").need.pieces == "64 boxes and 4 masks at a time");
+    CHECK(session.memory_report().steps.at("detect").need.batch_sizes == "64 boxes and 4 masks at a time");
   });
 }
 

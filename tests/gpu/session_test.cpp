@@ -1,4 +1,4 @@
-#include "gpu/array.hpp"
+#include "device/gpu/array.hpp"
 #include "gpu/belt.hpp"
 
 namespace velours::test {
@@ -41,9 +41,9 @@ TEST_CASE("a photo goes up once, and only numbers come down until runs are read"
     CHECK(gpu.traffic.up.size() <= 20);
     CHECK(sum(gpu.traffic.up) < objects * 16'000);  // mostly the crops' filters
     // Two counts of boxes, the NaN count, the boxes and their areas; three answers of classifiers; overlaps and areas;
-    // the look.
+    // the signature.
     CHECK(gpu.traffic.down.size() == 11);
-    CHECK(sum(gpu.traffic.down) < objects * 600 + sizeof(Look::cells));  // mostly descriptors
+    CHECK(sum(gpu.traffic.down) < objects * 600 + sizeof(FrameSignature::cells));  // mostly descriptors
 
     gpu.traffic = {};
     std::size_t runs = 0;

@@ -52,7 +52,7 @@ def test_the_library_holds_every_kernel_for_every_gpu_and_needs_no_driver(exampl
     def listing(option):
         return subprocess.run(["cuobjdump", option, library], capture_output=True, text=True, check=True).stdout
 
-    header = (example.parents[1] / "src/gpu/kernels/kernel.hpp").read_text()
+    header = (example.parents[1] / "src/device/gpu/kernels/kernel.hpp").read_text()
     kernels = re.search(r"std::variant<(.*)>\s*body;", header, re.DOTALL)[1].count(",") + 1
     compiled = re.findall(r"for_each_thread\S*?\.sm_(\d+)\.elf", listing("--list-text"))
     assert sorted(compiled) == sorted(["75", "80", "86", "90"] * kernels)

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support.watch import Plant, until
+from support.watch import Plant
 
 NAMES = [f"202606{day}_06{minute}0.bmp" for day in ("01", "02") for minute in range(3)]
 LATE = "20260601_0630.bmp"
@@ -54,11 +54,11 @@ def test_a_watch_goes_on_with_its_open_day_and_corrects_its_closed_one(old_plant
     (line.out / "closed/2026-06-01/shares.json").write_text(json.dumps({"verdict": "inconclusive"}))
     line.upload(NAMES[0], *NAMES[4:])
     line.start()
-    until(lambda: line.metric("periods_closed_total") == 1)
+    line.until(lambda: line.metric("periods_closed_total") == 1)
     line.wait_for_refreshes(3)
     assert (line.metric("photos_done_total"), line.figures("closed/2026-06-02")["done"]) == (1, 3)
     line.upload(LATE)
-    until(lambda: line.metric("corrections_total") == 1)
+    line.until(lambda: line.metric("corrections_total") == 1)
     line.stop()
     assert [message["Subject"] for _, message in server.inbox] == [
         "INCONCLUSIVE: Composition report, 2026-06-02",

@@ -41,9 +41,9 @@ TEST_CASE("bytes that are no order or answer are refused") {
     const std::string order = dispatch.next_order(3);
     const std::string answer = worker.work(order);
     for (const std::string& wrong : {std::string(), answer, order.substr(0, order.size() - 1)}) {
-      CHECK_THROWS_WITH(worker.work(wrong), doctest::Contains("no whole order"));
+      CHECK_THROWS_WITH(worker.work(wrong), doctest::Contains("not a complete order"));
     }
-    CHECK_THROWS_WITH(dispatch.deliver(order), doctest::Contains("no whole answer"));
+    CHECK_THROWS_WITH(dispatch.deliver(order), doctest::Contains("not a complete answer"));
     dispatch.deliver(answer);
   });
 }

@@ -78,7 +78,7 @@ def test_real_labels_come_through_tiles_and_glue_unchanged(data):
     session = package.Session(package.Pipeline(steps))
     for photo in package.find_photos(taco / "images"):
         results = session.process(photo)
-        assert len(results["tiles"]["tiles"]) > 100
+        assert len(results["tiles"].rects) > 100
         assert len(results["fragments"]) > len(results["labels"]) == len(results["glued"])
         assert {(one.class_name, one.mask) for one in results["glued"]} == {
             (one.class_name, one.mask) for one in results["labels"]

@@ -1,4 +1,4 @@
-#include "model/torch_call.hpp"
+#include "device/torch/torch_call.hpp"
 
 #include <doctest/doctest.h>
 
@@ -14,12 +14,12 @@ TEST_CASE("a thread on which oneDNN once ran out of memory hands its work to a f
       return 1;
     };
     is_spoilt = true;
-    CHECK_THROWS_AS(model::model_call(convolve), OutOfMemory);
-    CHECK(model::model_call(convolve) == 1);
+    CHECK_THROWS_AS(model_call(convolve), OutOfMemory);
+    CHECK(model_call(convolve) == 1);
   }).get();
 }
 
 TEST_CASE("a layer that oneDNN lacks is not taken for short memory") {
   const auto unsupported = []() -> int { throw std::runtime_error("could not create a primitive descriptor"); };
-  CHECK_THROWS_WITH(model::model_call(unsupported), "could not create a primitive descriptor");
+  CHECK_THROWS_WITH(model_call(unsupported), "could not create a primitive descriptor");
 }

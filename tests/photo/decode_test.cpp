@@ -1,4 +1,4 @@
-#include "photo/decode.hpp"
+#include "io/photo/decode.hpp"
 
 #include <doctest/doctest.h>
 
@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "photo/encode.hpp"
+#include "io/photo/encode.hpp"
 #include "photo/images.hpp"
 #include "velours/error.hpp"
 

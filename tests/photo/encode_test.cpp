@@ -1,4 +1,4 @@
-#include "photo/encode.hpp"
+#include "io/photo/encode.hpp"
 
 #include <doctest/doctest.h>
 
@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
-#include "photo/decode.hpp"
+#include "io/photo/decode.hpp"
 #include "photo/images.hpp"
 #include "velours/error.hpp"
 

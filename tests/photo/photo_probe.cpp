@@ -9,7 +9,7 @@
 #include <iostream>
 #include <string>
 
-#include "photo/decode.hpp"
+#include "io/photo/decode.hpp"
 #include "velours/error.hpp"
 
 namespace {

@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from support.sequence import expected_trails, take_photos, trail_pipeline, trails_in
 
 import velours
 
@@ -72,6 +73,12 @@ def test_two_workers_of_which_one_is_killed_give_the_files_of_one_machine(ray, e
     progress = []
     velours.ray.Job(pipeline("seen again"), photos, tmp_path / "out").run(on_progress=progress.append)
     assert progress == [(0, 0, 12)]
+
+
+def test_a_step_in_sequence_gives_the_values_of_one_run(ray, tmp_path):
+    take_photos(tmp_path / "photos")
+    velours.ray.Job(trail_pipeline(), tmp_path / "photos", tmp_path / "out", workers=2, photos_per_order=5).run()
+    assert trails_in(tmp_path / "out") == expected_trails()
 
 
 def test_a_worker_needs_no_password_and_one_with_other_steps_is_refused(ray, belt, server):

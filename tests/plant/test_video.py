@@ -180,7 +180,7 @@ def test_frames_are_timed_from_the_start_or_the_name(velours, whole, written, tm
     refusals = {
         "3/4/2026 8:00": "day or the month first",
         "2026-10-25 02:30": "showed it twice",
-        "8:00": "no date and time",
+        "8:00": "not a date and time",
     }
     for start, reason in refusals.items():
         assert reason in velours("run", whole(), video, *out, "--start", start, status=1).stderr
@@ -204,7 +204,7 @@ def test_broken_videos_fail_by_name_and_folders_give_videos_only_when_asked(velo
     assert photos["total"] == 22 and 5 < len(photos["failed"]) < 16
     assert lines == [f"{one['file']}: {one['reason']}" for one in photos["failed"]]
     assert "cut.mp4#t=19.000: the video is cut short before this frame" in lines
-    assert lines[-1].startswith("text.mp4#t=0.000: it is no video")
+    assert lines[-1].startswith("text.mp4#t=0.000: it is not a video")
 
     (folder / "cut.mp4").write_bytes(intact)
     (folder / "text.mp4").unlink()

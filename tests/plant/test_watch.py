@@ -6,13 +6,13 @@ import shutil
 import signal
 import subprocess
 import threading
-import time
 from datetime import UTC, datetime, timedelta
 
 import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
-from support.watch import Plant, until
+from support.clock import RealClock, wait_until
+from support.watch import Plant
 
 import velours as library
 
@@ -58,22 +58,22 @@ def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, 
         line.start(grace=5)
         line.upload(*names[6:10], pause=0.1)
         line.upload(names[0], pause=3.5)  # long enough to be tried while it is cut
-        until(lambda: line.figures().get("done") == 5)
+        line.until(lambda: line.figures().get("done") == 5)
         cut = (line.camera / names[1]).read_bytes()[:900]
         (line.photos / names[1]).write_bytes(cut)
         line.stop(signal.SIGKILL)
         line.upload(names[10])
         line.start(grace=5)
         line.upload(*names[1:7], names[11], pause=0.3)  # one of them for the second time
-        until(lambda: server.inbox)
-        until(lambda: line.metric("periods_closed_total") == 1)
+        line.until(lambda: server.inbox)
+        line.until(lambda: line.metric("periods_closed_total") == 1)
         assert (line.metric("photos_done_total"), line.metric("photos_failed_total")) == (7, 0)
         share = json.loads((line.out / "shares.json").read_text())["classes"]["metal"]["area_share"]
         assert line.metric("area_share", step="shares", name="metal") == share
         assert line.metric("verdict", step="shares", verdict="fail") == 1
         line.stop(signal.SIGKILL)
         line.start("--restart", grace=1)
-        until(lambda: line.metric("photos_done_total") == 12)
+        line.until(lambda: line.metric("photos_done_total") == 12)
         line.wait_for_refreshes(4)
         line.stop()
 
@@ -96,11 +96,11 @@ def test_a_late_photo_goes_to_its_slice_and_a_day_that_is_not_over_stays_open(pl
     server.unknown.add("left@example.org")
     line.upload(*early)
     line.start()
-    until(lambda: line.metric("undelivered") == 2)  # the server is down
+    line.until(lambda: line.metric("undelivered") == 2)  # the server is down
     with server.running():
-        until(lambda: line.metric("periods_closed_total") == 2)
+        line.until(lambda: line.metric("periods_closed_total") == 2)
         line.upload(late)
-        until(lambda: line.metric("photos_late_total") == 1)
+        line.until(lambda: line.metric("photos_late_total") == 1)
         line.wait_for_refreshes(3)
         line.stop()
     assert sorted(message["Subject"][-10:] for _, message in server.inbox) == ["2026-06-01", "2026-06-02"]
@@ -117,18 +117,18 @@ def test_lots_close_as_the_file_names_them_and_photos_that_have_left_still_count
     line = plant(photos, periods=PERIODS | {"lots": "lots.csv"}, mail=DRAFT)
     line.upload(*names)
     line.start()
-    until(lambda: line.metric("periods_closed_total") == 1)
+    line.until(lambda: line.metric("periods_closed_total") == 1)
     line.stop()
     (line.photos / names[2]).unlink()
     (line.photos / "seen").mkdir()
     (line.photos / names[3]).rename(line.photos / "seen" / names[3])
 
     line.start()
-    until(lambda: any("watching" in message for message in line.log("info")[2:]))
+    line.until(lambda: any("watching" in message for message in line.log("info")[2:]))
     (tmp_path / "lots.csv").write_text(lots + "B,2026-06-01 08:00,\n")
-    until(lambda: any("no lot closes" in message for message in line.log("warning")))
+    line.until(lambda: any("no lot closes" in message for message in line.log("warning")))
     (tmp_path / "lots.csv").write_text(lots + "B,2026-06-01 08:00,2026-06-01 09:00\n")
-    until(lambda: (line.out / "closed/2026-06-01_B/mail.eml").exists())
+    line.until(lambda: (line.out / "closed/2026-06-01_B/mail.eml").exists())
     line.stop()
     first, second = sorted((line.out / "closed").iterdir())
     assert first.name.startswith("2026-06-01_A_1-")
@@ -145,16 +145,16 @@ def test_a_lot_that_was_never_photographed_is_mailed_and_uploads_again_hold_noth
     line = plant(photos_at("20260601_0600"), periods=PERIODS | {"lots": "lots.csv"}, mail=DRAFT, shares=limits)
     line.upload("20260601_0600.jpg")
     line.start(grace=5)
-    until(lambda: line.figures().get("done") == 1)
-    start, end = (f"{datetime.now(UTC) + timedelta(seconds=ahead):%Y-%m-%d %H:%M:%S}" for ahead in (1, 2))
+    line.until(lambda: line.figures().get("done") == 1)
+    start, end = (f"{line.clock.now() + timedelta(seconds=ahead):%Y-%m-%d %H:%M:%S}" for ahead in (1, 2))
     (tmp_path / "lots.csv").write_text(f"{lots}unseen,{start},{end}\n")
 
     def upload_again_until_closed():
         line.upload("20260601_0600.jpg")
-        time.sleep(3.5)
+        line.let_pass(3.5)
         return line.metric("periods_closed_total") == 2
 
-    until(upload_again_until_closed)
+    line.until(upload_again_until_closed)
     line.stop()
     first, second = sorted((line.out / "closed").iterdir())
     assert (first.name, second.name) == ("2026-06-01_A", f"{start[:10]}_unseen")
@@ -166,12 +166,12 @@ def test_a_failed_photo_without_a_time_counts_against_its_neighbours_days_even_a
     line = plant(photos)
     (line.photos / "2.jpg").touch()
     line.start(grace=1)
-    until(lambda: line.figures().get("failed") == 1)
+    line.until(lambda: line.figures().get("failed") == 1)
     line.stop()
     (line.photos / "2.jpg").unlink()
     line.upload(*(name for name in photos if name != "2.jpg"))
     line.start(grace=1)
-    until(lambda: line.metric("periods_closed_total") == 3)
+    line.until(lambda: line.metric("periods_closed_total") == 3)
     line.stop()
     assert [line.figures(f"closed/2026-06-0{day}")["failed"] for day in (1, 2, 3)] == [1, 1, 0]
 
@@ -183,11 +183,11 @@ def test_a_night_shift_closes_with_its_day_and_a_file_that_stays_cut_fails_once(
     line.upload(*whole)
     (line.photos / cut).write_bytes((line.camera / cut).read_bytes()[:900])
     line.start()
-    until(lambda: line.metric("periods_closed_total") == 2)
+    line.until(lambda: line.metric("periods_closed_total") == 2)
     counts = [line.figures(f"closed/2026-06-0{day}") for day in (1, 2)]
     assert [(one["done"], one["failed"]) for one in counts] == [(2, 0), (1, 1)]
     line.upload(cut)
-    until(lambda: line.figures()["done"] == 4)
+    line.until(lambda: line.figures()["done"] == 4)
     line.stop()
     assert len([message for message in line.log("warning") if message.startswith(f"{cut}: ")]) == 1
 
@@ -196,13 +196,13 @@ def test_a_photo_that_is_being_uploaded_again_as_its_day_closes_is_in_the_mail(p
     line = plant(photos_at("20260601_0600", "20260601_0700"))
     line.upload("20260601_0600.jpg", "20260601_0700.jpg")
     line.start(grace=4)
-    until(lambda: line.figures().get("done") == 2)
+    line.until(lambda: line.figures().get("done") == 2)
 
     def touch_until_closed():
         (line.photos / "20260601_0700.jpg").touch()
         return line.metric("periods_closed_total") == 1
 
-    until(touch_until_closed)
+    line.until(touch_until_closed)
     line.stop()
     assert line.figures("closed/2026-06-01")["done"] == 2
 
@@ -210,9 +210,10 @@ def test_a_photo_that_is_being_uploaded_again_as_its_day_closes_is_in_the_mail(p
 def test_refreshes_do_not_starve_a_backlog(plant):
     photos = {f"{number}.png": {"metal": 3} for number in range(300)}
     line = plant(photos)
+    line.clock = RealClock()
     line.upload(*photos)
     line.start()
-    until(lambda: line.figures().get("done") == len(photos))
+    line.until(lambda: line.figures().get("done") == len(photos))
     line.stop()
 
 
@@ -220,14 +221,14 @@ def test_a_folder_that_vanishes_is_waited_for_and_a_second_run_is_turned_away(pl
     line = plant(photos_at("20260601_0600", "20260601_0700"))
     line.upload("20260601_0600.jpg")
     line.start(grace=600)
-    until(lambda: line.figures().get("done") == 1)
+    line.until(lambda: line.figures().get("done") == 1)
     assert "another run is working" in velours(*line.command, "--watch", status=1).stderr
     assert velours("status", line.out).stdout.startswith("running: 1 of 1 photo done")
     shutil.rmtree(line.photos)
-    until(lambda: line.log("warning"))
+    line.until(lambda: line.log("warning"))
     line.photos.mkdir()
     line.upload("20260601_0600.jpg", "20260601_0700.jpg")
-    until(lambda: line.figures().get("done") == 2)
+    line.until(lambda: line.figures().get("done") == 2)
     line.stop()
     assert (line.metric("photos_done_total"), len(line.log("warning"))) == (2, 1)
     assert not (line.out / "closed").exists()
@@ -253,7 +254,7 @@ def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path)
 
     def cancel_once_closed():
         try:
-            until((out / "closed/2026-06-02/report.html").exists)
+            wait_until((out / "closed/2026-06-02/report.html").exists)
         finally:
             job.cancel()
 

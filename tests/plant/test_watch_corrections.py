@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.lot import MORNING
-from support.watch import Plant, until
+from support.watch import Plant
 
 DAY = "closed/2026-06-01"
 
@@ -47,18 +47,18 @@ def test_late_photos_bring_one_correction_and_only_if_they_change_the_verdict(lo
     line = watch(when="always")
     line.upload(*clean)
     line.start()
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     remove(line, clean)
     line.upload(*harmless)
-    until(lambda: line.metric("photos_late_total") == 1)
+    line.until(lambda: line.metric("photos_late_total") == 1)
     line.wait_for_refreshes(4)
     assert (subjects(server), line.figures(DAY)["done"]) == (["PASS"], 40)
 
     line.upload(*dirty, pause=0.1)
-    until(lambda: line.metric("corrections_total") == 1)
+    line.until(lambda: line.metric("corrections_total") == 1)
     line.stop()
     line.start("--restart", grace=1)
-    until(lambda: line.metric("photos_done_total") == 20)
+    line.until(lambda: line.metric("photos_done_total") == 20)
     line.wait_for_refreshes(4)
     line.stop()
     assert (subjects(server), line.figures(DAY)["done"]) == (["PASS", "FAIL (correction)"], 60)
@@ -72,11 +72,11 @@ def test_a_mended_lots_file_corrects_each_lot_whose_verdict_it_changes(lot, watc
     line = watch(periods={"lots": "lots.csv"})
     line.upload(*names)
     line.start()
-    until(lambda: line.metric("periods_closed_total") == 2)
+    line.until(lambda: line.metric("periods_closed_total") == 2)
     remove(line, names)
     line.wait_for_refreshes(2)
     (lot.folder / "lots.csv").write_text(lots.format("07:00"))
-    until(lambda: line.metric("corrections_total") == 2)
+    line.until(lambda: line.metric("corrections_total") == 2)
     line.wait_for_refreshes(3)
     line.stop()
     told = [("FAIL", "A"), ("PASS (correction)", "A"), ("FAIL (correction)", "B")]
@@ -89,7 +89,7 @@ def test_a_restart_keeps_the_open_day_or_says_that_it_is_incomplete(lot, watch, 
     line = watch()
     line.upload(*dirty)
     line.start(grace=600)
-    until(lambda: line.figures().get("done") == 20)
+    line.until(lambda: line.figures().get("done") == 20)
     line.stop()
     if left:
         remove(line, dirty)
@@ -98,7 +98,7 @@ def test_a_restart_keeps_the_open_day_or_says_that_it_is_incomplete(lot, watch, 
         (line.photos / dirty[0]).rename(line.photos / "seen" / dirty[0])
     line.upload(*clean)
     line.start("--restart", "--set=unique.iou=0.4")
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     line.stop()
     assert subjects(server) == ["INCONCLUSIVE (20 photos not measured)" if left else "FAIL"]
 
@@ -110,16 +110,16 @@ def test_a_day_keeps_photos_that_were_moved_or_whose_names_were_used_again(lot, 
     line = watch(steps={"found": {"type": "mask_detect", "model": example / "models/detector.pt", "size": 64}})
     shutil.copytree(line.camera / "am", line.photos, dirs_exist_ok=True)
     line.start(grace=600)
-    until(lambda: line.figures().get("done") == 10)
+    line.until(lambda: line.figures().get("done") == 10)
     shutil.copytree(line.camera / "pm", line.photos, dirs_exist_ok=True)
-    until(lambda: (line.figures().get("done"), line.figures().get("departed")) == (10, 10))
+    line.until(lambda: (line.figures().get("done"), line.figures().get("departed")) == (10, 10))
     (line.photos / "seen").mkdir()
     (line.photos / "3.png").rename(line.photos / "seen/3.png")
-    until(lambda: "seen/3.png" in (line.out / "shares.photos.csv").read_text())
+    line.until(lambda: "seen/3.png" in (line.out / "shares.photos.csv").read_text())
     line.stop()
     assert line.metric("photos_done_total") == 20
     line.start()
-    until(lambda: line.metric("periods_closed_total") == 1)
+    line.until(lambda: line.metric("periods_closed_total") == 1)
     line.stop()
     assert (line.figures(DAY)["done"], line.figures(DAY)["copies"]) == (20, 0)
 
@@ -135,14 +135,14 @@ def test_a_camera_that_falls_silent_is_told_once_and_one_in_a_new_folder_is_not(
     def alerts():
         return [message for _, message in server.inbox if message["Subject"].startswith("CAMERA SILENT")]
 
-    until(lambda: alerts() and line.metric("cameras_silent") == 1)
+    line.until(lambda: alerts() and line.metric("cameras_silent") == 1)
     line.wait_for_refreshes(3)
     line.stop()
     [warning] = line.log("warning")
     assert 'camera "a/-1' in warning and "has been silent since" in warning
     line.start()
-    until(lambda: len(line.log("info")) == 3 and line.metric("cameras_silent") == 0)
-    until(lambda: line.metric("cameras_silent") == 1)
+    line.until(lambda: len(line.log("info")) == 3 and line.metric("cameras_silent") == 0)
+    line.until(lambda: line.metric("cameras_silent") == 1)
     line.stop()
     [alert] = alerts()
     assert warning.removeprefix("the ") in alert.get_body(["plain"]).get_content()
@@ -158,7 +158,7 @@ def test_photos_from_a_wrong_clock_go_by_their_arrival(lot, watch, server, velou
     for number, name in enumerate(names):
         os.utime(line.photos / name, (arrival.timestamp() + 60 * number,) * 2)
     line.start()
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     line.stop()
     assert subjects(server) == [f"FAIL (wrong clock): Composition report, {arrival:%F}"]
     [warning] = line.log("warning")
@@ -171,7 +171,7 @@ def restart_and_wait(line, *more):
     line.stop()
     (line.folder / "belt.prom").unlink()
     line.start(*more, grace=1)
-    until(lambda: line.metric("photos_waiting") == 0)
+    line.until(lambda: line.metric("photos_waiting") == 0)
     line.wait_for_refreshes(5)
     line.stop()
 
@@ -187,7 +187,7 @@ def test_failed_photos_stay_in_their_day_when_they_have_left(lot, watch, server)
     for name in names[60:]:
         cut_short(line.photos / name, line.camera / name)
     line.start()
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     remove(line, names)
     restart_and_wait(line)
     assert subjects(server) == ["INCONCLUSIVE (10 photos not measured)"]
@@ -198,11 +198,11 @@ def test_a_cut_upload_under_a_used_name_takes_nothing_from_the_earlier_day(lot, 
     line = watch()
     line.upload(*names)
     line.start(grace=1)
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     for name in names[:10]:
         (line.photos / name).write_bytes(b"")
         os.utime(line.photos / name, (datetime.now(UTC).timestamp() + 5,) * 2)
-    until(lambda: line.metric("photos_failed_total") == 10)
+    line.until(lambda: line.metric("photos_failed_total") == 10)
     restart_and_wait(line)
     assert subjects(server) == ["FAIL"]
 
@@ -214,7 +214,7 @@ def test_an_undated_photo_that_is_uploaded_again_stays_in_its_day(lot, watch, se
     for name in names:
         os.utime(line.photos / name, (MORNING.timestamp(),) * 2)
     line.start(grace=1)
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     line.upload(*names[:10])
     restart_and_wait(line)
     assert (subjects(server), line.log("warning")) == (["FAIL"], [])
@@ -225,7 +225,7 @@ def test_a_restart_withdraws_no_fail_and_lets_no_batch_or_merge_pass(lot, watch,
     line = watch()
     line.upload(*dirty)
     line.start(grace=1)
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     remove(line, dirty)
     line.upload(*clean)
     restart_and_wait(line, "--restart")
@@ -241,9 +241,9 @@ def test_a_late_hour_that_fails_is_mailed_though_its_day_still_passes(lot, watch
     line = watch()
     line.upload(*clean)
     line.start(grace=1)
-    until(lambda: line.metric("periods_closed_total") == 1)
+    line.until(lambda: line.metric("periods_closed_total") == 1)
     line.upload(*late)
-    until(lambda: server.inbox)
+    line.until(lambda: server.inbox)
     line.stop()
     assert subjects(server) == ["PASS (correction, 1 period out of limits)"]
 
@@ -255,7 +255,7 @@ def test_a_lot_misses_a_camera_that_was_dead_throughout(lot, watch, server):
     line = watch(periods={"lots": "lots.csv"})
     shutil.copytree(line.camera, line.photos, dirs_exist_ok=True)
     line.start(grace=1)
-    until(lambda: line.metric("periods_closed_total") == 2)
+    line.until(lambda: line.metric("periods_closed_total") == 2)
     line.stop()
     assert subjects(server) == ["INCONCLUSIVE (only 0% of the time seen): Composition report, lot B of 2026-06-01"]
     assert 'The camera "right, ' in server.inbox[0][1].get_body(["plain"]).get_content()
@@ -268,6 +268,6 @@ def test_an_old_archive_has_no_wrong_clock(lot, watch):
     line.upload(*names)
     os.utime(line.photos / names[0], (then.timestamp(),) * 2)
     line.start(grace=1)
-    until((line.out / "closed/2008-06-01/shares.json").exists)
+    line.until((line.out / "closed/2008-06-01/shares.json").exists)
     line.stop()
     assert line.log("warning") == []

@@ -227,7 +227,7 @@ def test_a_lot_of_the_same_day_without_photos_shows(velours, lots, written):
         ("A,13/4/2026 6:00,4/14/2026 7:00", "line 2: the day should come first in every date"),
         ("A,2026-10-25 02:30,2026-10-25 06:00", "add +02:00 for the first time, or +01:00 for the second"),
         ("A,2026-03-29 02:30,2026-03-29 06:00", "skipped 2026-03-29T02:30"),
-        ("A,2026-02-30 06:00,2026-03-01 06:00", 'the start "2026-02-30 06:00" is no date and time'),
+        ("A,2026-02-30 06:00,2026-03-01 06:00", 'the start "2026-02-30 06:00" is not a date and time'),
         ("A,2026-03-01 06:00,", "line 2: the end is missing"),
         ("A,2026-03-01,2026-03-02", "no time of day"),
         ("A,46109,46110", "no time of day"),
@@ -253,15 +253,15 @@ def test_the_order_of_dates_can_be_set(velours, lots, written):
     [
         ({"zone": "Europe/Pariss"}, "unknown time zone"),
         ({"zone": "localtime"}, "unknown time zone"),
-        ({"every": "7h"}, "no duration that divides a day"),
-        ({"every": "15"}, "no duration that divides a day"),
-        ({"every": "1ms"}, "no duration that divides a day"),
+        ({"every": "7h"}, "not a duration that divides a day"),
+        ({"every": "15"}, "not a duration that divides a day"),
+        ({"every": "1ms"}, "not a duration that divides a day"),
         ({"every": "1h", "shifts": {"a": "6:00-7:00"}}, "set one of"),
         ({"shifts": {"a": "22:00-06:30", "b": "06:00-14:00"}}, "overlap"),
         ({"shifts": {"a": "early"}}, "needs hours"),
         ({"name_pattern": "%Y%M%d_%H%M"}, "%m is the month"),
         ({"name_pattern": "%H%M%S"}, "the year, month, day"),
-        ({"name_pattern": "%Y%"}, "is no field"),
+        ({"name_pattern": "%Y%"}, "is not a field"),
     ],
 )
 def test_the_check_refuses_wrong_settings(velours, belt, settings, cause):

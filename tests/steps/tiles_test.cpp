@@ -12,7 +12,7 @@ constexpr Rect left{0, 0, 120, 160};
 constexpr Rect right{80, 0, 200, 160};
 
 const Input<Tiles> tiles_in{"tiles", ""};
-const Output<Instances> fragments_out{"instances", ""};
+const auto fragments_out = Output<Instances>("instances", "").providing(trait::in_tiles);
 
 Instance fragment(Rect tile, const Mask& mask, float score = 0.9F, std::string class_name = "metal") {
   return {
@@ -49,9 +49,9 @@ struct Tiling {
     registry.add(Step{{.type = "played", .help = "", .inputs = {tiles_in}, .outputs = {fragments_out}},
                       Scope::photo,
                       [=](Check& check) {
-                        check.declare(fragments_out, {.classes = std::vector<std::string>{"metal", "plastic"},
-                                                      .boxes_only = boxes_only,
-                                                      .in_tiles = true});
+                        Traits traits{.classes = std::vector<std::string>{"metal", "plastic"}};
+                        if (boxes_only) traits.add(trait::boxes_only);
+                        check.declare(fragments_out, traits);
                         return BodyFactory([=] { return std::make_unique<Detector>(search); });
                       }});
     spec.add("detect", "played").in("tiles", "tiles");

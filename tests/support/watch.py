@@ -3,17 +3,10 @@
 import json
 import signal
 import subprocess
-import time
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from prometheus_client.parser import text_string_to_metric_families
-
-
-def until(holds, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not holds():
-        assert time.monotonic() < deadline, "it did not happen in time"
-        time.sleep(0.05)
+from support.clock import STEP, MovedClock
 
 
 class Plant:
@@ -27,22 +20,37 @@ class Plant:
             folder / "out",
         )
         self.photos.mkdir()
+        self.clock = MovedClock(folder)
 
     def start(self, *more, grace=2):
         options = ["--watch", "--refresh=1", f"--grace={grace}", "--log=json", f"--metrics={self.folder}/belt.prom"]
         with (self.folder / "log").open("a") as log:
-            self.process = subprocess.Popen(["velours", *self.command, *options, *more], stderr=log)
+            self.process = subprocess.Popen(
+                ["velours", *self.command, *options, *more], stderr=log, env=self.clock.environment()
+            )
 
     def stop(self, number=signal.SIGTERM):
         self.process.send_signal(number)
-        assert self.process.wait(60) == (0 if number == signal.SIGTERM else -number), self.log()
+        self.until(lambda: self.process.poll() is not None)
+        assert self.process.returncode == (0 if number == signal.SIGTERM else -number), self.log()
+
+    def let_pass(self, seconds):
+        if seconds:
+            self.clock.let_pass(seconds, self.process)
+
+    def until(self, holds, seconds=60):
+        """Lets the watch's time pass."""
+        deadline = self.clock.now() + timedelta(seconds=seconds)
+        while not holds():
+            assert self.clock.now() < deadline, "it did not happen in time"
+            self.let_pass(STEP)
 
     def upload(self, *names, pause=0):
         for name in names:
             whole = (self.camera / name).read_bytes()
             with (self.photos / name).open("wb", buffering=0) as file:
                 file.write(whole[: len(whole) // 2])
-                time.sleep(pause)
+                self.let_pass(pause)
                 file.write(whole[len(whole) // 2 :])
 
     def log(self, level=None):
@@ -64,5 +72,5 @@ class Plant:
 
     def wait_for_refreshes(self, seconds):
         """Long enough for what must not happen."""
-        end = time.time() + seconds
-        until(lambda: (self.metric("update_timestamp_seconds") or 0) > end)
+        end = self.clock.now().timestamp() + seconds
+        self.until(lambda: (self.metric("update_timestamp_seconds") or 0) > end)

@@ -81,7 +81,7 @@ def test_a_detector_learns_photos_of_mixed_sizes_and_its_pipeline_runs(tool, det
 def test_a_detector_for_tiles_comes_with_tile_and_glue(tool, detector, shapes, tmp_path):
     tool(*detector, "--epochs=1", "--tile=200")
     results = package.Session(package.Pipeline(tmp_path / "out/pipeline.yaml")).process(shapes / "3.png")
-    assert results["tiles"]["tiles"][0] == [0, 0, 200, 180]
+    assert results["tiles"].rects[0] == (0, 0, 200, 180)
     assert "glued" in results
 
 

@@ -21,8 +21,9 @@ from .pipeline import Pipeline, schemas
 from .results import Results
 from .schema import Param, Port, Schema
 from .session import Session
-from .signature import ClassName, Context, Fraction, Range
+from .signature import ClassName, Context, Fraction, Provides, Range, Requires
 from .steps import Step, step
+from .tiles import Fragments, Tiles
 
 __all__ = [
     "Cancelled",
@@ -34,6 +35,7 @@ __all__ = [
     "Diagnostic",
     "Error",
     "Fraction",
+    "Fragments",
     "Instance",
     "Instances",
     "InvalidArgument",
@@ -51,12 +53,15 @@ __all__ = [
     "Pipeline",
     "Port",
     "Progress",
+    "Provides",
     "Range",
+    "Requires",
     "Results",
     "Schema",
     "Session",
     "Share",
     "Step",
+    "Tiles",
     "data_type",
     "evaluate",
     "find_photos",

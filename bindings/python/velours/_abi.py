@@ -35,6 +35,7 @@ Cancel = CFUNCTYPE(i32, address)
 Release = CFUNCTYPE(None, address)
 Stage = CFUNCTYPE(i32, address, handle)
 Open = CFUNCTYPE(i32, address, handle, POINTER(address))
+MemoryNeed = CFUNCTYPE(i32, address, handle, POINTER(i64))
 Save = CFUNCTYPE(i32, address, address, new)
 Load = CFUNCTYPE(i32, address, address, size, new)
 
@@ -59,12 +60,22 @@ Instance = _struct(
     crowd=i32,
 )
 Instances = _struct("instances", width=i32, height=i32, items=POINTER(Instance), count=size, capped=i32)
+Tiles = _struct("tiles", width=i32, height=i32, items=POINTER(Rect), count=size)
 Crop = _struct("crop", instance_id=i32, class_name=text, rect=Rect, foreground=handle)
 Crops = _struct("crops", items=POINTER(Crop), count=size)
 Label = _struct("label", instance_id=i32, probabilities=address, descriptor=address, descriptor_size=size)
 Labels = _struct("labels", classes=texts, class_count=size, items=POINTER(Label), count=size)
 Composition = _struct(
     "composition", classes=address, class_count=size, groups=address, group_count=size, verdict=i32, json=text
+)
+LabelFileView = _struct(
+    "label_file_view",
+    classes=texts,
+    class_count=size,
+    paths=texts,
+    photo_count=size,
+    annotation_count=size,
+    box_only_count=size,
 )
 Port = _struct("port", name=text, type=text, help=text, arity=i32, of_lot=i32)
 Param = _struct("param", name=text, shape=text, help=text, default_value=text, required=i32)
@@ -99,6 +110,7 @@ def _view(struct: Any) -> Any:
 FUNCTIONS: dict[str, list[Any]] = {
     "last_diagnostics": [_view(Diagnostic), POINTER(size)],
     "available_memory": [POINTER(i64)],
+    "parse_memory_size": [text, POINTER(i64)],
     "bytes_new": [address, size, new],
     "bytes_read": [handle, POINTER(text), POINTER(size)],
     "mask_from_runs": [i32, i32, address, size, new],
@@ -129,6 +141,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "photo_pixels": [handle, POINTER(Frame)],
     "value_type": [handle, POINTER(text)],
     "value_instances": [handle, _view(Instances)],
+    "value_tiles": [handle, _view(Tiles)],
     "value_crops": [handle, _view(Crops)],
     "value_labels": [handle, _view(Labels)],
     "value_json": [handle, POINTER(text)],
@@ -136,18 +149,31 @@ FUNCTIONS: dict[str, list[Any]] = {
     "value_object": [handle, POINTER(address)],
     "value_photo": [handle, new],
     "value_from_instances": [POINTER(Instances), new],
+    "value_from_tiles": [POINTER(Tiles), new],
+    "value_from_tile_instances": [POINTER(Tiles), POINTER(Instances), new],
     "value_from_crops": [POINTER(Crops), new],
     "value_from_labels": [POINTER(Labels), new],
     "value_from_photo": [handle, new],
     "value_from_object": [text, address, Release, new],
     "draw": [handle, handle, new],
+    "label_file_open": [text, new],
+    "label_file_read": [handle, _view(LabelFileView)],
+    "label_file_find": [handle, handle, POINTER(size), new],
     "registry_new": [new],
     "registry_add_type": [handle, text, text, POINTER(TypeCallbacks), address],
-    "registry_add_step": [handle, POINTER(Schema), POINTER(StepCallbacks), address],
+    "step_type_new": [POINTER(Schema), POINTER(StepCallbacks), address, new],
+    "step_type_set_in_sequence": [handle],
+    "step_type_set_memory_need": [handle, MemoryNeed],
+    "step_type_require_trait": [handle, text, text],
+    "step_type_provide_trait": [handle, text, text],
+    "registry_add_step_type": [handle, handle],
     "registry_schemas": [handle, _view(Schema), POINTER(size)],
     "call_params_json": [handle, POINTER(text)],
     "call_traits": [handle, text, _view(Traits)],
     "call_declare": [handle, text, POINTER(Traits)],
+    "call_slice_time": [handle, text],
+    "call_device": [handle, POINTER(text)],
+    "call_batch_size": [handle, size, POINTER(size)],
     "call_input_count": [handle, text, POINTER(size)],
     "call_input": [handle, text, size, new],
     "call_output": [handle, text, handle],

@@ -17,17 +17,19 @@ from .errors import InvalidArgument
 from .instances import Instances
 from .labels import Crops, Labels
 from .photo import Photo
+from .tiles import Fragments, Tiles
 
 T = TypeVar("T")
 
 _BUILT_IN: dict[str, Any] = {
     "photo": Photo,
     "instances": Instances,
+    "tiles": Tiles,
     "crops": Crops,
     "labels": Labels,
     "composition": Composition,
 }
-_AS_JSON = ("time_slices", "crop_tree", "report_page", "tiles")
+_own_names: set[str] = set()
 
 
 def snake_case(name: str) -> str:
@@ -41,8 +43,10 @@ def data_type(cls: type[T]) -> type[T]:
     share the objects, and must not change them.
     """
     name = snake_case(cls.__name__)
-    if name in _BUILT_IN or name in _AS_JSON:
-        raise InvalidArgument(f"the data type {name!r} is built in; give the class another name")
+    try:
+        call("registry_add_type", new("registry_new"), name, None, None, None)
+    except InvalidArgument:
+        raise InvalidArgument(f"the data type {name!r} is built in; give the class another name") from None
     cls._velours_type = name  # type: ignore[attr-defined]
     return cls
 
@@ -60,15 +64,13 @@ def from_value(handle: Handle) -> Any:
         return Photo._wrap(new("value_photo", handle), current_visit().pixel_owner)
     if name in _BUILT_IN:
         return _BUILT_IN[name]._from_value(handle)
-    if name in _AS_JSON:
-        return json.loads(value("value_json", handle))
-    return held(value("value_object", handle))
+    return held(value("value_object", handle)) if name in _own_names else json.loads(value("value_json", handle))
 
 
 def to_value(thing: Any) -> Handle:
     if isinstance(thing, Photo):
         return new("value_from_photo", thing._handle)
-    if isinstance(thing, Instances | Crops | Labels):
+    if isinstance(thing, Instances | Tiles | Fragments | Crops | Labels):
         return thing._to_value()
     if not hasattr(thing, "_velours_type"):
         raise InvalidArgument(f"a step cannot return {type(thing).__name__}")
@@ -114,6 +116,7 @@ def register_type(registry: Handle, cls: type) -> None:
     """Does nothing for a built-in type. The caller keeps the class alive."""
     if cls in _BUILT_IN.values():
         return
+    _own_names.add(str(type_name(cls)))
     storable = hasattr(cls, "to_bytes") or dataclasses.is_dataclass(cls)
     callbacks = _abi.TypeCallbacks(_save, _load) if storable else None
     call("registry_add_type", registry, type_name(cls), inspect.getdoc(cls), callbacks, id(cls))

@@ -141,9 +141,12 @@ class Instances:
         found = view("value_instances", handle)
         return cls((found.width, found.height), tuple(map(_from_c, found.items[: found.count])), bool(found.capped))
 
-    def _to_value(self) -> Handle:
+    def _to_c(self) -> Any:
         array = c_array(_abi.Instance, map(_to_c, self))
-        return new("value_from_instances", _abi.Instances(*self.size, array, len(array), bool(self.capped)))
+        return _abi.Instances(*self.size, array, len(array), bool(self.capped))
+
+    def _to_value(self) -> Handle:
+        return new("value_from_instances", self._to_c())
 
 
 def _from_c(one: Any) -> Instance:

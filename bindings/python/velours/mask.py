@@ -52,7 +52,7 @@ class Mask:
     def from_coco(cls, rle: Mapping[str, Any]) -> Mask:
         """From COCO's compressed or plain RLE."""
         if not isinstance(rle, Mapping):
-            raise InvalidArgument("this is no RLE; for a list of polygons, use from_polygons")
+            raise InvalidArgument("this is not RLE; for a list of polygons, use from_polygons")
         (height, width), counts = rle["size"], rle["counts"]
         if isinstance(counts, str | bytes):
             return cls(new("mask_from_coco_string", width, height, counts))

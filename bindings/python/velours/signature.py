@@ -5,13 +5,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_origin, get_type_hints
 
-from ._calls import call
+from ._calls import call, decode, value
 from .composition import Lot
 from .errors import InvalidArgument
 from .host_types import type_name
+from .instances import Instances
 from .schema import Arity, Param, Port, as_yaml
+from .tiles import Fragments
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,20 @@ class Range:
 
     min: float | None = None
     max: float | None = None
+
+
+@dataclass(frozen=True)
+class Requires:
+    """A trait that an input's values must have, as in `Annotated[Instances, Requires("disjoint")]`."""
+
+    trait: str
+
+
+@dataclass(frozen=True)
+class Provides:
+    """A trait that an output's values have, as in `-> Annotated[Instances, Provides("weighed")]`."""
+
+    trait: str
 
 
 @dataclass(frozen=True)
@@ -35,10 +51,21 @@ ClassName = Annotated[str, _Shape("class")]
 
 
 class Context:
-    """Annotate an argument with this to warn and to write files. It is valid during that call."""
+    """Annotate an argument with this to warn, to write files and to fit into memory. It is valid during that call."""
 
     def __init__(self, address: int | None) -> None:
         self._address = address
+
+    @property
+    def device(self) -> str:
+        """For a per-photo step: "cpu" or "cuda:N", where the session works now."""
+        return decode(value("call_device", self._address))
+
+    def batch_size(self, usual: int) -> int:
+        """For a per-photo step: how many items to work on at a time. That is `usual`, or fewer if memory is short."""
+        if usual < 1:
+            raise InvalidArgument(f"a batch size must be at least 1, not {usual}")
+        return int(value("call_batch_size", self._address, usual))
 
     def warn(self, warning: str) -> None:
         """Adds a sentence to the results' warnings, which a job lists. A summary can do so only in `finish`."""
@@ -101,6 +128,26 @@ def typed_setting(setting: Any, shape: Any) -> Any:
     return setting
 
 
+class Returned(NamedTuple):
+    """One output of a function."""
+
+    port: Port
+    data_type: type
+    traits: list[str]
+
+
+def _returned(name: str | None, annotation: Any) -> Returned | None:
+    """None if the annotation is no data type. Without a name, the port is named after its type."""
+    inner, extras, optional = _bare(annotation)
+    if inner is Fragments:
+        inner, extras = Instances, [*extras, Provides("in_tiles")]
+    if optional or not (data_type := type_name(inner)):
+        return None
+    return Returned(
+        Port(name or data_type, data_type), inner, [one.trait for one in extras if isinstance(one, Provides)]
+    )
+
+
 class Signature:
     """What one function takes, by keyword, and returns."""
 
@@ -110,6 +157,8 @@ class Signature:
         self.extras: dict[str, type] = {}
         """Arguments that are a Context or the Lot."""
         self.data_types: list[type] = []
+        self.required_traits: list[tuple[str, str]] = []
+        """Each with its input first."""
         self._name = function.__qualname__
         self._hints = get_type_hints(function, include_extras=True)
         for name, argument in list(inspect.signature(function).parameters.items())[is_method:]:
@@ -129,18 +178,20 @@ class Signature:
             arity: Arity = "any_number" if several else "optional" if optional else "one"
             self.inputs.append(Port(name, data_type, help_text, arity, of_lot))
             self.data_types.append(item)
+            self.required_traits += [(name, one.trait) for one in extras if isinstance(one, Requires)]
         else:
             required = default is inspect.Parameter.empty
             self.params.append(Param(name, _shape(annotation), help_text, _written(default), required))
 
-    def outputs(self) -> list[tuple[Port, type]]:
+    def outputs(self) -> list[Returned]:
         """One that is named after its type, or the fields of a NamedTuple."""
         if "return" not in self._hints:
             raise InvalidArgument(f"{self._name} must annotate what it returns, if only as None")
         returned = self._hints["return"]
-        classes = get_type_hints(returned) if self.returns_several else {type_name(returned): returned}
         if returned is NoneType:
             return []
-        if not all(map(type_name, classes.values())):
+        fields = get_type_hints(returned, include_extras=True).items() if self.returns_several else [(None, returned)]
+        outputs = [_returned(name, annotation) for name, annotation in fields]
+        if None in outputs:
             raise InvalidArgument(f"{self._name} must return a data type, a NamedTuple of them, or None")
-        return [(Port(str(name), str(type_name(cls))), cls) for name, cls in classes.items()]
+        return [output for output in outputs if output]

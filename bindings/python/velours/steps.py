@@ -1,65 +1,44 @@
 """Steps written in Python."""
 
-import ast
-import contextlib
 import functools
 import inspect
 import json
-import textwrap
-import zlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from types import CodeType
 from typing import Any, overload
 
 from . import _abi
 from ._callbacks import held, hold, release, reporting
 from ._calls import Handle, c_texts, call, decode, new, outputs, texts_at, value, view
+from ._code_version import code_version
 from .composition import Lot
 from .errors import InvalidArgument
 from .host_types import from_value, register_type, snake_case, to_value
-from .schema import Port, Schema
+from .schema import Port, Schema, as_yaml
 from .signature import Context, Signature, typed_setting
 
 Classes = Sequence[str] | Callable[[list[str], dict[str, Any]], Sequence[str]]
+TimeRules = Mapping[str, Any] | Callable[[dict[str, Any]], Mapping[str, Any]]
 
 _TYPES_WITH_CLASSES = ("instances", "crops", "labels")
-
-
-def _compiled(code: CodeType) -> object:
-    constants = [_compiled(one) if isinstance(one, CodeType) else one for one in code.co_consts]
-    return (
-        code.co_code,
-        code.co_names,
-        [sorted(map(repr, one)) if isinstance(one, frozenset) else one for one in constants],
-    )
-
-
-def _code_version(body: Any) -> int:
-    """A number that changes with the code and the plain values that it encloses, but not with comments or layout."""
-    members = list(vars(body).values()) if inspect.isclass(body) else [body]
-    functions = [member for member in members if inspect.isfunction(member)]
-    try:
-        code: object = ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(body))))
-    except (OSError, TypeError, SyntaxError):  # typed at a prompt
-        code = [_compiled(function.__code__) for function in functions]
-    values = [member for name, member in vars(body).items() if not name.startswith("__")]
-    for function in functions:
-        values += [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
-        for cell in function.__closure__ or ():
-            with contextlib.suppress(ValueError):  # not yet assigned
-                values.append(cell.cell_contents)
-    return zlib.crc32(repr([code, [one for one in values if isinstance(one, int | float | str)]]).encode()) >> 1
 
 
 class Step:
     """A step type, as `step` makes it. Calling it calls the function or class itself."""
 
     def __init__(
-        self, body: Any, name: str | None, version: int | None, classes: Classes | None, disjoint: bool
+        self,
+        body: Any,
+        name: str | None,
+        version: int | None,
+        classes: Classes | None,
+        disjoint: bool,
+        in_sequence: bool,
+        slices_time: TimeRules | None,
     ) -> None:
         functools.update_wrapper(self, body, updated=())
         self._body, self._classes, self._disjoint = body, classes, disjoint
+        self._in_sequence, self._time_rules = in_sequence, slices_time
         self._is_class = inspect.isclass(body)
         is_summary = hasattr(body, "finish")
         if self._is_class and not hasattr(body, "add" if is_summary else "run"):
@@ -72,19 +51,32 @@ class Step:
         self._finish = Signature(body.finish, is_method=True, of_lot=True) if is_summary else None
         if self._init and self._init.inputs:
             raise InvalidArgument(f"{body.__name__}.__init__ can take parameters, but no inputs")
+        self._memory_need = Signature(body.memory_need, is_method=True) if hasattr(body, "memory_need") else None
+        if in_sequence and (is_summary or not self._is_class):
+            raise InvalidArgument(f"{body.__name__} is in sequence, so it must be a class with the method `run`")
+        if self._memory_need and (is_summary or in_sequence):
+            raise InvalidArgument(
+                f"{body.__name__} is not a per-photo step, so it cannot have the method `memory_need`"
+            )
 
         signatures = [one for one in (self._init, self._process, self._finish) if one]
         results = (self._finish or self._process).outputs()
-        self._data_types = [*(cls for one in signatures for cls in one.data_types), *(cls for _, cls in results)]
+        self._required_traits = [pair for one in signatures for pair in one.required_traits]
+        self._provided_traits = [(one.port.name, trait) for one in results for trait in one.traits]
+        self._data_types = [*(cls for one in signatures for cls in one.data_types), *(one.data_type for one in results)]
         self.schema = Schema(
             type=name or snake_case(body.__name__),
             help=inspect.cleandoc(body.__doc__ or ""),
-            version=_code_version(body) if version is None else version,
+            version=code_version(body) if version is None else version,
             is_summary=is_summary,
             inputs=[port for one in signatures for port in one.inputs],
-            outputs=[port for port, _ in results],
+            outputs=[one.port for one in results],
             params=[param for one in signatures for param in one.params],
         )
+        if self._memory_need:
+            known = {one.name for one in (*self.schema.inputs, *self.schema.params)}
+            if any(one.name not in known for one in (*self._memory_need.inputs, *self._memory_need.params)):
+                raise InvalidArgument(f"{body.__name__}.memory_need can only take what `__init__` and `run` take")
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._body(*arguments, **keywords)
@@ -93,7 +85,14 @@ class Step:
         given = json.loads(value("call_params_json", at))
         return {param.name: typed_setting(given[param.name], param.shape) for param in self.schema.params}
 
+    def _has_all(self, settings: dict[str, Any]) -> bool:
+        """False after a mistake in the pipeline, which the check has reported."""
+        return all(settings[param.name] is not None for param in self.schema.params if param.required)
+
     def _declare(self, at: int) -> None:
+        if self._time_rules is not None and self._has_all(settings := self._settings(at)):
+            rules = self._time_rules(settings) if callable(self._time_rules) else self._time_rules
+            call("call_slice_time", at, as_yaml(dict(rules)))
         classes = self._output_classes(at)
         traits = _abi.Traits(None if classes is None else c_texts(classes), len(classes or ()), self._disjoint)
         for port in self.schema.outputs:
@@ -113,8 +112,7 @@ class Step:
         if self._classes is None:
             return incoming if sources else None
         settings = self._settings(at)
-        complete = all(settings[param.name] is not None for param in self.schema.params if param.required)
-        return self._classes(incoming, settings) if complete else None
+        return self._classes(incoming, settings) if self._has_all(settings) else None
 
     def _invoke(self, function: Callable[..., Any], signature: Signature, at: int) -> Any:
         settings, context = self._settings(at), Context(at)
@@ -154,7 +152,13 @@ def _read_input(at: int, port: Port) -> Any:
 def step(body: Callable[..., Any], /) -> Step: ...
 @overload
 def step(
-    *, name: str | None = None, version: int | None = None, classes: Classes | None = None, disjoint: bool = False
+    *,
+    name: str | None = None,
+    version: int | None = None,
+    classes: Classes | None = None,
+    disjoint: bool = False,
+    in_sequence: bool = False,
+    slices_time: TimeRules | None = None,
 ) -> Callable[[Callable[..., Any]], Step]: ...
 def step(
     body: Callable[..., Any] | None = None,
@@ -164,11 +168,14 @@ def step(
     version: int | None = None,
     classes: Classes | None = None,
     disjoint: bool = False,
+    in_sequence: bool = False,
+    slices_time: TimeRules | None = None,
 ) -> Step | Callable[[Callable[..., Any]], Step]:
     """Turns a function into a step type, for a Pipeline's `steps`.
 
     Arguments annotated with a data type are its inputs, the others its parameters, and what it returns its output. A
-    class is made once for each session, and works through `run`; one with `add` and `finish` is a summary.
+    class is made once for each session, and works through `run`; one with `add` and `finish` is a summary. A
+    method `memory_need` may return the bytes that `run` is about to take.
 
     Args:
         name: The step type. By default the function's name.
@@ -176,10 +183,22 @@ def step(
         classes: Those that its output can have; or a function from the incoming classes and the parameters to them. By
             default the incoming ones.
         disjoint: No pixel belongs to two of the instances that it returns, so they can go straight to composition.
+        in_sequence: The class is made once for each camera in each lot, and `run` gets that camera's photos in the
+            order of their times. Only summaries and other steps in sequence can read its outputs.
+        slices_time: Parameters of time_split, or a function from the step's parameters to them. Jobs then date their
+            photos by these, and a watch closes those days or lots.
     """
     if isinstance(classes, str):
         raise InvalidArgument("classes must be a list of names")
-    make = functools.partial(Step, name=name, version=version, classes=classes, disjoint=disjoint)
+    make = functools.partial(
+        Step,
+        name=name,
+        version=version,
+        classes=classes,
+        disjoint=disjoint,
+        in_sequence=in_sequence,
+        slices_time=slices_time,
+    )
     return make if body is None else make(body)
 
 
@@ -209,6 +228,26 @@ def _finish(state: int, at: int) -> None:
     own._deliver(own._invoke(worker.finish, own._finish, at), own._finish, at)
 
 
+@reporting(_abi.MemoryNeed)
+def _memory_need(state: int, at: int, size: Any) -> None:
+    own, worker = held(state)
+    size[0] = min(int(own._invoke(worker.memory_need, own._memory_need, at)), 2**63 - 1)
+
+
+def _step_type(own: Step) -> Handle:
+    callbacks = _abi.StepCallbacks(_check, _open, _process, _finish if own.schema.is_summary else _abi.Stage(), release)
+    step_type = new("step_type_new", own.schema._to_c(), callbacks, id(own))
+    if own._in_sequence:
+        call("step_type_set_in_sequence", step_type)
+    if own._memory_need:
+        call("step_type_set_memory_need", step_type, _memory_need)
+    for port, trait in own._required_traits:
+        call("step_type_require_trait", step_type, port, trait)
+    for port, trait in own._provided_traits:
+        call("step_type_provide_trait", step_type, port, trait)
+    return step_type
+
+
 def registry_with(steps: Iterable[Step]) -> Handle:
     """The built-in steps and these, with their data types. The caller keeps the steps alive."""
     registry = new("registry_new")
@@ -219,8 +258,5 @@ def registry_with(steps: Iterable[Step]) -> Handle:
         for cls in set(own._data_types) - types:
             register_type(registry, cls)
             types.add(cls)
-        callbacks = _abi.StepCallbacks(
-            _check, _open, _process, _finish if own.schema.is_summary else _abi.Stage(), release
-        )
-        call("registry_add_step", registry, own.schema._to_c(), callbacks, id(own))
+        call("registry_add_step_type", registry, _step_type(own))
     return registry

@@ -48,7 +48,7 @@ def _load(name: str) -> tuple[Any, Any]:
     except (OSError, ValueError, RuntimeError) as error:
         raise Error(f"cannot get {name}: {first_line(error)}") from None
     if missing := sorted(report["missing_keys"]):
-        raise Error(f"{name} is no whole detector: it lacks {missing[0]}")
+        raise Error(f"{name} is not a whole detector: it lacks {missing[0]}")
     return model.eval(), processor
 
 

@@ -6,17 +6,17 @@ from collections.abc import Callable
 from dataclasses import fields
 from pathlib import Path
 
+from .._calls import value
+from ..errors import InvalidArgument
 from ..tools.command import run_command, within
 from .settings import SMALL, Settings
 
 
 def _memory(text: str) -> int:
-    """As the `velours` command reads it: GB counts in thousands, and G and GiB in 1024s."""
-    if parts := re.fullmatch(r"(\d+\.?\d*) *([mgt])(b|ib?|)", text.strip().lower()):
-        size = float(parts[1]) * (1000 if parts[3] == "b" else 1024) ** (2 + "mgt".index(parts[2]))
-        if size >= 1e6:
-            return int(size)
-    raise argparse.ArgumentTypeError("give a size with its unit, such as 800MB or 1.5G")
+    try:
+        return int(value("parse_memory_size", text))
+    except InvalidArgument as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def _device(text: str) -> str:

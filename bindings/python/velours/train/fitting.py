@@ -19,7 +19,7 @@ from tqdm import tqdm
 from ..errors import Cancelled, Error
 from ..tools.command import say
 from .checkpoint import Checkpoint
-from .memory import Meter, as_text, choose_piece, is_out_of_memory
+from .memory import Meter, as_text, choose_micro_batch, is_out_of_memory
 from .settings import Settings
 from .task import Sample, Task
 
@@ -78,7 +78,7 @@ class Training:
         self._optimiser = self._create_optimiser()
         self._peak_rates = [group["lr"] for group in self._optimiser.param_groups]
         self._meter = Meter(device)
-        self._piece = 1
+        self._micro_batch = 1
 
     def run(self, folder: Path, budget: int | None) -> None:
         """Trains the task's model. Raises Cancelled, after a checkpoint, when it is asked to stop."""
@@ -141,8 +141,8 @@ class Training:
         room = min(budget or available, available)
         if budget is not None:
             self._meter.keep_within(room)
-        self._piece = choose_piece(try_step, self._meter, self._task, self._settings, room)
-        if self._piece < self._settings.batch or 2 * self._meter.peak() > room:
+        self._micro_batch = choose_micro_batch(try_step, self._meter, self._task, self._settings, room)
+        if self._micro_batch < self._settings.batch or 2 * self._meter.peak() > room:
             self._meter.keep_within(room)
         del like_optimiser_state
         for buffer, before in zip(self._model.buffers(), statistics, strict=True):
@@ -154,10 +154,10 @@ class Training:
         for group, peak in zip(self._optimiser.param_groups, self._peak_rates, strict=True):
             group["lr"] = peak * factor
         while (loss := self._find_gradients(step, batches)) is None:
-            if self._piece == 1:
+            if self._micro_batch == 1:
                 raise MemoryError
-            self._piece //= 2
-            say(f"Memory ran short: going on with {self._piece} at a time.")
+            self._micro_batch //= 2
+            say(f"Memory ran short: going on with {self._micro_batch} at a time.")
         if not nn.utils.clip_grad_norm_(self._model.parameters(), max_norm=5).isfinite():
             raise Error(f"the training diverged at step {step}; lower --learning-rate, and add --restart")
         self._optimiser.step()
@@ -170,9 +170,9 @@ class Training:
         total = 0.0
         batch = range((step - 1) * self._settings.batch, step * self._settings.batch)
         try:
-            for first in range(0, len(batch), self._piece):
-                piece = batches.take(batch[first : first + self._piece])
-                loss = self._task.loss(piece, self._device) * len(piece) / len(batch)
+            for first in range(0, len(batch), self._micro_batch):
+                micro_batch = batches.take(batch[first : first + self._micro_batch])
+                loss = self._task.loss(micro_batch, self._device) * len(micro_batch) / len(batch)
                 loss.backward()  # type: ignore[no-untyped-call]
                 total += loss.item()
         except (RuntimeError, MemoryError) as error:

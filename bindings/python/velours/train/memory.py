@@ -67,7 +67,7 @@ def is_out_of_memory(error: BaseException) -> bool:
     return isinstance(error, MemoryError | torch.OutOfMemoryError) or any(sign in str(error) for sign in signs)
 
 
-def choose_piece(
+def choose_micro_batch(
     try_step: Callable[[int, int], None], meter: Meter, task: Task, settings: Settings, budget: int
 ) -> int:
     """How many examples to work on at a time. `try_step(size, count)` runs a step on so many of the largest.
@@ -102,17 +102,17 @@ def choose_piece(
 
     several = min(batch, 4, int((budget - fixed) / max(one, 1)))
     each = one if several < 2 else max(_MARGIN * (measure(size, several) - fixed) - one, one / 2) / (several - 1)
-    piece = min(batch, 1 + int((budget - fixed - one) / max(each, 1)))
-    passes = math.ceil(batch / piece)
-    piece = math.ceil(batch / passes)
+    micro_batch = min(batch, 1 + int((budget - fixed - one) / max(each, 1)))
+    passes = math.ceil(batch / micro_batch)
+    micro_batch = math.ceil(batch / passes)
 
     def need(count: int) -> str:
         return as_text(fixed + one + (count - 1) * each)
 
     say(f"At --size {size}, one {noun} at a time needs {need(1)}, and a batch of {batch} at once {need(batch)}.")
-    plan = "the batch runs at once" if passes == 1 else f"gradients add up over {passes} passes of {piece}"
+    plan = "the batch runs at once" if passes == 1 else f"gradients add up over {passes} passes of {micro_batch}"
     say(f"The budget is {as_text(budget)}, so {plan}.")
-    return piece
+    return micro_batch
 
 
 def _refusal(noun: str, size: int, fixed: int, one: float, budget: int) -> str:

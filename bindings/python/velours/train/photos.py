@@ -1,18 +1,13 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
-import json
-import unicodedata
-from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
-from typing import Any
+from pathlib import Path
 
+from .._calls import Handle, new, outputs, texts_at, view
 from ..errors import Error, InvalidArgument, PhotoError
-from ..instances import Instance
+from ..instances import Instance, Instances
 from ..mask import Size
 from ..photo import Photo, find_photos
-from ..pipeline import Pipeline
-from ..session import Session
 from ..tools.command import say
 
 
@@ -23,57 +18,54 @@ class LabelledPhoto:
     objects: list[Instance]
 
 
-def _plain_name(path: str) -> str:
-    return unicodedata.normalize("NFC", PureWindowsPath(path).name).lower()
-
-
-def _expect_outlines(coco: Path, annotations: list[dict[str, Any]]) -> None:
-    """A pipeline takes a box for its mask. A model would learn that every object is a rectangle."""
-    if boxes := sum(not any(one.get("segmentation") or ()) for one in annotations):
-        raise InvalidArgument(
-            f"{coco}: {boxes} of its {len(annotations)} annotations have only a box; a Mask R-CNN needs outlines"
-        )
+def _look_up(labels: Handle, file: Path) -> tuple[int, Instances] | None:
+    """The photo's place among the labels' photos, and its objects. None if they do not list it."""
+    try:
+        index, found = outputs("label_file_find", labels, Photo(file)._handle)
+    except Error as error:
+        raise Error(f"{file}: {error}") from None
+    return (index.value, Instances._from_value(Handle(found.value))) if found else None
 
 
 def read_labelled(coco: Path, folder: Path, crowds: str | None) -> tuple[list[LabelledPhoto], list[str]]:
     """The photos that the file lists, and the classes that occur in them."""
-    pipeline = Pipeline({"labels": {"type": "load_coco", "file": coco}})
-    document = json.loads(coco.read_bytes())
-    _expect_outlines(coco, document["annotations"])
-    listed = Counter(_plain_name(image["file_name"]) for image in document["images"])
-    del document
+    labels = new("label_file_open", coco)
+    contents = view("label_file_read", labels)
+    # A pipeline takes a box for its mask. A model would learn that every object is a rectangle.
+    if boxes := contents.box_only_count:
+        raise InvalidArgument(
+            f"{coco}: {boxes} of its {contents.annotation_count} annotations have only a box; "
+            "a Mask R-CNN needs outlines"
+        )
 
-    session = Session(pipeline, device="cpu")
-    photos: list[LabelledPhoto] = []
+    listed = texts_at(contents.paths, contents.photo_count)
+    by_index: dict[int, LabelledPhoto] = {}
     unlisted = 0
     for file in find_photos(folder):
-        try:
-            found = session.process(file).instances()
-        except PhotoError as error:
-            if _plain_name(file.name) in listed and not str(error).endswith("does not list this photo"):
-                raise Error(f"{file}: {error}") from None
+        if (entry := _look_up(labels, file)) is None:
             unlisted += 1
             continue
+        index, found = entry
+        if index in by_index:
+            raise InvalidArgument(f"{folder} has several photos that could be {listed[index]!r} in {coco}")
         if crowds is None and any(one.crowd for one in found):
             raise InvalidArgument(
                 f"{coco}: {file.name} has an annotation with iscrowd, which COCO sets on heaps and some tools on any "
                 "painted mask; add --crowds ignore or --crowds objects"
             )
         objects = [one for one in found if one.mask.area and not (one.crowd and crowds == "ignore")]
-        photos.append(LabelledPhoto(file, found.size, objects))
+        by_index[index] = LabelledPhoto(file, found.size, objects)
 
-    present = Counter(_plain_name(photo.file.name) for photo in photos)
-    if missing := listed - present:
-        raise InvalidArgument(f"{folder} lacks {missing.total()} of the photos in {coco}, such as {min(missing)!r}")
-    if doubled := present - listed:
-        raise InvalidArgument(f"{folder} has several photos that could be {min(doubled)!r} in {coco}")
+    photos = list(by_index.values())
+    if missing := [path for index, path in enumerate(listed) if index not in by_index]:
+        raise InvalidArgument(f"{folder} lacks {len(missing)} of the photos in {coco}, such as {min(missing)!r}")
     if unlisted:
         say(f"Left out, as {coco.name} does not list them: {unlisted} of the photos in {folder}.")
 
     shown = {one.class_name for photo in photos for one in photo.objects}
     if not shown:
         raise Error(f"{coco}: it labels no object")
-    named = pipeline.outputs["labels.instances"].classes
+    named = texts_at(contents.classes, contents.class_count)
     if unused := [name for name in named if name not in shown]:
         say(f"Left out, as they have no objects: the classes {', '.join(unused)}.")
     return photos, [name for name in named if name in shown]

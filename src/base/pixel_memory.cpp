@@ -1,0 +1,47 @@
+#include "base/pixel_memory.hpp"
+
+#include <sys/mman.h>
+
+#include <mutex>
+#include <span>
+#include <utility>
+
+namespace velours {
+namespace {
+
+using Pages = std::span<std::uint8_t>;
+
+Pages exchange_spare(Pages pages) {
+  static constinit std::mutex mutex;
+  static constinit Pages spare;
+  const std::scoped_lock lock(mutex);
+  return std::exchange(spare, pages);
+}
+
+void unmap(Pages pages) {
+  if (!pages.empty()) munmap(pages.data(), pages.size());
+}
+
+}  // namespace
+
+std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes) {
+  constexpr std::size_t least_to_map = 4'000'000;
+  constexpr std::size_t most_to_keep = 64'000'000;
+  if (bytes < least_to_map) {
+    const auto small = std::make_shared_for_overwrite<std::uint8_t[]>(bytes);
+    return {small, small.get()};
+  }
+  Pages pages = exchange_spare({});
+  if (pages.size() != bytes) {
+    unmap(pages);
+    void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (start == MAP_FAILED) throw std::bad_alloc();
+    pages = {static_cast<std::uint8_t*>(start), bytes};
+  }
+  return {pages.data(),
+          [pages](std::uint8_t* /*start*/) { unmap(pages.size() <= most_to_keep ? exchange_spare(pages) : pages); }};
+}
+
+void free_spare_pixels() { unmap(exchange_spare({})); }
+
+}  // namespace velours

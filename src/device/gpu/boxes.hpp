@@ -1,0 +1,27 @@
+// A detector's boxes on a GPU. Only their number comes down.
+#pragma once
+
+#include "device/gpu/array.hpp"
+#include "ops/proposals.hpp"
+
+namespace velours::gpu {
+
+using Boxes = Array<ScoredBox>;
+
+/// As velours::box_nms, passing over rejected boxes. The others are in `groups` groups of at most `largest_group`.
+Boxes box_nms(Gpu& gpu, const Boxes& boxes, int groups, std::size_t largest_group, double max_iou, std::size_t limit);
+
+/// As velours::Proposer, for scores that are on the GPU.
+class Proposer {
+ public:
+  Proposer(Gpu& gpu, velours::Proposer settings);
+
+  [[nodiscard]] Boxes propose(std::span<const LevelScores> levels, Size resized, Size padded) const;
+
+ private:
+  Gpu& gpu_;
+  velours::Proposer settings_;
+  std::vector<Array<Box>> cell_anchors_;
+};
+
+}  // namespace velours::gpu

@@ -1,0 +1,112 @@
+#include "engine/open_lot.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "engine/guess_camera.hpp"
+
+namespace velours {
+namespace {
+
+/// Whether the other summaries have given all that this one reads of them.
+bool has_inputs(const CheckedStep& summary, const Results& lot) {
+  const auto is_there = [&](const Wire& wire) { return lot.values.contains(wire.source); };
+  return std::ranges::all_of(summary.type->schema.inputs, [&](const Port& port) {
+    return port.scope == Scope::photo || std::ranges::all_of(summary.wires.at(port.name), is_there);
+  });
+}
+
+}  // namespace
+
+std::vector<const CheckedStep*> summaries_of(const Pipeline& pipeline, bool has_folder) {
+  std::vector<const CheckedStep*> summaries;
+  std::set<std::string_view> read;
+  for (const CheckedStep& step : std::views::reverse(pipeline.steps())) {
+    if (step.type->scope != Scope::lot) continue;
+    if (step.type->schema.only_writes_files && !has_folder && !read.contains(step.name)) continue;
+    summaries.insert(summaries.begin(), &step);
+    for (const auto& [port, wires] : step.wires) {
+      for (const Wire& wire : wires) read.insert(wire.source.step);
+    }
+  }
+  return summaries;
+}
+
+OpenLot::OpenLot(const Pipeline& pipeline, const LotOptions& options, OutputFolder* folder, Usage& usage)
+    : pipeline_(pipeline),
+      usage_(usage),
+      lot_{.failed = {},
+           .period = options.period,
+           .is_open = options.is_open,
+           .earlier_verdict = options.earlier_verdict,
+           .expected_cameras = options.expected_cameras},
+      sequences_(pipeline, usage) {
+  if (const auto& new_locator = pipeline.registry().new_locator) locator_ = new_locator(pipeline);
+  for (const CheckedStep* step : summaries_of(pipeline, folder != nullptr)) {
+    const Schema& schema = step->type->schema;
+    if (!options.period.empty() && schema.only_writes_files && schema.outputs.empty()) continue;
+    timed<Error>(*step, usage, [&] {
+      summaries_.push_back({step, body_of<Summary>(*step)});
+      summaries_.back().body->begin(folder);
+    });
+  }
+}
+
+void OpenLot::add(const Photo& given, Results& results, Arrival arrival) {
+  PhotoInfo info = given.info();
+  if (locator_) locator_->locate(info, results.capture);
+  guess_camera(info, results.capture);
+  const Photo photo = given.with_info(std::move(info));
+
+  const bool replayed = arrival != Arrival::processed;
+  std::exception_ptr first_failure = arrival == Arrival::departed ? sequences_.run_alone(photo, results)
+                                                                  : sequences_.advance(photo, results, replayed);
+  for (OpenSummary& summary : summaries_) {
+    if (!summary.body) continue;
+    try {
+      timed<Error>(*summary.step, usage_, [&] {
+        Inputs inputs = gather(*summary.step, results, &photo);
+        inputs.replayed = replayed;
+        inputs.shared = &shared_;
+        arrival == Arrival::departed ? summary.body->add_departed(inputs) : summary.body->add(inputs);
+      });
+    } catch (const Error&) {
+      summary.body.reset();
+      if (!first_failure) first_failure = std::current_exception();
+    }
+  }
+  if (arrival != Arrival::departed) count(photo.info());
+  if (first_failure) std::rethrow_exception(first_failure);
+}
+
+void OpenLot::add_failure(FailedPhoto photo) {
+  lot_.done_before_failure.push_back(lot_.done);
+  lot_.failed.push_back(std::move(photo));
+}
+
+Results OpenLot::finish() && {
+  if (locator_ && span_) lot_.working_hours = locator_->working_hours(*span_, !lot_.period.empty());
+  Results results{.values = {}, .warnings = sequences_.warnings()};
+  for (const OpenSummary& summary : summaries_) {
+    if (!summary.body || !has_inputs(*summary.step, results)) {
+      results.warnings.push_back(summary.step->name + ": left out, as it or a step that it reads failed on a photo");
+      continue;
+    }
+    timed<Error>(*summary.step, usage_, [&] {
+      Outputs outputs;
+      const Inputs inputs = gather(*summary.step, results, nullptr);
+      summary.body->finish(inputs, lot_, outputs);
+      deliver(pipeline_.registry(), *summary.step, inputs, outputs, results);
+    });
+  }
+  return results;
+}
+
+void OpenLot::count(const PhotoInfo& photo) {
+  ++lot_.done;
+  if (!photo.time) return;
+  const TimeSpan before = span_.value_or(TimeSpan{*photo.time, *photo.time});
+  span_ = {std::min(before.start, *photo.time), std::max(before.end, *photo.time)};
+}
+
+}  // namespace velours

@@ -1,0 +1,91 @@
+#include "io/photo/encode.hpp"
+
+#include <fmt/format.h>
+#include <opencv2/imgproc.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+#include <new>
+
+#include "io/photo/libjpeg.hpp"
+#include "io/photo/opencv.hpp"
+
+namespace velours::photo {
+namespace {
+
+/// Collects libjpeg's output. Its own jpeg_mem_dest leaves no safe way to free the buffer after an error.
+struct StringDestination : jpeg_destination_mgr {
+  std::string bytes;
+
+  StringDestination() : jpeg_destination_mgr{} {
+    init_destination = [](j_compress_ptr codec) { grow(codec); };
+    empty_output_buffer = grow;
+    term_destination = [](j_compress_ptr codec) {
+      auto& self = *static_cast<StringDestination*>(codec->dest);
+      self.bytes.resize(self.bytes.size() - self.free_in_buffer);
+    };
+  }
+
+  static boolean grow(j_compress_ptr codec) {
+    auto& self = *static_cast<StringDestination*>(codec->dest);
+    const std::size_t used = self.bytes.size();
+    try {
+      self.bytes.resize(2 * used + 4096);
+      self.next_output_byte = reinterpret_cast<JOCTET*>(self.bytes.data()) + used;
+      self.free_in_buffer = self.bytes.size() - used;
+      return TRUE;
+    } catch (const std::bad_alloc&) {
+      codec->err->msg_code = JERR_OUT_OF_MEMORY;
+    }
+    codec->err->error_exit(reinterpret_cast<j_common_ptr>(codec));
+    return FALSE;
+  }
+};
+
+}  // namespace
+
+std::string encode_jpeg(const Image& image, int quality) {
+  return reporting_memory("make a JPEG", [&] {
+    const Size size = image.size();
+    JpegErrors errors;
+    StringDestination destination;
+    jpeg_compress_struct codec{};
+    codec.err = &errors;
+    const std::unique_ptr<jpeg_compress_struct, decltype(&jpeg_destroy_compress)> owner(&codec, jpeg_destroy_compress);
+    const bool complete = errors.attempt([&] {
+      jpeg_create_compress(&codec);
+      codec.dest = &destination;
+      codec.image_width = size.width;
+      codec.image_height = size.height;
+      codec.input_components = Image::channels;
+      codec.in_color_space = JCS_RGB;
+      jpeg_set_defaults(&codec);
+      jpeg_set_quality(&codec, quality, TRUE);
+      jpeg_start_compress(&codec, TRUE);
+      for (int y = 0; y < size.height; ++y) {
+        auto* row = const_cast<JSAMPROW>(image.row(y));
+        jpeg_write_scanlines(&codec, &row, 1);
+      }
+      jpeg_finish_compress(&codec);
+    });
+    if (!complete) throw PhotoError(fmt::format("a JPEG cannot have {} x {} pixels", size.width, size.height));
+    return std::move(destination.bytes);
+  });
+}
+
+Image shrink_to_fit(const Image& image, int longest_side) {
+  if (longest_side < 1) throw Error(fmt::format("cannot shrink a photo to {} pixels", longest_side));
+  const Size size = image.size();
+  const int longest = std::max(size.width, size.height);
+  if (longest <= longest_side) return image;
+  const auto shrunk = [&](double side) {
+    return std::max(1, static_cast<int>(std::lround(side * longest_side / longest)));
+  };
+  return reporting_memory("shrink the photo", [&] {
+    return make_image({shrunk(size.width), shrunk(size.height)},
+                      [&](cv::Mat& output) { cv::resize(as_mat(image), output, output.size(), 0, 0, cv::INTER_AREA); });
+  });
+}
+
+}  // namespace velours::photo

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "io/video/decoder.hpp"
+
+namespace velours::sources {
+
+/// A video's frames by their time. What is at a time does not depend on what was read before, or on a steady frame
+/// rate. It is quickest read forwards. A PhotoError has the reason alone; an Error refuses the video, or any in this
+/// build.
+class Video {
+ public:
+  explicit Video(std::filesystem::path file);
+
+  /// Of the first frame in each interval of so many seconds that has any. It goes through the whole video. Those of a
+  /// file that is cut short go on to where it should end, so that they fail by name.
+  std::vector<std::chrono::milliseconds> times(double every_seconds) &&;
+  Image frame_at(std::chrono::milliseconds time);
+
+ private:
+  void rewind();
+  void seek_before(double time);
+  /// False if the video ends before.
+  bool reach(double time);
+
+  std::filesystem::path file_;
+  std::unique_ptr<video::Decoder> decoder_;
+  video::Decoder::Claims claims_;
+  // The decoder's frame is the one for the times after `before_`, up to `at_`.
+  double before_ = 0;
+  double at_ = 0;
+  std::optional<double> last_;
+};
+
+}  // namespace velours::sources

@@ -1,0 +1,82 @@
+#include "jobs/identity.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace velours::job {
+namespace {
+
+/// Ends up in the record, so it must not change with the way that a library prints things.
+std::string canonical(const Setting& setting, const Pipeline& pipeline) {
+  if (setting.kind() == Setting::Kind::file) {
+    const std::string checksum = checksum_of_file(setting.text());
+    // The record would otherwise credit the new file with the results of the one that is loaded.
+    if (pipeline.is_as_checked(setting.text())) return "file " + checksum;
+    throw Error(setting.text() + " has changed since the check; make the pipeline again");
+  }
+  const auto framed = [](const std::string& text) { return fmt::format("{}:{}", text.size(), text); };
+  std::vector<std::string> parts;
+  for (const auto& entry : setting.entries())
+    parts.push_back(framed(entry.key) + framed(canonical(entry.value, pipeline)));
+  std::ranges::sort(parts);
+  for (const Setting& item : setting.items()) parts.push_back(framed(canonical(item, pipeline)));
+  return setting.kind() == Setting::Kind::scalar || !setting ? setting.text()
+                                                             : fmt::format("({})", fmt::join(parts, " "));
+}
+
+}  // namespace
+
+Recipe recipe_of(const Pipeline& pipeline) {
+  Recipe recipe;
+  for (const CheckedStep& step : pipeline.steps()) {
+    if (step.type->scope != Scope::photo) continue;
+    const Schema& schema = step.type->schema;
+    recipe[step.name] = fmt::format("{} {}", schema.type, schema.version);
+    // Defaults are left out, so that a release may add a port or a parameter and still resume older jobs.
+    for (const auto& [port, wires] : step.wires) {
+      for (const auto& [from, traits, where] : wires) {
+        if (!from.step.empty()) recipe[step.name + ".in"] += fmt::format("{}={}.{} ", port, from.step, from.port);
+      }
+    }
+    for (const Param& param : schema.params) {
+      std::string value = canonical(step.params[param.name], pipeline);
+      if (param.default_value.kind() == Setting::Kind::file || value != canonical(param.default_value, pipeline))
+        recipe[step.name + "." + param.name] = std::move(value);
+    }
+  }
+  return recipe;
+}
+
+std::string differences(const Recipe& a, const Recipe& b) {
+  std::set<std::string> keys;
+  for (const auto& [one, other] : {std::pair(&a, &b), std::pair(&b, &a)}) {
+    for (const auto& [key, value] : *one) {
+      const std::string step = key.substr(0, key.find('.'));
+      if (!other->contains(key) || other->at(key) != value) keys.insert(other->contains(step) ? key : step);
+    }
+  }
+  return listed(std::vector(keys.begin(), keys.end()));
+}
+
+std::string type_in(const Recipe& recipe, const std::string& step) {
+  const auto found = recipe.find(step);
+  return found == recipe.end() ? "" : found->second.substr(0, found->second.rfind(' '));
+}
+
+std::vector<std::string> sources_in(const Recipe& recipe, const std::string& step) {
+  std::vector<std::string> sources;
+  const auto wires = recipe.find(step + ".in");
+  if (wires == recipe.end()) return sources;
+  for (std::string_view wire : split(trimmed(wires->second), ' ')) {
+    wire.remove_prefix(wire.find('=') + 1);
+    sources.emplace_back(wire.substr(0, wire.find('.')));
+  }
+  return sources;
+}
+
+}  // namespace velours::job

@@ -1,0 +1,69 @@
+#include "jobs/prefetch.hpp"
+
+#include "base/frame_name.hpp"
+
+namespace velours::job {
+namespace {
+
+/// A GPU works on one batch and takes in the next, while a third is decoded.
+constexpr std::size_t gpu_depth = 11;
+
+/// A server's answers take longer than their bytes do.
+constexpr std::size_t url_depth = 4;
+
+}  // namespace
+
+std::optional<Prefetcher::Fetch> Prefetcher::next_waiting() {
+  const auto next = std::ranges::find_if(waiting_, &Listed::is_to_do);
+  if (next == waiting_.end()) return std::nullopt;
+  waiting_ = {next + 1, waiting_.end()};
+  const auto fetched = std::make_shared<PhotoReader::Fetched>();
+  return Fetch{reader_.open(*next->file, fetched), fetched};
+}
+
+void Prefetcher::start(const Fetch& fetch) {
+  // A video is read forwards.
+  const bool takes_turns = !started_.empty() && FrameName::of(fetch.photo.name());
+  auto decode = [photo = fetch.photo,
+                 before = takes_turns ? started_.back().decoding : std::shared_future<void>()]() mutable {
+    if (const auto earlier = std::exchange(before, {}); earlier.valid()) earlier.wait();
+    std::ignore = photo.pixels();
+  };
+  started_.push_back({fetch, std::async(std::launch::async | std::launch::deferred, std::move(decode))});
+}
+
+Prefetcher::Fetch Prefetcher::take(bool ahead) {
+  if (started_.empty()) {
+    Fetch fetch = next_waiting().value();
+    if (!ahead) return fetch;
+    start(fetch);
+  }
+  Started current = std::move(started_.front());
+  started_.pop_front();
+  if (!ahead) return current.fetch;
+
+  // The next photos are taken to be like this one.
+  current.decoding.wait();
+  const std::int64_t each = current.fetch.fetched->decoding_bytes;
+  const auto unfinished = std::ranges::count_if(started_, [](const Started& started) {
+    return started.decoding.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  });
+  std::int64_t spare = session_.spare_host_bytes() - each * unfinished;
+  const std::size_t depth = is_on_gpu() ? gpu_depth : is_url(current.fetch.photo.info().file.native()) ? url_depth : 1;
+  for (; started_.size() < depth && each <= spare; spare -= each) {
+    const std::optional<Fetch> fetch = next_waiting();
+    if (!fetch) break;
+    start(*fetch);
+  }
+  return current.fetch;
+}
+
+std::vector<Photo> Prefetcher::upcoming() const {
+  std::vector<Photo> photos;
+  for (const Started& started : started_) {
+    if (is_on_gpu()) photos.push_back(started.fetch.photo);
+  }
+  return photos;
+}
+
+}  // namespace velours::job

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <span>
+
+#include "jobs/database.hpp"
+#include "jobs/stored_result.hpp"
+#include "velours/job.hpp"
+
+namespace velours::job {
+
+/// The path by which a job knows a photo whose own has gone to another.
+inline std::string former_path(const std::string& path, std::string_view tag) {
+  return path + "#was=" + std::string(tag);
+}
+
+/// A photo of this run.
+struct Listed {
+  const PhotoFile* file = nullptr;
+  std::string stamp;
+  bool done = false;                        ///< The record has its results.
+  std::optional<std::string> failure = {};  ///< It is not to be tried again in this run.
+
+  [[nodiscard]] bool is_to_do() const { return !done && !failure; }
+};
+
+/// job.sqlite, whose format docs/jobs.md describes. Each change is one transaction.
+class Record : public OutputFolder::Notes {
+ public:
+  static constexpr const char* file_name = "job.sqlite";
+  /// The key of a note that a watch leaves.
+  static constexpr const char* watched_since = "watched since";
+  /// That of another, which a restart deletes.
+  static constexpr const char* latest_cameras = "latest cameras";
+
+  static constexpr const char* why_lost = "a restart discarded its results, and it has left the folder";
+
+  enum class Mode { read, write };
+
+  /// What the record knows of a photo as it was last done, but for its results. If it has only ever failed, it has no
+  /// checksum.
+  struct Entry {
+    Version version = {};
+    bool is_discarded = false;  ///< A restart has deleted its results.
+    Capture capture = {};
+    std::optional<Time> arrival = {};    ///< As an StoredResult's.
+    std::optional<Time> file_time = {};  ///< The file's date when these contents were first met.
+  };
+
+  /// Throws Error if the file is no record, or one of a newer format. To write, it is created or migrated if need be.
+  Record(const std::filesystem::path& folder, const Registry& registry, Mode mode);
+
+  /// Deletes the record, damaged or not, and the files that it lists. Of a watch it keeps which photos there were and
+  /// what was mailed, so that no open day passes without them.
+  static void discard(OutputFolder& folder, const Registry& registry);
+
+  /// Empty while no results are stored.
+  [[nodiscard]] Recipe recipe() const;
+  /// Those that were `done`, `failed`, `waiting` or `unlisted` in the latest run.
+  [[nodiscard]] std::vector<PhotoFile> photos(std::string_view state) const;
+  /// The unlisted photos that have results, unless the latest run had their contents under another name.
+  [[nodiscard]] std::vector<PhotoFile> departed() const;
+  /// Those of a watch whose results a restart discarded, and that have not been done again.
+  [[nodiscard]] std::vector<PhotoFile> lost() const;
+  /// The only photo with these contents. If there are several, those of that name: a step may go by the name.
+  [[nodiscard]] std::vector<PhotoFile> photos_with(const std::string& checksum, const std::string& name) const;
+  [[nodiscard]] bool has_stamp_like(const std::string& start) const;
+  [[nodiscard]] Entry entry(const PhotoFile& photo) const;
+  /// Empty unless its results are stored.
+  [[nodiscard]] Version version(const PhotoFile& photo) const;
+  [[nodiscard]] std::string failure(const PhotoFile& photo) const;
+  /// As it was last done.
+  [[nodiscard]] StoredResult outcome(const PhotoFile& photo) const;
+  [[nodiscard]] Results results(const StoredResult& outcome) const;
+  /// Its state is never `running`, which only the lock can tell.
+  [[nodiscard]] JobStatus status();
+
+  /// Photos that are not listed stay in the record.
+  void begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device);
+  /// All of `work` or none of it, at the cost of one wait for the disk.
+  void transaction(const std::function<void()>& work) { database_.transaction(work); }
+  /// Adds to the photos of the run.
+  void enlist(std::span<const Listed> photos);
+  /// After a failure earlier results stay: the photo may be back as it was. Another photo that had the name stays too:
+  /// it becomes unlisted, under a path of its own, and is returned.
+  std::vector<PhotoFile> store(std::span<const StoredResult> outcomes, const Usage& usage,
+                               const std::function<bool(const PhotoFile&, const StoredResult&)>& is_another_photo);
+  /// Adds an unlisted photo of another job.
+  void store_departed(const PhotoFile& photo, const StoredResult& outcome);
+  /// Gives the results of one photo to another, which has none.
+  void move(const PhotoFile& from, const PhotoFile& to);
+  /// For photos that were done elsewhere.
+  void set_device(const std::string& device);
+  void replace_usage(const Usage& usage);
+  /// Empties `moves`.
+  void store_moves(std::vector<MemoryMove>& moves);
+  /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
+  /// Throws Error if someone else's file has the name.
+  void claim_file(const std::string& name);
+  [[nodiscard]] std::string recall(const std::string& key) const override;
+  void remember(const std::string& key, const std::string& value) override;
+  /// Also deletes the files of earlier runs that this one did not claim.
+  void finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder);
+
+ private:
+  void create();
+  void discard_results();
+  [[nodiscard]] std::vector<PhotoFile> select_photos(std::string_view condition, const auto&... arguments) const;
+  PhotoFile set_aside(PhotoFile photo);
+  void store_failure(const StoredResult& outcome);
+  void store_results(const StoredResult& outcome);
+  void add_usage(const Usage& usage);
+  void list(const Listed& photo);
+  void replace_results(std::int64_t photo, const StoredResult& outcome);
+  [[nodiscard]] StoredResult select_results(std::int64_t photo) const;
+  void remove_unclaimed_files(OutputFolder& folder);
+
+  Database database_;
+  const Registry& registry_;
+};
+
+}  // namespace velours::job

@@ -1,0 +1,37 @@
+// What a watch's record keeps of the days and lots that have closed.
+#pragma once
+
+#include "base/names.hpp"
+#include "jobs/watch/periods.hpp"
+
+namespace velours::watch {
+
+struct Closing {
+  std::string times;     ///< Its start and end. Empty if a record of format 1 closed it.
+  std::string contents;  ///< A checksum of its photos.
+  std::size_t photos = 0;
+  std::string verdict = {};
+  Names expected_cameras = {};
+
+  /// Without a verdict.
+  static Closing of(const Period& period);
+  /// None unless this record closed the period.
+  static std::optional<Closing> recall(job::Runner& runner, const Period& period,
+                                       const std::filesystem::path& its_folder);
+  static bool is_in(const job::Record& record, const Period& period);
+  void remember(job::Record& record, const Period& period) const;
+
+  [[nodiscard]] bool is_of(const Closing& now) const { return times == now.times && contents == now.contents; }
+};
+
+/// A period's photos, without those that have left only to be moved or renamed.
+std::vector<job::Listed> each_once(const Period& period);
+
+/// That of each composition, and whether a pass has a slice that fails.
+std::string verdict_in(const Results& summaries);
+
+/// The cameras of the latest period before this one that had them all, if that was within a week.
+Names cameras_before(const Period& period, const job::Record& record);
+void note_cameras(const Period& period, const Results& summaries, job::Record& record);
+
+}  // namespace velours::watch

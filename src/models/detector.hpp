@@ -1,0 +1,121 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <vector>
+
+#include "engine/gpu.hpp"
+#include "models/interface/card.hpp"
+#include "ops/resize.hpp"
+#include "velours/mask.hpp"
+#include "velours/step.hpp"
+
+namespace velours::model {
+
+struct Detection {
+  int label = 0;  ///< From 0, without the background.
+  float score = 0;
+  Box box;
+  Mask mask = Mask();  ///< Only if masks were asked for.
+};
+
+struct Detections {
+  std::vector<Detection> objects;  ///< By falling score.
+  bool capped = false;
+};
+
+/// How many photos an R-CNN's backbone takes at a time, and how many boxes each head. They bound the memory.
+struct RcnnBatchSizes {
+  std::size_t photos = 0;
+  std::size_t boxes = 0;
+  std::size_t masks = 0;
+
+  static RcnnBatchSizes of(const Resources& resources) {
+    if (resources.gpu == nullptr) return {1, resources.piece(256), resources.piece(16)};
+    return {resources.piece(4), resources.piece(1024), resources.piece(64)};
+  }
+};
+
+constexpr const char* gives_no_masks = "it is a detector without masks; give its step the type box_detect";
+
+struct DetectorOptions {
+  bool masks = true;
+  Precision precision = Precision::fp32;
+  std::optional<int> size = {};  ///< The long side of the input, in place of the model's own sizes.
+  std::optional<double> nms_iou = {};
+};
+
+/// A search of one photo, or of one tile. The answer is in the pixels of `region`.
+struct Query {
+  const Photo& photo;
+  Rect region;
+  DetectionLimits limits;
+  RcnnBatchSizes batch_sizes;
+  /// On a GPU an R-CNN's backbone takes those of this photo's size along, and leaves its answers in the GPU's cache.
+  std::span<const Photo> upcoming = {};
+};
+
+/// Any of the detectors that docs/models.md lists. Copies share the weights, and threads may share a copy.
+class Detector {
+ public:
+  /// What its tensors take, as measured on its first run.
+  struct Footprint {
+    std::int64_t weight_bytes = 0;
+    double bytes_per_pixel = 0;
+    std::int64_t bytes_per_box = 0;
+    std::int64_t bytes_per_mask = 0;
+    std::size_t proposals = 0;  ///< None but in an R-CNN.
+    InputTransform transform = {};
+
+    [[nodiscard]] std::int64_t tensor_bytes(Size photo, RcnnBatchSizes batch_sizes, DetectionLimits limits) const;
+  };
+
+  struct Facts {
+    std::vector<std::string> classes;  ///< As its card names them, if it does.
+    int class_count = 0;               ///< Without the background.
+    bool has_background = false;
+    DetectionLimits limits = {};
+    Footprint footprint = {};
+    std::map<std::string, double> known_pictures = {};  ///< From its card.
+  };
+
+  /// One family of models, on one device.
+  class Engine {
+   public:
+    virtual ~Engine() = default;
+    [[nodiscard]] virtual Detections detect(const Query& query) const = 0;
+  };
+
+  class HostEngine : public Engine {
+   public:
+    /// A copy that has run once there.
+    [[nodiscard]] virtual std::shared_ptr<const Engine> on(Gpu& gpu) const = 0;
+
+    Facts facts;
+  };
+
+  /// Runs every network once. Throws Error with the reason if the file is no detector, or cannot serve these options.
+  Detector(const std::filesystem::path& file, const DetectorOptions& options);
+
+  [[nodiscard]] const Facts& facts() const { return engine_->facts; }
+  [[nodiscard]] const Footprint& footprint() const { return facts().footprint; }
+  [[nodiscard]] Detections detect(const Query& query) const;
+
+ private:
+  friend class GpuDetector;
+  std::shared_ptr<const HostEngine> engine_;
+};
+
+/// A copy of a Detector on one session's GPU.
+class GpuDetector {
+ public:
+  GpuDetector(const Detector& model, Gpu& gpu);
+
+  [[nodiscard]] Detections detect(const Query& query) const;
+
+ private:
+  Gpu* gpu_;
+  std::shared_ptr<const Detector::Engine> engine_;
+};
+
+}  // namespace velours::model

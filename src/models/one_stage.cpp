@@ -1,0 +1,297 @@
+#include "models/one_stage.hpp"
+
+#include <ATen/ops/cat.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/zeros.h>
+#include <fmt/format.h>
+
+#include "device/gpu/pixels.hpp"
+#include "device/torch/torch_call.hpp"
+#include "mask/grid_window.hpp"
+#include "models/candidates.hpp"
+#include "models/footprint.hpp"
+#include "models/interface/tensors.hpp"
+#include "models/resize_crops.hpp"
+#include "ops/boxes.hpp"
+
+namespace velours::model {
+namespace {
+
+using Resize = DetectorCard::Resize;
+
+constexpr float letterbox_grey = 114;
+constexpr double no_nms = 2;  // rounding can take an IoU past 1
+
+/// The card's size with its long side changed. Throws Error, with the nearest size, if the network cannot take that.
+Size size_for(const DetectorCard& card, int side) {
+  if (card.resize == Resize::short_side) return {side, side};
+  const auto [width, height] = card.size;
+  if (side == std::max(width, height)) return card.size;
+  if (card.stride == 0) {
+    throw Error(fmt::format("it cannot take a size of {}; it was exported for {}×{} alone, so the nearest is {}", side,
+                            width, height, std::max(width, height)));
+  }
+  const auto on_stride = [&](double length) {
+    return std::max(1, static_cast<int>(std::lround(length / card.stride))) * card.stride;
+  };
+  if (side != on_stride(side)) {
+    throw Error(fmt::format("it cannot take a size of {}, only multiples of {}; the nearest is {}", side, card.stride,
+                            on_stride(side)));
+  }
+  const double scale = 1.0 * side / std::max(width, height);
+  return {on_stride(width * scale), on_stride(height * scale)};
+}
+
+InputTransform transform_for(const ModelCard& card, std::optional<int> side) {
+  const DetectorCard& own = *card.detector;
+  const Size size = side ? size_for(own, *side) : own.size;
+  InputTransform transform{
+      .size_divisible = std::max(own.stride, 1),
+      .normalise = Normaliser::of(card.mean.value_or(Rgb{0, 0, 0}), card.deviation.value_or(Rgb{1, 1, 1})),
+      .rounding = own.rounding};
+  if (own.resize == Resize::stretch) transform.fixed_size = size;
+  if (own.resize == Resize::letterbox) transform.letterbox = size;
+  if (own.resize == Resize::short_side)
+    std::tie(transform.max_size, transform.min_size) = std::pair(size.width, size.height);
+  return transform;
+}
+
+/// Where a photo lies in the network's input.
+struct Placement {
+  Size photo;
+  Size input;
+  Rect rect;
+  bool is_letterbox = false;
+
+  Placement(const InputTransform& transform, Size photo_size) : photo(photo_size), is_letterbox(transform.letterbox) {
+    const Size resized = transform.resized(photo);
+    input = transform.padded(resized);
+    const int left = is_letterbox ? (input.width - resized.width) / 2 : 0;
+    const int top = is_letterbox ? (input.height - resized.height) / 2 : 0;
+    rect = {left, top, left + resized.width, top + resized.height};
+  }
+
+  [[nodiscard]] Box cut(Box box) const {
+    const Box edges = Box::of(rect);
+    return {std::clamp(box.x0, edges.x0, edges.x1), std::clamp(box.y0, edges.y0, edges.y1),
+            std::clamp(box.x1, edges.x0, edges.x1), std::clamp(box.y1, edges.y0, edges.y1)};
+  }
+
+  [[nodiscard]] Box in_photo(Box box) const {
+    const Box edges = Box::of(rect);
+    if (!is_letterbox) return rescale(cut(box), rect.size(), photo);
+    // Ultralytics takes one scale for both sides, though one of them was rounded.
+    const double scale = std::min(1.0 * input.width / photo.width, 1.0 * input.height / photo.height);
+    const auto back = [&](float offset, int side) {
+      return static_cast<float>(std::clamp<double>(offset / scale, 0, side));
+    };
+    return {back(box.x0 - edges.x0, photo.width), back(box.y0 - edges.y0, photo.height),
+            back(box.x1 - edges.x0, photo.width), back(box.y1 - edges.y0, photo.height)};
+  }
+
+  /// The whole cells that Ultralytics takes for the photo, of a grid that covers the input.
+  [[nodiscard]] Rect cells_in(Size grid) const {
+    const double scale = std::min(1.0 * grid.width / photo.width, 1.0 * grid.height / photo.height);
+    const auto margin = [&](int cells, int pixels, double nudge) {
+      return std::min(static_cast<int>(std::lround((cells - pixels * scale) / 2 + nudge)),
+                      (cells - (nudge < 0 ? 1 : 0)) / 2);
+    };
+    return {margin(grid.width, photo.width, -0.1), margin(grid.height, photo.height, -0.1),
+            grid.width - margin(grid.width, photo.width, 0.1), grid.height - margin(grid.height, photo.height, 0.1)};
+  }
+};
+
+class OneStage : public Detector::HostEngine {
+ public:
+  OneStage(const ModelFile& file, const DetectorOptions& options)
+      : card_(*file.card().detector), transform_(transform_for(file.card(), options.size)), masks_(options.masks) {
+    const std::vector<std::string>& classes = file.card().classes;
+    if (options.nms_iou) card_.nms_iou = options.nms_iou;
+    if (masks_ && !card_.has_masks) throw Error(gives_no_masks);
+    if (classes.empty()) throw Error(fmt::format("its {} must list its \"classes\"", card_file_name));
+    if (options.precision != Precision::fp32) {
+      throw Error("it works out its boxes itself, which a short number format would move by pixels; use fp32");
+    }
+    facts = {.classes = classes,
+             .class_count = static_cast<int>(classes.size()),
+             .limits = card_.limits,
+             .known_pictures = file.card().pictures};
+
+    // Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
+    const char* path = card_.answer == DetectorCard::Answer::yolo_corners ? "model" : "";
+    network_ = file.network(path, {});
+    if (!succeeds([&] { measure(); })) {
+      network_ = file.network(path, {.channels_last = false});
+      layout_ = at::MemoryFormat::Contiguous;
+      measure();
+    }
+    // A trace that picks its 300 best anchors fails on an input that has fewer.
+    if (transform_.letterbox && card_.stride > 1 &&
+        !succeeds([&] { try_on({transform_.letterbox->width, card_.stride}); })) {
+      facts.footprint.transform.size_divisible = transform_.size_divisible = 1;
+    }
+  }
+
+  [[nodiscard]] std::shared_ptr<const Engine> on(Gpu& gpu) const override {
+    auto copy = std::make_shared<OneStage>(*this);
+    copy->gpu_ = &gpu;
+    copy->network_ = network_->on(gpu);
+    copy->try_on(trial_sizes(transform_).front());
+    return copy;
+  }
+
+  [[nodiscard]] Detections detect(const Query& query) const override {
+    const Placement placement(transform_, query.region.size());
+    const Candidates candidates = run(input_for(query, placement), query.limits.min_score);
+    std::vector<ScoredBox> boxes = boxes_of(candidates);
+    // torchvision's detectors cut boxes to the photo before their NMS, and Ultralytics' after.
+    if (card_.answer == DetectorCard::Answer::lists) {
+      for (ScoredBox& candidate : boxes) candidate.box = placement.cut(candidate.box);
+    }
+
+    const auto most = static_cast<std::size_t>(query.limits.max_objects);
+    std::vector<std::size_t> kept = box_nms_indices(boxes, card_.nms_iou.value_or(no_nms), most + 1);
+    // A network without NMS has a cap of its own.
+    const bool is_full =
+        !card_.nms_iou && std::ssize(boxes) == candidates.offered && candidates.offered >= card_.limits.max_objects;
+    Detections found{.objects = {}, .capped = kept.size() > most || is_full};
+    kept.resize(std::min(kept.size(), most));
+    for (const std::size_t index : kept) {
+      found.objects.push_back({boxes[index].group, boxes[index].score, placement.in_photo(boxes[index].box)});
+    }
+    if (masks_) add_masks(found.objects, kept, candidates, placement);
+    std::erase_if(found.objects, [&](const Detection& one) {
+      return one.box.width() <= 0 || one.box.height() <= 0 || (masks_ && one.mask.empty());
+    });
+    if (gpu_ != nullptr && !query.upcoming.empty() && gpu::is_readable(query.upcoming.front())) {
+      gpu::send_ahead(*gpu_, query.upcoming.front());
+    }
+    return found;
+  }
+
+ private:
+  [[nodiscard]] at::TensorOptions floats() const { return gpu_ != nullptr ? floats_on(*gpu_) : at::dtype(at::kFloat); }
+
+  /// A network that claims to take any shape shows it on two awkward ones.
+  static std::vector<Size> trial_sizes(const InputTransform& transform) {
+    if (transform.fixed_size) return {transform.padded(*transform.fixed_size)};
+    if (transform.letterbox) return {transform.padded(*transform.letterbox)};
+    return {transform.padded({411, 277}), transform.padded({131, 197})};
+  }
+
+  void try_on(Size size) const {
+    std::ignore = boxes_of(run(at::zeros({1, Image::channels, size.height, size.width}, floats()), 0));
+  }
+
+  void measure() {
+    facts.footprint = {.weight_bytes = network_->weight_bytes(), .transform = transform_};
+    for (const Size size : trial_sizes(transform_)) {
+      try {
+        const std::int64_t bytes = torch_call([&] { return peak_tensor_bytes([&] { try_on(size); }); });
+        if (facts.footprint.bytes_per_pixel == 0)
+          facts.footprint.bytes_per_pixel = static_cast<double>(bytes) / static_cast<double>(size.area());
+      } catch (const OutOfMemory&) {
+        throw;
+      } catch (const WrongAnswer&) {
+        throw;
+      } catch (const Error& error) {
+        if (layout_ == at::MemoryFormat::ChannelsLast) throw;
+        throw Error(fmt::format("it fails on an input of {}×{} ({}){}", size.width, size.height, error.what(),
+                                size_remedy(size)));
+      }
+    }
+  }
+
+  [[nodiscard]] std::string size_remedy(Size failed) const {
+    for (const int stride : {8, 16, 32, 64, 128}) {
+      const Size size = InputTransform{.size_divisible = stride}.padded(failed);
+      if (size == failed || !succeeds([&] { try_on(size); })) continue;
+      return fmt::format("; the nearest that it takes is {}×{}, so set \"stride\" in its {} to {} or more", size.width,
+                         size.height, card_file_name, stride);
+    }
+    return {};
+  }
+
+  [[nodiscard]] Candidates run(const at::Tensor& input, float min_score) const {
+    const c10::InferenceMode inference;
+    return read_candidates(network_->run({input.contiguous(layout_)}), card_, facts.class_count, min_score);
+  }
+
+  [[nodiscard]] at::Tensor resized(const Query& query, Size size) const {
+    if (card_.antialias)
+      return resize_crops(gpu_, query.photo, std::array{Crop{0, "", query.region}}, size, transform_.normalise);
+    const InputTransform unpadded{.normalise = transform_.normalise};
+    const at::Tensor pixels = at::empty({1, size.height, size.width, Image::channels}, floats());
+    if (gpu_ != nullptr) {
+      gpu::resize_photo(*gpu_, query.photo, query.region, unpadded, size, pixels.mutable_data_ptr<float>());
+    } else {
+      unpadded.apply(query.photo.pixels().view(query.region), size, pixels.mutable_data_ptr<float>());
+    }
+    return as_channels_first(pixels);
+  }
+
+  [[nodiscard]] at::Tensor input_for(const Query& query, const Placement& placement) const {
+    const auto& [left, top, right, bottom] = placement.rect;
+    at::Tensor pixels = resized(query, placement.rect.size());
+    if (placement.rect.size() == placement.input) return pixels;
+    at::Tensor input =
+        as_channels_first(at::zeros({1, placement.input.height, placement.input.width, Image::channels}, floats()));
+    for (int c = 0; placement.is_letterbox && c < Image::channels; ++c)
+      input.select(1, c).fill_(transform_.normalise(letterbox_grey, c));
+    input.slice(2, top, bottom).slice(3, left, right).copy_(pixels);
+    return input;
+  }
+
+  [[nodiscard]] std::vector<ScoredBox> boxes_of(const Candidates& candidates) const {
+    const std::vector<float> values = on_host(gpu_, candidates.rows);
+    std::vector<ScoredBox> boxes;
+    for (const auto row : batches_of<float>(values, candidates.rows.size(1))) {
+      const float score = row[4];
+      const float label = row[5];
+      if (score > 1) throw WrongAnswer(fmt::format("it gave a score of {}; scores are probabilities", score));
+      if (label < 0 || label >= static_cast<float>(facts.class_count) || label != std::floor(label)) {
+        throw WrongAnswer(
+            fmt::format("it gave the label {}, but its {} classes count from 0", label, facts.class_count));
+      }
+      boxes.push_back({{row[0], row[1], row[2], row[3]}, score, static_cast<int>(label)});
+    }
+    return boxes;
+  }
+
+  /// Only the prototypes' cells under the box are summed, and they go straight to runs.
+  void add_masks(std::vector<Detection>& objects, std::span<const std::size_t> indices, const Candidates& candidates,
+                 const Placement& placement) const {
+    if (objects.empty()) return;
+    const at::Tensor& prototypes = candidates.prototypes;
+    const Rect all = placement.cells_in({extent(prototypes, 2), extent(prototypes, 1)});
+    std::vector<mask::GridWindow> windows;
+    std::vector<at::Tensor> sums;
+    for (std::size_t i = 0; i < objects.size(); ++i) {
+      const Rect cells = windows.emplace_back(all.size(), placement.photo, mask::nearest_pixels(objects[i].box)).cells;
+      const at::Tensor under =
+          prototypes.narrow(1, all.y0 + cells.y0, cells.height()).narrow(2, all.x0 + cells.x0, cells.width());
+      sums.push_back(
+          under.mul(candidates.coefficients[static_cast<std::int64_t>(indices[i])].view({-1, 1, 1})).sum(0).flatten());
+    }
+    const std::vector<float> logits = on_host(gpu_, at::cat(sums));
+    expect_finite(logits);
+    for (std::size_t i = 0, first = 0; i < objects.size(); first += sums[i++].numel()) {
+      objects[i].mask = windows[i].pixels_above_zero(std::span(logits).subspan(first, sums[i].numel()));
+    }
+  }
+
+  DetectorCard card_;
+  InputTransform transform_;
+  bool masks_;
+  std::shared_ptr<const Network> network_;
+  at::MemoryFormat layout_ = at::MemoryFormat::ChannelsLast;
+  Gpu* gpu_ = nullptr;
+};
+
+}  // namespace
+
+std::shared_ptr<const Detector::HostEngine> load_one_stage(const ModelFile& file, const DetectorOptions& options) {
+  return std::make_shared<OneStage>(file, options);
+}
+
+}  // namespace velours::model

@@ -1,0 +1,25 @@
+#include "quality/mail/sent_notes.hpp"
+
+#include <fmt/format.h>
+
+#include "io/checksum.hpp"
+
+namespace velours::mail {
+
+std::string note_key(const std::string& step, const std::string& topic, const std::string& recipient) {
+  return topic.empty() ? step + about_whole_job + recipient : fmt::format("{} sent {} to {}", step, topic, recipient);
+}
+
+std::string checksum_of_findings(const Composition& lot) {
+  std::string text = fmt::format("{} {} {}", to_string(lot.verdict), lot.lot.done, lot.lot.failed.size());
+  for (const auto* shares : {&lot.classes, &lot.groups}) {
+    for (const Share& share : *shares) text += fmt::format("\n{} {} {}", share.name, share.count, share.area);
+  }
+  for (const Limit& limit : lot.limits) {
+    text += fmt::format("\n{} {:.10f} {:.10f} {:d} {}", limit.name, limit.min.value_or(0), limit.max.value_or(1),
+                        limit.by_mass, to_string(limit.verdict));
+  }
+  return checksum_of(text);
+}
+
+}  // namespace velours::mail

@@ -1,0 +1,113 @@
+#include "quality/report/picture.hpp"
+
+#include <absl/strings/escaping.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+
+#include "base/names.hpp"
+#include "io/photo/encode.hpp"
+#include "quality/report/templates.hpp"
+
+namespace velours::report {
+namespace {
+
+constexpr int longest_side = 960;
+constexpr int jpeg_quality = 80;
+
+/// A ring has a corner at every pixel step. Most are too close together to be seen, unless the object is tiny.
+std::string svg_path(const Mask& mask, double scale) {
+  const double least_step = std::min(3.0, scale * std::sqrt(static_cast<double>(mask.area())) / 8);
+  std::string path;
+  for (const Polygon& ring : outlines(mask)) {
+    Point last;
+    for (const Point& corner : ring) {
+      const Point point{corner.x * scale, corner.y * scale};
+      const bool first = &corner == &ring.front();
+      if (!first && std::hypot(point.x - last.x, point.y - last.y) < least_step) continue;
+      path += fmt::format("{}{:.1f} {:.1f}", first ? 'M' : ' ', point.x, point.y);
+      last = point;
+    }
+    path += 'Z';
+  }
+  return path;
+}
+
+/// The middle of the run halfway down the mask, which is on the object even if it is bent or hollow.
+Point label_point(const Mask& mask, double scale) {
+  const Run& run = mask.runs()[mask.runs().size() / 2];
+  return {(run.x0 + run.x1) * scale / 2, run.y * scale};
+}
+
+}  // namespace
+
+Picture draw_picture(const Photo& photo, const Instances& instances) {
+  const Image small = photo::shrink_to_fit(photo.pixels(), longest_side);
+  const double scale = static_cast<double>(small.size().width) / instances.photo_size.width;
+  Picture picture{photo.name(), small.size(), photo::encode_jpeg(small, jpeg_quality), instances.items.size()};
+  std::vector<const Instance*> by_area;
+  for (const Instance& instance : instances.items) {
+    if (!instance.mask.empty()) by_area.push_back(&instance);
+  }
+  std::ranges::stable_sort(by_area, std::greater(), [](const Instance* one) { return one->mask.area(); });
+  constexpr std::size_t most_bytes = 300'000;
+  constexpr std::size_t markup_bytes = 150;
+  for (std::size_t bytes = 0; const Instance* instance : by_area) {
+    std::string path = svg_path(instance->mask, scale);
+    bytes += path.size() + instance->class_name.size() + markup_bytes;
+    if (bytes > most_bytes) break;
+    picture.outlines.push_back(
+        {instance->class_name, instance->score, std::move(path), label_point(instance->mask, scale)});
+  }
+  return picture;
+}
+
+Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int side) {
+  const Rect rect = instance.mask.bounds();
+  return {
+      photo.name(),         instance.id,
+      instance.class_name,  rect,
+      instance.mask.area(), photo::encode_jpeg(photo::shrink_to_fit(photo.pixels().view(rect), side), jpeg_quality)};
+}
+
+Palette::Palette(const Composition& composition) : rest_(composition.rest) {
+  classes_ = names_of(largest_first(composition.classes));
+  std::erase(classes_, rest_);
+}
+
+std::string_view Palette::operator[](const std::string& class_name) const {
+  constexpr std::array colours{"#e69f00", "#3d9be9", "#12a579", "#d6409f", "#e5522d",
+                               "#8e6be0", "#b8b200", "#00b5c2", "#a8683a", "#f08fb0"};
+  if (class_name == rest_) return "#b4c2ce";
+  const std::size_t index = index_of(classes_, class_name);
+  if (index == classes_.size()) return "#ffffff";
+  return index < colours.size() ? colours[index] : "#6b7785";
+}
+
+Fields fields_of(const Thumbnail& thumbnail) {
+  return {{"jpeg", absl::Base64Escape(thumbnail.jpeg)}, {"class", thumbnail.class_name}, {"photo", thumbnail.photo}};
+}
+
+Fields fields_of(const Picture& picture, const Palette& palette) {
+  const auto outline = [&](const Outline& one) -> Fields {
+    return {{"class", one.class_name}, {"score", one.score}, {"colour", palette[one.class_name]}, {"path", one.path}};
+  };
+  const auto label = [](const Outline& one) -> Fields {
+    return {{"class", one.class_name}, {"x", one.label.x}, {"y", one.label.y}};
+  };
+  constexpr std::size_t most_labels = 25;
+  return {{"name", picture.name},
+          {"width", picture.size.width},
+          {"height", picture.size.height},
+          {"jpeg", absl::Base64Escape(picture.jpeg)},
+          {"objects", picture.objects},
+          {"outlines", each_of(picture.outlines, outline)},
+          {"labels", picture.outlines.size() <= most_labels ? each_of(picture.outlines, label) : Fields::array()}};
+}
+
+std::string as_svg(const Picture& picture, const Palette& palette) {
+  return render("picture.svg", {{"picture", fields_of(picture, palette)}});
+}
+
+}  // namespace velours::report

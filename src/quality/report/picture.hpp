@@ -1,0 +1,53 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <string>
+#include <vector>
+
+#include "velours/instances.hpp"
+#include "velours/report.hpp"
+
+namespace velours::report {
+
+struct Outline {
+  std::string class_name;
+  float score = 0;
+  std::string path;  ///< SVG path data, in the picture's pixels.
+  Point label;       ///< Where its name goes.
+};
+
+/// A photo at the page's size, with its objects' outlines kept apart so that they stay sharp.
+struct Picture {
+  std::string name;
+  Size size;
+  std::string jpeg;
+  std::size_t objects = 0;
+  std::vector<Outline> outlines = {};  ///< Of the largest, as far as they fit in a page.
+};
+
+Picture draw_picture(const Photo& photo, const Instances& instances);
+
+Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int longest_side);
+
+/// The largest classes get the distinct colours.
+class Palette {
+ public:
+  explicit Palette(const Composition& composition);
+  explicit Palette(std::vector<std::string> classes) : classes_(std::move(classes)) {}
+
+  /// White for a class that does not count.
+  [[nodiscard]] std::string_view operator[](const std::string& class_name) const;
+
+ private:
+  std::vector<std::string> classes_;
+  std::string rest_;
+};
+
+/// For the templates picture.svg and thumbnail.html.
+nlohmann::json fields_of(const Picture& picture, const Palette& palette);
+nlohmann::json fields_of(const Thumbnail& thumbnail);
+
+std::string as_svg(const Picture& picture, const Palette& palette);
+
+}  // namespace velours::report

@@ -1,0 +1,34 @@
+#include "base/text.hpp"
+#include "quality/report/sections.hpp"
+
+namespace velours::report {
+
+Fields shares_section(const Composition& composition, const Palette& palette) {
+  const std::vector<Share> classes = largest_first(composition.classes);
+  const bool has_mass = !classes.empty() && classes.front().estimated_mass_share;
+  const auto row = [&](const Share& share) -> Fields {
+    const Limit* limit = composition.limit(share.name);
+    Fields figures = Fields::array();
+    const auto add_figure = [&](std::optional<double> figure, std::optional<Interval> interval) {
+      figures.push_back({{"share", percent(figure, limit)}, {"interval", interval ? to_string(interval, limit) : ""}});
+    };
+    add_figure(share.area_share, share.area_interval);
+    if (has_mass) add_figure(share.estimated_mass_share, share.mass_interval);
+    return {{"name", share.name},
+            {"is_group", !share.members.empty()},
+            {"parts", listed(share.parts)},
+            {"colour", palette[share.name]},
+            {"count", share.name == composition.rest && share.count == 0 ? "–" : std::to_string(share.count)},
+            {"width", 100 * share.area_share.value_or(0)},
+            {"plain_share", percent(share.area_share)},
+            {"figures", figures}};
+  };
+  constexpr std::size_t most_rows = 200;
+  return {{"classes", first_of(classes, most_rows, row)},
+          {"groups", first_of(largest_first(composition.groups), most_rows, row)},
+          {"has_mass", has_mass},
+          {"from_video", composition.from_video},
+          {"about_intervals", Composition::about_intervals}};
+}
+
+}  // namespace velours::report

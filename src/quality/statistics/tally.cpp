@@ -1,0 +1,144 @@
+#include "quality/statistics/tally.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/name_order.hpp"
+#include "base/text.hpp"
+#include "quality/statistics/cameras.hpp"
+#include "quality/statistics/drift.hpp"
+#include "quality/statistics/repeats.hpp"
+#include "velours/coco_mask.hpp"
+#include "velours/error.hpp"
+
+namespace velours {
+namespace {
+
+/// A guessed camera may be listed under any folder that holds its photos.
+double belt_in_view(const TallyRules& rules, const PhotoInfo& photo) {
+  if (rules.belt_in_view.empty()) return 1;
+  std::vector<std::string_view> names{photo.camera};
+  for (const std::string_view path : {std::string_view(photo.name), std::string_view(photo.file.native())}) {
+    if (photo.camera_is_guessed) std::ranges::reverse_copy(split(folder_in(path), '/'), std::back_inserter(names));
+  }
+  for (const std::string_view name : names) {
+    if (const auto found = rules.belt_in_view.find(std::string(name)); found != rules.belt_in_view.end())
+      return found->second;
+  }
+  throw Error(fmt::format("field_of_view lacks the camera {}; add it", in_quotes(photo.camera)));
+}
+
+Mask region_at(const TallyRules& rules, Size size) {
+  if (rules.region.empty()) return complement(Mask(size));
+  Polygon scaled = rules.region;
+  const Size drawn_on = rules.region_size.value_or(size);
+  for (auto& [x, y] : scaled) {
+    x = x * size.width / drawn_on.width;
+    y = y * size.height / drawn_on.height;
+  }
+  Mask region = from_coco_polygons(size, {&scaled, 1});
+  if (region.empty()) throw Error(fmt::format("region lies outside a photo of {}×{}", size.width, size.height));
+  return region;
+}
+
+std::map<std::string, double> by_name(const Measures& measures) {
+  std::map<std::string, double> named;
+  for (std::size_t i = 0; i < measures.size(); ++i) {
+    if (!std::isnan(measures[i])) named[measure_names[i]] = measures[i];
+  }
+  return named;
+}
+
+}  // namespace
+
+void Tally::add(const PhotoInfo& photo, const FrameSignature& signature, const Instances& instances,
+                const Stills::Match& match, bool departed) {
+  Sample sample{.name = photo.name,
+                .time = photo.time,
+                .time_doubt = photo.time_doubt,
+                .feed = feed_of(photo, instances.photo_size),
+                .open_area = instances.capped ? instances.photo_size.area() : 0,
+                .measures = measures_of(signature, instances, rules().classes),
+                .extremes = extremes_of(signature),
+                .fingerprint = match.fingerprint,
+                .scene = match.scene,
+                .is_open_to_doubt = match.is_open_to_doubt && !rules().counts_repeats,
+                // With `count_all`, only a time that has moved on shows that the picture should have.
+                .is_frozen = match.is_frozen && (photo.time || !rules().counts_repeats),
+                .capped = instances.capped,
+                .blank = CellStatistics::of(signature.cells).is_flat(),
+                .departed = departed};
+  std::map<std::size_t, Amount> amounts;
+  for (const Instance& instance : instances.items) {
+    if (instances.capped) sample.open_area -= instance.mask.area();
+    const std::size_t index = index_of(rules().classes, instance.class_name);
+    if (index == rules().classes.size()) continue;
+    Amount& amount = amounts[index];
+    ++amount.count;
+    amount.area += instance.mask.area();
+    amount.squared_areas += std::pow(static_cast<double>(instance.mask.area()), 2);
+  }
+  if (!rules().rest.empty()) {
+    sample.assumed_area = uncovered_area(instances);
+    amounts[index_of(rules().classes, rules().rest)].area += sample.assumed_area;
+  }
+  sample.amounts.reserve(amounts.size());
+  for (const auto& [index, amount] : amounts) {
+    sample.amounts.emplace_back(amount).class_index = static_cast<std::uint32_t>(index);
+  }
+  samples_.add(sample);
+}
+
+std::uint32_t Tally::feed_of(const PhotoInfo& photo, Size size) {
+  const std::tuple key(photo.camera, size.width, size.height);
+  if (!feeds_.contains(key)) {
+    Feed feed{photo.camera, photo.camera_is_guessed, std::string(folder_in(photo.name)), size};
+    feed.pixel_weight = belt_in_view(rules(), photo) / static_cast<double>(size.area());
+    feeds_[key] = static_cast<std::uint32_t>(series_.feeds.size());
+    series_.feeds.push_back(std::move(feed));
+  }
+  return feeds_[key];
+}
+
+std::int64_t Tally::uncovered_area(const Instances& instances) {
+  const auto [width, height] = instances.photo_size;
+  if (!regions_.contains({width, height})) {
+    if (!regions_.empty() && !rules().region.empty() && !rules().region_size) {
+      const Size other = regions_.begin()->second.size();
+      throw Error(
+          fmt::format("region is in pixels, and there are photos of {}×{} and of {}×{}; set region_size to the size "
+                      "that it was drawn on",
+                      other.width, other.height, width, height));
+    }
+    constexpr std::size_t most_sizes = 16;
+    if (regions_.size() == most_sizes) regions_.clear();
+    regions_.emplace(std::pair(width, height), region_at(rules(), instances.photo_size));
+  }
+  const Mask& region = regions_.at({width, height});
+  std::int64_t area = region.area();
+  for (const Instance& instance : instances.items) area -= overlap_area(region, instance.mask);
+  return area;
+}
+
+Composition Tally::conclude(const Lot& lot, bool may_have_missed_repeats) && {
+  series_.samples = std::move(samples_).unpack();
+  series_.may_hide_repeats = may_have_missed_repeats && !rules().counts_repeats;
+  // Only their ratios matter, and photos of one size then weigh exactly their pixels.
+  double lightest = HUGE_VAL;
+  for (const Feed& feed : series_.feeds) lightest = std::min(lightest, feed.pixel_weight);
+  for (Feed& feed : series_.feeds) feed.pixel_weight /= lightest;
+  mark_repeats(series_);
+  sort_by_camera_and_time(series_);
+  flag_departures(series_);
+
+  Composition result = compose(series_, series_.all(), lot);
+  result.measures = by_name(usual_measures(series_.all()));
+  for (Camera& camera : result.cameras) {
+    camera.measures = by_name(std::ranges::find(series_.cameras, camera.name, &SeriesCamera::name)->usual);
+  }
+  result.series = std::make_shared<const Series>(std::move(series_));
+  return result;
+}
+
+}  // namespace velours

@@ -1,0 +1,178 @@
+#include "quality/time/lots_file.hpp"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "base/files.hpp"
+#include "base/names.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
+#include "velours/error.hpp"
+
+namespace velours::timing {
+namespace {
+
+constexpr std::size_t absent = SIZE_MAX;
+
+[[noreturn]] void refuse(int line, const std::string& reason) { throw Error(fmt::format("line {}: {}", line, reason)); }
+
+/// The column with the first of these names, whatever its case, spaces and punctuation.
+std::size_t column_named(const TableRow& header, std::initializer_list<std::string_view> names) {
+  Names headings;
+  for (const std::string& cell : header.cells) {
+    std::erase_if(headings.emplace_back(lower_case(cell)), [](char letter) { return letter < 'a' || letter > 'z'; });
+  }
+  for (const std::string_view name : names) {
+    if (std::ranges::count(headings, name) > 1) refuse(header.line, "two columns are called " + in_quotes(name));
+    if (contains(headings, name)) return index_of(headings, name);
+  }
+  return absent;
+}
+
+/// A moment stands in one cell, or in a cell for the date and one for the time.
+struct EdgeColumns {
+  std::size_t time = absent;
+  std::size_t date = absent;
+};
+
+struct Columns {
+  explicit Columns(const TableRow& header)
+      : id(column_named(header, {"lotid", "lot", "lotno", "lotnumber", "batchid", "batch", "id", "name"})),
+        start{column_named(header, {"starttime", "start", "from", "begin", "startdate"}),
+              column_named(header, {"startdate", "date", "day"})},
+        end{column_named(header, {"endtime", "end", "to", "until", "stop", "enddate"}),
+            column_named(header, {"enddate"})} {}
+
+  [[nodiscard]] bool are_whole() const { return id != absent && start.time != absent && end.time != absent; }
+
+  std::size_t id;
+  EdgeColumns start;
+  EdgeColumns end;
+};
+
+struct Entry {
+  int line = 0;
+  std::string id;
+  WrittenTime start;
+  WrittenTime end;
+};
+
+WrittenTime read_cell(const TableRow& row, std::size_t column, std::string_view what) {
+  if (row[column].empty()) refuse(row.line, fmt::format("the {} is missing", what));
+  const std::optional<WrittenTime> written = WrittenTime::read(row[column]);
+  if (!written)
+    refuse(row.line,
+           fmt::format("the {} {} is not a date and time, such as 2026-03-29 06:00", what, in_quotes(row[column])));
+  return *written;
+}
+
+WrittenTime read_edge(const TableRow& row, EdgeColumns columns, std::string_view what) {
+  WrittenTime written = read_cell(row, columns.time, what);
+  // A spreadsheet may give a mere time of day the date that it counts from.
+  if (written.day_first.value_or(written.month_first.value_or(absl::CivilDay(1970))).year() <= 1904)
+    written.day_first = written.month_first = std::nullopt;
+  if (!written.has_date() && columns.date != absent) {
+    const WrittenTime date = read_cell(row, columns.date, "date");
+    written.day_first = date.day_first;
+    written.month_first = date.month_first;
+  }
+  return written;
+}
+
+std::vector<Entry> read_entries(std::string_view text) {
+  for (const char separator : {',', ';', '\t', '|'}) {
+    const std::vector<TableRow> rows = read_table(text, separator);
+    const auto header = std::ranges::find_if(rows, [](const TableRow& row) { return Columns(row).are_whole(); });
+    if (header == rows.end()) continue;
+    const Columns columns(*header);
+    std::vector<Entry> entries;
+    for (const TableRow& row : std::span(header + 1, rows.end())) {
+      if (row.has_open_quote) refuse(row.line, "a quotation mark is never closed");
+      if (row.cells == header->cells) continue;  // of a second file, or a second page
+      if (row[columns.id].empty()) refuse(row.line, "the id is missing");
+      entries.push_back({row.line, std::string(row[columns.id]), read_edge(row, columns.start, "start"),
+                         read_edge(row, columns.end, "end")});
+    }
+    if (entries.empty()) throw Error("it lists no lot");
+    return entries;
+  }
+  throw Error("it has no header line with the columns id, start and end");
+}
+
+/// One date such as 29/03/2026 tells how to read them all.
+DateOrder order_of(const std::vector<Entry>& entries) {
+  int doubtful_line = 0;
+  for (const Entry& entry : entries) {
+    for (const WrittenTime& written : {entry.start, entry.end}) {
+      if (written.day_first == written.month_first) continue;
+      if (!written.month_first) return DateOrder::day_first;
+      if (!written.day_first) return DateOrder::month_first;
+      if (doubtful_line == 0) doubtful_line = entry.line;
+    }
+  }
+  if (doubtful_line == 0) return DateOrder::day_first;
+  refuse(doubtful_line,
+         "no date tells whether the day or the month comes first; set `date_order`, or write 2026-03-29");
+}
+
+Period period_of(const Entry& entry, absl::TimeZone zone, DateOrder order) {
+  const auto day = [&](const WrittenTime& written) {
+    const auto& chosen = order == DateOrder::day_first ? written.day_first : written.month_first;
+    if (!written.has_date()) refuse(entry.line, "the start has no date");
+    if (!chosen)
+      refuse(entry.line,
+             fmt::format("the {} should come first in every date", order == DateOrder::day_first ? "day" : "month"));
+    return *chosen;
+  };
+  const auto moment = [&](const WallTime& wall) {
+    const absl::TimeZone::TimeInfo info = wall.in(zone);
+    if (info.kind == absl::TimeZone::TimeInfo::UNIQUE ||
+        (info.kind == absl::TimeZone::TimeInfo::SKIPPED && info.pre == info.trans)) {
+      return info.pre;
+    }
+    const std::string shown = absl::FormatCivilTime(absl::CivilMinute(wall.civil));
+    if (info.kind == absl::TimeZone::TimeInfo::SKIPPED)
+      refuse(entry.line, fmt::format("the clocks of {} skipped {}", zone.name(), shown));
+    refuse(entry.line,
+           fmt::format("the clocks of {} showed {} twice; add {} for the first time, or {} for the second", zone.name(),
+                       shown, absl::FormatTime("%Ez", info.pre, zone), absl::FormatTime("%Ez", info.post, zone)));
+  };
+  const bool passes_midnight = entry.end.seconds.value_or(0) <= entry.start.seconds.value_or(0);
+  const absl::CivilDay last_day = entry.end.has_date() ? day(entry.end) : day(entry.start) + (passes_midnight ? 1 : 0);
+  Period lot{entry.id, moment(entry.start.on(day(entry.start))), moment(entry.end.on(last_day))};
+  if (lot.end <= lot.start) refuse(entry.line, "the lot " + in_quotes(entry.id) + " does not end after its start");
+  return lot;
+}
+
+}  // namespace
+
+std::vector<Period> read_lots(std::string_view bytes, absl::TimeZone zone, std::optional<DateOrder> order) {
+  const std::vector<Entry> entries = read_entries(with_unix_line_ends(as_text(bytes)));
+  // A spreadsheet may leave out midnight. If it is all that there is, the end may as well mean the whole of that day.
+  if (std::ranges::none_of(entries, [](const Entry& entry) { return entry.start.seconds > 0 || entry.end.seconds; })) {
+    refuse(entries.front().line,
+           "the dates have no time of day, so it is not clear when a lot ends; add one, such as 00:00");
+  }
+  if (!order) order = order_of(entries);
+
+  std::vector<Period> lots;
+  std::map<std::string, int> lines;
+  for (const Entry& entry : entries) {
+    if (const auto [first, is_new] = lines.try_emplace(entry.id, entry.line); !is_new) {
+      refuse(entry.line,
+             fmt::format("the lot {} is also on line {}; give each its own id", in_quotes(entry.id), first->second));
+    }
+    lots.push_back(period_of(entry, zone, *order));
+  }
+  std::ranges::stable_sort(lots, {}, &Period::start);
+  const auto overlap =
+      std::ranges::adjacent_find(lots, [](const Period& a, const Period& b) { return b.start < a.end; });
+  if (overlap != lots.end()) {
+    refuse(lines.at(overlap[1].name),
+           fmt::format("the lot {} starts before {} ends", in_quotes(overlap[1].name), in_quotes(overlap->name)));
+  }
+  return lots;
+}
+
+}  // namespace velours::timing

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+
+#include "quality/time/calendar.hpp"
+#include "quality/time/dater.hpp"
+#include "velours/pipeline.hpp"
+
+namespace velours::timing {
+
+/// How a plant dates its photos and cuts its time.
+struct Timetable {
+  /// A step that says so has it among its own traits, under this name.
+  static constexpr const char* trait = "timetable";
+
+  /// That of the first step with lots, or else of the first, with the name patterns of all. Without any, it has the
+  /// machine's days.
+  static Timetable of(const Pipeline& pipeline);
+
+  /// Reads the lots file as it is now, since a plant adds to it all day. Throws Error with the reason.
+  void read_lots();
+  [[nodiscard]] Dater dater() const { return {calendar.zone(), patterns}; }
+
+  Calendar calendar = Calendar::every(absl::LocalTimeZone(), Calendar::day_seconds);
+  std::vector<NamePattern> patterns;
+  std::filesystem::path lots_file;  ///< Empty without lots.
+  std::optional<DateOrder> date_order;
+};
+
+/// For Registry::new_locator.
+std::unique_ptr<PhotoLocator> new_locator(const Pipeline& pipeline);
+
+}  // namespace velours::timing

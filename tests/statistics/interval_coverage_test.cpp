@@ -1,0 +1,287 @@
+// Samples are drawn from labelled belts, whose true shares are known. docs/measurements.md has the figures.
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <random>
+#include <vector>
+
+#include "quality/statistics/interval.hpp"
+#include "support/files.hpp"
+
+namespace velours::test {
+namespace {
+
+const bool no_data = std::getenv("VELOURS_DATA") == nullptr;
+
+enum Material { rigid_plastic, cardboard, metal, soft_plastic, paper };
+constexpr std::array grammage{3.0, 1.0, 8.0, 0.2, 1.0};
+
+struct Frame {
+  int video = 0;
+  int camera = 0;
+  double position = 0;
+  std::vector<std::pair<int, double>> objects;  ///< The material, and the part of the picture that it covers.
+};
+using Frames = std::vector<Frame>;
+using Photos = std::vector<Observation>;
+
+/// The frames as one share sees them.
+struct Lot {
+  Photos photos;
+  std::vector<double> found_if_part;  ///< What each frame's objects would come to if all were of the share's material.
+};
+
+using Picks = std::vector<std::size_t>;
+
+/// Each video is a camera. Names are like 09_frame_002000.PNG.
+Frames read_zerowaste() {
+  const auto labels = nlohmann::json::parse(contents(*real_data("zerowaste-shapes/labels.json")));
+  std::map<int, Frame> by_id;
+  for (const auto& image : labels["images"]) {
+    const auto name = image["file_name"].get<std::string>();
+    by_id[image["id"]] = {std::stoi(name), std::stoi(name), std::stod(name.substr(9)), {}};
+  }
+  for (const auto& object : labels["annotations"]) {
+    by_id[object["image_id"]].objects.emplace_back(object["category_id"].get<int>() - 1,
+                                                   object["area"].get<double>() / (1920 * 1080));
+  }
+  Frames frames;
+  for (const auto& [id, frame] : by_id) frames.push_back(frame);
+  std::ranges::stable_sort(frames, {}, [](const Frame& frame) { return std::pair(frame.camera, frame.position); });
+  return frames;
+}
+
+/// One camera, with minutes or days between its runs. Names are like labtrash1_Color_1637516538688-….txt.
+Frames read_lab_belt() {
+  constexpr std::array materials{cardboard, metal, rigid_plastic, soft_plastic};
+  Frames frames;
+  for (const char* folder : {"belt-moving/train/labels", "belt-moving/valid/labels"}) {
+    for (const auto& file : std::filesystem::directory_iterator(*real_data(folder))) {
+      const std::string name = file.path().filename();
+      Frame frame{std::stoi(name.substr(8)), 0, std::stod(name.substr(16, 13)) / 1000, {}};
+      std::ifstream boxes(file.path());
+      std::size_t index = 0;
+      for (double x = 0, y = 0, width = 0, height = 0; boxes >> index >> x >> y >> width >> height;) {
+        frame.objects.emplace_back(materials.at(index), width * height);
+      }
+      frames.push_back(frame);
+    }
+  }
+  std::ranges::sort(frames, {}, &Frame::position);
+  return frames;
+}
+
+/// Frames of one video, which nothing was tuned on. Names are like 007.jpg.
+Frames read_hdpe_belt() {
+  std::map<int, Frame> by_number;
+  for (const char* file : {"belt-hdpe/train.json", "belt-hdpe/test.json"}) {
+    const auto labels = nlohmann::json::parse(contents(*real_data(file)));
+    std::map<int, int> numbers;
+    for (const auto& image : labels["images"]) {
+      const int number = numbers[image["id"]] = std::stoi(image["file_name"].get<std::string>());
+      by_number[number].position = number;
+    }
+    for (const auto& object : labels["annotations"]) {
+      by_number[numbers[object["image_id"]]].objects.emplace_back(
+          object["category_id"] == 1 ? rigid_plastic : soft_plastic, object["area"].get<double>() / (1920 * 1080));
+    }
+  }
+  Frames frames;
+  for (const auto& [number, frame] : by_number) frames.push_back(frame);
+  return frames;
+}
+
+Observation observe(const Frame& frame, int wanted, bool by_mass, bool with_rest) {
+  Observation seen{.camera = frame.camera, .position = frame.position};
+  double uncovered = 1;
+  for (const auto& [material, area] : frame.objects) {
+    const double amount = by_mass ? grammage[material] * area : area;
+    uncovered -= area;
+    seen.found += amount;
+    seen.whole_squares += amount * amount;
+    if (material != wanted) continue;
+    seen.part += amount;
+    seen.part_squares += amount * amount;
+  }
+  const double rest = with_rest ? std::max(uncovered, 0.0) : 0;
+  seen.whole = seen.found + rest;
+  if (wanted == paper) seen.part = rest;
+  return seen;
+}
+
+/// The frames as each of 18 shares sees them: every material, by area and by mass, without paper as the rest and with
+/// it.
+std::vector<Lot> shares_of(const Frames& frames) {
+  std::vector<Lot> shares;
+  for (const bool with_rest : {false, true}) {
+    for (const bool by_mass : {false, true}) {
+      for (int material = 0; material <= (with_rest ? paper : soft_plastic); ++material) {
+        Lot& lot = shares.emplace_back();
+        for (const Frame& frame : frames) {
+          lot.photos.push_back(observe(frame, material, by_mass, with_rest));
+          lot.found_if_part.push_back((by_mass ? grammage[material] : 1) *
+                                      observe(frame, material, false, false).found);
+        }
+      }
+    }
+  }
+  return shares;
+}
+
+/// Even samples have starts all over the first step. Random ones take no frame twice.
+std::vector<Picks> draw_samples(std::size_t frames, std::size_t photos, bool evenly) {
+  const std::size_t count = evenly ? 200 : 1000;
+  std::mt19937 random(1);
+  std::vector<Picks> samples(count);
+  for (std::size_t start = 0; Picks& picks : samples) {
+    if (evenly) {
+      for (std::size_t i = 0; i < photos; ++i) picks.push_back((i * count + start) * frames / (photos * count));
+    } else {
+      for (std::size_t i = 0; i < frames; ++i) {
+        if (random() % (frames - i) < photos - picks.size()) picks.push_back(i);
+      }
+    }
+    ++start;
+  }
+  return samples;
+}
+
+double quantile(std::vector<double> values, double part) {
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(std::ceil(part * static_cast<double>(values.size()))) - 1];
+}
+
+struct Score {
+  double coverage = 0;
+  /// The median width, over that of the narrowest `share ± constant` that holds the truth in 95% of the samples.
+  double width_ratio = 0;
+};
+
+Score score_of(const Lot& lot, const std::vector<Picks>& samples) {
+  const double truth = Estimate::of(lot.photos).share;
+  double held = 0;
+  std::vector<double> errors;
+  std::vector<double> widths;
+  for (const Picks& picks : samples) {
+    Photos photos(picks.size());
+    double whole = 0;
+    double found = 0;
+    double found_if_part = 0;
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      photos[i] = lot.photos[picks[i]];
+      whole += photos[i].whole;
+      found += photos[i].found;
+      found_if_part += lot.found_if_part[picks[i]];
+    }
+    if (whole == 0) continue;
+    const Estimate estimate = Estimate::of(photos, found_if_part > found ? found_if_part / found : 1);
+    const auto [low, high] = estimate.interval();
+    held += low <= truth && truth <= high;
+    errors.push_back(std::abs(estimate.share - truth));
+    widths.push_back(high - low);
+  }
+  return {held / static_cast<double>(errors.size()), quantile(widths, 0.5) / (2 * quantile(errors, 0.95))};
+}
+
+void check_lot(std::string_view name, const Frames& frames, bool is_whole = false) {
+  const std::vector<Lot> shares = shares_of(frames);
+  for (const bool evenly : {false, true}) {
+    for (const std::size_t photos : {5, 20, 50, 100, 200, 300}) {
+      if (3 * photos > 2 * frames.size()) continue;
+      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
+      double coverage = 1;
+      std::vector<double> ratios;
+      for (const Lot& lot : shares) {
+        const Score score = score_of(lot, samples);
+        coverage = std::min(coverage, score.coverage);
+        ratios.push_back(score.width_ratio);
+      }
+      const double median = quantile(ratios, 0.5);
+      const double worst = quantile(ratios, 1);
+      const auto too_wide = std::ranges::count_if(ratios, [](double ratio) { return ratio > 1.5; });
+      const std::string row =
+          fmt::format("{}, {} {}: coverage {:.1f}%, width ratio {:.2f} (worst {:.2f}); {} of {} shares miss 1.5", name,
+                      photos, evenly ? "evenly" : "at random", 100 * coverage, median, worst, too_wide, ratios.size());
+      MESSAGE(row);
+      CHECK_MESSAGE(coverage >= 0.93, row);
+      if (photos < 100) continue;
+      // The target is 1.5 for every share. Random samples of a whole belt meet it, but for up to four shares.
+      if (!evenly && is_whole) CHECK_MESSAGE(too_wide <= 4, row);
+      // Those of its parts miss it more often, and even samples nearly always. These bounds keep that from growing.
+      CHECK_MESSAGE(median <= (evenly ? 5.2 : 1.6), row);
+      CHECK_MESSAGE(worst <= (evenly ? 9.4 : 2.8), row);
+    }
+  }
+}
+
+/// Such photos count as drawn at random, however they were.
+void check_without_times(std::string_view name, Frames frames) {
+  for (Frame& frame : frames) frame.position = NAN;
+  const std::vector<Lot> shares = shares_of(frames);
+  for (const bool evenly : {false, true}) {
+    for (const std::size_t photos : {5, 20, 100, 300}) {
+      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
+      double coverage = 1;
+      for (const Lot& lot : shares) coverage = std::min(coverage, score_of(lot, samples).coverage);
+      const std::string row = fmt::format("{} without times, {} {}: coverage {:.1f}%", name, photos,
+                                          evenly ? "evenly" : "at random", 100 * coverage);
+      MESSAGE(row);
+      CHECK_MESSAGE(coverage >= 0.93, row);
+    }
+  }
+}
+
+/// Every 2nd to every 60th frame, from each start. Gives the coverages below 93%.
+std::vector<double> misses_of_whole_steps(const Frames& frames) {
+  const std::vector<Lot> shares = shares_of(frames);
+  std::vector<double> misses;
+  for (std::size_t step = 2; step <= 60; ++step) {
+    std::vector<Picks> samples(step);
+    for (std::size_t i = 0; i < frames.size(); ++i) samples[i % step].push_back(i);
+    for (const Lot& lot : shares) {
+      const double coverage = score_of(lot, samples).coverage;
+      if (coverage >= 0.93) continue;
+      MESSAGE(fmt::format("one frame in {}: a share misses 93%, with {:.1f}%", step, 100 * coverage));
+      misses.push_back(coverage);
+    }
+  }
+  return misses;
+}
+
+/// The videos up to `last_tuned` are those on which the method was designed.
+void check_belt(const std::string& name, const Frames& frames, int last_tuned) {
+  Frames tuning;
+  Frames others;
+  for (const Frame& frame : frames) (frame.video <= last_tuned ? tuning : others).push_back(frame);
+  check_lot(name + ", tuning", tuning);
+  check_lot(name + ", others", others);
+  check_lot(name + ", whole", frames, true);
+  check_without_times(name, frames);
+}
+
+TEST_CASE("intervals hold ZeroWaste's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {
+  const Frames frames = read_zerowaste();
+  REQUIRE(frames.size() == 1245);
+  check_belt("ZeroWaste", frames, 5);
+  CHECK(misses_of_whole_steps(frames).empty());
+}
+
+TEST_CASE("intervals hold the lab belt's shares 93% of the time (needs VELOURS_DATA)" * doctest::skip(no_data)) {
+  const Frames frames = read_lab_belt();
+  REQUIRE(frames.size() == 537);
+  check_belt("lab belt", frames, 3);
+  CHECK(misses_of_whole_steps(frames).empty());
+}
+
+TEST_CASE("intervals hold the shares of a belt that they were not tuned on (needs VELOURS_DATA)" *
+          doctest::skip(no_data)) {
+  const Frames frames = read_hdpe_belt();
+  REQUIRE(frames.size() == 129);
+  check_lot("HDPE belt", frames);
+}
+
+}  // namespace
+}  // namespace velours::test
