@@ -157,7 +157,7 @@ const Setting& param_of(const velours_call* call, const char* param) {
 Check& check_of(const velours_call* call) { return reached(need(call, "call").reach.check, "`check`"); }
 
 Outputs& outputs_of(const velours_call* call) {
-  return reached(need(call, "call").reach.outputs, "a per-photo step's work on a photo, or a summary's `finish`");
+  return reached(need(call, "call").reach.outputs, "`process`, or for a summary in `finish`");
 }
 
 const Inputs& inputs_of(const velours_call* call) {

@@ -467,10 +467,11 @@ typedef struct velours_call velours_call;
 typedef struct velours_step_callbacks {
   /* Once for each step of this type, when a pipeline is checked. May be NULL. */
   velours_status (*check)(void* user, velours_call* call);
-  /* Makes the state of one step in one session; for a summary, in one lot. If NULL, the state is `user`. */
+  /* Makes the state of one step in one session; for a summary, in one lot; in sequence, for one camera in one lot. If
+   * NULL, the state is `user`. */
   velours_status (*open)(void* user, velours_call* call, void** state);
-  /* For each photo. A per-photo step sets its outputs here, and a failure fails that photo alone. A summary that
-   * fails is left out of the lot's results, and stops a job. */
+  /* For each photo. A step sets its outputs here, unless it is a summary. A per-photo step that fails spoils that photo
+   * alone. Any other is left out of the lot's results with the steps that read it, and stops a job. */
   velours_status (*process)(void* state, velours_call* call);
   /* At the end of the lot, where a summary sets its outputs. NULL for a per-photo step. */
   velours_status (*finish)(void* state, velours_call* call);
@@ -585,12 +586,12 @@ velours_status velours_call_has_trait(const velours_call* call, const char* inpu
  * only in `check`, on that callback's thread. */
 velours_status velours_call_slice_time(velours_call* call, const char* rules_yaml);
 
-/* Gives the device that the session works on now: "cpu" or "cuda:N". The text is valid until the callback returns. Call
- * it only in `process` or `bytes_needed`, on that callback's thread. */
+/* Gives the device on which a per-photo step is to work now: "cpu" or "cuda:N". The text is valid until the callback
+ * returns. Call it only in `process` or `bytes_needed`, on that callback's thread. */
 velours_status velours_call_device(const velours_call* call, const char** device);
 
-/* Gives the number of items to work on at a time: `usual`, or fewer while memory is short. Call it only in `process` or
- * `bytes_needed`, on that callback's thread. */
+/* Gives the number of items that a per-photo step is to work on at a time: `usual`, or fewer while memory is short.
+ * Call it only in `process` or `bytes_needed`, on that callback's thread. */
 velours_status velours_call_batch_size(velours_call* call, size_t usual, size_t* size);
 
 /* Gives the number of values that an input has. Call it only in `process`, `bytes_needed` or `finish`, on that

@@ -104,7 +104,7 @@ class VELOURS_API PhotoStep : public Body {
 class VELOURS_API SequenceStep : public Body {
  public:
   /// Sets every output. Its warnings are among the lot's. After an exception, the step and all that read it are left
-  /// out of the lot.
+  /// out of the lot; but if a replayed photo's pixels are gone, that photo alone fails.
   virtual void run(const Inputs& inputs, Outputs& outputs) = 0;
 };
 
@@ -123,7 +123,7 @@ class VELOURS_API Summary : public Body {
   /// A job gives the photos in the order of their times, and the undated ones last.
   virtual void add(const Inputs& inputs) = 0;
   /// After those, each finished photo that has since left the job's folders. It is no part of the lot's figures. An
-  /// input that needs no wire has no value if the job did not store it.
+  /// input has no value if it comes from a step in sequence, or if it needs no wire and the job did not store it.
   virtual void add_departed(const Inputs& /*inputs*/) {}
   /// Sets every output.
   virtual void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) = 0;

@@ -57,4 +57,13 @@ Image to_rgb(const Frame& frame) {
   });
 }
 
+bool is_readable(const Photo& photo) {
+  try {
+    std::ignore = photo.size();
+    return true;
+  } catch (const PhotoError&) {
+    return false;
+  }
+}
+
 }  // namespace velours

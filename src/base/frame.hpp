@@ -25,4 +25,7 @@ void expect_inside(Rect rect, Size photo);
 /// A view of an RGB frame, or a converted copy of another. The frame is in host memory.
 Image to_rgb(const Frame& frame);
 
+/// Loads the photo to find out.
+bool is_readable(const Photo& photo);
+
 }  // namespace velours

@@ -56,7 +56,7 @@ bool comes_before(const std::string& a, const std::string& b) {
   return left != right ? left.empty() : a < b;
 }
 
-bool are_in_sequence(std::string_view a, std::string_view b) {
+bool are_numbered(std::string_view a, std::string_view b) {
   std::size_t start = std::ranges::mismatch(a, b).in1 - a.begin();
   while (start > 0 && is_in_word(a[start - 1])) --start;
   const std::string_view ours = word_at(a, start);

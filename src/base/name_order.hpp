@@ -10,7 +10,7 @@ namespace velours {
 bool comes_before(const std::string& a, const std::string& b);
 
 /// Whether the names first differ in a counter or a time, as a camera's do and hashes do not.
-bool are_in_sequence(std::string_view a, std::string_view b);
+bool are_numbered(std::string_view a, std::string_view b);
 
 /// The folder in a photo's name, or the video that it is a frame of. Empty if it has none.
 std::string_view folder_in(std::string_view name);

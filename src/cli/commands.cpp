@@ -122,7 +122,7 @@ Exit see_through(const Arguments& arguments, const std::function<JobStatus(const
     return Exit::could_not_run;
   }
   fmt::print("{}{}\n", photo_counts(job), done_earlier > 0 ? fmt::format(" ({} in earlier runs)", done_earlier) : "");
-  print_outcome(job, arguments.folder);
+  print_results(job, arguments.folder);
   if (!job.summaries.undelivered.empty()) {
     complain(arguments.folder + ": the results are whole, and the same command delivers what is left");
     return Exit::could_not_run;
@@ -174,7 +174,7 @@ Exit status(const Arguments& arguments) {
     fmt::print("  {}: {}\n", printable(name), printable(reason.substr(0, reason.find('\n'))));
   print_warnings(job, arguments.folder);
   if (!job.usage.empty()) print_usage(job.usage);
-  if (job.state == JobState::finished) print_outcome(job, arguments.folder);
+  if (job.state == JobState::finished) print_results(job, arguments.folder);
   return Exit::done;
 }
 

@@ -9,7 +9,7 @@
 
 namespace velours::cli {
 
-void print_outcome(const JobStatus& status, const std::filesystem::path& folder) {
+void print_results(const JobStatus& status, const std::filesystem::path& folder) {
   std::multimap<std::string, Overview> by_type;
   for (const auto& [source, value] : status.summaries.values) {
     if (auto overview = value.overview(source.step)) by_type.emplace(value.type(), std::move(*overview));

@@ -7,7 +7,7 @@
 namespace velours::cli {
 
 /// Each composition as a table with its verdict, then the paths of the job's files.
-void print_outcome(const JobStatus& status, const std::filesystem::path& folder);
+void print_results(const JobStatus& status, const std::filesystem::path& folder);
 
 /// On stderr: the first few of the steps' warnings, and whether photos of earlier runs are left out.
 void print_warnings(const JobStatus& status, const std::filesystem::path& folder);

@@ -59,23 +59,25 @@ void OpenLot::add(const Photo& given, Results& results, Arrival arrival) {
   const Photo photo = given.with_info(std::move(info));
 
   const bool replayed = arrival != Arrival::processed;
-  std::exception_ptr first_failure = arrival == Arrival::departed ? sequences_.run_alone(photo, results)
-                                                                  : sequences_.advance(photo, results, replayed);
+  const bool has_departed = arrival == Arrival::departed;
+  drop_sequence_outputs(pipeline_, results);
+  // Outside its sequence, a photo would pass for a first one, and a tracker would find nothing in it.
+  std::exception_ptr first_failure = has_departed ? nullptr : sequences_.advance(photo, results, replayed);
   for (OpenSummary& summary : summaries_) {
     if (!summary.body) continue;
     try {
       timed<Error>(*summary.step, usage_, [&] {
-        Inputs inputs = gather(*summary.step, results, &photo);
+        Inputs inputs = gather(*summary.step, results, &photo, /*may_lack=*/has_departed);
         inputs.replayed = replayed;
         inputs.shared = &shared_;
-        arrival == Arrival::departed ? summary.body->add_departed(inputs) : summary.body->add(inputs);
+        has_departed ? summary.body->add_departed(inputs) : summary.body->add(inputs);
       });
     } catch (const Error&) {
       summary.body.reset();
       if (!first_failure) first_failure = std::current_exception();
     }
   }
-  if (arrival != Arrival::departed) count(photo.info());
+  if (!has_departed) count(photo.info());
   if (first_failure) std::rethrow_exception(first_failure);
 }
 

@@ -18,7 +18,8 @@ class OpenLot {
   [[nodiscard]] const Lot& lot() const { return lot_; }
 
   /// `results` gain the outputs of the steps in sequence. A step that fails has half a photo in it, so it leaves the
-  /// lot. The others get the photo all the same, and then the first failure is thrown.
+  /// lot. The others get the photo all the same, and then the first failure is thrown. After LostPixels no summary has
+  /// it.
   void add(const Photo& given, Results& results, Arrival arrival);
   void add_failure(FailedPhoto photo);
 

@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "base/frame.hpp"
+
 namespace velours {
 namespace {
 
@@ -13,6 +15,13 @@ bool is_in_sequence(const CheckedStep& step) { return step.type->scope == Scope:
 
 }  // namespace
 
+void drop_sequence_outputs(const Pipeline& pipeline, Results& results) {
+  for (const CheckedStep& step : pipeline.steps()) {
+    if (!is_in_sequence(step)) continue;
+    for (const Port& output : step.type->schema.outputs) results.values.erase({step.name, output.name});
+  }
+}
+
 std::exception_ptr Sequences::advance(const Photo& photo, Results& results, bool replayed) {
   if (std::ranges::none_of(pipeline_.steps(), is_in_sequence)) return nullptr;
   Camera& camera = cameras_[photo.info().camera];
@@ -20,44 +29,39 @@ std::exception_ptr Sequences::advance(const Photo& photo, Results& results, bool
     if (time < camera.latest) camera.bodies.clear();
     camera.latest = time;
   }
-  return run(camera, photo, results, replayed);
-}
-
-std::exception_ptr Sequences::run_alone(const Photo& photo, Results& results) {
-  Camera own;
-  return run(own, photo, results, /*replayed=*/true);
-}
-
-std::exception_ptr Sequences::run(Camera& camera, const Photo& photo, Results& results, bool replayed) {
   std::exception_ptr first_failure;
   for (const CheckedStep& step : pipeline_.steps()) {
-    if (!is_in_sequence(step)) continue;
-    // A host may replay what the step gave in another lot.
-    for (const Port& output : step.type->schema.outputs) results.values.erase({step.name, output.name});
-    if (failed_steps_.contains(step.name)) continue;
+    if (!is_in_sequence(step) || failed_steps_.contains(step.name)) continue;
+    std::unique_ptr<SequenceStep>& body = camera.bodies[&step];
     try {
       timed<Error>(step, usage_, [&] {
-        Inputs inputs = gather(step, results, &photo);
-        inputs.replayed = replayed;
-        std::unique_ptr<SequenceStep>& body = camera.bodies[&step];
         if (!body) body = body_of<SequenceStep>(step);
-        Outputs outputs;
-        body->run(inputs, outputs);
-        // They depend on the order of the photos, so they must not be stored with this one.
-        for (const std::string& warning : std::exchange(outputs.warnings, {})) {
-          if (++warning_count_ <= most_warnings)
-            warnings_.push_back(fmt::format("{}: {}: {}", step.name, photo.name(), warning));
-        }
-        Results own;
-        deliver(pipeline_.registry(), step, inputs, outputs, own);
-        results.values.merge(own.values);
+        run(step, *body, photo, results, replayed);
       });
     } catch (const Error&) {
+      body.reset();  // it has half a photo in it
+      if (replayed && !first_failure && !is_readable(photo))
+        throw LostPixels(step.name + ": it needs the photo itself, which has been moved, changed or deleted");
       failed_steps_.insert(step.name);
       if (!first_failure) first_failure = std::current_exception();
     }
   }
   return first_failure;
+}
+
+void Sequences::run(const CheckedStep& step, SequenceStep& body, const Photo& photo, Results& results, bool replayed) {
+  Inputs inputs = gather(step, results, &photo);
+  inputs.replayed = replayed;
+  Outputs outputs;
+  body.run(inputs, outputs);
+  // Its warnings depend on the order of the photos, so they must not be stored with this one.
+  for (const std::string& warning : std::exchange(outputs.warnings, {})) {
+    if (++warning_count_ <= most_warnings)
+      warnings_.push_back(fmt::format("{}: {}: {}", step.name, photo.name(), warning));
+  }
+  Results own;
+  deliver(pipeline_.registry(), step, inputs, outputs, own);
+  results.values.merge(own.values);
 }
 
 std::vector<std::string> Sequences::warnings() const {

@@ -7,6 +7,15 @@
 
 namespace velours {
 
+/// A step in sequence failed on a stored photo that has been moved or deleted since. The step is not to blame.
+class LostPixels : public PhotoError {
+ public:
+  using PhotoError::PhotoError;
+};
+
+/// Removes what the steps in sequence gave, as a host may replay what they gave in another lot.
+void drop_sequence_outputs(const Pipeline& pipeline, Results& results);
+
 /// Runs the steps in sequence for one lot, with a copy of each for each camera.
 class Sequences {
  public:
@@ -14,9 +23,8 @@ class Sequences {
   Sequences(const Pipeline& pipeline, Usage& usage) : pipeline_(pipeline), usage_(usage) {}
 
   /// Adds the steps' outputs for the camera's next photo to `results`. Returns the first exception, if a step failed.
+  /// Throws LostPixels instead if the photo is replayed and can no longer be read.
   [[nodiscard]] std::exception_ptr advance(const Photo& photo, Results& results, bool replayed);
-  /// The same for a photo that is no part of any sequence.
-  [[nodiscard]] std::exception_ptr run_alone(const Photo& photo, Results& results);
 
   [[nodiscard]] std::vector<std::string> warnings() const;
 
@@ -26,7 +34,7 @@ class Sequences {
     std::map<const CheckedStep*, std::unique_ptr<SequenceStep>> bodies;
   };
 
-  std::exception_ptr run(Camera& camera, const Photo& photo, Results& results, bool replayed);
+  void run(const CheckedStep& step, SequenceStep& body, const Photo& photo, Results& results, bool replayed);
 
   const Pipeline& pipeline_;
   Usage& usage_;

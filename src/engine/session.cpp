@@ -71,7 +71,11 @@ class Session::State {
       add_failure({photo.name(), error.what()});
       throw;
     }
-    open_lot().add(photo, results, OpenLot::Arrival::replayed);
+    try {
+      open_lot().add(photo, results, OpenLot::Arrival::replayed);
+    } catch (const LostPixels& lost) {
+      add_failure({photo.name(), lost.what()});
+    }
   }
 
   bool alert(const Alert& alert, OutputFolder& place) const {

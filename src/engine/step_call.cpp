@@ -4,7 +4,7 @@
 
 namespace velours {
 
-Inputs gather(const CheckedStep& step, const Results& results, const Photo* photo) {
+Inputs gather(const CheckedStep& step, const Results& results, const Photo* photo, bool may_lack) {
   Inputs inputs;
   for (const Port& port : step.type->schema.inputs) {
     if (port.scope != (photo != nullptr ? Scope::photo : Scope::lot)) continue;
@@ -12,7 +12,7 @@ Inputs gather(const CheckedStep& step, const Results& results, const Photo* phot
       if (const auto found = results.values.find(wire.source); found != results.values.end()) {
         inputs.values[port.name].push_back(found->second);
       } else if (!wire.source.step.empty()) {
-        throw Error("there is no result of " + wire.source.step);
+        if (!may_lack) throw Error("there is no result of " + wire.source.step);
       } else if (port.type == Photo::type_name) {
         inputs.values[port.name].push_back(Value::of(*photo));
       }

@@ -14,8 +14,9 @@ std::unique_ptr<B> body_of(const CheckedStep& step) {
   return std::unique_ptr<B>(static_cast<B*>(step.make_body().release()));
 }
 
-/// The step's inputs of one scope. `photo` is null for the lot's.
-Inputs gather(const CheckedStep& step, const Results& results, const Photo* photo);
+/// The step's inputs of one scope. `photo` is null for the lot's. Throws Error for a result that is missing, unless
+/// `may_lack`.
+Inputs gather(const CheckedStep& step, const Results& results, const Photo* photo, bool may_lack = false);
 
 /// Adds the outputs to `results`. Throws Error if one is missing, or is not as the step declared.
 void deliver(const Registry& registry, const CheckedStep& step, const Inputs& inputs, const Outputs& outputs,

@@ -46,11 +46,11 @@ JobStatus Batch::run_to_the_end(const std::function<void()>& elsewhere) {
   return status;
 }
 
-void Batch::settle(std::span<Listed* const> settled, std::span<const StoredResult> outcomes, const Usage& usage) {
-  runner_.store(outcomes, usage);
+void Batch::settle(std::span<Listed* const> settled, std::span<const StoredResult> stored_results, const Usage& usage) {
+  runner_.store(stored_results, usage);
   for (std::size_t i = 0; i < settled.size(); ++i) {
-    settled[i]->failure = outcomes[i].failure;
-    settled[i]->done = !outcomes[i].failure;
+    settled[i]->failure = stored_results[i].failure;
+    settled[i]->done = !stored_results[i].failure;
   }
   progress_.worked += settled.size();
   report_progress();
@@ -92,9 +92,9 @@ bool Batch::work_through() {
       continue;
     }
     const Prefetcher::Fetch fetch = prefetcher.take(with_prefetch_.allows(stored_) && !runner_.options.memory.frugal);
-    const StoredResult outcome = work_.run(fetch, prefetcher.upcoming());
-    runner_.store({&outcome, 1}, runner_.session().take_usage());
-    photo.done = !outcome.failure;
+    const StoredResult result = work_.run(fetch, prefetcher.upcoming());
+    runner_.store({&result, 1}, runner_.session().take_usage());
+    photo.done = !result.failure;
     stored_ += photo.done ? 1 : 0;
     ++progress_.worked;
     report_progress();

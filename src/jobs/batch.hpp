@@ -14,7 +14,7 @@ class Batch {
   /// With `elsewhere`, that is called to settle every photo, and none is worked on here.
   JobStatus complete(const std::function<void()>& elsewhere = {});
   /// Stores what came of some of `photos` elsewhere.
-  void settle(std::span<Listed* const> settled, std::span<const StoredResult> outcomes, const Usage& usage);
+  void settle(std::span<Listed* const> settled, std::span<const StoredResult> stored_results, const Usage& usage);
 
   std::vector<Listed> photos;
 

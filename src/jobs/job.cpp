@@ -34,15 +34,15 @@ class BatchDispatch : public Dispatch {
     }
     std::vector<Listed*> settled;
     std::vector<StoredResult> news;
-    for (StoredResult& outcome : answer.outcomes) {
-      const auto awaited = unanswered_.extract(outcome.path);
+    for (StoredResult& result : answer.stored_results) {
+      const auto awaited = unanswered_.extract(result.path);
       if (awaited.empty()) continue;
       // Such a worker is through with its orders at once, and would fail most of the lot.
-      if (outcome.failure && outcome.version.stamp.empty() && PhotoReader::is_at_hand(*awaited.mapped()->file)) {
-        throw Error("a worker cannot find " + outcome.path + "; give every machine the photos at the same path");
+      if (result.failure && result.version.stamp.empty() && PhotoReader::is_at_hand(*awaited.mapped()->file)) {
+        throw Error("a worker cannot find " + result.path + "; give every machine the photos at the same path");
       }
       settled.push_back(awaited.mapped());
-      news.push_back(std::move(outcome));
+      news.push_back(std::move(result));
     }
     if (news.empty()) return;
     for (const MemoryMove& move : answer.moves) runner_.note_and_log(move);

@@ -57,17 +57,17 @@ class Union {
       for (std::span rest(by_job[job]); !rest.empty() && !runner.is_cancelled();) {
         const auto some = rest.first(std::min(at_a_time, rest.size()));
         rest = rest.subspan(some.size());
-        std::vector<StoredResult> outcomes(some.size());
-        std::ranges::transform(some, outcomes.begin(),
-                               [&](const Listed* photo) { return sources_.at(photo->file->path).outcome_in(record); });
-        batch.settle(some, outcomes, {});
+        std::vector<StoredResult> stored_results(some.size());
+        std::ranges::transform(some, stored_results.begin(),
+                               [&](const Listed* photo) { return sources_.at(photo->file->path).result_in(record); });
+        batch.settle(some, stored_results, {});
       }
       // They keep the whole from passing, as they would their own job.
       for (PhotoFile file : record.departed()) {
-        StoredResult outcome = record.outcome(file);
-        if (done_contents_.contains(outcome.version.checksum)) continue;
-        file.path = outcome.path = former_path(file.path, outcome.version.checksum);
-        runner.record().store_departed(file, outcome);
+        StoredResult result = record.stored_result(file);
+        if (done_contents_.contains(result.version.checksum)) continue;
+        file.path = result.path = former_path(file.path, result.version.checksum);
+        runner.record().store_departed(file, result);
       }
     }
     runner.record().replace_usage(usage_);
@@ -83,10 +83,10 @@ class Union {
     std::string camera_time = {};
     std::optional<std::string> failure = {};
 
-    [[nodiscard]] StoredResult outcome_in(const Record& record) const {
-      StoredResult outcome = record.outcome(own);
-      outcome.path = file.path;
-      return outcome;
+    [[nodiscard]] StoredResult result_in(const Record& record) const {
+      StoredResult result = record.stored_result(own);
+      result.path = file.path;
+      return result;
     }
   };
 

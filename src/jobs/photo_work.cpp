@@ -18,25 +18,25 @@ Results without_sequences(Results results, const Pipeline& pipeline) {
 
 StoredResult PhotoWork::run(const Prefetcher::Fetch& fetch, std::span<const Photo> upcoming) {
   const auto& [photo, fetched] = fetch;
-  StoredResult outcome;
+  StoredResult result;
   try {
     const Pipeline& pipeline = session_.pipeline();
-    outcome = StoredResult::of(without_sequences(session_.process(photo, upcoming), pipeline), pipeline.registry());
+    result = StoredResult::of(without_sequences(session_.process(photo, upcoming), pipeline), pipeline.registry());
     usual_decoding_bytes_ = std::max(usual_decoding_bytes_, fetched->decoding_bytes);
   } catch (const PhotoError& error) {
-    outcome.failure = error.what();
+    result.failure = error.what();
   } catch (const OutOfGpuMemory& error) {
     throw OutOfGpuMemory(photo.name() + ": " + error.what());
   } catch (const OutOfMemory& error) {
     // One outsized photo, or one whose damaged header claims to be, must not hold up all that come after it.
     if (fetched->decoded || fetched->decoding_bytes <= 2 * usual_decoding_bytes_)
       throw OutOfMemory(photo.name() + ": " + error.what());
-    outcome.failure = error.what();
+    result.failure = error.what();
   }
-  outcome.path = photo.info().file;
-  outcome.version = fetched->version;
-  outcome.capture.camera_time = fetched->camera_time;
-  return outcome;
+  result.path = photo.info().file;
+  result.version = fetched->version;
+  result.capture.camera_time = fetched->camera_time;
+  return result;
 }
 
 }  // namespace velours::job

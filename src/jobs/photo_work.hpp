@@ -9,7 +9,7 @@ class PhotoWork {
  public:
   explicit PhotoWork(Session& session) : session_(session) {}
 
-  /// A photo's own fault is its outcome. The machine's is thrown.
+  /// A photo's own fault is its result. The machine's is thrown.
   StoredResult run(const Prefetcher::Fetch& fetch, std::span<const Photo> upcoming);
 
  private:

@@ -155,22 +155,22 @@ std::string Record::failure(const PhotoFile& photo) const {
   return database_.text("SELECT reason FROM photos WHERE path = ?", photo.path.native());
 }
 
-StoredResult Record::outcome(const PhotoFile& photo) const {
+StoredResult Record::stored_result(const PhotoFile& photo) const {
   // While this row is open, all is read from one moment.
   auto row = database_.query("SELECT id FROM photos WHERE path = ?", photo.path.native());
   if (!row.next()) throw Error(fmt::format("{}: the record lacks {}", database_.file().string(), photo.name));
-  StoredResult outcome = select_results(row.integer(0));
-  outcome.path = photo.path;
+  StoredResult result = select_results(row.integer(0));
+  result.path = photo.path;
   const Entry known = entry(photo);
-  outcome.version = known.version;
-  outcome.capture = known.capture;
-  outcome.arrival = known.arrival;
-  return outcome;
+  result.version = known.version;
+  result.capture = known.capture;
+  result.arrival = known.arrival;
+  return result;
 }
 
-Results Record::results(const StoredResult& outcome) const {
+Results Record::results(const StoredResult& result) const {
   try {
-    return outcome.results(registry_);
+    return result.results(registry_);
   } catch (const Error& error) {
     throw Error(
         fmt::format("{}: {}; restore it, or begin again with --restart", database_.file().string(), error.what()));
@@ -238,27 +238,27 @@ void Record::enlist(std::span<const Listed> photos) {
 }
 
 std::vector<PhotoFile> Record::store(
-    std::span<const StoredResult> outcomes, const Usage& usage,
+    std::span<const StoredResult> stored_results, const Usage& usage,
     const std::function<bool(const PhotoFile&, const StoredResult&)>& is_another_photo) {
   std::vector<PhotoFile> replaced;
   database_.transaction([&] {
-    for (const StoredResult& outcome : outcomes) {
+    for (const StoredResult& result : stored_results) {
       for (const PhotoFile& file :
-           select_photos("path = ? AND stamp NOT NULL AND checksum IS NOT ?", outcome.path, outcome.version.checksum)) {
-        if (is_another_photo(file, outcome)) replaced.push_back(set_aside(file));
+           select_photos("path = ? AND stamp NOT NULL AND checksum IS NOT ?", result.path, result.version.checksum)) {
+        if (is_another_photo(file, result)) replaced.push_back(set_aside(file));
       }
-      outcome.failure ? store_failure(outcome) : store_results(outcome);
+      result.failure ? store_failure(result) : store_results(result);
     }
     add_usage(usage);
   });
   return replaced;
 }
 
-void Record::store_departed(const PhotoFile& photo, const StoredResult& outcome) {
+void Record::store_departed(const PhotoFile& photo, const StoredResult& result) {
   database_.transaction([&] {
     list({&photo, {}});
-    store_results(outcome);
-    database_.run("UPDATE photos SET state = 'unlisted' WHERE path = ?", outcome.path);
+    store_results(result);
+    database_.run("UPDATE photos SET state = 'unlisted' WHERE path = ?", result.path);
   });
 }
 
@@ -275,26 +275,26 @@ PhotoFile Record::set_aside(PhotoFile photo) {
   return photo;
 }
 
-void Record::store_failure(const StoredResult& outcome) {
-  database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *outcome.failure, outcome.path);
+void Record::store_failure(const StoredResult& result) {
+  database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *result.failure, result.path);
   // They keep it in its day once it has left a watched folder.
   database_.run(
       "UPDATE photos SET stamp = ?, camera_time = ?, file_time = ?, arrival_time = ? WHERE path = ? AND checksum IS "
       "NULL",
-      outcome.version.stamp, outcome.capture.camera_time, file_time_in(outcome.version.stamp), outcome.arrival,
-      outcome.path);
+      result.version.stamp, result.capture.camera_time, file_time_in(result.version.stamp), result.arrival,
+      result.path);
 }
 
-void Record::store_results(const StoredResult& outcome) {
-  const std::int64_t id = database_.integer("SELECT id FROM photos WHERE path = ?", outcome.path);
-  const auto& [size, camera_time, camera_model] = outcome.capture;
+void Record::store_results(const StoredResult& result) {
+  const std::int64_t id = database_.integer("SELECT id FROM photos WHERE path = ?", result.path);
+  const auto& [size, camera_time, camera_model] = result.capture;
   database_.run(R"(
     UPDATE photos SET state = 'done', reason = NULL, stamp = ?1, checksum = ?2, discarded = 0, width = ?3, height = ?4,
       camera_time = ?5, camera_model = ?6, arrival_time = ?7, file_time = iif(checksum IS ?2, file_time, ?8)
     WHERE id = ?9)",
-                outcome.version.stamp, outcome.version.checksum, size.width, size.height, camera_time, camera_model,
-                outcome.arrival, file_time_in(outcome.version.stamp), id);
-  replace_results(id, outcome);
+                result.version.stamp, result.version.checksum, size.width, size.height, camera_time, camera_model,
+                result.arrival, file_time_in(result.version.stamp), id);
+  replace_results(id, result);
 }
 
 void Record::move(const PhotoFile& from, const PhotoFile& to) {
@@ -363,27 +363,27 @@ void Record::add_usage(const Usage& usage) {
   }
 }
 
-void Record::replace_results(std::int64_t photo, const StoredResult& outcome) {
+void Record::replace_results(std::int64_t photo, const StoredResult& result) {
   database_.run("DELETE FROM results WHERE photo = ?", photo);
   database_.run("DELETE FROM warnings WHERE photo = ?", photo);
-  for (const std::string& warning : outcome.warnings) {
+  for (const std::string& warning : result.warnings) {
     database_.run("INSERT OR IGNORE INTO warnings VALUES (?, ?)", photo, warning);
   }
-  for (const auto& [step, port, type, bytes] : outcome.rows) {
+  for (const auto& [step, port, type, bytes] : result.rows) {
     database_.run("INSERT INTO results VALUES (?, ?, ?, ?, ?)", photo, step, port, type, Blob{bytes});
   }
 }
 
 StoredResult Record::select_results(std::int64_t photo) const {
-  StoredResult outcome;
+  StoredResult result;
   for (auto rows = database_.query("SELECT step, port, type, value FROM results WHERE photo = ?", photo);
        rows.next();) {
-    outcome.rows.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3)});
+    result.rows.push_back({rows.text(0), rows.text(1), rows.text(2), rows.text(3)});
   }
   for (auto rows = database_.query("SELECT message FROM warnings WHERE photo = ?", photo); rows.next();) {
-    outcome.warnings.push_back(rows.text(0));
+    result.warnings.push_back(rows.text(0));
   }
-  return outcome;
+  return result;
 }
 
 void Record::remove_unclaimed_files(OutputFolder& folder) {

@@ -42,7 +42,7 @@ class Record : public OutputFolder::Notes {
     Version version = {};
     bool is_discarded = false;  ///< A restart has deleted its results.
     Capture capture = {};
-    std::optional<Time> arrival = {};    ///< As an StoredResult's.
+    std::optional<Time> arrival = {};    ///< As a StoredResult's.
     std::optional<Time> file_time = {};  ///< The file's date when these contents were first met.
   };
 
@@ -69,8 +69,8 @@ class Record : public OutputFolder::Notes {
   [[nodiscard]] Version version(const PhotoFile& photo) const;
   [[nodiscard]] std::string failure(const PhotoFile& photo) const;
   /// As it was last done.
-  [[nodiscard]] StoredResult outcome(const PhotoFile& photo) const;
-  [[nodiscard]] Results results(const StoredResult& outcome) const;
+  [[nodiscard]] StoredResult stored_result(const PhotoFile& photo) const;
+  [[nodiscard]] Results results(const StoredResult& result) const;
   /// Its state is never `running`, which only the lock can tell.
   [[nodiscard]] JobStatus status();
 
@@ -82,10 +82,10 @@ class Record : public OutputFolder::Notes {
   void enlist(std::span<const Listed> photos);
   /// After a failure earlier results stay: the photo may be back as it was. Another photo that had the name stays too:
   /// it becomes unlisted, under a path of its own, and is returned.
-  std::vector<PhotoFile> store(std::span<const StoredResult> outcomes, const Usage& usage,
+  std::vector<PhotoFile> store(std::span<const StoredResult> stored_results, const Usage& usage,
                                const std::function<bool(const PhotoFile&, const StoredResult&)>& is_another_photo);
   /// Adds an unlisted photo of another job.
-  void store_departed(const PhotoFile& photo, const StoredResult& outcome);
+  void store_departed(const PhotoFile& photo, const StoredResult& result);
   /// Gives the results of one photo to another, which has none.
   void move(const PhotoFile& from, const PhotoFile& to);
   /// For photos that were done elsewhere.
@@ -106,11 +106,11 @@ class Record : public OutputFolder::Notes {
   void discard_results();
   [[nodiscard]] std::vector<PhotoFile> select_photos(std::string_view condition, const auto&... arguments) const;
   PhotoFile set_aside(PhotoFile photo);
-  void store_failure(const StoredResult& outcome);
-  void store_results(const StoredResult& outcome);
+  void store_failure(const StoredResult& result);
+  void store_results(const StoredResult& result);
   void add_usage(const Usage& usage);
   void list(const Listed& photo);
-  void replace_results(std::int64_t photo, const StoredResult& outcome);
+  void replace_results(std::int64_t photo, const StoredResult& result);
   [[nodiscard]] StoredResult select_results(std::int64_t photo) const;
   void remove_unclaimed_files(OutputFolder& folder);
 

@@ -94,14 +94,14 @@ PhotoInfo Runner::locate(const PhotoFile& file, const Record::Entry& entry) cons
 }
 
 /// Other contents at another time. At the same time, they are that photo mended.
-bool Runner::is_another_photo(const PhotoFile& file, const StoredResult& outcome) const {
+bool Runner::is_another_photo(const PhotoFile& file, const StoredResult& result) const {
   const Record::Entry earlier = record_->entry(file);
   const std::optional<Time> before = locate(file, earlier).time;
-  const std::optional<Time> now = locate(file, {.capture = outcome.capture, .arrival = outcome.arrival}).time;
+  const std::optional<Time> now = locate(file, {.capture = result.capture, .arrival = result.arrival}).time;
   if (before && now) return before != now;
   // One that failed is most often mended by its next upload.
   return dates_by_files && !earlier.version.checksum.empty() &&
-         written_second_in(earlier.version.stamp) != written_second_in(outcome.version.stamp);
+         written_second_in(earlier.version.stamp) != written_second_in(result.version.stamp);
 }
 
 void Runner::begin(std::span<const Listed> photos) {
@@ -110,14 +110,15 @@ void Runner::begin(std::span<const Listed> photos) {
   write_status(JobState::running);
 }
 
-std::vector<PhotoFile> Runner::store(std::span<const StoredResult> outcomes, const Usage& usage) {
+std::vector<PhotoFile> Runner::store(std::span<const StoredResult> stored_results, const Usage& usage) {
   record_->store_moves(moves_);
-  std::vector<PhotoFile> replaced = record_->store(outcomes, usage, std::bind_front(&Runner::is_another_photo, this));
-  for (const StoredResult& outcome : outcomes) {
-    ++(outcome.failure ? metrics_->failed : metrics_->done);
-    if (!outcome.failure) metrics_->last_photo = std::time(nullptr);
+  std::vector<PhotoFile> replaced =
+      record_->store(stored_results, usage, std::bind_front(&Runner::is_another_photo, this));
+  for (const StoredResult& result : stored_results) {
+    ++(result.failure ? metrics_->failed : metrics_->done);
+    if (!result.failure) metrics_->last_photo = std::time(nullptr);
   }
-  metrics_->waiting -= std::min(metrics_->waiting, outcomes.size());
+  metrics_->waiting -= std::min(metrics_->waiting, stored_results.size());
   metrics_->write_if_due();
   return replaced;
 }
@@ -128,9 +129,9 @@ void Runner::replay(const Dated& dated) {
   const PhotoFile& file = *dated.photo->file;
   if (!dated.photo->done)
     return session_->add_failure({file.name, dated.photo->failure.value_or(record_->failure(file))});
-  const StoredResult outcome = record_->outcome(file);
+  const StoredResult result = record_->stored_result(file);
   const PhotoInfo info{.name = file.name, .file = file.path, .time = dated.time, .time_doubt = dated.doubt};
-  session_->replay(reader_.reopen(file, outcome.version.checksum).with_info(info), record_->results(outcome));
+  session_->replay(reader_.reopen(file, result.version.checksum).with_info(info), record_->results(result));
 }
 
 /// The undated come last. One that failed without a time stays behind the photo whose name comes before its own.
@@ -166,9 +167,9 @@ void Runner::redo_lot_in_time_order(std::span<const Listed> photos) {
 }
 
 void Runner::replay_departed(const PhotoFile& file) {
-  const StoredResult outcome = record_->outcome(file);
-  const PhotoInfo info = locate(file, {.capture = outcome.capture, .arrival = outcome.arrival});
-  session_->replay_departed(reader_.reopen(file, outcome.version.checksum).with_info(info), record_->results(outcome));
+  const StoredResult result = record_->stored_result(file);
+  const PhotoInfo info = locate(file, {.capture = result.capture, .arrival = result.arrival});
+  session_->replay_departed(reader_.reopen(file, result.version.checksum).with_info(info), record_->results(result));
 }
 
 Results Runner::finish() {

@@ -28,7 +28,7 @@ class Runner {
   /// These photos, and no others, are the job's from here on.
   void begin(std::span<const Listed> photos);
   /// Returns the earlier photos whose names these have taken.
-  std::vector<PhotoFile> store(std::span<const StoredResult> outcomes, const Usage& usage);
+  std::vector<PhotoFile> store(std::span<const StoredResult> stored_results, const Usage& usage);
   /// Gives the summaries a photo that is done or has failed.
   void replay(const Listed& photo);
   /// Whether `photos`, as far as they are done, would reach the summaries as they stand.
@@ -72,7 +72,7 @@ class Runner {
   };
 
   [[nodiscard]] std::vector<Dated> in_time_order(std::span<const Listed> photos) const;
-  [[nodiscard]] bool is_another_photo(const PhotoFile& file, const StoredResult& outcome) const;
+  [[nodiscard]] bool is_another_photo(const PhotoFile& file, const StoredResult& result) const;
   void replay(const Dated& dated);
 
   timing::Timetable timetable_;

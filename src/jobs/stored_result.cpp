@@ -3,14 +3,14 @@
 namespace velours::job {
 
 StoredResult StoredResult::of(const Results& results, const Registry& registry) {
-  StoredResult outcome;
-  outcome.warnings = results.warnings;
-  outcome.capture = results.capture;
+  StoredResult result;
+  result.warnings = results.warnings;
+  result.capture = results.capture;
   for (const auto& [source, value] : results.values) {
     const DataType& type = registry.data_types().at(value.type());
-    if (type.save) outcome.rows.push_back({source.step, source.port, type.name, type.save(value)});
+    if (type.save) result.rows.push_back({source.step, source.port, type.name, type.save(value)});
   }
-  return outcome;
+  return result;
 }
 
 Results StoredResult::results(const Registry& registry) const {

@@ -31,9 +31,9 @@ class Worker::State {
     photos.reserve(order.size());
     for (const PhotoFile& file : order) photos.push_back({&file, {}});
     session_.begin_lot();
-    std::vector<job::StoredResult> outcomes;
+    std::vector<job::StoredResult> stored_results;
     try {
-      work_through(photos, outcomes, !frugal_);
+      work_through(photos, stored_results, !frugal_);
     } catch (const OutOfGpuMemory&) {
       throw;
     } catch (const OutOfMemory&) {
@@ -41,17 +41,17 @@ class Worker::State {
       moves_.push_back({MemoryMove::Kind::stop_prefetch,
                         {},
                         "memory is short on a worker; going on with one photo in memory at a time"});
-      work_through(std::span(photos).subspan(outcomes.size()), outcomes, /*ahead=*/false);
+      work_through(std::span(photos).subspan(stored_results.size()), stored_results, /*ahead=*/false);
     }
-    return {recipe_, session_.device(), std::move(outcomes), session_.take_usage(), std::exchange(moves_, {})};
+    return {recipe_, session_.device(), std::move(stored_results), session_.take_usage(), std::exchange(moves_, {})};
   }
 
  private:
-  void work_through(std::span<const job::Listed> photos, std::vector<job::StoredResult>& outcomes, bool ahead) {
+  void work_through(std::span<const job::Listed> photos, std::vector<job::StoredResult>& stored_results, bool ahead) {
     job::Prefetcher prefetcher(photos, session_, reader_);
     for (std::size_t left = photos.size(); left > 0; --left) {
       const job::Prefetcher::Fetch fetch = prefetcher.take(ahead);
-      outcomes.push_back(work_.run(fetch, prefetcher.upcoming()));
+      stored_results.push_back(work_.run(fetch, prefetcher.upcoming()));
     }
   }
 

@@ -35,7 +35,7 @@ namespace job {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Version, stamp, checksum)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredResult::Row, step, port, type, bytes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StoredResult, path, failure, version, rows, warnings, capture)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkReply, recipe, device, outcomes, usage, moves)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkReply, recipe, device, stored_results, usage, moves)
 
 namespace {
 

@@ -11,7 +11,7 @@ using WorkRequest = std::vector<PhotoFile>;
 struct WorkReply {
   Recipe recipe;
   std::string device;
-  std::vector<StoredResult> outcomes;
+  std::vector<StoredResult> stored_results;
   Usage usage;
   std::vector<MemoryMove> moves;
 };

@@ -1,5 +1,6 @@
 #include <ATen/ops/empty.h>
 
+#include "base/frame.hpp"
 #include "device/gpu/boxes.hpp"
 #include "device/gpu/kernels/kernel.hpp"
 #include "device/gpu/masks.hpp"
@@ -157,7 +158,7 @@ class GpuRcnn : public Detector::Engine {
     upcoming = upcoming.first(std::min(upcoming.size(), 2 * batch_size - 1));
     std::vector batch{photo};
     for (const Photo& next : upcoming.first(std::min(upcoming.size(), batch_size - 1))) {
-      const bool fits = gpu::is_readable(next) && settings_.transform.resized(next.size()) == resized;
+      const bool fits = is_readable(next) && settings_.transform.resized(next.size()) == resized;
       if (fits && !gpu_.cache.find<Pyramid>(next, this)) batch.push_back(next);
     }
 
@@ -167,7 +168,7 @@ class GpuRcnn : public Detector::Engine {
     for (int i = 0; i < std::ssize(batch); ++i)
       gpu_.cache.add(batch[i], this, std::make_shared<Pyramid>(pyramid.slice(i)));
     for (const Photo& next : upcoming) {
-      if (gpu::is_readable(next)) gpu::send_ahead(gpu_, next);
+      if (is_readable(next)) gpu::send_ahead(gpu_, next);
     }
   }
 

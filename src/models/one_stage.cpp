@@ -5,6 +5,7 @@
 #include <ATen/ops/zeros.h>
 #include <fmt/format.h>
 
+#include "base/frame.hpp"
 #include "device/gpu/pixels.hpp"
 #include "device/torch/torch_call.hpp"
 #include "mask/grid_window.hpp"
@@ -163,7 +164,7 @@ class OneStage : public Detector::HostEngine {
     std::erase_if(found.objects, [&](const Detection& one) {
       return one.box.width() <= 0 || one.box.height() <= 0 || (masks_ && one.mask.empty());
     });
-    if (gpu_ != nullptr && !query.upcoming.empty() && gpu::is_readable(query.upcoming.front())) {
+    if (gpu_ != nullptr && !query.upcoming.empty() && is_readable(query.upcoming.front())) {
       gpu::send_ahead(*gpu_, query.upcoming.front());
     }
     return found;

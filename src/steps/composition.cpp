@@ -249,7 +249,9 @@ class Compose : public Summary {
 
   void add(const Inputs& inputs) override { tally(inputs, /*departed=*/false); }
 
-  void add_departed(const Inputs& inputs) override { tally(inputs, /*departed=*/true); }
+  void add_departed(const Inputs& inputs) override {
+    inputs.find(instances_in) != nullptr ? tally(inputs, /*departed=*/true) : tally_.add_unknown_departed();
+  }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
     Composition composition = std::move(tally_).conclude(lot, stills_.may_have_missed_repeats());

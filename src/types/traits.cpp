@@ -16,7 +16,8 @@ std::vector<Trait> standard_traits() {
        .if_unwanted = "STEP searches tiles, so one object may be several; put a glue step in between"},
       {.name = trait::boxes_only, .help = "The masks are only the boxes, filled."},
       {.name = trait::refined,
-       .help = "A later step than the detector has changed the scores, or dropped instances by them."},
+       .help = "A later step than the detector has changed the scores, or dropped instances by them. `velours "
+               "evaluate` knows this only of built-in steps."},
   };
 }
 

@@ -65,6 +65,14 @@ TEST_CASE_FIXTURE(Sequenced, "a replay runs it again, whatever it gave before") 
   CHECK(session.finish().get<Number>("total").value == 2 + 21);
 }
 
+TEST_CASE_FIXTURE(Sequenced, "it never sees a photo that has left the lot") {
+  Session session({spec, registry});
+  Results stored = session.process(taken(1, "left", 1));
+  stored.values.insert_or_assign(Source{"red", "number"}, Value::of(Number{9}));
+  CHECK_NOTHROW(session.replay_departed(taken(9, "left", 2), stored));
+  CHECK(session.finish().get<Number>("total").value == 1);
+}
+
 TEST_CASE_FIXTURE(Sequenced, "it can read another in sequence, but no per-photo step can read it") {
   spec.add("again", "digits").in("number", "digits");
   Session session({spec, registry});

@@ -11,6 +11,7 @@ import logging
 from ._library import lib as _lib
 from .composition import Composition, Lot, Share
 from .errors import Cancelled, Diagnostic, Error, InvalidArgument, InvalidPipeline, OutOfMemory, PhotoError
+from .frame_signature import FrameSignature
 from .host_types import data_type
 from .instances import Instance, Instances, Opinion
 from .job import Job, JobStatus, Progress, evaluate, job_status, merge, plan
@@ -36,6 +37,7 @@ __all__ = [
     "Error",
     "Fraction",
     "Fragments",
+    "FrameSignature",
     "Instance",
     "Instances",
     "InvalidArgument",

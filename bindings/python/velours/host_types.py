@@ -14,6 +14,7 @@ from ._callbacks import current_visit, held, hold, release, reporting
 from ._calls import Handle, call, decode, new, value
 from .composition import Composition
 from .errors import InvalidArgument
+from .frame_signature import FrameSignature
 from .instances import Instances
 from .labels import Crops, Labels
 from .photo import Photo
@@ -23,6 +24,7 @@ T = TypeVar("T")
 
 _BUILT_IN: dict[str, Any] = {
     "photo": Photo,
+    "frame_signature": FrameSignature,
     "instances": Instances,
     "tiles": Tiles,
     "crops": Crops,

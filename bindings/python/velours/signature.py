@@ -171,17 +171,21 @@ class Signature:
         inner, extras, optional = _bare(annotation)
         help_text = next((extra for extra in extras if isinstance(extra, str)), "")
         several = get_origin(inner) is list
-        item = get_args(inner)[0] if several else inner
+        item, item_extras, _ = _bare(get_args(inner)[0]) if several else (inner, [], False)
         if inner in (Context, Lot):
             self.extras[name] = inner
         elif data_type := type_name(item):
             arity: Arity = "any_number" if several else "optional" if optional else "one"
             self.inputs.append(Port(name, data_type, help_text, arity, of_lot))
             self.data_types.append(item)
-            self.required_traits += [(name, one.trait) for one in extras if isinstance(one, Requires)]
+            self.required_traits += [(name, one.trait) for one in extras + item_extras if isinstance(one, Requires)]
         else:
             required = default is inspect.Parameter.empty
             self.params.append(Param(name, _shape(annotation), help_text, _written(default), required))
+
+    def names(self) -> set[str]:
+        """Of its inputs and parameters."""
+        return {port.name for port in self.inputs} | {param.name for param in self.params}
 
     def outputs(self) -> list[Returned]:
         """One that is named after its type, or the fields of a NamedTuple."""

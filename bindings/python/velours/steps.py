@@ -73,10 +73,8 @@ class Step:
             outputs=[one.port for one in results],
             params=[param for one in signatures for param in one.params],
         )
-        if self._memory_need:
-            known = {one.name for one in (*self.schema.inputs, *self.schema.params)}
-            if any(one.name not in known for one in (*self._memory_need.inputs, *self._memory_need.params)):
-                raise InvalidArgument(f"{body.__name__}.memory_need can only take what `__init__` and `run` take")
+        if self._memory_need and self._memory_need.names().difference(*(one.names() for one in signatures)):
+            raise InvalidArgument(f"{body.__name__}.memory_need can only take what `__init__` and `run` take")
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         return self._body(*arguments, **keywords)

@@ -62,15 +62,6 @@ struct Filters {
 
 }  // namespace
 
-bool is_readable(const Photo& photo) {
-  try {
-    std::ignore = photo.size();
-    return true;
-  } catch (const PhotoError&) {
-    return false;
-  }
-}
-
 void send_ahead(Gpu& gpu, const Photo& photo) {
   if (is_on(gpu, photo) || gpu.cache.find<Gpu::Upload>(photo, &gpu)) return;
   gpu.cache.add(photo, &gpu, gpu.start_upload(on_host(photo)));

@@ -8,9 +8,6 @@
 
 namespace velours::gpu {
 
-/// For a photo that comes later: an unreadable one fails when its own turn comes.
-bool is_readable(const Photo& photo);
-
 /// Starts the photo on its way, unless it is there. However many steps read it, it goes up once.
 void send_ahead(Gpu& gpu, const Photo& photo);
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/about.hpp"
+#include "base/frame.hpp"
 #include "base/text.hpp"
-#include "device/gpu/pixels.hpp"
 #include "jobs/evaluation/accumulator.hpp"
 #include "jobs/evaluation/files.hpp"
 #include "jobs/evaluation/judged_job.hpp"
@@ -100,7 +100,7 @@ class Comparison {
     std::vector<SideBySide> pictures;
     for (const Pair& pair : pairs_) {
       const Photo photo = job_.reopen(pair.photo);
-      if (!gpu::is_readable(photo)) continue;
+      if (!is_readable(photo)) continue;
       Instances found = found_in(pair);
       std::erase_if(found.items,
                     [&](const Instance& one) { return one.score < static_cast<float>(options_.min_score); });

@@ -40,7 +40,7 @@ JudgedJob::JudgedJob(const std::filesystem::path& folder, const std::string& ste
   if (status_.state == JobState::running) throw Error(folder.string() + ": the job is running; let it end first");
   if (status_.lot.done == 0) throw Error(folder.string() + ": the job has done no photo");
   const job::Recipe recipe = record_.recipe();
-  const Names names = outputs_with_instances(record_.results(record_.outcome(done_photos().front())), recipe);
+  const Names names = outputs_with_instances(record_.results(record_.stored_result(done_photos().front())), recipe);
   if (names.empty()) throw Error("no step of this job gives instances");
   std::set<std::string> earlier;
   for (const std::string& name : names) add_sources(recipe, step_of(name), earlier);
@@ -65,7 +65,7 @@ bool JudgedJob::is_refined() const {
 }
 
 Instances JudgedJob::instances(const PhotoFile& photo) const {
-  return record_.results(record_.outcome(photo)).get<Instances>(name_);
+  return record_.results(record_.stored_result(photo)).get<Instances>(name_);
 }
 
 Photo JudgedJob::reopen(const PhotoFile& photo) const { return reader_.reopen(photo, record_.version(photo).checksum); }

@@ -50,7 +50,7 @@ std::optional<Time> CameraMonitor::mend_time(const Arrival& photo, bool was_ther
 }
 
 void CameraMonitor::hear(const Arrival& photo) {
-  if (!photo.has_outcome || photo.failure) return;
+  if (!photo.has_result || photo.failure) return;
   const PhotoInfo info = runner_.locate(photo.file, photo.entry);
   const absl::Time time = info.time ? timing::to_moment(*info.time) : photo.file_date;
   if (absl::AbsDuration(absl::Now() - time) > a_day) return;  // a backlog is no sign of life

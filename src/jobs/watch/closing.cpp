@@ -67,7 +67,7 @@ std::vector<job::Listed> each_once(const Period& period) {
     const std::string contents = photo->contents();
     const bool counts = photo->is_present || (!present_contents.contains(contents) &&
                                               seen.insert(contents + photo->file.path.filename().string()).second);
-    if (counts) photos.push_back(photo->outcome());
+    if (counts) photos.push_back(photo->as_settled());
   }
   return photos;
 }

@@ -22,7 +22,7 @@ void Arrival::take_as_news() {
 
 void Arrival::settle(std::optional<std::string> reason, job::Record::Entry known) {
   state = State::settled;
-  has_outcome = true;
+  has_result = true;
   failure = std::move(reason);
   entry = std::move(known);
   if (entry.file_time) file_date = timing::to_moment(*entry.file_time);
@@ -80,7 +80,7 @@ bool Inbox::scan(job::Runner& runner) {
 
 /// One that was done can be touched on its way out.
 void Inbox::see_off(Arrival& photo, job::Runner& runner) {
-  if (photo.has_outcome) return photo.settle(photo.failure, photo.entry);
+  if (photo.has_result) return photo.settle(photo.failure, photo.entry);
   if (!runner.record().version(photo.file).checksum.empty()) return photo.settle({}, runner.record().entry(photo.file));
   if (photo.state == State::ready)
     runner.log(LogLevel::warning,

@@ -19,7 +19,7 @@ struct Arrival {
   std::string stamp = {};
   State state = State::landing;
   /// It was done or failed once. That stands for its day or lot while the file is being written again.
-  bool has_outcome = false;
+  bool has_result = false;
   std::optional<std::string> failure = {};
   job::Record::Entry entry = {};  ///< As the record has it, or of a failure, what could be read.
   absl::Time landed = {};         ///< When it was first seen as it is now or on its way there.
@@ -37,8 +37,10 @@ struct Arrival {
   void settle(std::optional<std::string> reason, job::Record::Entry known);
   /// Their checksum. Empty if it failed in its turn.
   [[nodiscard]] std::string contents() const { return failure && !entry.is_discarded ? "" : entry.version.checksum; }
-  [[nodiscard]] job::Listed outcome() const { return {&file, stamp, !failure, failure}; }
-  [[nodiscard]] job::Listed listed() const { return state == State::settled ? outcome() : job::Listed{&file, stamp}; }
+  [[nodiscard]] job::Listed as_settled() const { return {&file, stamp, !failure, failure}; }
+  [[nodiscard]] job::Listed listed() const {
+    return state == State::settled ? as_settled() : job::Listed{&file, stamp};
+  }
 };
 
 /// The watched folders. They are polled, as network shares give no notice of new files.

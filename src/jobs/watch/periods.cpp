@@ -46,13 +46,13 @@ Periods periods_of(const std::vector<Arrival*>& photos, const timing::Timetable&
   timing::Dater dater = timetable.dater();
   const std::string* earlier_name = nullptr;
   for (Arrival* photo : photos) {
-    if (!photo->has_outcome) continue;
+    if (!photo->has_result) continue;
     PhotoInfo info{.name = photo->file.name, .time = photo->entry.arrival};
     dater.locate(info, photo->entry.capture.camera_time);
     const auto moment = info.time ? std::optional(timing::to_moment(*info.time)) : std::nullopt;
-    const bool is_in_sequence = earlier_name == nullptr || are_in_sequence(*earlier_name, photo->file.name);
+    const bool follows_in_order = earlier_name == nullptr || are_numbered(*earlier_name, photo->file.name);
     earlier_name = &photo->file.name;
-    if (!moment && photo->failure && !photo->entry.is_discarded && is_in_sequence) {
+    if (!moment && photo->failure && !photo->entry.is_discarded && follows_in_order) {
       adrift.push_back(photo);
       add(earlier.value_or(nullptr), photo);
       continue;

@@ -16,7 +16,7 @@ struct Period {
 
 using Periods = std::map<absl::Time, Period>;  ///< By their end.
 
-/// The periods of those `photos` that have an outcome. They are in the order of their names.
+/// The periods of those `photos` that have a result. They are in the order of their names.
 Periods periods_of(const std::vector<Arrival*>& photos, const timing::Timetable& timetable);
 
 /// Adds the lots that lie between two moments, so that one which was never photographed shows.

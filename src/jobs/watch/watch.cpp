@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/frame.hpp"
 #include "base/text.hpp"
 #include "jobs/watch/camera_monitor.hpp"
 #include "jobs/watch/closer.hpp"
@@ -54,14 +55,12 @@ class PeriodicTask {
   Clock::time_point due_;
 };
 
-bool is_readable(const Photo& photo) {
+bool may_be_readable(const Photo& photo) {
   try {
-    std::ignore = photo.size();
-  } catch (const PhotoError&) {
-    return false;
-  } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): the session knows how to make room
+    return is_readable(photo);
+  } catch (const OutOfMemory&) {
+    return true;  // the session knows how to make room
   }
-  return true;
 }
 
 class Watch {
@@ -160,7 +159,7 @@ class Watch {
     runner_.record().enlist(photos);
     for (Arrival* photo : due) {
       const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !runner_.options.memory.frugal);
-      if (!is_readable(fetch.photo)) {
+      if (!may_be_readable(fetch.photo)) {
         const bool has_changed = stamp_of(photo->file.path) != photo->stamp;
         photo->state = has_changed ? State::landing : State::unreadable;
         if (has_changed || inbox_.may_wait(*photo)) continue;
@@ -172,19 +171,19 @@ class Watch {
     measure_lag();
   }
 
-  void store(Arrival& photo, job::StoredResult outcome) {
+  void store(Arrival& photo, job::StoredResult result) {
     runner_.metrics().lag_seconds = absl::ToDoubleSeconds(absl::Now() - photo.landed);
     const job::Record::Entry earlier = runner_.record().entry(photo.file);
     Arrival settled = photo;
-    settled.settle(outcome.failure, {.version = outcome.version, .capture = outcome.capture});
+    settled.settle(result.failure, {.version = result.version, .capture = result.capture});
     settled.take_as_news();
     // After a restart, a photo is done again without being news.
-    settled.is_new = outcome.failure || earlier.version.checksum != outcome.version.checksum;
-    settled.entry.arrival = outcome.arrival =
+    settled.is_new = result.failure || earlier.version.checksum != result.version.checksum;
+    settled.entry.arrival = result.arrival =
         settled.is_new ? cameras_.mend_time(settled, inbox_.was_there_at_the_start(photo)) : earlier.arrival;
-    for (const PhotoFile& replaced : runner_.store({&outcome, 1}, runner_.session().take_usage()))
+    for (const PhotoFile& replaced : runner_.store({&result, 1}, runner_.session().take_usage()))
       inbox_.recall(replaced, runner_.record());
-    if (!outcome.failure) settled.settle({}, runner_.record().entry(photo.file));
+    if (!result.failure) settled.settle({}, runner_.record().entry(photo.file));
     photo = std::move(settled);
     cameras_.hear(photo);
     is_stale_ = true;
@@ -199,10 +198,10 @@ class Watch {
       const std::size_t done = runner_.metrics().done;
       if (std::exchange(photo.others_done_by_shortage, done) != done || photo.shortages == 0) ++photo.shortages;
       if (photo.shortages < most_shortages) throw;
-      job::StoredResult outcome;
-      outcome.path = photo.file.path;
-      outcome.failure = error.what();
-      return outcome;
+      job::StoredResult result;
+      result.path = photo.file.path;
+      result.failure = error.what();
+      return result;
     }
   }
 
@@ -234,7 +233,7 @@ class Watch {
     for (const Arrival* photo : inbox_.present()) present.insert(photo->contents());
     for (const Arrival* photo : all) {
       if (photo->is_present || photo->contents().empty() || present.contains(photo->contents())) continue;
-      photo->failure ? runner_.replay(photo->outcome()) : runner_.replay_departed(photo->file);
+      photo->failure ? runner_.replay(photo->as_settled()) : runner_.replay_departed(photo->file);
     }
   }
 

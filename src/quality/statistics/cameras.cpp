@@ -148,11 +148,11 @@ bool order_by_names(Photos& photos) {
   std::ranges::stable_sort(by_name, comes_before, &Sample::name);
   // A host that uses a name again can only mean the order of arrival.
   if (std::ranges::adjacent_find(by_name, {}, &Sample::name) != by_name.end()) return true;
-  std::size_t out_of_sequence = 0;
+  std::size_t unnumbered = 0;
   for (std::size_t i = 1; i < by_name.size(); ++i)
-    out_of_sequence += are_in_sequence(by_name[i - 1]->name, by_name[i]->name) ? 0 : 1;
+    unnumbered += are_numbered(by_name[i - 1]->name, by_name[i]->name) ? 0 : 1;
   photos = std::move(by_name);
-  if (2 * out_of_sequence > photos.size()) {
+  if (2 * unnumbered > photos.size()) {
     std::ranges::stable_sort(photos, {}, &Sample::fingerprint);
     return false;
   }

@@ -71,8 +71,7 @@ class Judge {
     is_open |= note(Doubt::order, hangs_on_order(limit));
     if (estimate && limit.verdict != Verdict::fail) {
       is_open |= note(Doubt::capped, !lot_.capped_photos.empty() && !holds_beyond_caps(limit, pool_));
-      is_open |= note(Doubt::departed, lot_.departed_photos > 0 &&
-                                           !holds_beyond_caps(limit, {series_, photos_, std::mem_fn(&Sample::counts)}));
+      is_open |= note(Doubt::departed, hangs_on_departed(limit));
       is_open |= note(Doubt::rates, limit.verdict == Verdict::pass && hangs_on_rates(limit));
       is_open |= lacks_evidence_;
     }
@@ -137,6 +136,11 @@ class Judge {
     const auto with_all = [&](const Sample& photo) { return is_in_figures(photo) || is_open(photo); };
     return series_.may_hide_repeats || judge(limit, estimate_from(limit, with_none)) != limit.verdict ||
            judge(limit, estimate_from(limit, with_all)) != limit.verdict;
+  }
+
+  [[nodiscard]] bool hangs_on_departed(const Limit& limit) const {
+    return series_.unknown_departed > 0 ||
+           (lot_.departed_photos > 0 && !holds_beyond_caps(limit, {series_, photos_, std::mem_fn(&Sample::counts)}));
   }
 
   [[nodiscard]] bool holds_beyond_caps(const Limit& limit, const Pool& pool) const {

@@ -115,6 +115,8 @@ struct Series {
   std::vector<SeriesCamera> cameras = {};
   std::vector<std::vector<Departure>> departures = {};
   bool may_hide_repeats = false;  ///< There were too many photos in no order to compare each with all others.
+  /// Departed photos whose objects are unknown. They have no sample, and might break any limit.
+  std::size_t unknown_departed = 0;
 
   [[nodiscard]] Samples all() const {
     Samples pointers;

@@ -152,10 +152,10 @@ Scene Stills::scene_of(const PhotoInfo& photo, const FrameSignature& signature, 
 
 bool Stills::Latest::advance(const PhotoInfo& photo) {
   const bool has_gone_back = photo.time && time && *photo.time < *time;
-  if (!photo.time && photos++ > 0 && !are_in_sequence(name, photo.name)) ++out_of_sequence;
+  if (!photo.time && photos++ > 0 && !are_numbered(name, photo.name)) ++unnumbered;
   name = photo.name;
   time = photo.time;
-  return !has_gone_back && 2 * out_of_sequence <= photos;
+  return !has_gone_back && 2 * unnumbered <= photos;
 }
 
 Stills::Match Stills::match(const PhotoInfo& photo, const FrameSignature& signature, const Instances& instances) {

@@ -62,7 +62,7 @@ class Stills {
     std::string name;
     std::optional<Time> time;
     std::size_t photos = 0;
-    std::size_t out_of_sequence = 0;
+    std::size_t unnumbered = 0;
     std::array<std::uint32_t, FrameSignature::rows> row_hashes = {};
     std::uint64_t objects_hash = 0;
 

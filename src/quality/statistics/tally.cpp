@@ -133,6 +133,7 @@ Composition Tally::conclude(const Lot& lot, bool may_have_missed_repeats) && {
   flag_departures(series_);
 
   Composition result = compose(series_, series_.all(), lot);
+  result.departed_photos += series_.unknown_departed;
   result.measures = by_name(usual_measures(series_.all()));
   for (Camera& camera : result.cameras) {
     camera.measures = by_name(std::ranges::find(series_.cameras, camera.name, &SeriesCamera::name)->usual);

@@ -15,6 +15,7 @@ class Tally {
   /// Departed photos come after the others.
   void add(const PhotoInfo& photo, const FrameSignature& signature, const Instances& instances,
            const Stills::Match& match, bool departed);
+  void add_unknown_departed() { ++series_.unknown_departed; }
   /// The composition takes the series.
   [[nodiscard]] Composition conclude(const Lot& lot, bool may_have_missed_repeats) &&;
 

@@ -159,7 +159,7 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, Dater dater
     const std::size_t after = whole.lot.done_before_failure.at(i);
     const auto [earlier_photo, earlier] = by_arrival[after == 0 ? 0 : after - 1];
     const auto [later_photo, later] = by_arrival[std::min(after, by_arrival.size() - 1)];
-    if (!are_in_sequence(earlier_photo->name, failed.name) && !are_in_sequence(failed.name, later_photo->name)) {
+    if (!are_numbered(earlier_photo->name, failed.name) && !are_numbered(failed.name, later_photo->name)) {
       slicer.fail_everywhere(failed);
       continue;
     }
