@@ -15,10 +15,12 @@ dependencies:
   # Libraries
   - libtorch=2.13.0=cpu*
   - libopencv=5.0.0
+  - ffmpeg=8.1.2
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
   - libtiff=4.7.2
   - zlib=1.3.2
+  - libiconv=1.18
   - libexif=0.6.26
   - libsqlite=3.54.1
   - libabseil=20260526.0
@@ -58,6 +60,7 @@ dependencies:
   - mypy=1.20.0
   - pip:
       - supervision==0.34.1
+      - globox==2.9.0
       - ray[data]==2.61.0
       - boto3==1.45.10
       - prometheus-client==0.27.0

@@ -100,6 +100,7 @@ struct velours_options : velours::capi::Handle {
 
   velours::JobOptions job;
   velours::VideoOptions video;
+  velours::EvaluationOptions evaluation;
   std::filesystem::path session_folder;
 };
 

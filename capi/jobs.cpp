@@ -78,11 +78,24 @@ velours_status velours_job_read(const velours_job* job, const velours_job_view**
 velours_status velours_evaluate(const char* job_folder, const char* labels, const char* step, double min_score,
                                 const char* const* ignore, size_t ignore_count, const char* rest,
                                 const char* out_folder, velours_bytes** json) {
+  return velours_evaluate_with(job_folder, labels, step, min_score, ignore, ignore_count, rest, out_folder, nullptr,
+                               json);
+}
+
+velours_status velours_evaluate_with(const char* job_folder, const char* labels, const char* step, double min_score,
+                                     const char* const* ignore, size_t ignore_count, const char* rest,
+                                     const char* out_folder, const velours_options* options, velours_bytes** json) {
   return guarded([&] {
-    const EvaluationOptions options{text_or_empty(step), min_score, texts(ignore, ignore_count, "ignore"),
-                                    text_or_empty(rest), text_or_empty(out_folder)};
+    const EvaluationOptions more = options == nullptr ? EvaluationOptions() : need(options, "options").evaluation;
+    const EvaluationOptions all{text_or_empty(step),
+                                min_score,
+                                texts(ignore, ignore_count, "ignore"),
+                                text_or_empty(rest),
+                                text_or_empty(out_folder),
+                                more.crowds,
+                                more.class_map};
     give(json, [&] {
-      return evaluation::evaluation_json(evaluate_job(text(job_folder, "job_folder"), text(labels, "labels"), options));
+      return evaluation::evaluation_json(evaluate_job(text(job_folder, "job_folder"), text(labels, "labels"), all));
     });
   });
 }

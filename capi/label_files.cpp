@@ -1,24 +1,37 @@
+#include "velours/label_files.hpp"
+
+#include "base/json.hpp"
 #include "handles.hpp"
-#include "types/coco_file.hpp"
+#include "io/labels/read_labels.hpp"
 
 using namespace velours;
 using namespace velours::capi;
 
 struct velours_label_file : Handle {
-  explicit velours_label_file(CocoFile held)
-      : file(std::move(held)),
-        paths(file.photo_paths()),
-        view{arena.pointers_to(file.classes()), file.classes().size(), arena.pointers_to(paths), paths.size(),
-             file.annotation_count(),           file.box_only_count()} {}
+  explicit velours_label_file(labels::LabelSet held) : set(std::move(held)), remarks(set.all_remarks()) {
+    const auto path = [](const labels::LabelledPhoto& photo) { return photo.path.c_str(); };
+    view = {arena.pointers_to(set.classes()),
+            set.classes().size(),
+            arena.keep(converted(set.photos(), path)),
+            set.photos().size(),
+            0,
+            0,
+            arena.pointers_to(remarks),
+            remarks.size()};
+    for (const labels::LabelledPhoto& photo : set.photos()) {
+      view.annotation_count += photo.annotations().size();
+      for (std::size_t i = 0; i < photo.annotations().size(); ++i) view.box_only_count += photo.is_box_only(i) ? 1 : 0;
+    }
+  }
 
-  const CocoFile file;
-  const std::vector<std::string> paths;
+  const labels::LabelSet set;
+  const Names remarks;
   Arena arena;
-  const velours_label_file_view view;
+  velours_label_file_view view{};
 };
 
-velours_status velours_label_file_open(const char* file, velours_label_file** labels) {
-  return guarded([&] { give(labels, [&] { return read_label_file(text(file, "file")); }); });
+velours_status velours_label_file_open(const char* file_or_folder, velours_label_file** labels) {
+  return guarded([&] { give(labels, [&] { return labels::read_labels(text(file_or_folder, "file_or_folder")); }); });
 }
 
 velours_status velours_label_file_read(const velours_label_file* labels, const velours_label_file_view** view) {
@@ -32,13 +45,26 @@ velours_status velours_label_file_find(const velours_label_file* labels, const v
     const Photo& given = need(photo, "photo").photo;
     need(index, "index");
     need(instances, "instances");
-    try {
-      const CocoFile::Entry& entry = own.file.find(given.info());
-      expect_labelled_size(given.size(), entry.instances.photo_size);
-      give(instances, [&] { return Value::of(entry.instances); });
-      *index = entry.index;
-    } catch (const CocoFile::Unlisted&) {
+    const auto* listed = own.set.find_if_listed(given.info());
+    if (listed == nullptr) {
       *instances = nullptr;
+      return;
     }
+    give(instances, [&] { return Value::of(listed->instances(given)); });
+    *index = listed->index;
+  });
+}
+
+velours_status velours_convert_labels(const char* source, const char* photos, const char* coco_file,
+                                      velours_bytes** json) {
+  return guarded([&] {
+    give(json, [&] {
+      const ConvertedLabels done =
+          convert_labels(text(source, "source"), text(photos, "photos"), text(coco_file, "coco_file"));
+      return json_text({{"photos", done.photos},
+                        {"objects", done.objects},
+                        {"boxes_only", done.boxes_only},
+                        {"remarks", done.remarks}});
+    });
   });
 }

@@ -6,6 +6,8 @@ using namespace velours::capi;
 
 static_assert(static_cast<int>(LogLevel::info) == VELOURS_LOG_INFO &&
               static_cast<int>(LogLevel::warning) == VELOURS_LOG_WARNING);
+static_assert(static_cast<int>(Crowds::objects) == VELOURS_CROWDS_ARE_OBJECTS &&
+              static_cast<int>(Crowds::ignore) == VELOURS_CROWDS_ARE_IGNORED);
 
 velours_status velours_available_memory(int64_t* bytes) {
   return guarded([&] { need(bytes, "bytes") = free_host_bytes(); });
@@ -81,5 +83,19 @@ velours_status velours_options_set_video(velours_options* options, double every_
     need(options, "options").video = {
         every_seconds == 0 ? std::nullopt : std::optional(every_seconds),
         start_unix_ms == nullptr ? std::nullopt : std::optional(Time(std::chrono::milliseconds(*start_unix_ms)))};
+  });
+}
+
+velours_status velours_options_set_crowds(velours_options* options, int32_t crowds) {
+  return guarded([&] {
+    if (crowds < VELOURS_CROWDS_UNSTATED || crowds > VELOURS_CROWDS_ARE_IGNORED)
+      throw InvalidArgument("crowds is none of the VELOURS_CROWDS values");
+    need(options, "options").evaluation.crowds = static_cast<Crowds>(crowds);
+  });
+}
+
+velours_status velours_options_map_class(velours_options* options, const char* name, const char* new_name) {
+  return guarded([&] {
+    need(options, "options").evaluation.class_map.insert_or_assign(text(name, "name"), text(new_name, "new_name"));
   });
 }

@@ -66,6 +66,10 @@ velours_status velours_photo_taken(const velours_photo* photo, const int64_t* un
   });
 }
 
+velours_status velours_photo_with_bit_depth(const velours_photo* photo, int32_t bits, velours_photo** restated) {
+  return give_photo(restated, [&] { return need(photo, "photo").photo.with_bit_depth(bits); });
+}
+
 velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths) {
   return guarded([&] {
     const auto places = paths(files_or_folders, count, "files_or_folders");

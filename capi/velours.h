@@ -235,6 +235,10 @@ velours_status velours_photo_from_device_pixels(const velours_frame* frame, void
 velours_status velours_photo_taken(const velours_photo* photo, const int64_t* unix_ms, const char* camera,
                                    velours_photo** taken);
 
+/* Makes a photo like this one, stating how many bits its camera uses in a 16-bit file: 12 if white is 4095. A session
+ * does this by itself for a pipeline with a bit_depth step. Free the new photo with velours_free. Thread-safe. */
+velours_status velours_photo_with_bit_depth(const velours_photo* photo, int32_t bits, velours_photo** restated);
+
 /* Gives the absolute paths of the photos that a job would take, in the order of their names, each followed by a zero
  * byte. Free the bytes with velours_free. Thread-safe. */
 velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths);
@@ -399,7 +403,7 @@ velours_status velours_draw(const velours_photo* photo, const velours_value* ins
 
 /* ---- Label files ---- */
 
-/* A data set's labels, read as the load_coco step reads them. */
+/* A data set's labels, of any kind that `velours labels` reads. */
 typedef struct velours_label_file velours_label_file;
 
 typedef struct velours_label_file_view {
@@ -408,11 +412,13 @@ typedef struct velours_label_file_view {
   const char* const* paths; /* of the photos, as the file spells them */
   size_t photo_count;
   size_t annotation_count;
-  size_t box_only_count; /* annotations without an outline, whose box stands for it */
+  size_t box_only_count;      /* annotations without an outline, whose box stands for it */
+  const char* const* remarks; /* sentences on what was left out */
+  size_t remark_count;
 } velours_label_file_view;
 
-/* Reads a COCO data set. Free the handle with velours_free. Thread-safe. */
-velours_status velours_label_file_open(const char* file, velours_label_file** labels);
+/* Reads a file or a folder of labels. Free the handle with velours_free. Thread-safe. */
+velours_status velours_label_file_open(const char* file_or_folder, velours_label_file** labels);
 
 /* Gives the file's classes and photos. They are valid until `labels` is freed. Thread-safe. */
 velours_status velours_label_file_read(const velours_label_file* labels, const velours_label_file_view** view);
@@ -422,6 +428,11 @@ velours_status velours_label_file_read(const velours_label_file* labels, const v
  * with velours_free. Thread-safe. */
 velours_status velours_label_file_find(const velours_label_file* labels, const velours_photo* photo, size_t* index,
                                        velours_value** instances);
+
+/* Does what `velours labels` does, and gives a JSON object with the counts `photos`, `objects` and `boxes_only`, and
+ * the `remarks` on what was left out. Free the JSON with velours_free. Thread-safe. */
+velours_status velours_convert_labels(const char* source, const char* photos, const char* coco_file,
+                                      velours_bytes** json);
 
 /* ---- Registries, and your own steps and data types ---- */
 
@@ -827,6 +838,21 @@ velours_status velours_job_read(const velours_job* job, const velours_job_view**
 velours_status velours_evaluate(const char* job_folder, const char* labels, const char* step, double min_score,
                                 const char* const* ignore, size_t ignore_count, const char* rest,
                                 const char* out_folder, velours_bytes** json);
+
+enum { VELOURS_CROWDS_UNSTATED = 0, VELOURS_CROWDS_ARE_OBJECTS = 1, VELOURS_CROWDS_ARE_IGNORED = 2 };
+
+/* Says what an evaluation takes annotations with iscrowd for. No other thread may use `options` meanwhile. */
+velours_status velours_options_set_crowds(velours_options* options, int32_t crowds);
+
+/* Has an evaluation rename a class, whether it is the labels' or the job's. Call it once for each class. No other
+ * thread may use `options` meanwhile. */
+velours_status velours_options_map_class(velours_options* options, const char* name, const char* new_name);
+
+/* The same as velours_evaluate, with the crowds and the class names of `options`, which may be NULL. Free the JSON with
+ * velours_free. Thread-safe. */
+velours_status velours_evaluate_with(const char* job_folder, const char* labels, const char* step, double min_score,
+                                     const char* const* ignore, size_t ignore_count, const char* rest,
+                                     const char* out_folder, const velours_options* options, velours_bytes** json);
 
 /* ---- Workers: a job's photos done in other processes, by a scheduler of the host's ---- */
 

@@ -1,7 +1,8 @@
-// Holds a job against COCO labels. docs/evaluating.md has the method.
+// Holds a job against labels. docs/evaluating.md has the method.
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,13 @@
 
 namespace velours {
 
+/// What annotations with `iscrowd` are. COCO sets it on heaps, and some tools on any painted mask.
+enum class Crowds {
+  unstated,  ///< Heaps where they plainly are. Otherwise the labels are refused.
+  objects,
+  ignore,
+};
+
 struct EvaluationOptions {
   std::string step = {};  ///< Whose instances to judge. By default the last step that gives any.
   double min_score = 0;   ///< For the matches, the shares and the worst photos. AP takes every instance.
@@ -19,6 +27,9 @@ struct EvaluationOptions {
   std::string rest = {};  ///< The class of the pixels that no object covers.
   /// Where evaluation.html and evaluation.json go. By default the job's folder.
   std::filesystem::path folder = {};
+  Crowds crowds = Crowds::unstated;
+  /// New names for classes, whether they are the labels' or the job's.
+  std::map<std::string, std::string> class_map = {};
 };
 
 struct Evaluation {
@@ -74,10 +85,12 @@ struct Evaluation {
   std::vector<std::string> remarks;  ///< Sentences on what was left out, and on what the figures cannot show.
   std::filesystem::path page_file;
   std::filesystem::path json_file;
+  /// Sentences to read first, if the labels and the job seem to name their classes differently.
+  std::string class_mismatch;
 };
 
-/// Writes the page and the JSON file. Throws Error if the job and the labels have no photo in common, or disagree on
-/// a photo's size.
+/// `labels` is a file or folder of any kind in docs/labels.md. Writes the page and the JSON file. Throws Error if the
+/// job and the labels have no photo in common, or disagree on a photo's size.
 VELOURS_API Evaluation evaluate_job(const std::filesystem::path& job_folder, const std::filesystem::path& labels,
                                     const EvaluationOptions& options = {});
 

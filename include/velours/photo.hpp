@@ -35,6 +35,8 @@ struct Frame {
 class VELOURS_API Photo {
  public:
   static constexpr const char* type_name = "photo";
+  static constexpr int least_bit_depth = 8;
+  static constexpr int greatest_bit_depth = 16;
 
   struct Borrowed {
     Frame frame;
@@ -42,15 +44,18 @@ class VELOURS_API Photo {
   };
 
   struct Loaded {
-    Loaded(Image pixels = {}, std::string time = {}, std::string model = {})
-        : image(std::move(pixels)), camera_time(std::move(time)), camera_model(std::move(model)) {}
+    Loaded(Image pixels = {}, std::string time = {}, std::string model = {}, int turn = 1)
+        : image(std::move(pixels)), camera_time(std::move(time)), camera_model(std::move(model)), orientation(turn) {}
 
     Image image;
     std::string camera_time;
     std::string camera_model;
+    int orientation;
   };
 
   Photo(PhotoInfo info, std::function<Loaded()> load, std::optional<Borrowed> borrowed = std::nullopt);
+  /// For a file that may have 16 bits a sample. `decode` gets the bit depth that was stated, or 0.
+  static Photo from_decoder(PhotoInfo info, std::function<Loaded(int bit_depth)> decode);
 
   [[nodiscard]] const PhotoInfo& info() const { return *info_; }
   [[nodiscard]] const std::string& name() const { return info_->name; }
@@ -61,10 +66,15 @@ class VELOURS_API Photo {
   [[nodiscard]] std::string camera_time() const;
   /// EXIF's make, model and serial number, as far as it has them.
   [[nodiscard]] std::string camera_model() const;
+  /// The EXIF orientation that was undone to make it upright, or 1.
+  [[nodiscard]] int orientation() const;
   /// The host's frame, if the photo is one.
   [[nodiscard]] const std::optional<Borrowed>& borrowed() const;
 
   [[nodiscard]] Photo with_info(PhotoInfo info) const;
+  /// States how many bits the camera uses in a 16-bit file: 12 if white is 4095. Other photos stay as they are. A
+  /// session does this for a pipeline with a `bit_depth` step. Throws Error unless it is from 8 to 16.
+  [[nodiscard]] Photo with_bit_depth(int bits) const;
   /// A copy that loads pixels of its own, so that keeping it keeps none alive.
   [[nodiscard]] Photo unloaded() const;
   [[nodiscard]] bool shares_pixels_with(const Photo& other) const { return pixels_ == other.pixels_; }
@@ -85,7 +95,7 @@ VELOURS_API Photo borrow_photo(const Frame& frame, PhotoInfo info);
 /// `cudaStream_t` that writes the frame; null is the default stream. Throws GpuError if there is no GPU.
 VELOURS_API Photo borrow_device_photo(const Frame& frame, void* cuda_stream, const PhotoInfo& info);
 
-/// A photo from the bytes of a JPEG, PNG, TIFF, WebP or BMP file.
+/// A photo from the bytes of a JPEG, PNG, TIFF, WebP, BMP, PGM or PPM file.
 VELOURS_API Photo decode_photo(std::string bytes, PhotoInfo info);
 
 /// A photo from such a file. Without a `name` it takes the file's.

@@ -20,6 +20,8 @@ struct CheckedStep : StepPlan {
 class VELOURS_API Pipeline {
  public:
   static constexpr std::size_t max_steps = 1000;
+  /// Among a step's own traits, an `int` that states the photos' bit depth, as for Photo::with_bit_depth.
+  static constexpr const char* bit_depth_trait = "bit_depth";
 
   /// Throws InvalidPipeline with every mistake. Where the models do not all fit in the host's memory, or in the budget,
   /// it checks one after another, and they load again when they are needed. Throws OutOfMemory if one alone does not.
@@ -34,6 +36,8 @@ class VELOURS_API Pipeline {
   [[nodiscard]] bool is_as_checked(const std::filesystem::path& file) const;
   /// Such as that a model came from the cache, as its store is down. Each session logs them.
   [[nodiscard]] const std::vector<std::string>& warnings() const { return graph_->warnings; }
+  /// What a step states for 16-bit photos, or 0.
+  [[nodiscard]] int bit_depth() const { return graph_->bit_depth; }
   /// How many steps can unload a model.
   [[nodiscard]] std::size_t model_count() const;
 
@@ -52,6 +56,7 @@ class VELOURS_API Pipeline {
     std::map<std::filesystem::path, std::string> stamps;
     std::vector<std::string> warnings;
     Loading loading;
+    int bit_depth = 0;
   };
 
   std::shared_ptr<const Graph> graph_;

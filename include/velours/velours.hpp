@@ -16,6 +16,7 @@
 #include "velours/frame_signature.hpp"
 #include "velours/instances.hpp"
 #include "velours/job.hpp"
+#include "velours/label_files.hpp"
 #include "velours/plan.hpp"
 #include "velours/report.hpp"
 #include "velours/session.hpp"

@@ -4,6 +4,7 @@
 
 #include "base/frame.hpp"
 #include "base/pixel_memory.hpp"
+#include "velours/error.hpp"
 
 namespace velours {
 
@@ -19,12 +20,38 @@ struct Photo::Pixels {
   std::mutex mutex;
   std::function<Loaded()> load;
   std::optional<Loaded> loaded;
+  std::shared_ptr<const std::function<Loaded(int)>> decode;
+  int bit_depth = 0;
+  /// The same photo at another bit depth. It is kept, so that a photo named as upcoming is known again in its turn.
+  std::shared_ptr<Pixels> restated;
 };
 
 Photo::Photo(PhotoInfo info, std::function<Loaded()> load, std::optional<Borrowed> borrowed)
     : info_(std::make_shared<const PhotoInfo>(std::move(info))), pixels_(std::make_shared<Pixels>()) {
   pixels_->borrowed = borrowed;
   pixels_->load = std::move(load);
+}
+
+Photo Photo::from_decoder(PhotoInfo info, std::function<Loaded(int)> decode) {
+  const auto shared = std::make_shared<const std::function<Loaded(int)>>(std::move(decode));
+  Photo photo(std::move(info), [shared] { return (*shared)(0); });
+  photo.pixels_->decode = shared;
+  return photo;
+}
+
+Photo Photo::with_bit_depth(int bits) const {
+  if (bits < least_bit_depth || bits > greatest_bit_depth) throw Error("a bit depth must be from 8 to 16");
+  if (!pixels_->decode || pixels_->bit_depth == bits) return *this;
+  const std::scoped_lock lock(pixels_->mutex);
+  std::shared_ptr<Pixels>& restated = pixels_->restated;
+  if (!restated || restated->bit_depth != bits) {
+    restated = unloaded().pixels_;
+    restated->load = [decode = pixels_->decode, bits] { return (*decode)(bits); };
+    restated->bit_depth = bits;
+  }
+  Photo photo = *this;
+  photo.pixels_ = restated;
+  return photo;
 }
 
 Size Photo::size() const { return borrowed() ? borrowed()->frame.size : pixels().size(); }
@@ -34,6 +61,8 @@ const Image& Photo::pixels() const { return loaded().image; }
 std::string Photo::camera_time() const { return borrowed() ? "" : loaded().camera_time; }
 
 std::string Photo::camera_model() const { return borrowed() ? "" : loaded().camera_model; }
+
+int Photo::orientation() const { return borrowed() ? 1 : loaded().orientation; }
 
 const Photo::Loaded& Photo::loaded() const {
   const std::scoped_lock lock(pixels_->mutex);
@@ -49,7 +78,12 @@ Photo Photo::with_info(PhotoInfo info) const {
   return same;
 }
 
-Photo Photo::unloaded() const { return {info(), pixels_->load, borrowed()}; }
+Photo Photo::unloaded() const {
+  Photo photo(info(), pixels_->load, borrowed());
+  photo.pixels_->decode = pixels_->decode;
+  photo.pixels_->bit_depth = pixels_->bit_depth;
+  return photo;
+}
 
 Photo borrow_photo(const Frame& frame, PhotoInfo info) {
   expect_sound(frame);

@@ -184,6 +184,15 @@ Exit evaluate(const Arguments& arguments) {
   return evaluation.lot.failed.empty() ? Exit::done : Exit::photos_failed;
 }
 
+Exit labels(const Arguments& arguments) {
+  const auto [photos, objects, boxes_only, remarks] =
+      convert_labels(arguments.labels, arguments.photos.front(), arguments.coco_file);
+  fmt::print("{}: {} object{} in {} photo{}{}\n", printable(arguments.coco_file), objects, objects == 1 ? "" : "s",
+             photos, photos == 1 ? "" : "s", boxes_only > 0 ? fmt::format(", {} with only a box", boxes_only) : "");
+  for (const std::string& remark : remarks) print_wrapped(printable(remark), 0);
+  return Exit::done;
+}
+
 Exit steps(const Arguments& arguments) {
   const Registry registry = standard_registry();
   if (arguments.markdown) {

@@ -30,6 +30,7 @@ struct Arguments {
   std::string step_type;
   bool markdown = false;
   std::string labels;
+  std::string coco_file;
   EvaluationOptions evaluation;
 };
 
@@ -39,6 +40,7 @@ Exit run(const Arguments& arguments);
 Exit merge(const Arguments& arguments);
 Exit status(const Arguments& arguments);
 Exit evaluate(const Arguments& arguments);
+Exit labels(const Arguments& arguments);
 Exit steps(const Arguments& arguments);
 
 }  // namespace velours::cli

@@ -23,6 +23,17 @@ std::string in_bytes(const std::string& size) {
   }
 }
 
+std::map<std::string, std::string> class_map_of(const std::vector<std::string>& pairs) {
+  std::map<std::string, std::string> map;
+  for (const std::string& pair : pairs) {
+    const std::size_t equals = pair.find('=');
+    if (equals == std::string::npos || equals != pair.rfind('=') ||
+        !map.emplace(pair.substr(0, equals), pair.substr(equals + 1)).second)
+      throw CLI::ValidationError("--map", "write --map CLASS=NEW, once for each class");
+  }
+  return map;
+}
+
 /// CLI11 would drop a comma, and read 1,5 as 15. The transform that is added last runs first.
 const CLI::Validator without_comma(
     [](const std::string& number) {
@@ -120,10 +131,11 @@ Exit dispatch(int count, char** words) {
       ->add_option("DIR", arguments.folder, "The job's folder")
       ->required();
 
-  CLI::App* evaluating = add_command("evaluate", evaluate, "Compare a job's results with COCO labels");
+  CLI::App* evaluating = add_command("evaluate", evaluate, "Compare a job's results with labels");
   EvaluationOptions& evaluation = arguments.evaluation;
   evaluating->add_option("DIR", arguments.folder, "The job's folder")->required();
-  evaluating->add_option("LABELS", arguments.labels, "A COCO file for some or all of its photos")->required();
+  evaluating->add_option("LABELS", arguments.labels, "A file or folder with labels for some or all of its photos")
+      ->required();
   evaluating->add_option("--step", evaluation.step, "Whose instances to judge (default: the last step's)")
       ->type_name("STEP");
   evaluating->add_option("--min-score", evaluation.min_score, "Leave out lower scores, from all but AP")
@@ -135,8 +147,29 @@ Exit dispatch(int count, char** words) {
       ->allow_extra_args(false);
   evaluating->add_option("--rest", evaluation.rest, "The class of the pixels that no object covers")
       ->type_name("CLASS");
+  const auto choose_crowds = [&](const std::string& word) {
+    evaluation.crowds = word == "objects" ? Crowds::objects : Crowds::ignore;
+  };
+  evaluating->add_option_function<std::string>("--crowds", choose_crowds, "What annotations with iscrowd are")
+      ->type_name("objects|ignore")
+      ->transform(CLI::IsMember({"objects", "ignore"}, CLI::ignore_case).description(""));
+  const auto map_classes = [&](const std::vector<std::string>& pairs) { evaluation.class_map = class_map_of(pairs); };
+  evaluating
+      ->add_option_function<std::vector<std::string>>("--map", map_classes,
+                                                      "Rename a class of the labels or the job; may be repeated")
+      ->type_name("CLASS=NEW")
+      ->allow_extra_args(false);
   evaluating->add_option("--out", evaluation.folder, "Where the page and the JSON go (default: the job's folder)")
       ->type_name("DIR");
+
+  CLI::App* converting = add_command("labels", labels, "Write labels of any kind as a COCO file");
+  converting->add_option("SOURCE", arguments.labels, "COCO, YOLO's data.yaml, LabelMe, VIA, Pascal VOC or CVAT's XML")
+      ->required();
+  converting->add_option("PHOTOS", arguments.photos, "The folder with the photos")
+      ->required()
+      ->expected(1)
+      ->allow_extra_args(false);
+  converting->add_option("--out", arguments.coco_file, "The COCO file to write")->type_name("FILE")->required();
 
   CLI::App* describing = add_command("steps", steps, "List the step types, or describe one");
   CLI::Option* type = describing->add_option("TYPE", arguments.step_type, "A step type");
@@ -159,8 +192,6 @@ int main(int count, char** words) {
   using namespace velours;
   // malloc reserves 64 MB of addresses for each thread, which `ulimit -v` counts.
   if (rlimit limit{}; getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY) mallopt(M_ARENA_MAX, 1);
-  // FFmpeg would print of a damaged video, which fails by name anyway.
-  setenv("OPENCV_FFMPEG_LOGLEVEL", "-8", /*replace=*/0);
   try {
     return static_cast<int>(cli::dispatch(count, words));
   } catch (const InvalidPipeline& invalid) {

@@ -9,6 +9,10 @@ namespace velours::cli {
 
 void print_evaluation(const Evaluation& evaluation) {
   const Evaluation::Figures& figures = evaluation.figures;
+  if (!evaluation.class_mismatch.empty()) {
+    print_wrapped(printable(evaluation.class_mismatch), 0);
+    fmt::print("\n");
+  }
   fmt::print("{} on {} labelled photo{}: mask AP {}, box AP {}, recall {}, precision {}\n\n",
              printable(evaluation.step), evaluation.lot.done, evaluation.lot.done == 1 ? "" : "s",
              precision_text(figures.mask.mean), precision_text(figures.box.mean), percent(figures.recall),

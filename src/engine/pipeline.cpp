@@ -382,6 +382,18 @@ class Checker {
   std::int64_t unloadable_bytes_ = 0;
 };
 
+int stated_bit_depth(std::span<const CheckedStep> steps) {
+  int stated = 0;
+  for (const CheckedStep& step : steps) {
+    const int own = step.own_traits.value<int>(Pipeline::bit_depth_trait);
+    if (own == 0) continue;
+    if (stated != 0)
+      throw InvalidPipeline({{step.where, step.name + ": another step states the bit depth too; keep one"}});
+    stated = own;
+  }
+  return stated;
+}
+
 }  // namespace
 
 Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<std::int64_t> budget_bytes) {
@@ -389,6 +401,7 @@ Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<st
   graph->registry = std::move(registry);
   if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
   Checker(spec, graph->registry, budget_bytes).fill(*graph);
+  graph->bit_depth = stated_bit_depth(graph->steps);
   graph_ = std::move(graph);
 }
 

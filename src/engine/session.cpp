@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <utility>
 
 #include "engine/memory_keeper.hpp"
@@ -42,7 +43,14 @@ class Session::State {
   }
 
   Results process(const Photo& given, std::span<const Photo> upcoming) {
-    const Photo photo = named(given);
+    const Photo photo = named(at_stated_depth(given));
+    std::vector<Photo> restated;
+    if (pipeline.bit_depth() != 0) {
+      // A host may name all the rest of its lot.
+      constexpr std::size_t most_of_use = 16;
+      for (const Photo& next : upcoming | std::views::take(most_of_use)) restated.push_back(at_stated_depth(next));
+      upcoming = restated;
+    }
     Results results;
     try {
       results = analyse(photo, upcoming);
@@ -89,6 +97,10 @@ class Session::State {
       is_delivered &= outputs.undelivered.empty();
     }
     return is_delivered;
+  }
+
+  [[nodiscard]] Photo at_stated_depth(const Photo& photo) const {
+    return pipeline.bit_depth() == 0 ? photo : photo.with_bit_depth(pipeline.bit_depth());
   }
 
   /// A photo without a name gets its number in the lot.
@@ -200,7 +212,9 @@ Results Session::process(const Photo& photo, std::span<const Photo> upcoming) {
   return state_->process(photo, upcoming);
 }
 
-void Session::replay(const Photo& photo, const Results& results) { state_->replay(state_->named(photo), results); }
+void Session::replay(const Photo& photo, const Results& results) {
+  state_->replay(state_->named(state_->at_stated_depth(photo)), results);
+}
 
 void Session::replay_departed(const Photo& photo, const Results& results) {
   Results own = results;

@@ -11,6 +11,9 @@
 namespace velours::job {
 namespace {
 
+/// No step's name has a space.
+constexpr const char* bit_depth_key = "bit depth";
+
 /// Ends up in the record, so it must not change with the way that a library prints things.
 std::string canonical(const Setting& setting, const Pipeline& pipeline) {
   if (setting.kind() == Setting::Kind::file) {
@@ -33,6 +36,7 @@ std::string canonical(const Setting& setting, const Pipeline& pipeline) {
 
 Recipe recipe_of(const Pipeline& pipeline) {
   Recipe recipe;
+  if (pipeline.bit_depth() != 0) recipe[bit_depth_key] = std::to_string(pipeline.bit_depth());
   for (const CheckedStep& step : pipeline.steps()) {
     if (step.type->scope != Scope::photo) continue;
     const Schema& schema = step.type->schema;
@@ -50,6 +54,12 @@ Recipe recipe_of(const Pipeline& pipeline) {
     }
   }
   return recipe;
+}
+
+int bit_depth_in(const Recipe& recipe) {
+  const auto found = recipe.find(bit_depth_key);
+  const double bits = found == recipe.end() ? 0 : parse_number(found->second).value_or(0);
+  return static_cast<int>(std::clamp<double>(bits, 0, Photo::greatest_bit_depth));
 }
 
 std::string differences(const Recipe& a, const Recipe& b) {

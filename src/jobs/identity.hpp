@@ -20,6 +20,9 @@ using Recipe = std::map<std::string, std::string>;
 
 Recipe recipe_of(const Pipeline& pipeline);
 
+/// As Pipeline::bit_depth.
+int bit_depth_in(const Recipe& recipe);
+
 /// The steps and parameters that two recipes disagree on, as "a, b and c".
 std::string differences(const Recipe& a, const Recipe& b);
 

@@ -52,7 +52,7 @@ class Trial {
   Trial(const Pipeline& pipeline, const PhotoFile& file, const SessionOptions& options)
       : session_(pipeline, options),
         copies_(1000, {&file, {}}),
-        prefetcher_(copies_, session_, job::PhotoReader(session_.host_budget_bytes())),
+        prefetcher_(copies_, session_, job::PhotoReader(session_)),
         ahead_(!options.memory.frugal) {}
 
   Plan measure() {

@@ -42,7 +42,7 @@ remote::Revision revision_from(const std::string& stamp) {
 
 class PhotoReader::Sources {
  public:
-  explicit Sources(std::optional<std::int64_t> budget) : budget_(budget) {}
+  Sources(int bit_depth, std::optional<std::int64_t> budget) : bit_depth_(bit_depth), budget_(budget) {}
 
   Photo::Loaded load(const PhotoFile& file, Fetched& fetched) {
     if (is_url(file.path.native())) return decode(download(file, fetched), fetched);
@@ -68,7 +68,7 @@ class PhotoReader::Sources {
     fetched.decoding_bytes = header.peak_bytes;
     fetched.camera_time = header.camera_time;
     expect_host_room(fetched.decoding_bytes, budget_);
-    Photo::Loaded loaded(photo::decode(bytes), header.camera_time, header.camera_model);
+    Photo::Loaded loaded(photo::decode(bytes, bit_depth_), header.camera_time, header.camera_model, header.orientation);
     fetched.decoded = true;
     return loaded;
   }
@@ -121,6 +121,7 @@ class PhotoReader::Sources {
     return image;
   }
 
+  int bit_depth_;
   std::optional<std::int64_t> budget_;
   remote::Client client_;
   std::mutex video_mutex_;
@@ -136,8 +137,8 @@ std::string PhotoReader::start_of_stamp(const PhotoFile& file) {
   return std::string(size_part_of(stamp_of(local_file_of(file))));
 }
 
-PhotoReader::PhotoReader(std::optional<std::int64_t> budget_bytes)
-    : sources_(std::make_shared<Sources>(budget_bytes)) {}
+PhotoReader::PhotoReader(int bit_depth, std::optional<std::int64_t> budget_bytes)
+    : sources_(std::make_shared<Sources>(bit_depth, budget_bytes)) {}
 
 Photo PhotoReader::open(const PhotoFile& file, const std::shared_ptr<Fetched>& fetched) const {
   return {{file.name, file.path, file.time},

@@ -2,6 +2,7 @@
 
 #include "jobs/identity.hpp"
 #include "velours/find_photos.hpp"
+#include "velours/session.hpp"
 
 namespace velours::job {
 
@@ -23,7 +24,10 @@ class PhotoReader {
   /// How the stamp of any file with its contents starts. Empty if that is not known.
   static std::string start_of_stamp(const PhotoFile& file);
 
-  explicit PhotoReader(std::optional<std::int64_t> budget_bytes = std::nullopt);
+  /// `bit_depth` is as Pipeline::bit_depth.
+  explicit PhotoReader(int bit_depth = 0, std::optional<std::int64_t> budget_bytes = std::nullopt);
+  explicit PhotoReader(const Session& session)
+      : PhotoReader(session.pipeline().bit_depth(), session.host_budget_bytes()) {}
 
   [[nodiscard]] Photo open(const PhotoFile& file, const std::shared_ptr<Fetched>& fetched) const;
   /// A photo that is done. Its pixels are refused if it has changed since.

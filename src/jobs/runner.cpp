@@ -50,7 +50,7 @@ Runner::Runner(const Pipeline& pipeline, const std::filesystem::path& folder, Jo
   if (!lock_) lock_.emplace(folder);
   metrics_.emplace(options.metrics_file, session_->folder()->path(), options.log);
   for (const MemoryMove& move : moves_) ++metrics_->memory_moves[move.kind];
-  reader_ = PhotoReader(session_->host_budget_bytes());
+  reader_ = PhotoReader(*session_);
 }
 
 void Runner::open_record() {

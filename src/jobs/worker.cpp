@@ -23,7 +23,7 @@ class Worker::State {
       : recipe_(job::recipe_of(pipeline)),
         frugal_(options.memory.frugal),
         session_(pipeline, for_a_job(std::move(options))),
-        reader_(session_.host_budget_bytes()),
+        reader_(session_),
         work_(session_) {}
 
   job::WorkReply work(const job::WorkRequest& order) {

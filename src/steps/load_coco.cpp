@@ -1,7 +1,7 @@
 #include "steps/checks.hpp"
 #include "steps/steps.hpp"
 #include "steps/tiled.hpp"
-#include "types/coco_file.hpp"
+#include "types/label_files/coco_file.hpp"
 #include "types/tiles.hpp"
 
 namespace velours::steps {
@@ -14,7 +14,7 @@ const Param file_param{.name = "file",
                        .shape = Shape::file(),
                        .help = "A COCO data set or list of results. No score means 1, and no segmentation the box.",
                        .required = true,
-                       .loading_factor = CocoFile::loading_factor};
+                       .loading_factor = labels::LabelSet::loading_factor};
 const Param index_param{"index", Shape::file(),
                         "For a list of results: the COCO data set that names its images and categories."};
 const Param min_score_param{"min_score", Shape::fraction(), "Annotations that score less are left out.", 0};
@@ -25,7 +25,7 @@ class LoadCoco : public PhotoStep {
     Traits traits{.origin = check.step_name()};
     if (check[index_param] || !check.given(index_param)) {
       load_file(check, check[file_param], [&](const auto& file) {
-        coco_ = std::make_shared<const CocoFile>(file, check[index_param].text());
+        coco_ = std::make_shared<const labels::LabelSet>(labels::read_coco_file(file, check[index_param].text()));
         traits.classes = coco_->classes();
       });
     }
@@ -34,15 +34,14 @@ class LoadCoco : public PhotoStep {
 
   void run(const Inputs& inputs, Outputs& outputs) override {
     const Photo& photo = inputs[photo_in];
-    Instances instances = coco_->find(photo.info()).instances;
-    expect_labelled_size(photo.size(), instances.photo_size);
+    Instances instances = coco_->find(photo.info()).instances(photo);
     std::erase_if(instances.items, [&](const Instance& instance) { return instance.score < min_score_; });
     const Tiles* tiles = tiles_of(inputs, photo);
     outputs.set(instances_out, tiles != nullptr ? fragments_of(instances, *tiles) : std::move(instances));
   }
 
  private:
-  std::shared_ptr<const CocoFile> coco_;
+  std::shared_ptr<const labels::LabelSet> coco_;
   float min_score_;
 };
 

@@ -4,6 +4,7 @@
 
 namespace velours::steps {
 
+Step bit_depth();
 Step mask_detect();
 Step box_detect();
 Step load_coco();

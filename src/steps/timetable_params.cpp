@@ -25,6 +25,15 @@ const Param every_param{
 const Param shifts_param{"shifts", Shape::map(Shape::text()),
                          "Hours by name, such as {early: 06:00-14:00, night: 22:00-06:00}."};
 const Param lots_param{"lots", Shape::file(), "A CSV file with the columns id, start and end."};
+const Param lots_columns_param{"lots_columns",
+                               Shape::record({{"id", Shape::text()},
+                                              {"start", Shape::text()},
+                                              {"end", Shape::text()},
+                                              {"date", Shape::text()},
+                                              {"end_date", Shape::text()}}),
+                               "The headings in `lots`, where they are not among the usual ones."};
+const Param lots_encoding_param{"lots_encoding", Shape::text(),
+                                "The encoding of `lots` if it is not UTF-8, such as windows-1252."};
 const Param date_order_param{"date_order", Shape::choice({"day_first", "month_first"}),
                              "How to read 3/4/2026 in `lots`, if no other date there tells."};
 const Param name_pattern_param{"name_pattern", Shape::text(),
@@ -114,18 +123,27 @@ Calendar read_calendar(Check& check, const Setting& rules) {
   return rules[lots_param.name] ? Calendar::of_lots(zone, {}) : Calendar::every(zone, read_duration(check, rules));
 }
 
+timing::LotsFormat read_lots_format(const Setting& rules) {
+  const Setting& named = rules[lots_columns_param.name];
+  timing::LotsFormat format{.encoding = rules[lots_encoding_param.name].text(),
+                            .headings = {named["id"].text(), named["start"].text(), named["end"].text(),
+                                         named["date"].text(), named["end_date"].text()}};
+  if (const Setting& given = rules[date_order_param.name])
+    format.date_order = given.text() == "day_first" ? timing::DateOrder::day_first : timing::DateOrder::month_first;
+  return format;
+}
+
 }  // namespace
 
 std::vector<Param> timetable_params() {
-  return {zone_param, every_param, shifts_param, lots_param, date_order_param, name_pattern_param};
+  return {zone_param,         every_param,         shifts_param,     lots_param,
+          lots_columns_param, lots_encoding_param, date_order_param, name_pattern_param};
 }
 
 timing::Timetable declare_timetable(Check& check, const Setting& rules) {
   timing::Timetable timetable;
   timetable.calendar = read_calendar(check, rules);
-  if (const Setting& given = rules[date_order_param.name]) {
-    timetable.date_order = given.text() == "day_first" ? timing::DateOrder::day_first : timing::DateOrder::month_first;
-  }
+  timetable.lots_format = read_lots_format(rules);
   load_file(check, rules[lots_param.name], [&](const std::filesystem::path& file) {
     timetable.lots_file = file;
     timetable.read_lots();

@@ -186,6 +186,10 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_label_file_open, {}, coco.c_str(), out<velours_label_file*>());
   CAREFUL(velours_label_file_read, {}, labels.get(), out<const velours_label_file_view*>());
   CAREFUL(velours_label_file_find, {}, labels.get(), photo.get(), out<size_t>(), value);
+  const std::string converted = scratch / "converted.json";
+  CAREFUL(velours_convert_labels, {}, coco.c_str(), file.c_str(), converted.c_str(), out<velours_bytes*>());
+  CAREFUL(velours_photo_with_bit_depth, {}, photo.get(), 12, out<velours_photo*>());
+  CHECK(velours_photo_with_bit_depth(photo.get(), 17, out<velours_photo*>()) == VELOURS_INVALID_ARGUMENT);
   CAREFUL(velours_value_from_photo, {}, photo.get(), value);
   CAREFUL(
       velours_value_from_object, {1, 2}, "count", new int(), [](void* object) { delete static_cast<int*>(object); },
@@ -226,6 +230,9 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   const char* part = folder.c_str();
   CAREFUL(velours_options_set_metrics, {}, options.get(), "");
   CAREFUL(velours_options_set_video, {2}, options.get(), 0.0, nullptr);
+  CAREFUL(velours_options_set_crowds, {}, options.get(), VELOURS_CROWDS_ARE_OBJECTS);
+  CHECK(velours_options_set_crowds(options.get(), 3) == VELOURS_INVALID_ARGUMENT);
+  CAREFUL(velours_options_map_class, {}, options.get(), "tin", "metal");
   CAREFUL(velours_job_merge, {4, 5}, checked.get(), &part, 1, merged.c_str(), options.get(), out<velours_job*>());
   const auto schedule = [](void* /*user*/, velours_dispatch* dispatch) {
     const auto spec = make<velours_spec>(velours_spec_from_yaml, "steps: {whole: {type: whole_photo}}", nullptr);

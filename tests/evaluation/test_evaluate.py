@@ -73,6 +73,7 @@ def test_average_precision_is_pycocotools(velours, pipeline, data, tmp_path, see
     velours("run", file, data / "coco-50/images", "--out", tmp_path / "job")
     figures = package.evaluate(tmp_path / "job", labels)
     assert_same_precision(figures, labels, results)
+    assert "Taken for heaps, and so neither found nor missed: 5 annotations with iscrowd." in figures["remarks"]
     (half,) = (one for one in figures["by_min_score"] if one["min_score"] == 0.5)
     assert_same_precision(half, labels, [one for one in results if one["score"] >= 0.5])
 
@@ -241,3 +242,52 @@ def test_what_cannot_be_compared_is_one_sentence(velours, job, labels, tmp_path)
     assert "could be both" in refusal(
         job({"monday/a.png": [], "tuesday/a.png": [("paper", 0, 0, 5, 1)]} | {"b.png": []}), labels
     )
+
+
+def test_other_class_names_lead_the_result_until_they_are_mapped(velours, job, labels):
+    renamed = {"metal": "tin", "paper": "Board"}
+    folder = job({photo: [(renamed[name], *rest) for name, *rest in objects] for photo, objects in TRUTH.items()})
+    said = " ".join(velours("evaluate", folder, labels).stdout.split())
+    assert said.startswith(
+        "The labels and the model may name their classes differently: only the labels have metal and"
+    )
+    assert '--map "Board=paper"' in said
+    page = (folder / "evaluation.html").read_text()
+    assert page.index("name their classes differently") < page.index("Mask AP")
+
+    for pairs in (["--map=tin=metal", "--map=board=paper"], ["--map=metal=tin", "--map", "paper=Board"]):
+        assert velours("evaluate", folder, labels, *pairs).stdout.startswith(
+            "found on 2 labelled photos: mask AP 1.000"
+        )
+    figures = package.evaluate(folder, labels, class_map={"tin": "paper", "Board": "paper", "metal": "paper"})
+    assert (cells(figures), figures["class_mismatch"]) == ({("paper", "paper"): 4}, None)
+    assert 'did you mean "tin"?' in velours("evaluate", folder, labels, "--map=tim=metal", status=1).stderr
+    assert "CLASS=NEW" in velours("evaluate", folder, labels, "--map=tin", status=2).stderr
+
+
+def test_painted_masks_need_a_word_as_in_training(velours, job, labels):
+    document = json.loads(labels.read_text())
+    document["annotations"][1]["iscrowd"] = 1
+    labels.write_text(json.dumps(document))
+    folder = job(TRUTH)
+    assert "add --crowds ignore or --crowds objects" in velours("evaluate", folder, labels, status=1).stderr
+    assert "1 annotation with iscrowd" in " ".join(
+        velours("evaluate", folder, labels, "--crowds=ignore").stdout.split()
+    )
+    counts = [
+        package.evaluate(folder, labels, crowds=word)["classes"]["paper"]["right"] for word in ("ignore", "objects")
+    ]
+    assert counts == [2, 3]
+
+
+def test_labels_of_another_kind(job, labels, tmp_path):
+    folder = job()
+    for photo, objects in TRUTH.items():
+        outlines = json.loads(coco_file(tmp_path / "one.json", {photo: objects}).read_text())["annotations"]
+        lines = [
+            " ".join(map(str, [int(name == "paper"), *np.divide(outline["segmentation"][0], 100)]))
+            for (name, *_), outline in zip(objects, outlines, strict=True)
+        ]
+        (tmp_path / "photos" / photo).with_suffix(".txt").write_text("\n".join(lines))
+    (tmp_path / "data.yaml").write_text("val: photos\nnames: [metal, paper]")
+    assert package.evaluate(folder, tmp_path / "data.yaml") == package.evaluate(folder, labels)

@@ -12,6 +12,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "device/torch/torch_call.hpp"
+#include "io/labels/read_labels.hpp"
 #include "io/photo/decode.hpp"
 #include "io/photo/exif.hpp"
 #include "io/remote/url.hpp"
@@ -21,7 +22,7 @@
 #include "quality/mail/message.hpp"
 #include "quality/time/lots_file.hpp"
 #include "quality/time/name_pattern.hpp"
-#include "types/coco_file.hpp"
+#include "types/label_files/coco_file.hpp"
 #include "velours/coco_mask.hpp"
 #include "velours/pipeline.hpp"
 
@@ -37,7 +38,7 @@ Registry offline_registry() {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view labels = R"({"images": [], "annotations": [],
+constexpr std::string_view plain_labels = R"({"images": [], "annotations": [],
   "categories": [{"id": 1, "name": "metal"}, {"id": 2, "name": "paper"}, {"id": 3, "name": "plastic"}]})";
 
 constexpr std::string_view plain_pipeline = R"(steps:
@@ -63,8 +64,11 @@ class Workplace {
   Workplace() {
     expect(mkdtemp(folder_.data()) != nullptr);
     fs::current_path(folder_);
-    written("labels.json", labels);
+    written("labels.json", plain_labels);
     written("classes.txt", "metal\npaper\n");
+    fs::create_directories("yolo/images");
+    fs::create_directories("yolo/labels");
+    written("yolo/images/a.jpg", "");
   }
   Workplace(const Workplace&) = delete;
   Workplace& operator=(const Workplace&) = delete;
@@ -123,15 +127,37 @@ void overrides(std::string_view bytes) {
   check_if_self_contained(spec);
 }
 
-void coco_file(std::string_view bytes) {
-  const CocoFile file(written("input", bytes), {});
-  const Instances& instances = file.find({.name = "lot/a.jpg"}).instances;
+void expect_sound_labels(const labels::LabelSet& set) {
+  const labels::LabelledPhoto& photo = set.find({.name = "lot/a.jpg"});
+  const auto [width, height] = photo.size().value_or(Size{60, 40});
+  const bool is_small = std::int64_t{width} * height <= 1 << 20;
+  const Instances instances = photo.instances(is_small ? Size{height, width} : Size{width, height}, [] { return 7; });
   for (const Instance& instance : instances.items) {
     expect(instance.mask.size() == instances.photo_size);
     expect(instance.box.width() >= 0 && instance.box.height() >= 0);
-    expect(std::ranges::count(file.classes(), instance.class_name) == 1);
+    expect(std::ranges::count(set.classes(), instance.class_name) == 1);
   }
 }
+
+void coco_file(std::string_view bytes) { expect_sound_labels(labels::read_coco_file(written("input", bytes), {})); }
+
+void label_file(std::string_view bytes) { expect_sound_labels(labels::read_labels(written("input", bytes))); }
+
+void read_yolo(std::string_view data, std::string_view lines) {
+  written("yolo/labels/a.txt", lines);
+  const labels::LabelSet set = labels::read_labels(written("yolo/data.yaml", data));
+  const Size size{60, 40};
+  const Instances instances = set.photos().front().instances(size, {});
+  for (const Instance& instance : instances.items) expect(instance.mask.size() == size);
+}
+
+void yolo_data(std::string_view bytes) {
+  if (bytes.find_first_of("/\\") != std::string_view::npos || bytes.find("..") != std::string_view::npos)
+    throw Error("it may leave the working folder");
+  read_yolo(bytes, "1 0.5 0.5 0.2 0.2");
+}
+
+void yolo_lines(std::string_view bytes) { read_yolo("{train: images, names: [metal, paper]}", bytes); }
 
 void coco_string(std::string_view bytes) {
   const Size size = take_size(bytes);
@@ -199,7 +225,9 @@ void lots_file(std::string_view bytes) {
   absl::TimeZone zone;
   expect(absl::LoadTimeZone("Europe/Paris", &zone));
   absl::Time latest = absl::InfinitePast();
-  for (const timing::Period& lot : timing::read_lots(bytes, zone, std::nullopt)) {
+  // A first line that names it stands for the parameter.
+  const timing::LotsFormat format{.encoding = bytes.starts_with("1252\n") ? "windows-1252" : ""};
+  for (const timing::Period& lot : timing::read_lots(bytes, zone, format)) {
     expect(std::exchange(latest, lot.end) <= lot.start && lot.start < lot.end);
   }
 }
@@ -236,6 +264,9 @@ const std::map<std::string, Parser> parsers{
     {"pipeline", pipeline},
     {"overrides", overrides},
     {"coco_file", coco_file},
+    {"label_file", label_file},
+    {"yolo_data", yolo_data},
+    {"yolo_lines", yolo_lines},
     {"coco_string", coco_string},
     {"coco_counts", coco_counts},
     {"coco_polygons", coco_polygons},

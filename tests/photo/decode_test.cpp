@@ -42,12 +42,12 @@ TEST_CASE("a file that is no photo is called what it is") {
   CHECK(reason("GIF89a").starts_with("it is a GIF file"));
   CHECK(reason("version https://git-lfs.github.com/spec/v1\n").starts_with("it is a Git LFS pointer"));
   CHECK(reason(std::string(4096, '\0')).starts_with("the file holds only zeros"));
-  CHECK(reason("<html>") == "it is not a JPEG, PNG, TIFF, WebP or BMP photo");
+  CHECK(reason("<html>") == "it is not a JPEG, PNG, TIFF, WebP, BMP, PGM or PPM photo");
 }
 
-TEST_CASE("a JPEG cut anywhere fails") {
+TEST_CASE("a JPEG cut anywhere before its end marker fails") {
   const std::string jpeg = encode_jpeg(test::noise({24, 24}), 80);
-  for (std::size_t length = 2; length < jpeg.size(); ++length) {
+  for (std::size_t length = 2; length < jpeg.size() - 2; ++length) {
     CAPTURE(length);
     CHECK(reason(jpeg.substr(0, length)) == "the JPEG is cut short");
   }

@@ -33,8 +33,8 @@ int main(int argc, char** argv) try {
   std::string bytes(std::filesystem::file_size(argv[1]), '\0');  // growing it would leave freed memory to decode in
   file.read(bytes.data(), std::ssize(bytes));
   if (argc > 2 && std::string_view(argv[2]) == "header") {
-    const auto [size, peak_bytes, camera_time, camera_model] = velours::photo::read_header(bytes);
-    std::cout << size.width << ' ' << size.height << ' ' << peak_bytes;
+    const velours::photo::Header header = velours::photo::read_header(bytes);
+    std::cout << header.size.width << ' ' << header.size.height << ' ' << header.peak_bytes;
     return 0;
   }
   if (argc > 2) leave_spare_memory(std::stoul(argv[2]));

@@ -215,6 +215,70 @@ def test_lots_as_spreadsheets_save_them(velours, lots, written, text):
     ]
 
 
+WHOLE = "A;28/03/2026 22:00;29/03/2026 06:00\nB;29/03/2026 06:00;29/03/2026 13:30\n"
+ONE_DATE = "A;28/03/2026;22:00;06:00\nB;29/03/2026;06:00;13:30\n"
+# The first lot lasts over a day, so it would come out wrong without the date of its end.
+TWO_DATES = "A;27/03/2026;22:00;29/03/2026;06:00\nB;29/03/2026;06:00;29/03/2026;13:30\n"
+NUMBERED = "1;A;28/03/2026 22:00;29/03/2026 06:00\n2;B;29/03/2026 06:00;29/03/2026 13:30\n"
+
+
+@pytest.mark.parametrize(
+    ("header", "rows", "settings"),
+    [
+        ("N° lot;Début;Fin", WHOLE, {}),
+        ("NUMÉRO DE LOT;DÉBUT;FIN", WHOLE, {}),
+        ("Lot;De\u0301but;Fin", WHOLE, {}),
+        ("Lot;Date de début;Heure de début;Date de fin;Heure de fin", TWO_DATES, {}),
+        ("Chargen-Nr.;Datum;Von;Bis", ONE_DATE, {}),
+        ("Losnummer;Startdatum;Startzeit;Enddatum;Endzeit", TWO_DATES, {}),
+        ("ID;Charge;Beginn;Ende", NUMBERED, {}),
+        ("Lot;Datum;Start;Stop", ONE_DATE, {}),
+        ("Nº de lote;Fecha;Hora de inicio;Hora final", ONE_DATE, {}),
+        ("lote;fecha_de_inicio;hora_inicio;fecha_de_fin;hora_fin", TWO_DATES, {}),
+        ("N. lotto;Data;Dalle;Alle", ONE_DATE, {}),
+        ("Lotto;Data inizio;Ora inizio;Data fine;Ora fine", TWO_DATES, {}),
+        ("Partijnummer;Begindatum;Begintijd;Einddatum;Eindtijd", TWO_DATES, {}),
+        ("Partij;Van;Tot", WHOLE, {}),
+        ("Charge;ID;Start;End", NUMBERED, {}),
+        ("Партия;Начало;Конец", WHOLE, {"lots_columns": {"id": "Партия", "start": "Начало", "end": "Конец"}}),
+        ("Lot;Bale 2;Start;End", NUMBERED, {"lots_columns": {"id": "bale 2"}}),
+        ("Lot;D1;Start;D2;End", TWO_DATES, {"lots_columns": {"date": "D1", "end_date": "D2"}}),
+        ("N° lot;Début;Fin", WHOLE, {"lots_encoding": "Windows-1252"}),
+        ("N° lot;Début;Fin", WHOLE, {"lots_encoding": "utf-16"}),
+    ],
+)
+def test_headings_in_other_languages_or_named_by_the_user(velours, lots, written, header, rows, settings):
+    velours(*lots(f"{header}\n{rows}".encode(settings.get("lots_encoding", "utf-8")), **settings))
+    assert [(one["name"], one["start"], one["end"]) for one in written("split")["slices"][:2]] == [
+        ("A", f"2026-03-{27 if rows == TWO_DATES else 28}T22:00:00+01:00", "2026-03-29T06:00:00+02:00"),
+        ("B", "2026-03-29T06:00:00+02:00", "2026-03-29T13:30:00+02:00"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("header", "settings", "cause"),
+    [
+        (
+            b"Week 13\nBale;Opened;Closed",
+            {},
+            'line 2 has "Bale", "Opened" and "Closed". Name yours, as in `lots_columns',
+        ),
+        (b"Lot;Start;End", {"lots_columns": {"date": "Jour"}}, 'line 1 has "Lot", "Start" and "End"'),
+        (b"Lot;Beginn;Ende;ENDE", {}, 'line 1: two columns are called "Ende"'),
+        (
+            b"Lot;D\xe9but;Fin",
+            {},
+            "line 1 is not UTF-8 text; save the file as UTF-8, or name its encoding, as in `lots_e",
+        ),
+        (b"Lot;Start;End\n\x81", {"lots_encoding": "windows-1252"}, "line 2: this is not windows-1252 text"),
+        (b"Lot;Start;End\n\x81", {"lots_encoding": "windows-1252//IGNORE"}, "line 2: this is not"),
+        (b"Lot;Start;End", {"lots_encoding": "excel"}, 'unknown lots_encoding "excel"'),
+    ],
+)
+def test_a_header_that_cannot_be_read_is_refused_with_the_remedy(velours, lots, header, settings, cause):
+    assert cause in velours(*lots(header + b"\n" + WHOLE.encode(), **settings), status=2).stderr
+
+
 def test_a_lot_of_the_same_day_without_photos_shows(velours, lots, written):
     velours(*lots(CLEAN_LOTS + "C,2026-03-29 20:00,2026-03-29 24:00\nD,2026-03-30 00:00,2026-03-30 06:00\n"))
     assert counts(written("split")) == {"A": 7, "B": 8, "C": 0, "unassigned": 1}

@@ -72,7 +72,8 @@ TEST_CASE("load_coco matches by file name, and by folder where it must") {
   CHECK_THROWS_WITH(loader.of("moved/empty.jpg"), doctest::Contains("does not list this photo"));
   CHECK_THROWS_WITH_AS(loader.of("b.jpg"), doctest::Contains("could be this photo"), PhotoError);
   CHECK_THROWS_WITH_AS(loader.of("c.jpg"), "labels: labels.json does not list this photo", PhotoError);
-  CHECK_THROWS_WITH_AS(loader.of("a.jpg", {5, 10}), doctest::Contains("before its EXIF rotation"), PhotoError);
+  CHECK_THROWS_WITH_AS(loader.of("a.jpg", {5, 10}), doctest::Contains("no EXIF orientation says which way"),
+                       PhotoError);
 }
 
 TEST_CASE("accents that are encoded in another way are named as the cause") {
@@ -113,7 +114,7 @@ TEST_CASE("a malformed COCO file is a mistake of the pipeline, with the entry") 
   CHECK_CONTAINS(mistake({{"segmentation", {{"size", {5, 10}}, {"counts", {49}}}}}), "entry 1 of its annotations");
   CHECK_CONTAINS(mistake({{"segmentation", {{0.1, 0.1, 0.9, 0.1, 0.5, 0.9}}}}), "COCO's are in pixels");
   CHECK_CONTAINS(mistake({{"bbox", {0.1, 0.1, 0.5, 0.5}}}), "COCO's are in pixels");
-  CHECK_CONTAINS(mistake({{"segmentation", {{2, 1, 4, 2}}}}), "no polygon of three or more points");
+  CHECK_CONTAINS(mistake({{"segmentation", {{2, 1}}}}), "no polygon of three or more points");
   CHECK_CONTAINS(mistake({{"segmentation", {{1, 2, 3}}}}), "an x without a y");
 }
 

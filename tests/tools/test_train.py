@@ -230,3 +230,17 @@ def test_other_backbones_train_from_a_checkpoint(tool, shapes, crops, tmp_path, 
     options = (f"--backbone={backbone}", f"--size={size}", "--epochs=1", "--batch=12", "--restart")
     assert "Wrote" in tool("train", kind, *photos, "--out", tmp_path, "--weights", tmp_path / "checkpoint.pt", *options)
     assert (tmp_path / "checkpoint.pt").exists()
+
+
+def test_a_detector_trains_on_one_part_of_a_yolo_set_of_12_bit_photos(tool, tmp_path):
+    for part in ("train", "valid"):
+        for folder in ("images", "labels"):
+            (tmp_path / part / folder).mkdir(parents=True)
+        Image.fromarray(np.full((64, 64), 3000, np.uint16)).save(tmp_path / part / "images/a.png")
+        (tmp_path / part / "labels/a.txt").write_text(f"{int(part == 'valid')} 0.1 0.1 0.9 0.2 0.5 0.9")
+    (tmp_path / "data.yaml").write_text("train: ../train/images\nval: ../valid/images\nnames: [can, lid]")
+    command = ("train", "detector", tmp_path / "data.yaml", tmp_path / "train", "--out", tmp_path / "out", *SMALL)
+    assert "--bit-depth" in tool(*command, status=1)
+    said = tool(*command, "--epochs=1", "--bit-depth=12")
+    assert "1 photos: 1 can." in said and "1 of the labelled photos" in said
+    package.Session(package.Pipeline(tmp_path / "out/pipeline.yaml")).process(tmp_path / "valid/images/a.png")

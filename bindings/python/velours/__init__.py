@@ -11,10 +11,11 @@ import logging
 from ._library import lib as _lib
 from .composition import Composition, Lot, Share
 from .errors import Cancelled, Diagnostic, Error, InvalidArgument, InvalidPipeline, OutOfMemory, PhotoError
+from .evaluation import convert_labels, evaluate
 from .frame_signature import FrameSignature
 from .host_types import data_type
 from .instances import Instance, Instances, Opinion
-from .job import Job, JobStatus, Progress, evaluate, job_status, merge, plan
+from .job import Job, JobStatus, Progress, job_status, merge, plan
 from .labels import Crop, Crops, Labels
 from .mask import Mask, iou_matrix, priority_nms
 from .photo import Photo, find_photos
@@ -64,6 +65,7 @@ __all__ = [
     "Share",
     "Step",
     "Tiles",
+    "convert_labels",
     "data_type",
     "evaluate",
     "find_photos",

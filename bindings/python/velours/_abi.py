@@ -76,6 +76,8 @@ LabelFileView = _struct(
     photo_count=size,
     annotation_count=size,
     box_only_count=size,
+    remarks=texts,
+    remark_count=size,
 )
 Port = _struct("port", name=text, type=text, help=text, arity=i32, of_lot=i32)
 Param = _struct("param", name=text, shape=text, help=text, default_value=text, required=i32)
@@ -132,6 +134,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "mask_priority_nms": [POINTER(handle), address, address, size, c_double, i64, new],
     "photo_from_file": [text, text, new],
     "photo_from_bytes": [address, size, text, POINTER(i64), new],
+    "photo_with_bit_depth": [handle, i32, new],
     "photo_from_pixels": [POINTER(Frame), text, POINTER(i64), new],
     "photo_from_device_pixels": [POINTER(Frame), address, text, POINTER(i64), new],
     "find_photos": [texts, size, new],
@@ -157,6 +160,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "value_from_object": [text, address, Release, new],
     "draw": [handle, handle, new],
     "label_file_open": [text, new],
+    "convert_labels": [text, text, text, new],
     "label_file_read": [handle, _view(LabelFileView)],
     "label_file_find": [handle, handle, POINTER(size), new],
     "registry_new": [new],
@@ -220,6 +224,9 @@ FUNCTIONS: dict[str, list[Any]] = {
     "job_open": [text, handle, new],
     "job_read": [handle, _view(JobView)],
     "evaluate": [text, text, text, c_double, texts, size, text, text, new],
+    "evaluate_with": [text, text, text, c_double, texts, size, text, text, handle, new],
+    "options_set_crowds": [handle, i32],
+    "options_map_class": [handle, text, text],
 }
 
 # The others, each with what it returns.

@@ -135,20 +135,3 @@ def job_status(folder: PathLike, *, steps: Iterable[Step] = ()) -> JobStatus:
     with visit():
         handle = new("job_open", folder, registry_with(kept))
     return _status(handle, {})
-
-
-def evaluate(
-    folder: PathLike,
-    labels: PathLike,
-    *,
-    step: str = "",
-    min_score: float = 0,
-    ignore: str | Iterable[str] = (),
-    rest: str = "",
-    out: PathLike | None = None,
-) -> dict[str, Any]:
-    """Holds the job in `folder` against a COCO file, as `velours evaluate` does, and gives the JSON that it writes."""
-    ignored = c_texts([ignore] if isinstance(ignore, str) else ignore)
-    handle = new("evaluate", folder, labels, step, min_score, ignored, len(ignored), rest, out)
-    figures: dict[str, Any] = json.loads(bytes_in(handle))
-    return figures

@@ -23,12 +23,12 @@ _FORMAT_OF_CHANNELS: dict[int, PixelFormat] = {1: "gray", 3: "rgb", 4: "rgba"}
 
 
 def _from_pillow(image: Any) -> Any:
-    """The pixels that the image's file would give."""
+    """The pixels that the image's file would give. 16 bits become a PGM file, whose white the library settles."""
     from PIL import ImageOps
 
     upright = ImageOps.exif_transpose(image)
     if upright.mode.startswith("I;16"):
-        return (np.asarray(upright) >> 8).astype(np.uint8)
+        return b"P5 %d %d 65535\n" % upright.size + np.asarray(upright).astype(">u2").tobytes()
     return upright if upright.mode in ("RGB", "RGBA", "L", "I", "F") else upright.convert("RGB")
 
 
@@ -44,7 +44,7 @@ def _format_for(dtype: np.dtype[Any], shape: tuple[int, ...], wanted: PixelForma
 
 
 def _as_frame(source: Any, pixel_format: PixelFormat | None) -> tuple[NDArray[np.uint8], Any]:
-    array = np.asarray(_from_pillow(source) if hasattr(source, "getexif") else source)
+    array = np.asarray(source)
     array = array[..., None] if array.ndim == 2 else array
     chosen = _format_for(array.dtype, array.shape, pixel_format)
     height, width, channels = array.shape
@@ -82,15 +82,18 @@ class Photo:
         format: PixelFormat | None = None,
         time: datetime | None = None,
         camera: str = "",
+        bit_depth: int | None = None,
     ) -> None:
         """From a path, the bytes of an image file, or an array of uint8 pixels.
 
         An array is used in place where it can be, on a GPU too. Its `format` is by default rgb, rgba or gray;
         OpenCV's frames are "bgr". A `time` without a zone is local. It and the `camera` go before what the name and
-        EXIF say.
+        EXIF say. `bit_depth` is how many bits the camera uses in a 16-bit file; a pipeline's own goes before it.
         """
         self._owner: object = None
         unix_ms = c_time(time)
+        if hasattr(source, "getexif"):
+            source = _from_pillow(source)
         if isinstance(source, str | os.PathLike):
             self._handle = new("photo_from_file", source, name)
         elif isinstance(source, bytes | bytearray | memoryview):
@@ -102,6 +105,8 @@ class Photo:
         else:
             self._owner, frame = _as_frame(source, format)
             self._handle = new("photo_from_pixels", frame, name, unix_ms)
+        if bit_depth is not None:
+            self._handle = new("photo_with_bit_depth", self._handle, bit_depth)
         if camera or time is not None:
             self._handle = new("photo_taken", self._handle, unix_ms, camera)
 

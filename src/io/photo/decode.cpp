@@ -26,8 +26,13 @@ struct Signature {
 struct Readable {
   Signature signature;
   StoredHeader (*header)(std::string_view);
-  StoredImage (*decode)(std::string_view);
+  StoredImage (*decode)(std::string_view, int bit_depth);
 };
+
+template <StoredImage (*Decode)(std::string_view)>
+StoredImage always_8_bits(std::string_view bytes, int /*bit_depth*/) {
+  return Decode(bytes);
+}
 
 struct Unreadable {
   Signature signature;
@@ -35,14 +40,18 @@ struct Unreadable {
 };
 
 constexpr auto readable_formats = std::to_array<Readable>({
-    {{0, "\xFF\xD8"}, jpeg_header, decode_jpeg},
+    {{0, "\xFF\xD8"}, jpeg_header, always_8_bits<decode_jpeg>},
     {{0, "\x89PNG"}, png_header, decode_png},
     {{0, "II*\0"sv}, tiff_header, decode_tiff},
     {{0, "MM\0*"sv}, tiff_header, decode_tiff},
     {{0, "II+\0"sv}, tiff_header, decode_tiff},
     {{0, "MM\0+"sv}, tiff_header, decode_tiff},
-    {{8, "WEBP"}, webp_header, decode_webp},
-    {{0, "BM"}, bmp_header, decode_bmp},
+    {{8, "WEBP"}, webp_header, always_8_bits<decode_webp>},
+    {{0, "BM"}, bmp_header, always_8_bits<decode_bmp>},
+    {{0, "P2"}, netpbm_header, decode_netpbm},
+    {{0, "P3"}, netpbm_header, decode_netpbm},
+    {{0, "P5"}, netpbm_header, decode_netpbm},
+    {{0, "P6"}, netpbm_header, decode_netpbm},
 });
 
 constexpr auto unreadable_formats = std::to_array<Unreadable>({
@@ -59,8 +68,8 @@ constexpr auto unreadable_formats = std::to_array<Unreadable>({
     {{0, "\0\0\0\x0CjP  "sv}, "a JPEG 2000 file"},
     {{0, "\0\0\0\x0CJXL "sv}, "a JPEG XL file"},
     {{0, "\xFF\x0A"}, "a JPEG XL file"},
-    {{0, "P5\n"}, "a PGM file"},
-    {{0, "P6\n"}, "a PPM file"},
+    {{0, "P1"}, "a PBM file"},
+    {{0, "P4"}, "a PBM file"},
     {{0, "%PDF"}, "a PDF file"},
 });
 
@@ -81,7 +90,7 @@ const Readable& format_of(std::string_view bytes) {
   if (bytes.starts_with("https://") || bytes.starts_with("s3://")) {
     throw PhotoError("it is a list of URLs, not a photo; put @ before its name");
   }
-  throw PhotoError("it is not a JPEG, PNG, TIFF, WebP or BMP photo");
+  throw PhotoError("it is not a JPEG, PNG, TIFF, WebP, BMP, PGM or PPM photo");
 }
 
 template <class Read>
@@ -100,9 +109,9 @@ auto telling_memory_from_damage(Read read) {
 
 }  // namespace
 
-Image decode(std::string_view bytes) {
+Image decode(std::string_view bytes, int bit_depth) {
   return telling_memory_from_damage([&] {
-    const StoredImage stored = format_of(bytes).decode(bytes);
+    const StoredImage stored = format_of(bytes).decode(bytes, bit_depth);
     return upright(stored.image, stored.orientation);
   });
 }
@@ -114,7 +123,7 @@ Header read_header(std::string_view bytes) {
   // The upright copy is made once the codec is gone.
   const std::int64_t beside_result = std::max(codec_bytes, is_upright(exif.orientation) ? 0 : rgb_bytes);
   return {upright_size(size, exif.orientation), rgb_bytes + beside_result + tables_and_small_buffers, exif.camera_time,
-          exif.camera_model};
+          exif.camera_model, exif.orientation};
 }
 
 }  // namespace velours::photo

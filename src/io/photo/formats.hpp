@@ -27,12 +27,14 @@ StoredHeader png_header(std::string_view bytes);
 StoredHeader tiff_header(std::string_view bytes);
 StoredHeader webp_header(std::string_view bytes);
 StoredHeader bmp_header(std::string_view bytes);
+StoredHeader netpbm_header(std::string_view bytes);
 
 StoredImage decode_jpeg(std::string_view bytes);
-StoredImage decode_png(std::string_view bytes);
-StoredImage decode_tiff(std::string_view bytes);
+StoredImage decode_png(std::string_view bytes, int bit_depth);
+StoredImage decode_tiff(std::string_view bytes, int bit_depth);
 StoredImage decode_webp(std::string_view bytes);
 StoredImage decode_bmp(std::string_view bytes);
+StoredImage decode_netpbm(std::string_view bytes, int bit_depth);
 
 /// The size that a header claims. Throws PhotoError if it is empty or over the limits.
 Size checked_size(std::string_view format, std::int64_t width, std::int64_t height);

@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "io/photo/formats.hpp"
+#include "io/photo/jpeg_scan_end.hpp"
 #include "io/photo/libjpeg.hpp"
 
 namespace velours::photo {
@@ -16,30 +18,7 @@ namespace {
 
 constexpr int exif_marker = JPEG_APP0 + 1;
 constexpr int max_scans = 500;
-
-// Cameras pad their files, and libjpeg warns of "extraneous bytes". But damage often shows in no other way: the
-// decoder loses step, fills the picture too early, and has real data left over. Padding is short, or one byte repeated.
-bool skipped_only_padding(const jpeg_decompress_struct& codec) {
-  constexpr std::ptrdiff_t max_stray_bytes = 32;
-  if (codec.input_scan_number == 0) return true;  // still among the headers
-  const JOCTET* end = codec.src->next_input_byte;
-  const std::ptrdiff_t skipped =
-      std::min<std::ptrdiff_t>(codec.err->msg_parm.i[0], end - static_cast<const JOCTET*>(codec.client_data));
-  return skipped - std::count(end - skipped, end, end[-1]) < max_stray_bytes;
-}
-
-bool is_harmless(j_common_ptr codec) {
-  switch (codec->err->msg_code) {
-    case JWRN_EXTRANEOUS_DATA:
-      return skipped_only_padding(*reinterpret_cast<j_decompress_ptr>(codec));
-    case JWRN_ADOBE_XFORM:
-    case JWRN_JFIF_MAJOR:
-    case JWRN_NOT_SEQUENTIAL:  // some phones leave fields at zero that only a progressive JPEG uses
-      return true;
-    default:
-      return false;
-  }
-}
+constexpr std::string_view end_marker = "\xFF\xD9";
 
 // Whether zero bits can spell a flat picture. They do where the tables were fitted to one; otherwise they spell blocks
 // with the same value at every frequency, which no camera sees.
@@ -62,10 +41,8 @@ bool has_hole(std::string_view scan) {
   return false;
 }
 
-PhotoError failure(int message_code) {
+PhotoError failure_for(int message_code) {
   switch (message_code) {
-    case JWRN_JPEG_EOF:
-      return cut_short("JPEG");
     case JERR_BAD_PRECISION:
       return PhotoError{"the JPEG does not have 8 bits per channel; save it as an ordinary JPEG"};
     case JERR_SOF_UNSUPPORTED:
@@ -93,11 +70,32 @@ void inks_to_rgb(const std::vector<std::uint8_t>& inks, std::uint8_t* rgb) {
   }
 }
 
+/// Where the first marker that ends a scan starts, or the size of `bytes`.
+std::size_t find_marker(std::string_view bytes, std::size_t from) {
+  while ((from = bytes.find('\xFF', from)) != std::string_view::npos) {
+    const std::size_t code = bytes.find_first_not_of('\xFF', from);
+    if (code == std::string_view::npos) break;
+    const int marker = static_cast<std::uint8_t>(bytes[code]);
+    if (marker != 0 && (marker < JPEG_RST0 || marker >= JPEG_RST0 + 8)) return from;
+    from = code;
+  }
+  return bytes.size();
+}
+
+bool has_had_all_scans(const jpeg_decompress_struct& codec) {
+  for (int component = 0; component < codec.num_components; ++component) {
+    if (codec.comp_info[component].quant_table == nullptr) return false;
+    const auto lacks_bits = [](int missing) { return missing != 0; };
+    if (codec.coef_bits != nullptr && std::ranges::any_of(codec.coef_bits[component], lacks_bits)) return false;
+  }
+  return true;
+}
+
 class JpegReader {
  public:
   explicit JpegReader(std::string_view bytes) : bytes_(bytes) {
     codec_.err = &errors_;
-    codec_.client_data = const_cast<char*>(bytes.data());
+    codec_.client_data = this;
   }
   JpegReader(const JpegReader&) = delete;
   JpegReader& operator=(const JpegReader&) = delete;
@@ -110,9 +108,9 @@ class JpegReader {
       jpeg_save_markers(&codec_, exif_marker, 0xFFFF);
       jpeg_read_header(&codec_, TRUE);
     });
-    if (!has_header && errors_.msg_code != JERR_IMAGE_TOO_BIG) throw failure(errors_.msg_code);
+    if (!has_header && errors_.msg_code != JERR_IMAGE_TOO_BIG) throw failure();
     const Size size = checked_size("JPEG", codec_.image_width, codec_.image_height);
-    if (!has_header) throw damaged("JPEG");
+    if (!has_header || ran_out_) throw failure();
     return {size, read_exif(exif_block(codec_)), codec_bytes()};
   }
 
@@ -121,41 +119,130 @@ class JpegReader {
     const bool has_inks = codec_.out_color_space == JCS_CMYK;
     if (!has_inks) codec_.out_color_space = JCS_RGB;
     std::vector<std::uint8_t> inks(has_inks ? 4 * width : 0);
-    const char* scan_start = position();
-    bool zeros_are_damage = false;
+    const std::size_t scan_start = position();
     jpeg_progress_mgr progress{};
     progress.progress_monitor = limit_scans;
     codec_.progress = &progress;
     const bool complete = errors_.attempt([&] {
       jpeg_start_decompress(&codec_);
-      zeros_are_damage = !zeros_can_be_picture(codec_);
       while (codec_.output_scanline < codec_.output_height) {
         std::uint8_t* rgb = pixels + codec_.output_scanline * width * Image::channels;
         JSAMPROW row = has_inks ? inks.data() : rgb;
         jpeg_read_scanlines(&codec_, &row, 1);
         if (has_inks) inks_to_rgb(inks, rgb);
       }
-      jpeg_finish_decompress(&codec_);  // finds data that is left over
     });
     codec_.progress = nullptr;
     if (codec_.input_scan_number > max_scans) {
       throw PhotoError(fmt::format("the JPEG has more than the limit of {} scans", max_scans));
     }
-    if (!complete) throw failure(errors_.msg_code);
-    if (zeros_are_damage && has_hole({scan_start, position()})) throw damaged("JPEG");
+    if (!complete) throw failure();
+    if (jpeg_has_multiple_scans(&codec_)) {
+      expect_all_scans(pixels);
+    } else {
+      expect_whole_scan(scan_start);
+    }
   }
 
  private:
+  static bool is_harmless(j_common_ptr codec) {
+    auto& self = *static_cast<JpegReader*>(codec->client_data);
+    switch (codec->err->msg_code) {
+      case JWRN_JPEG_EOF:  // libjpeg makes up an end marker, and warns again if a block lacks data
+        self.ran_out_ = true;
+        return self.codec_.input_scan_number > 0 && !self.codec_.arith_code;
+      case JWRN_EXTRANEOUS_DATA:
+        return self.allows_skipping(codec->err->msg_parm.i[0]);
+      case JWRN_ADOBE_XFORM:
+      case JWRN_JFIF_MAJOR:
+      case JWRN_NOT_SEQUENTIAL:  // some phones leave fields at zero that only a progressive JPEG uses
+        return true;
+      default:
+        return false;
+    }
+  }
+
+  // Cameras pad their files, and libjpeg warns of "extraneous bytes". But damage often shows in no other way: the
+  // decoder loses step, fills the picture too early, and has real data left over. Padding is short, or one byte
+  // repeated.
+  bool allows_skipping(std::size_t count) {
+    if (codec_.input_scan_number == 0) return true;  // still among the headers
+    const std::string_view read = bytes_.substr(0, ran_out_ ? bytes_.size() : position());
+    const bool is_at_end = ran_out_ || bytes_.substr(read.size()).starts_with(end_marker);
+    if (is_at_end) with_left_over_ = read;
+    // Damage in a last scan that only adds each value's lowest bit could not be seen in the picture.
+    if (is_at_end && codec_.progressive_mode && codec_.Ah != 0) return true;
+    const std::string_view skipped = read.substr(read.size() - std::min(count, read.size()));
+    return skipped.size() - std::ranges::count(skipped, read.back()) < max_stray_bytes;
+  }
+
+  void expect_all_scans(std::uint8_t* pixels) {
+    if (!has_had_all_scans(codec_)) throw cut_short("JPEG");
+    const bool is_padded = without_last_run(with_left_over_).size() + 2 < with_left_over_.size();
+    if (!is_padded) return;
+    // Padding may have stood in for picture. Its first byte stays, as the picture's last one may equal it.
+    jpeg_abort_decompress(&codec_);
+    JpegReader unpadded(with_left_over_.substr(0, without_last_run(with_left_over_).size() + 1));
+    unpadded.read_header();
+    unpadded.read_pixels(pixels);
+  }
+
+  void expect_whole_scan(std::size_t start) {
+    // libjpeg reads a few bytes ahead, and so may have passed the marker.
+    const std::size_t read = ran_out_ ? bytes_.size() : position();
+    const std::size_t end = find_marker(bytes_, codec_.unread_marker != 0 ? start : read);
+    const std::string_view scan = bytes_.substr(start, end - start);
+    if (!zeros_can_be_picture(codec_) && has_hole(bytes_.substr(start, std::min(read, end) - start)))
+      throw damaged("JPEG");
+    const std::size_t end_marker_at = bytes_.find(end_marker, end);
+    const bool has_end_marker = end_marker_at != std::string_view::npos;
+    if (has_end_marker) expect_no_more_frames(start, end_marker_at);
+    const bool is_tidy =
+        has_end_marker && end < read + max_stray_bytes && without_last_run(scan).size() + 2 >= scan.size();
+    if (is_tidy && end_marker_at < read + max_stray_bytes) return;
+    if (codec_.arith_code) {
+      if (!errors_.attempt([&] { jpeg_finish_decompress(&codec_); })) throw failure();
+      return;
+    }
+    const ScanEnd found = examine_scan_end(codec_, scan, has_end_marker);
+    if (found != ScanEnd::whole) throw found == ScanEnd::cut_short ? cut_short("JPEG") : damaged("JPEG");
+  }
+
+  /// A phone may append a second picture, and an MPO file, which says so, any number.
+  void expect_no_more_frames(std::size_t scan_start, std::size_t picture_end) const {
+    const auto high = [](unsigned side) { return static_cast<char>(side >> 8U); };
+    const auto low = [](unsigned side) { return static_cast<char>(side); };
+    const std::string frame_header{'\xFF',
+                                   '\xC0',
+                                   '\0',
+                                   low(8 + 3 * codec_.num_components),
+                                   '\x08',
+                                   high(codec_.image_height),
+                                   low(codec_.image_height),
+                                   high(codec_.image_width),
+                                   low(codec_.image_width)};
+    const std::size_t second = bytes_.find(frame_header, picture_end);
+    if (second == std::string_view::npos || bytes_.find(frame_header, second + 1) == std::string_view::npos) return;
+    if (bytes_.substr(0, scan_start).find(std::string_view("MPF\0", 4)) != std::string_view::npos) return;
+    throw PhotoError(
+        "it is an MJPEG recording, not a photo; make it a video with: ffmpeg -f mjpeg -framerate FRAME_RATE -i FILE -c "
+        "copy "
+        "NEW.mp4");
+  }
+
+  [[nodiscard]] PhotoError failure() const { return ran_out_ ? cut_short("JPEG") : failure_for(errors_.msg_code); }
+
   // A scan of a few bytes can cost a pass over the whole picture.
   static void limit_scans(j_common_ptr codec) {
     if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number > max_scans) codec->err->error_exit(codec);
   }
 
-  [[nodiscard]] const char* position() const { return reinterpret_cast<const char*>(codec_.src->next_input_byte); }
+  /// Only until the bytes have run out.
+  [[nodiscard]] std::size_t position() const { return bytes_.size() - codec_.src->bytes_in_buffer; }
 
   std::int64_t codec_bytes() {
     constexpr std::int64_t buffered_rows = 64;
-    const std::int64_t saved_markers = position() - bytes_.data();
+    const auto saved_markers = static_cast<std::int64_t>(position());
     std::int64_t bytes = saved_markers + buffered_rows * codec_.image_width * codec_.num_components;
     if (!jpeg_has_multiple_scans(&codec_)) return bytes;
     // Every coefficient is kept until the last scan.
@@ -167,6 +254,8 @@ class JpegReader {
   }
 
   std::string_view bytes_;
+  bool ran_out_ = false;
+  std::string_view with_left_over_;  // the bytes up to the end marker, if some were left over there
   JpegErrors errors_{is_harmless};
   jpeg_decompress_struct codec_{};
 };

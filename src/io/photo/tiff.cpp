@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "io/photo/formats.hpp"
+#include "io/photo/tiff_deep.hpp"
 
 namespace velours::photo {
 namespace {
@@ -125,7 +126,9 @@ StoredHeader checked_header(TIFF* tiff, const Source& source) {
   TIFFGetField(tiff, TIFFTAG_ORIENTATION, &orientation);
   const Size size = checked_size("TIFF", width, height);
   const std::int64_t unpacked = piece_bytes(tiff, size);
-  return {size, {orientation}, rgba_bytes * size.area() + unpacked + packed_piece_bytes(tiff, source)};
+  const int channels = deep_channels(tiff);
+  const std::int64_t picture = channels > 0 ? DeepImage::bytes_for(size, channels) : rgba_bytes * size.area();
+  return {size, {orientation}, picture + unpacked + packed_piece_bytes(tiff, source)};
 }
 
 /// It leaves the picture's directory.
@@ -153,13 +156,18 @@ StoredHeader tiff_header(std::string_view bytes) {
   return header;
 }
 
-StoredImage decode_tiff(std::string_view bytes) {
+StoredImage decode_tiff(std::string_view bytes, int bit_depth) {
   Source source{bytes};
   const Tiff tiff = open_tiff(source);
   const StoredHeader header = checked_header(tiff.get(), source);
   const Size size = header.size;
-  ignore_alpha(tiff.get());
+  if (deep_channels(tiff.get()) > 0) {
+    const std::optional<DeepImage> deep = read_deep_tiff(tiff.get(), size);
+    if (!deep || source.has_errors) throw source.failure();
+    return {deep->to_8_bits(bit_depth), header.exif.orientation};
+  }
 
+  ignore_alpha(tiff.get());
   TIFFRGBAImage reader{};
   std::array<char, 1024> reason{};
   if (TIFFRGBAImageBegin(&reader, tiff.get(), /*stop on error*/ 1, reason.data()) == 0) {

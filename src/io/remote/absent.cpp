@@ -1,10 +1,10 @@
-// In place of client.cpp and transfer.cpp in a build without libcurl or pugixml.
+// In place of client.cpp and transfer.cpp in a build without libcurl.
 #include "io/remote/client.hpp"
 
 namespace velours::remote {
 namespace {
 
-[[noreturn]] void refuse() { throw Error("this Velours was built without URLs; build it with libcurl and pugixml"); }
+[[noreturn]] void refuse() { throw Error("this Velours was built without URLs; build it with libcurl"); }
 
 }  // namespace
 

@@ -15,9 +15,10 @@ constexpr auto photo_extensions = std::to_array<std::string_view>(
      ".heic", ".heif", ".hif", ".avif", ".jxl", ".jp2", ".gif", ".pgm",  ".ppm",  ".pnm",
      ".dng",  ".arw",  ".cr2", ".cr3",  ".nef", ".orf", ".pef", ".raf",  ".rw2"});
 
-constexpr auto video_extensions =
-    std::to_array<std::string_view>({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts",
-                                     ".m2ts", ".wmv", ".asf", ".flv", ".3gp"});
+constexpr auto video_extensions = std::to_array<std::string_view>(
+    {".mp4",  ".m4v", ".mov",  ".mkv", ".webm", ".avi", ".mpg",  ".mpeg",  ".ts",  ".mts",
+     ".m2ts", ".wmv", ".asf",  ".flv", ".3gp",  ".3g2", ".f4v",  ".mxf",   ".ogv", ".vob",
+     ".m2v",  ".dav", ".h264", ".264", ".h265", ".265", ".hevc", ".mjpeg", ".mjpg"});
 
 // Where file servers, archivers and operating systems keep thumbnails and deleted files.
 constexpr auto system_folders =

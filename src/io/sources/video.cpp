@@ -4,11 +4,13 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <fstream>
+#include <map>
+#include <ranges>
 #include <utility>
 
 #include "base/frame.hpp"
 #include "base/limits.hpp"
+#include "io/photo/orientation.hpp"
 #include "velours/error.hpp"
 
 namespace velours::sources {
@@ -17,38 +19,14 @@ namespace {
 // In milliseconds.
 constexpr double rounding = 0.51;
 constexpr double before_the_start = -1;
-constexpr double worth_a_seek = 5000;
-constexpr double tolerance = 2000;  // a sound track may outlast the picture
-
-/// Whether it is an MP4 or QuickTime file whose boxes end where it does. Trimmed without re-encoding, such a file
-/// counts frames that it does not show.
-bool is_whole_mp4(const std::filesystem::path& file) {
-  std::ifstream stream(file, std::ios::binary | std::ios::ate);
-  const auto end = static_cast<std::uint64_t>(stream.tellg());
-  const auto number = [&](int bytes) {
-    std::uint64_t value = 0;
-    while (bytes-- > 0) value = value << 8U | static_cast<std::uint8_t>(stream.get());
-    return value;
-  };
-  constexpr std::uint64_t ftyp = 0x66747970;
-  for (std::uint64_t at = 0; at < end;) {
-    stream.seekg(static_cast<std::streamoff>(at));
-    std::uint64_t size = number(4);
-    if (number(4) != ftyp && at == 0) return false;
-    if (size == 1) size = number(8);
-    if (!stream || size < 8 || size > end - at) return false;
-    at += size;
-  }
-  return true;
-}
+constexpr double tolerance = 2000;  // for a recorder's clock, and for the length in a header
 
 std::unique_ptr<video::Decoder> new_decoder() {
   static const auto create = [] {
     Dl_info library{};
     dladdr(reinterpret_cast<void*>(&new_decoder), &library);
     const auto file = std::filesystem::weakly_canonical(library.dli_fname).replace_filename("libvelours_video.so");
-    if (!std::filesystem::exists(file))
-      throw Error("this Velours was built without video; build it with OpenCV's videoio");
+    if (!std::filesystem::exists(file)) throw Error("this Velours was built without video; build it with FFmpeg");
     void* part = dlopen(file.c_str(), RTLD_NOW);
     void* function = part != nullptr ? dlsym(part, "velours_new_video_decoder") : nullptr;
     if (function == nullptr) throw Error(std::string("videos cannot be read: ") + dlerror());
@@ -59,84 +37,86 @@ std::unique_ptr<video::Decoder> new_decoder() {
 
 }  // namespace
 
-Video::Video(std::filesystem::path file) : file_(std::move(file)), decoder_(new_decoder()) { rewind(); }
+Video::Video(std::filesystem::path file) : file_(std::move(file)) { rewind(); }
 
 void Video::rewind() {
+  asked_ = at_ = INFINITY;  // until it is open again
+  decoder_ = new_decoder();
   // An absolute path is never taken for a URL or a device.
-  const auto claims = decoder_->open(std::filesystem::absolute(file_).c_str());
-  if (!claims)
+  const auto header = decoder_->open(std::filesystem::absolute(file_).c_str());
+  if (!header)
     throw PhotoError("it is not a video that FFmpeg can read; its recording or copying may not have finished");
-  if (!is_within_photo_limits(claims->size.width, claims->size.height)) {
+  if (!is_within_photo_limits(header->size.width, header->size.height)) {
     throw PhotoError(fmt::format("its frames are larger than the limit of {} megapixels", max_photo_megapixels));
   }
-  claims_ = *claims;
-  before_ = at_ = before_the_start;
-}
-
-void Video::seek_before(double time) {
-  for (std::int64_t margin = 1000; static_cast<double>(margin) < time; margin *= 2) {
-    decoder_->seek(time - static_cast<double>(margin));
-    if (const auto found = decoder_->advance(); found && *found > 0 && *found < time) {
-      before_ = at_ = *found;
-      return;
-    }
+  if (header->frame_ms == 0) {
+    throw PhotoError(
+        "it is a raw stream that does not state its frame rate; give it one with: ffmpeg -framerate FRAME_RATE -i FILE "
+        "-c copy "
+        "NEW.mp4");
   }
-  rewind();
-}
-
-bool Video::reach(double time) {
-  if (last_ && time > *last_) return false;
-  if (time <= before_ || time > at_ + worth_a_seek) seek_before(time);
-  while (at_ < time) {
-    const std::optional<double> next = decoder_->advance();
-    if (!next) {
-      last_ = at_;
-      before_ = INFINITY;
-      return false;
-    }
-    before_ = std::exchange(at_, *next);
-  }
-  return true;
+  header_ = *header;
+  asked_ = at_ = before_the_start;
 }
 
 std::vector<std::chrono::milliseconds> Video::times(double every_seconds) && {
   const double step = 1000 * every_seconds;
-  std::vector<std::chrono::milliseconds> found;
-  double due = 0;
+  const auto interval_of = [&](double time) { return std::floor((time + rounding) / step); };
+  std::map<double, double> firsts;  // by interval
   const auto take = [&](double time) {
     constexpr std::size_t max_frames = 1'000'000;
     constexpr double longest = 1e11;
-    if (found.size() == max_frames || time > longest) {
+    double& first = firsts.try_emplace(interval_of(time), time).first->second;
+    first = std::min(first, time);
+    if (firsts.size() > max_frames || time > longest) {
       throw Error(file_.string() + ": it would give more frames than the limit of 1,000,000; take fewer, or cut it up");
     }
-    found.emplace_back(std::llround(time));
-    due = step * (std::floor((time + rounding) / step) + 1);
   };
 
-  while (const std::optional<double> time = decoder_->advance()) {
-    if (*time < at_ - tolerance) {
+  double last = 0;
+  while (const auto listed = decoder_->list_next()) {
+    // Other frames may be stored ahead of their turn.
+    if (listed->is_key && listed->time < last - tolerance) {
       throw Error(
           fmt::format("{}: its times go back after {:.1f} s, as where files were joined; give the parts one by one",
-                      file_.string(), at_ / 1000));
+                      file_.string(), last / 1000));
     }
-    at_ = std::max(at_, *time);
-    if (*time + rounding >= due) take(*time);
+    last = std::max(last, listed->time);
+    if (listed->time >= 0) take(listed->time);
   }
-  if (found.empty()) throw PhotoError("it has no frame");
-  if (const double claimed_last = claims_.length_ms - claims_.frame_ms;
-      claimed_last - at_ > tolerance && !is_whole_mp4(file_)) {
-    while (due <= claimed_last) take(std::max(due, static_cast<double>(found.back().count()) + claims_.frame_ms));
-    if (static_cast<double>(found.back().count()) <= at_ + rounding) take(claimed_last);
+  if (firsts.empty()) throw PhotoError("it has no frame");
+  if (const double missing = decoder_->missing_ms(); missing > std::max(tolerance, 2 * header_.frame_ms)) {
+    double due = step * (interval_of(last) + 1);
+    if (due > last + missing) firsts[interval_of(due)] = last + missing;
+    for (; due <= last + missing; due += std::max(step, header_.frame_ms)) take(due);
   }
+  std::vector<std::chrono::milliseconds> found;
+  for (const double time : firsts | std::views::values) found.emplace_back(std::llround(time));
   return found;
 }
 
-Image Video::frame_at(std::chrono::milliseconds time) {
-  if (!reach(static_cast<double>(time.count()) - rounding))
-    throw PhotoError("the video is cut short before this frame");
-  const std::optional<Frame> frame = decoder_->frame();
-  if (!frame) throw PhotoError("the frame cannot be decoded");
-  return to_rgb(*frame);
+bool Video::reach(double time) {
+  if (time < asked_) rewind();
+  if (time > at_) {
+    at_ = decoder_->decode_until(time, may_skip_).value_or(INFINITY);
+    asked_ = time;
+  }
+  // The listed time may be that of a frame's second field.
+  return at_ < time + 0.75 * header_.frame_ms + 2 * rounding;
+}
+
+Image Video::frame_at(std::chrono::milliseconds offset) {
+  const double time = static_cast<double>(offset.count()) - rounding;
+  bool is_there = reach(time);
+  // Some key frames only begin to refresh the picture.
+  if (!is_there && std::exchange(may_skip_, false)) {
+    rewind();
+    is_there = reach(time);
+  }
+  if (std::isinf(at_)) throw PhotoError("the video is cut short before this frame");
+  const std::optional<Frame> frame = is_there ? decoder_->frame() : std::nullopt;
+  if (!frame) throw PhotoError("the frame is damaged, and cannot be decoded");
+  return photo::upright(to_rgb(*frame), header_.orientation);
 }
 
 }  // namespace velours::sources

@@ -13,24 +13,23 @@ class Video {
  public:
   explicit Video(std::filesystem::path file);
 
-  /// Of the first frame in each interval of so many seconds that has any. It goes through the whole video. Those of a
-  /// file that is cut short go on to where it should end, so that they fail by name.
+  /// Of the first frame in each interval of so many seconds that has any. It reads the whole file, but decodes nothing.
+  /// Those of a file that is cut short go on to where it should end, so that they fail by name.
   std::vector<std::chrono::milliseconds> times(double every_seconds) &&;
-  Image frame_at(std::chrono::milliseconds time);
+  Image frame_at(std::chrono::milliseconds offset);
 
  private:
   void rewind();
-  void seek_before(double time);
-  /// False if the video ends before.
+  /// Goes to the first frame at or after `time`. False if there is none, or only a later one than was listed.
   bool reach(double time);
 
   std::filesystem::path file_;
   std::unique_ptr<video::Decoder> decoder_;
-  video::Decoder::Claims claims_;
-  // The decoder's frame is the one for the times after `before_`, up to `at_`.
-  double before_ = 0;
+  video::Decoder::Header header_;
+  // The decoder's frame is the one for the times from `asked_` to `at_`, which is infinite past the last frame.
+  double asked_ = 0;
   double at_ = 0;
-  std::optional<double> last_;
+  bool may_skip_ = true;
 };
 
 }  // namespace velours::sources

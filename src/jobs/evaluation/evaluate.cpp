@@ -8,10 +8,12 @@
 #include "base/about.hpp"
 #include "base/frame.hpp"
 #include "base/text.hpp"
+#include "io/labels/read_labels.hpp"
 #include "jobs/evaluation/accumulator.hpp"
+#include "jobs/evaluation/class_names.hpp"
+#include "jobs/evaluation/crowds.hpp"
 #include "jobs/evaluation/files.hpp"
 #include "jobs/evaluation/judged_job.hpp"
-#include "types/coco_file.hpp"
 #include "velours/composition.hpp"
 
 namespace velours {
@@ -49,7 +51,7 @@ struct Survey {
 /// A photo that is both in the job and in the labels.
 struct Pair {
   PhotoFile photo;
-  const CocoFile::Entry* labels = nullptr;
+  const labels::LabelledPhoto* labels = nullptr;
   Evaluation::WorstPhoto mistakes = {};
 
   [[nodiscard]] auto badness() const {
@@ -62,23 +64,26 @@ class Comparison {
   Comparison(const std::filesystem::path& job_folder, const std::filesystem::path& labels_file,
              EvaluationOptions options)
       : job_(job_folder, options.step),
-        labels_(read_label_file(labels_file)),
-        labels_name_(labels_file.filename()),
-        options_(std::move(options)) {
+        labels_(labels::read_labels(labels_file)),
+        options_(std::move(options)),
+        names_(labels_.classes(), options_.class_map) {
     evaluation_.step = job_.step();
-    for (const std::string& name : labels_.classes()) spellings_.try_emplace(lower_case(name), name);
+    evaluation_.remarks = labels_.all_remarks();
     pair_up();
+    settle_crowds();
   }
 
   [[nodiscard]] const JudgedJob& job() const { return job_; }
+  [[nodiscard]] const labels::LabelSet& label_set() const { return labels_; }
 
   Evaluation& judge() {
-    Accumulator accumulator(labels_.classes());
+    Accumulator accumulator(names_.labelled());
     std::vector<ByExtent<Evaluation::WorstPhoto>> mistakes;
     for (const Pair& pair : pairs_) {
       Instances found = found_in(pair);
-      survey_.add(found, pair.labels->instances);
-      mistakes.push_back(accumulator.add(std::move(found), pair.labels->instances, options_.min_score));
+      const Instances labelled = labelled_in(pair, found.photo_size);
+      survey_.add(found, labelled);
+      mistakes.push_back(accumulator.add(std::move(found), labelled, options_.min_score));
     }
     const Extent extent = choose_extent();
     settle_options();
@@ -104,8 +109,8 @@ class Comparison {
       Instances found = found_in(pair);
       std::erase_if(found.items,
                     [&](const Instance& one) { return one.score < static_cast<float>(options_.min_score); });
-      pictures.push_back(
-          {pair.mistakes, report::draw_picture(photo, pair.labels->instances), report::draw_picture(photo, found)});
+      pictures.push_back({pair.mistakes, report::draw_picture(photo, labelled_in(pair, found.photo_size)),
+                          report::draw_picture(photo, found)});
     }
     if (const std::size_t gone = pairs_.size() - pictures.size(); gone > 0) {
       remark("Not shown, as they have moved or changed since the job: {} of the worst photos.", gone);
@@ -119,31 +124,11 @@ class Comparison {
     evaluation_.remarks.push_back(fmt::format(pattern, std::forward<Arguments>(arguments)...));
   }
 
-  /// Null if the labels do not list it.
-  [[nodiscard]] const CocoFile::Entry* labels_of(const PhotoFile& photo) const {
-    return about(photo.name, [&]() -> const CocoFile::Entry* {
-      try {
-        return &labels_.find({photo.name, photo.path});
-      } catch (const CocoFile::Unlisted&) {
-        return nullptr;
-      }
-    });
-  }
-
   void pair_up() {
     const std::vector<PhotoFile> done = job_.done_photos();
-    std::map<const CocoFile::Entry*, std::string> owners;
-    for (const PhotoFile& photo : done) {
-      const CocoFile::Entry* entry = labels_of(photo);
-      if (entry == nullptr) continue;
-      if (const auto [owner, is_first] = owners.emplace(entry, photo.name); !is_first) {
-        throw Error(fmt::format("{} in {} could be both {} and {}; give it its folder there", in_quotes(entry->path),
-                                labels_name_, owner->second, photo.name));
-      }
-      pairs_.push_back({photo, entry});
-    }
+    for (const auto& [photo, labelled] : labels_.pair_with(done)) pairs_.push_back({*photo, labelled});
     if (pairs_.empty())
-      throw Error(fmt::format("{} lists none of the job's photos, such as {}", labels_name_, done.front().name));
+      throw Error(fmt::format("{} lists none of the job's photos, such as {}", labels_.name(), done.front().name));
     // pycocotools breaks ties between scores by the images' ids.
     std::ranges::sort(pairs_, {},
                       [](const Pair& pair) { return std::pair(parse_number(pair.labels->id), pair.labels->id); });
@@ -152,31 +137,47 @@ class Comparison {
     lot.done = pairs_.size();
     std::set<std::string> labelled;
     for (const PhotoFile& photo : job_.failed_photos()) {
-      if (labels_of(photo) != nullptr) labelled.insert(photo.name);
+      if (!labels_.pair_with({&photo, 1}).empty()) labelled.insert(photo.name);
     }
     std::ranges::copy_if(job_.status().lot.failed, std::back_inserter(lot.failed),
                          [&](const FailedPhoto& photo) { return labelled.contains(photo.name); });
     if (!lot.failed.empty()) remark("Left out, as they failed in the job: {}.", listed(names_of(lot.failed)));
     if (done.size() > lot.done)
-      remark("Left out, as {} does not list them: {} of the job's photos.", labels_name_, done.size() - lot.done);
-    if (labels_.photo_count() > lot.done + lot.failed.size()) {
+      remark("Left out, as {} does not list them: {} of the job's photos.", labels_.name(), done.size() - lot.done);
+    if (labels_.photos().size() > lot.done + lot.failed.size()) {
       remark("Left out, as the job has not done them: {} of the labelled photos.",
-             labels_.photo_count() - lot.done - lot.failed.size());
+             labels_.photos().size() - lot.done - lot.failed.size());
     }
   }
 
-  /// As the labels spell it, or else as it was first met.
-  const std::string& spelt(const std::string& name) {
-    return contains(labels_.classes(), name) ? name : spellings_.try_emplace(lower_case(name), name).first->second;
+  void settle_crowds() {
+    CrowdCount count;
+    for (const Pair& pair : pairs_) count.add(pair.labels->annotations());
+    if (count.crowds == 0 || options_.crowds == Crowds::objects) return;
+    if (options_.crowds == Crowds::unstated && !count.are_heaps()) {
+      throw Error(
+          fmt::format("{} has {} with iscrowd, which COCO sets on heaps and some tools on any painted mask; add "
+                      "--crowds ignore or --crowds objects",
+                      labels_.name(), counted(count.crowds, "annotation")));
+    }
+    remark("Taken for heaps, and so neither found nor missed: {} with iscrowd.", counted(count.crowds, "annotation"));
   }
 
   Instances found_in(const Pair& pair) {
-    return about(pair.photo.name, [&] {
-      Instances found = job_.instances(pair.photo);
-      expect_labelled_size(found.photo_size, pair.labels->instances.photo_size);
-      for (Instance& instance : found.items) instance.class_name = std::string(spelt(instance.class_name));
-      return found;
+    Instances found = about(pair.photo.name, [&] { return job_.instances(pair.photo); });
+    for (Instance& instance : found.items) instance.class_name = names_.common(instance.class_name);
+    return found;
+  }
+
+  Instances labelled_in(const Pair& pair, Size size) {
+    Instances labelled = about(pair.photo.name, [&] {
+      return pair.labels->instances(size, [&] { return job_.reopen(pair.photo).orientation(); });
     });
+    for (Instance& instance : labelled.items) {
+      instance.class_name = names_.common(instance.class_name);
+      instance.crowd &= options_.crowds != Crowds::objects;
+    }
+    return labelled;
   }
 
   /// What to match by: a box would rarely match an outline by its pixels.
@@ -203,7 +204,8 @@ class Comparison {
     }
     if (compositions.size() != 1) return;
     std::set<std::string> counted_classes;
-    for (const Share& share : compositions.front()->classes) counted_classes.insert(lower_case(share.name));
+    for (const Share& share : compositions.front()->classes)
+      counted_classes.insert(lower_case(names_.common(share.name)));
     // An earlier step's class may be absent because it was renamed.
     if (job_.is_last()) {
       std::ranges::copy_if(survey_.found_classes, std::back_inserter(options_.ignore),
@@ -214,14 +216,13 @@ class Comparison {
 
   void settle_options() {
     if (options_.ignore.empty() && options_.rest.empty()) follow_composition();
-    Names known;
-    for (const auto& [lower, name] : spellings_) known.push_back(name);
+    names_.expect_map_used();
     for (std::string& name : options_.ignore) {
-      if (!spellings_.contains(lower_case(name))) throw Error("cannot ignore an " + unknown("class", name, known));
-      name = std::string(spelt(name));
+      if (!names_.is_known(name)) throw Error("cannot ignore an " + unknown("class", name, names_.known()));
+      name = names_.common(name);
     }
     if (!options_.rest.empty()) {
-      options_.rest = std::string(spelt(options_.rest));
+      options_.rest = names_.common(options_.rest);
       remark("In the shares, all of a photo that no object covers is {}.", options_.rest);
     }
     if (!options_.ignore.empty()) remark("The shares ignore {}.", listed(options_.ignore));
@@ -232,6 +233,7 @@ class Comparison {
     Evaluation::Figures& figures = evaluation_.figures = accumulator.figures(options_.min_score);
     figures.box = all.box;
     figures.mask = all.mask;
+    evaluation_.class_mismatch = class_mismatch(all, names_.labelled());
     Names unlabelled;
     for (std::size_t i = 0; i < all.classes.size(); ++i) {
       figures.classes[i].box = all.classes[i].box;
@@ -261,10 +263,9 @@ class Comparison {
   }
 
   JudgedJob job_;
-  CocoFile labels_;
-  std::string labels_name_;
+  labels::LabelSet labels_;
   EvaluationOptions options_;
-  std::map<std::string, std::string> spellings_;  // by the name in lower case
+  ClassNames names_;
   Survey survey_;
   std::vector<Pair> pairs_;
   Evaluation evaluation_;
@@ -286,7 +287,7 @@ Evaluation evaluate_job(const std::filesystem::path& job_folder, const std::file
   const std::vector<SideBySide> pictures = comparison.draw_worst();
 
   const std::filesystem::path& place = options.folder.empty() ? job_folder : options.folder;
-  std::vector kept{labels};
+  std::vector kept = comparison.label_set().files;
   for (const std::string& name : comparison.job().status().files) kept.push_back(job_folder / name);
   OutputFolder folder(place, kept);
   const auto page = folder.open(page_name);

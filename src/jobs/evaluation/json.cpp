@@ -37,6 +37,7 @@ std::string evaluation_json(const Evaluation& evaluation) {
   for (const auto& [name, reason] : evaluation.lot.failed) failed.push_back({{"file", name}, {"reason", reason}});
   Json json{{"velours", VELOURS_VERSION},
             {"step", evaluation.step},
+            {"class_mismatch", evaluation.class_mismatch.empty() ? Json() : Json(evaluation.class_mismatch)},
             {"photos", {{"compared", evaluation.lot.done}, {"failed", failed}}},
             {"remarks", evaluation.remarks}};
   json.update(json_of(evaluation.figures));

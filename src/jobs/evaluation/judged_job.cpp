@@ -36,7 +36,8 @@ std::string step_of(const std::string& output) { return output.substr(0, output.
 JudgedJob::JudgedJob(const std::filesystem::path& folder, const std::string& step)
     : registry_(standard_registry()),
       status_(read_job_status(folder, registry_)),
-      record_(folder, registry_, job::Record::Mode::read) {
+      record_(folder, registry_, job::Record::Mode::read),
+      reader_(job::bit_depth_in(record_.recipe())) {
   if (status_.state == JobState::running) throw Error(folder.string() + ": the job is running; let it end first");
   if (status_.lot.done == 0) throw Error(folder.string() + ": the job has done no photo");
   const job::Recipe recipe = record_.recipe();

@@ -130,6 +130,7 @@ std::string evaluation_page(const Evaluation& evaluation, const std::vector<Side
       "evaluation.html",
       {{"title", "Evaluation"},
        {"step", evaluation.step},
+       {"class_mismatch", evaluation.class_mismatch},
        {"photo_count", evaluation.lot.done},
        {"has_min_score", figures.min_score > 0},
        {"figures", fields_of(figures)},

@@ -1,6 +1,8 @@
 #include "quality/time/lots_file.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <map>
 
@@ -13,43 +15,7 @@
 namespace velours::timing {
 namespace {
 
-constexpr std::size_t absent = SIZE_MAX;
-
 [[noreturn]] void refuse(int line, const std::string& reason) { throw Error(fmt::format("line {}: {}", line, reason)); }
-
-/// The column with the first of these names, whatever its case, spaces and punctuation.
-std::size_t column_named(const TableRow& header, std::initializer_list<std::string_view> names) {
-  Names headings;
-  for (const std::string& cell : header.cells) {
-    std::erase_if(headings.emplace_back(lower_case(cell)), [](char letter) { return letter < 'a' || letter > 'z'; });
-  }
-  for (const std::string_view name : names) {
-    if (std::ranges::count(headings, name) > 1) refuse(header.line, "two columns are called " + in_quotes(name));
-    if (contains(headings, name)) return index_of(headings, name);
-  }
-  return absent;
-}
-
-/// A moment stands in one cell, or in a cell for the date and one for the time.
-struct EdgeColumns {
-  std::size_t time = absent;
-  std::size_t date = absent;
-};
-
-struct Columns {
-  explicit Columns(const TableRow& header)
-      : id(column_named(header, {"lotid", "lot", "lotno", "lotnumber", "batchid", "batch", "id", "name"})),
-        start{column_named(header, {"starttime", "start", "from", "begin", "startdate"}),
-              column_named(header, {"startdate", "date", "day"})},
-        end{column_named(header, {"endtime", "end", "to", "until", "stop", "enddate"}),
-            column_named(header, {"enddate"})} {}
-
-  [[nodiscard]] bool are_whole() const { return id != absent && start.time != absent && end.time != absent; }
-
-  std::size_t id;
-  EdgeColumns start;
-  EdgeColumns end;
-};
 
 struct Entry {
   int line = 0;
@@ -72,20 +38,67 @@ WrittenTime read_edge(const TableRow& row, EdgeColumns columns, std::string_view
   // A spreadsheet may give a mere time of day the date that it counts from.
   if (written.day_first.value_or(written.month_first.value_or(absl::CivilDay(1970))).year() <= 1904)
     written.day_first = written.month_first = std::nullopt;
-  if (!written.has_date() && columns.date != absent) {
-    const WrittenTime date = read_cell(row, columns.date, "date");
+  if (!written.has_date() && columns.date) {
+    const WrittenTime date = read_cell(row, *columns.date, "date");
     written.day_first = date.day_first;
     written.month_first = date.month_first;
   }
   return written;
 }
 
-std::vector<Entry> read_entries(std::string_view text) {
+std::string decoded(std::string bytes, const std::string& encoding) {
+  if (encoding.empty()) {
+    try {
+      return std::string(as_text(bytes));
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}, or name its encoding, as in `lots_encoding: windows-1252`", error.what()));
+    }
+  }
+  // After a slash, iconv would take options that drop what it cannot read.
+  iconv_t converter = iconv_open("UTF-8", encoding.substr(0, encoding.find('/')).c_str());
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    throw Error(fmt::format("unknown lots_encoding {}; use a name such as windows-1252", in_quotes(encoding)));
+  const absl::Cleanup close = [&] { iconv_close(converter); };
+  constexpr std::size_t most_per_byte = 4;
+  std::string text(most_per_byte * bytes.size(), '\0');
+  char* from = bytes.data();
+  char* to = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter, &from, &unread, &to, &room);
+  text.resize(text.size() - room);
+  if (unread > 0)
+    refuse(static_cast<int>(std::ranges::count(text, '\n')) + 1,
+           "this is not " + encoding + " text; check `lots_encoding`");
+  return std::string(as_text(text));
+}
+
+std::size_t filled_cells(const TableRow& row) { return row.cells.size() - std::ranges::count(row.cells, ""); }
+
+[[noreturn]] void refuse_header(const TableRow& likeliest) {
+  if (likeliest.cells.empty()) throw Error("it is empty");
+  Names headings;
+  for (const std::string& cell : likeliest.cells) {
+    if (!cell.empty()) headings.push_back(in_quotes(cell));
+  }
+  throw Error(
+      fmt::format("it has no header line with the columns id, start and end; line {} has {}. Name yours, as in "
+                  "`lots_columns: {{id: Order, start: Opened, end: Closed}}`",
+                  likeliest.line, listed(headings)));
+}
+
+std::vector<Entry> read_entries(std::string_view text, const LotsHeadings& named) {
+  TableRow likeliest_header;
   for (const char separator : {',', ';', '\t', '|'}) {
     const std::vector<TableRow> rows = read_table(text, separator);
-    const auto header = std::ranges::find_if(rows, [](const TableRow& row) { return Columns(row).are_whole(); });
-    if (header == rows.end()) continue;
-    const Columns columns(*header);
+    const auto header =
+        std::ranges::find_if(rows, [&](const TableRow& row) { return columns_of(row, named).has_value(); });
+    if (header == rows.end()) {
+      const auto fullest = std::ranges::max_element(rows, {}, filled_cells);
+      if (fullest != rows.end() && filled_cells(*fullest) > filled_cells(likeliest_header)) likeliest_header = *fullest;
+      continue;
+    }
+    const LotsColumns columns = columns_of(*header, named).value();
     std::vector<Entry> entries;
     for (const TableRow& row : std::span(header + 1, rows.end())) {
       if (row.has_open_quote) refuse(row.line, "a quotation mark is never closed");
@@ -97,7 +110,7 @@ std::vector<Entry> read_entries(std::string_view text) {
     if (entries.empty()) throw Error("it lists no lot");
     return entries;
   }
-  throw Error("it has no header line with the columns id, start and end");
+  refuse_header(likeliest_header);
 }
 
 /// One date such as 29/03/2026 tells how to read them all.
@@ -147,14 +160,15 @@ Period period_of(const Entry& entry, absl::TimeZone zone, DateOrder order) {
 
 }  // namespace
 
-std::vector<Period> read_lots(std::string_view bytes, absl::TimeZone zone, std::optional<DateOrder> order) {
-  const std::vector<Entry> entries = read_entries(with_unix_line_ends(as_text(bytes)));
+std::vector<Period> read_lots(std::string_view bytes, absl::TimeZone zone, const LotsFormat& format) {
+  const std::vector<Entry> entries =
+      read_entries(with_unix_line_ends(decoded(std::string(bytes), format.encoding)), format.headings);
   // A spreadsheet may leave out midnight. If it is all that there is, the end may as well mean the whole of that day.
   if (std::ranges::none_of(entries, [](const Entry& entry) { return entry.start.seconds > 0 || entry.end.seconds; })) {
     refuse(entries.front().line,
            "the dates have no time of day, so it is not clear when a lot ends; add one, such as 00:00");
   }
-  if (!order) order = order_of(entries);
+  const DateOrder order = format.date_order ? *format.date_order : order_of(entries);
 
   std::vector<Period> lots;
   std::map<std::string, int> lines;
@@ -163,7 +177,7 @@ std::vector<Period> read_lots(std::string_view bytes, absl::TimeZone zone, std::
       refuse(entry.line,
              fmt::format("the lot {} is also on line {}; give each its own id", in_quotes(entry.id), first->second));
     }
-    lots.push_back(period_of(entry, zone, *order));
+    lots.push_back(period_of(entry, zone, order));
   }
   std::ranges::stable_sort(lots, {}, &Period::start);
   const auto overlap =

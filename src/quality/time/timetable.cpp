@@ -3,7 +3,6 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "quality/time/dater.hpp"
-#include "quality/time/lots_file.hpp"
 #include "velours/find_photos.hpp"
 
 namespace velours {
@@ -65,7 +64,7 @@ void timing::Timetable::read_lots() {
   if (lots_file.empty()) return;
   constexpr std::size_t max_bytes = std::size_t{4} << 20U;
   const absl::TimeZone zone = calendar.zone();
-  calendar = Calendar::of_lots(zone, timing::read_lots(read_file(lots_file, max_bytes), zone, date_order));
+  calendar = Calendar::of_lots(zone, timing::read_lots(read_file(lots_file, max_bytes), zone, lots_format));
 }
 
 Time read_time(std::string_view text, const Pipeline& pipeline) {

@@ -4,6 +4,7 @@
 
 #include "quality/time/calendar.hpp"
 #include "quality/time/dater.hpp"
+#include "quality/time/lots_file.hpp"
 #include "velours/pipeline.hpp"
 
 namespace velours::timing {
@@ -24,7 +25,7 @@ struct Timetable {
   Calendar calendar = Calendar::every(absl::LocalTimeZone(), Calendar::day_seconds);
   std::vector<NamePattern> patterns;
   std::filesystem::path lots_file;  ///< Empty without lots.
-  std::optional<DateOrder> date_order;
+  LotsFormat lots_format;
 };
 
 /// For Registry::new_locator.

@@ -39,6 +39,9 @@ def _add_shared(
     add("--epochs", "how often it sees each photo", epochs, within(int, 1, 100_000))
     add("--learning-rate", "at its peak", rate, within(float, 1e-7, 1.0))
     parser.add_argument("--upright", action="store_true", help="the photos have a top: never turn them over")
+    parser.add_argument(
+        "--bit-depth", type=within(int, 8, 16), metavar="BITS", help="how many the camera uses in its 16-bit files"
+    )
     add("--seed", "for all that is random", 0, within(int, 0, 2**31 - 1))
     add("--device", "auto, cpu or cuda[:N]", "auto", _device)
     parser.add_argument("--memory", type=_memory, metavar="SIZE", help="such as 6GB (default: what is free)")
@@ -49,8 +52,8 @@ def _parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m velours.train", description=__doc__)
     kinds = parser.add_subparsers(dest="kind", required=True)
 
-    detector = kinds.add_parser("detector", help="a Mask R-CNN, from a COCO file")
-    detector.add_argument("labels", type=Path, help="a COCO file with polygons or RLE")
+    detector = kinds.add_parser("detector", help="a Mask R-CNN, from labelled photos")
+    detector.add_argument("labels", type=Path, help="outlines as COCO, YOLO, LabelMe, VIA, Pascal VOC or CVAT's XML")
     detector.add_argument("photos", type=Path, help="the folder with its photos")
     _add_shared(detector, size=640, batch=2, epochs=30, rate=1e-3, size_help="the long side that photos are resized to")
     detector.add_argument(

@@ -38,7 +38,7 @@ class Checkpoint:
             return 0
         try:
             saved = torch.load(self.file, map_location="cpu", weights_only=True)
-            changed = [name for name, now in self._identity.items() if saved["identity"][name] != now]
+            changed = [name for name, now in self._identity.items() if saved["identity"].get(name, "None") != now]
         except Exception as error:  # a damaged file can raise anything
             raise Error(f"{self.file} cannot be read ({first_line(error)}); add --restart to begin again") from None
         if changed:

@@ -17,7 +17,7 @@ from ..session import Session
 from ..tools.command import say
 from .networks import colours_of, create_backbone
 from .photos import read_class_folders
-from .pipelines import CLASSIFIER_PIPELINE
+from .pipelines import CLASSIFIER_PIPELINE, sensor_step
 from .settings import Settings
 from .task import Sample
 from .views import crop_view
@@ -30,7 +30,7 @@ class Classifier:
 
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._settings = settings
-        files_by_class = read_class_folders(folder)
+        files_by_class = read_class_folders(folder, settings.bit_depth)
         self.classes = list(files_by_class)
         self.examples: list[tuple[Path, set[str]]] = []
         self.held_back: dict[Path, str] = {}
@@ -57,7 +57,8 @@ class Classifier:
 
     def sample(self, index: int, rng: Generator) -> Sample:
         file, (name,) = self.examples[index]
-        view = crop_view(Photo(file).pixels, self._settings.size, self._settings.upright, rng)
+        pixels = Photo(file, bit_depth=self._settings.bit_depth).pixels
+        view = crop_view(pixels, self._settings.size, self._settings.upright, rng)
         return self._colours.vary(view, rng), self.classes.index(name)
 
     def largest_sample(self, size: int) -> Sample:
@@ -76,7 +77,7 @@ class Classifier:
         return {"classes": self.classes, "size": self._settings.size, **colours, "outputs": "logits"}
 
     def pipeline(self) -> str:
-        return CLASSIFIER_PIPELINE
+        return CLASSIFIER_PIPELINE + sensor_step(self._settings.bit_depth)
 
     def answers_for_held_back(self, folder: Path, device: str) -> dict[Path, str]:
         """What Velours itself makes of each, with the model in `folder`."""

@@ -1,4 +1,4 @@
-"""A Mask R-CNN from a COCO file."""
+"""A Mask R-CNN from labelled photos."""
 
 import math
 from collections import Counter
@@ -17,7 +17,7 @@ from ..photo import Photo
 from ..tools.command import say
 from .networks import POSITIVE_BOXES, colours_of, create_mask_rcnn
 from .photos import LabelledPhoto, read_labelled
-from .pipelines import detector_pipeline
+from .pipelines import detector_pipeline, sensor_step
 from .settings import Settings
 from .task import Sample
 from .views import View
@@ -31,9 +31,9 @@ class Detector:
     fresh_pace = 1.0
     least_size = 64
 
-    def __init__(self, coco: Path, folder: Path, settings: Settings) -> None:
+    def __init__(self, labels: Path, folder: Path, settings: Settings) -> None:
         self._settings = settings
-        self._photos, self.classes = read_labelled(coco, folder, settings.crowds)
+        self._photos, self.classes = read_labelled(labels, folder, settings)
         # An epoch takes as many tiles from a photo as would cover it.
         self._sources = [
             photo
@@ -60,7 +60,8 @@ class Detector:
             "boxes": torch.tensor([box for _, box, _ in shown]).reshape(-1, 4),
             "masks": torch.stack([cover for _, _, cover in shown]) if shown else torch.zeros(0, *canvas[::-1]),
         }
-        return self._colours.vary(view.of_pixels(Photo(photo.file).pixels), rng), target
+        pixels = Photo(photo.file, bit_depth=self._settings.bit_depth).pixels
+        return self._colours.vary(view.of_pixels(pixels), rng), target
 
     def largest_sample(self, size: int) -> Sample:
         # Upright and lying photos in one batch are padded to a shape that holds both.
@@ -94,7 +95,7 @@ class Detector:
         return {"classes": ["background", *self.classes]}
 
     def pipeline(self) -> str:
-        return detector_pipeline(self._settings.tile)
+        return detector_pipeline(self._settings.tile) + sensor_step(self._settings.bit_depth)
 
     def _window(self, photo: LabelledPhoto) -> Size:
         side = self._settings.tile or max(photo.size)

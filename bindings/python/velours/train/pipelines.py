@@ -66,3 +66,7 @@ def detector_pipeline(tile: int | None) -> str:
     if tile is None:
         return _WHOLE_PHOTO + _SUMMING_UP.format(source="detect", options="")
     return _TILED.format(side=tile) + _SUMMING_UP.format(source="glued", options="")
+
+
+def sensor_step(bit_depth: int | None) -> str:
+    return "" if bit_depth is None else f"\n  sensor:\n    type: bit_depth\n    bits: {bit_depth}  # as in training\n"

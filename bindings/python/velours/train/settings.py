@@ -19,6 +19,7 @@ class Settings:
     learning_rate: float
     upright: bool
     seed: int
+    bit_depth: int | None = None
     tile: int | None = None
     crowds: str | None = None
     hold_back: float = 0
