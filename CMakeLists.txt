@@ -97,6 +97,10 @@ else()
   target_link_libraries(velours_steps PRIVATE absl::time)
 
   include(OptionalParts)
+  # These only pass on work that is done elsewhere, and compile a third sooner so.
+  foreach(part capi config jobs labels mail remote report steps watch)
+    target_compile_options(velours_${part} PRIVATE $<$<CONFIG:Release>:-O1>)
+  endforeach()
 endif()
 
 get_property(parts GLOBAL PROPERTY VELOURS_PARTS)

@@ -7,6 +7,7 @@ found anew each time, so a new one that hides another counts too. A file without
 import hashlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -15,11 +16,12 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 ROOT = Path(__file__).resolve().parents[1]
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "velours-clang-tidy"
 CORES = len(os.sched_getaffinity(0))
+COMMON_HEADERS = Path(__file__).with_name("common_headers.hpp")
 
 
 def digest(content: bytes) -> str:
@@ -55,13 +57,38 @@ def find_inputs(commands: list[dict[str, str]]) -> dict[str, set[str]]:
     return inputs
 
 
+def precompile(commands: list[dict[str, str]], folder: str, pool: ThreadPoolExecutor) -> dict[str, list[str]]:
+    """Parsing the common headers is a third of the work. Gives the arguments that spare each source that."""
+    alike: dict[tuple[str, ...], list[dict[str, str]]] = defaultdict(list)
+    for entry in commands:
+        words = shlex.split(entry["command"])
+        alike[tuple(word for word in words if word.startswith(("-O", "-f", "-std", "-DFMT", "-D_GLIBCXX")))].append(
+            entry
+        )
+
+    def for_group(number: int, entries: list[dict[str, str]]) -> dict[str, list[str]]:
+        words, output = shlex.split(entries[0]["command"]), f"{folder}/{number}.pch"
+        flags = [*words[1 : words.index("-o")], "-fpch-instantiate-templates", "-x", "c++-header"]
+        subprocess.run(["clang++-22", *flags, COMMON_HEADERS, "-o", output], check=True)
+        return {entry["file"]: ["--extra-arg=-include-pch", f"--extra-arg={output}"] for entry in entries}
+
+    worth_it = [entries for entries in alike.values() if len(entries) > 5]
+    groups = pool.map(for_group, range(len(worth_it)), worth_it)
+    return {source: arguments for group in groups for source, arguments in group.items()}
+
+
 def main(build: str, *names: str) -> int:
     sources = [str(Path(name).resolve()) for name in names]
     commands = json.loads(Path(build, "compile_commands.json").read_text())
     commands = [entry for entry in commands if entry["file"] in sources]
     inputs = find_inputs(commands)
     version = subprocess.check_output(["clang-tidy", "--version"], text=True).partition("Host CPU")[0]
-    tools = [version, digest_of_file(str(shutil.which("clang-tidy"))), digest_of_file(__file__)]
+    tools = [
+        version,
+        digest_of_file(str(shutil.which("clang-tidy"))),
+        digest_of_file(__file__),
+        COMMON_HEADERS.read_text(),
+    ]
 
     def pass_of(source: str, read: Callable[[str], str]) -> Path:
         flags = [entry for entry in commands if entry["file"] == source]
@@ -71,8 +98,8 @@ def main(build: str, *names: str) -> int:
     read_once = cache(digest_of_file)
     passes = {source: pass_of(source, read_once) for source in inputs}
 
-    def check(source: str) -> bool:
-        if subprocess.run(["clang-tidy", "-p", build, "--quiet", source], check=False).returncode != 0:
+    def check(source: str, arguments: list[str]) -> bool:
+        if subprocess.run(["clang-tidy", "-p", build, "--quiet", *arguments, source], check=False).returncode != 0:
             return False
         # A file that was edited meanwhile may have passed in another state.
         if source in passes and passes[source] == pass_of(source, digest_of_file):
@@ -83,8 +110,9 @@ def main(build: str, *names: str) -> int:
     due.sort(key=lambda source: -len(inputs.get(source, ())))  # so that no slow one runs alone at the end
     print(f"clang-tidy: checking {len(due)} of {len(sources)} files; the others have passed as they are", flush=True)
     PASSES.mkdir(parents=True, exist_ok=True)
-    with ThreadPoolExecutor(CORES) as pool:
-        results = list(pool.map(check, due))
+    with ThreadPoolExecutor(CORES) as pool, TemporaryDirectory() as folder:
+        arguments = precompile([entry for entry in commands if entry["file"] in due], folder, pool)
+        results = list(pool.map(check, due, [arguments.get(source, []) for source in due]))
     return 0 if all(results) else 1
 
 

@@ -24,6 +24,7 @@ DAMAGE: dict[str, Change] = {
     "cut short": lambda file, at, _: file[:at],
     "cut, then zeros to its length": lambda file, at, _: file[:at].ljust(len(file), b"\0"),
     "cut, then zeros and an end marker": lambda file, at, _: file[:at].ljust(4 * len(file), b"\0") + END,
+    "cut, then an earlier frame's data": lambda file, at, _: file[:at] + file[len(file) // 10 : -100],
     "512 bytes zeroed": lambda file, at, _: file[:at] + bytes(512) + file[at + 512 :],
     "512 bytes overwritten": lambda file, at, rng: file[:at] + without_markers(512, rng) + file[at + 512 :],
     "512 bytes lost": lambda file, at, _: file[:at] + file[at + 512 :],

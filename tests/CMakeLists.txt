@@ -60,7 +60,6 @@ velours_sanitized_tests(src/mask)
 velours_tests(conv velours_conv)
 velours_sanitized_tests(src/ops/conv)
 # No built-in step or data type is linked, so the engine cannot come to depend on one.
-velours_tests(engine velours_engine velours_base)
 velours_sanitized_part(src/base)
 velours_sanitized_tests(src/engine sanitized_base)
 # AddressSanitizer's fake stack is aligned to 32 bytes, and AVX-512 stores its registers at multiples of 64.

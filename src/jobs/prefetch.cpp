@@ -29,7 +29,8 @@ void Prefetcher::start(const Fetch& fetch) {
     if (const auto earlier = std::exchange(before, {}); earlier.valid()) earlier.wait();
     std::ignore = photo.pixels();
   };
-  started_.push_back({fetch, std::async(std::launch::async | std::launch::deferred, std::move(decode))});
+  // It is copied: if no thread can be started, libstdc++ defers what it has already moved from.
+  started_.push_back({fetch, std::async(std::launch::async | std::launch::deferred, decode)});
 }
 
 Prefetcher::Fetch Prefetcher::take(bool ahead) {

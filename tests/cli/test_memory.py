@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import shutil
 import struct
 import subprocess
@@ -158,6 +159,16 @@ def test_any_process_limit_gives_the_undisturbed_results_or_one_sentence(heavy, 
             assert measure("run", *heavy, "--out", out).status == 0
         assert_same_objects(out, tmp_path / "free")
     assert too_little > 0 and enough < 2000 * MB
+
+
+def test_a_job_goes_on_where_no_thread_can_be_started(velours, pipeline, scenes, tmp_path):
+    def leave_no_room_for_a_stack():
+        resource.setrlimit(resource.RLIMIT_STACK, (8000 * MB, 8000 * MB))
+        resource.setrlimit(resource.RLIMIT_AS, (4000 * MB, 4000 * MB))
+
+    job = (pipeline(whole={"type": "whole_photo"}), scenes / "synthetic-001.jpg", "--out", tmp_path / "job")
+    one_thread = os.environ | {"OMP_NUM_THREADS": "1"}
+    assert "1 of 1 photo done" in velours("run", *job, preexec_fn=leave_no_room_for_a_stack, env=one_thread).stdout
 
 
 class Bulky(torch.nn.Module):

@@ -291,3 +291,21 @@ def test_labels_of_another_kind(job, labels, tmp_path):
         (tmp_path / "photos" / photo).with_suffix(".txt").write_text("\n".join(lines))
     (tmp_path / "data.yaml").write_text("val: photos\nnames: [metal, paper]")
     assert package.evaluate(folder, tmp_path / "data.yaml") == package.evaluate(folder, labels)
+
+
+def test_a_class_that_is_missed_and_one_that_is_not_labelled_are_no_mismatch(job, labels):
+    found = {"a.png": [("paper", 20, 20, 30, 0.8), ("belt", 80, 0, 10, 0.9)], "b.png": []}
+    assert package.evaluate(job(found), labels)["class_mismatch"] is None
+
+
+def test_a_crowd_beside_many_objects_is_a_heap_unless_cvat_wrote_it(job, tmp_path):
+    crowded = {"a.png": [("paper", 10 * number, 0, 9, 1) for number in range(9)]}
+    folder, labels = job(crowded), coco_file(tmp_path / "labels.json", crowded)
+    document = json.loads(labels.read_text())
+    document["annotations"][0]["iscrowd"] = 1
+    labels.write_text(json.dumps(document))
+    assert package.evaluate(folder, labels)["classes"]["paper"]["labelled"] == 8
+    document["annotations"][0]["attributes"] = {"occluded": False}
+    labels.write_text(json.dumps(document))
+    with pytest.raises(package.Error, match="--crowds"):
+        package.evaluate(folder, labels)

@@ -33,7 +33,7 @@ def objects_in():
 
 @pytest.fixture
 def convert(tmp_path, objects_in):
-    """Writes label files beside a photo of 100×60, images/a.png, and gives what Velours makes of the first."""
+    """Writes label files beside a photo of 100 by 60, images/a.png, and gives what Velours makes of the first."""
     (tmp_path / "images").mkdir()
     Image.fromarray(np.zeros((60, 100, 3), np.uint8)).save(tmp_path / "images/a.png")
 

@@ -69,12 +69,14 @@ def via(*shapes, name="a.png", attributes=None):
 
 def cvat(shapes, name="a.png"):
     labels = "<meta><job><labels><label><name>can</name></label></labels></job></meta>"
-    return f'<?xml version="1.0"?>\n<annotations>\n{labels}\n<image name="{name}" width="100" height="60">\n{shapes}\n</image>\n</annotations>'
+    image = f'<image name="{name}" width="100" height="60">\n{shapes}\n</image>'
+    return f'<?xml version="1.0"?>\n<annotations>\n{labels}\n{image}\n</annotations>'
 
 
 def voc(shape, name="a.png"):
     size = "<size><width>100</width><height>60</height></size>"
-    return f"<annotation>\n<filename>{name}</filename>\n{size}\n<object>\n<name>\ncan\n</name>{shape}</object>\n</annotation>"
+    can = f"<object>\n<name>\ncan\n</name>{shape}</object>"
+    return f"<annotation>\n<filename>{name}</filename>\n{size}\n{can}\n</annotation>"
 
 
 VIA_TRIANGLE = {"name": "polygon", "all_points_x": FLAT[::2], "all_points_y": FLAT[1::2]}
@@ -205,6 +207,52 @@ def test_a_yolo_photo_without_a_file_is_empty_and_a_copy_has_its_labels(convert,
     assert (summary["photos"], summary["objects"]) == (1, 1)
 
 
+@pytest.mark.parametrize("part", ["list.txt", "images/train"])
+def test_a_yolo_set_that_came_without_its_photos(convert, part):
+    files = {"set/data.yaml": f"train: {part}\nnames: [can]", "set/list.txt": "data/images/train/a.png"}
+    assert_objects(convert(files | {"set/labels/train/a.txt": YOLO_TRIANGLE}), ("can", by_pycocotools(TRIANGLE)))
+
+
+def test_a_yolo_part_without_labels_is_not_taken_for_an_empty_belt(convert):
+    files = {
+        "data.yaml": "train: other/images\nval: images\nnames: [can]",
+        "other/images/b.png": "",
+        "other/labels/b.txt": "",
+    }
+    with pytest.raises(library.Error, match="lists none of the photos"):
+        convert(files)
+
+
+def test_each_yolo_file_goes_by_its_nearest_classes(convert):
+    files = {"l/1/classes.txt": "can\nlid", "l/1/b.txt": "", "l/2/classes.txt": "lid\ncan", "l/2/a.txt": YOLO_TRIANGLE}
+    assert convert(files, "l")["a"][0][0] == "lid"
+    with pytest.raises(library.Error, match=r"both Pascal VOC .* and YOLO"):
+        convert({"l/c.xml": "<annotation/>"}, "l")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"l/a.xml": "<annotation><filename>a.png</filename></annotation>", "l/a.png": "another photo"},
+        {"l/classes.txt": "can", "l/a.txt": YOLO_TRIANGLE, "l/a.png": "another photo"},
+        {"l/a.json": labelme(), "l/a.png": "another photo"},
+        {"l/b.json": labelme(), "l/b.png": "the photo that was renamed"},
+        {"l/coco.json": coco(name="20260621-a.png")},
+    ],
+)
+def test_the_labels_of_a_namesake_are_not_taken(convert, files):
+    with pytest.raises(library.Error, match="lists none of the photos"):
+        convert(files, "l")
+
+
+def test_renumbered_labelme_files_go_by_their_own_names(convert, tmp_path):
+    Image.new("RGB", (100, 60), "red").save(tmp_path / "images/b.png")
+    found = convert(
+        {"images/a.json": labelme({"points": TRIANGLE}, name="b.png"), "images/b.json": labelme()}, "images"
+    )
+    assert (len(found["a"]), len(found["b"])) == (1, 0)
+
+
 def test_cocos_boxes_as_tools_write_them(convert):
     box = {"bbox": [30, 25, 40, 10]}
     document = coco(
@@ -276,7 +324,7 @@ def test_results_may_go_by_the_files_stem(tmp_path, names, results, expected):
     assert [name for name in names if len(session.process(library.Photo(frame, name))["load"])] == [expected]
 
 
-KINDS = "Velours reads COCO, LabelMe's and VIA 2's JSON, Pascal VOC's and CVAT's XML, and YOLO"
+KINDS = "Velours reads COCO, LabelMe's and VIA's JSON, Pascal VOC's and CVAT's XML, and YOLO"
 
 
 @pytest.mark.parametrize(
@@ -299,13 +347,13 @@ KINDS = "Velours reads COCO, LabelMe's and VIA 2's JSON, Pascal VOC's and CVAT's
         ({"a.xml": voc("").replace("100", "9000000")}, "from 1 to 1000000"),
         (
             {"a.json": labelme({"points": TRIANGLE}) | {"imageWidth": 200}},
-            "a.png: the photo is 100×60, but it was labelled at 200×60",
+            "but it was labelled at 200",
         ),
         ({"l.json": via(VIA_TRIANGLE, attributes={"a": "x", "b": "y"})}, 'the attributes "a" and "b"; in VIA, rename'),
         ({"l.json": via(VIA_TRIANGLE, attributes={"a": {"x": True, "y": True}})}, '2 boxes of its "a" are ticked'),
         ({"l.json": coco(name="b.png")}, "l.json lists none of the photos"),
         ({"data.yaml": "steps: {}"}, "it has no `names`"),
-        ({"data.yaml": DATA}, "none of its photos has a label file"),
+        ({"data.yaml": DATA}, "lead to no label file"),
         ({"data.yaml": DATA, "labels/a.txt": "\n1 .5 .5 .1 .1"}, "a.txt:2: its class is 1, and only 1 are named"),
         ({"data.yaml": DATA, "labels/a.txt": "0 50 30 10 10"}, "a.txt:1: its numbers look like pixels"),
         ({"data.yaml": DATA, "labels/a.txt": "0 .5 .5 .1 .1\n" * 100_001}, "the limit of 100000 objects"),

@@ -59,9 +59,10 @@ def test_a_dark_photo_stays_dark():
     assert_shows(library.Photo(encoded(0 * GREY, ".png")), 0 * GREY)
 
 
-def test_a_hot_pixel_does_not_pass_for_the_full_range():
+def test_a_hot_pixel_or_a_white_clock_does_not_pass_for_the_full_range():
     samples, expected = deepened(GREY, 12), GREY.copy()
-    samples[0, 0], expected[0, 0] = 65535, 255
+    samples[0, :20], expected[0, :20] = 65535, 255
+    samples[9, 9], expected[9, 9] = 40000, 255
     assert "bits: 12" in reason(encoded(samples, ".png"))
     assert_shows(library.Photo(encoded(samples, ".png"), bit_depth=12), expected)
 
@@ -70,6 +71,9 @@ def test_a_png_declares_its_depth_whether_it_is_stretched_or_not():
     samples = deepened(GREY, 12)
     for stored in (samples, samples << 4, samples << 4 | samples >> 8):
         assert_shows(library.Photo(with_significant_bits(encoded(stored, ".png"), 12)), GREY)
+    with_hot_pixel = GREY << 4
+    with_hot_pixel[0, 0] = 40007
+    assert "bit depth" in reason(with_significant_bits(encoded(with_hot_pixel, ".png"), 12))
     either_way = with_significant_bits(encoded(GREY << 4, ".png"), 12)
     assert "bit depth" in reason(either_way)
     assert_shows(library.Photo(either_way, bit_depth=12), GREY)

@@ -1,6 +1,7 @@
 """JPEGs that end as cameras end them, and those that only look so."""
 
 import io
+import itertools
 
 import numpy as np
 import pytest
@@ -59,6 +60,11 @@ def test_a_cut_picture_fails_padded_or_not(jpegs, padding, end):
                 assert outcome(cut) in ("the JPEG is cut short", "the JPEG is damaged"), (lost, length)
 
 
+def test_a_cut_picture_is_not_filled_from_an_earlier_frame(jpegs):
+    for jpeg, earlier in itertools.pairwise(one for one in jpegs if b"\xff\xc2\0" not in one):
+        assert isinstance(outcome(jpeg[: 2 * len(jpeg) // 3] + earlier[1000:-50]), str)
+
+
 def test_padding_can_stand_in_only_for_the_last_corner(jpegs):
     for jpeg in (one for one in jpegs if b"\xff\xc2\0" not in one):
         whole = np.asarray(Image.open(io.BytesIO(jpeg)))
@@ -82,4 +88,5 @@ def test_frames_in_a_row_are_no_photo_but_an_mpo_is():
         frame.save(stream, "JPEG")
     frames[0].save(mpo, "MPO", save_all=True, append_images=frames[1:])
     assert outcome(stream.getvalue()).startswith("it is an MJPEG recording")
+    assert outcome(stream.getvalue().replace(END, b"")).startswith("it is an MJPEG recording")
     assert outcome(mpo.getvalue()) == Image.open(mpo).tobytes()

@@ -49,6 +49,12 @@ def test_a_clock_that_starts_an_hour_in(run, tmp_path, suffix):
     assert run(record(tmp_path / f"a.{suffix}", *X264, "-output_ts_offset", 3600)) == ([0, 10, 20, 30, 40, 50], [])
 
 
+def test_a_later_fragment_of_an_mp4_stream_is_whole(run, tmp_path):
+    record(tmp_path / "x.m3u8", "-c:v", "libx264", "-g", 10, "-hls_time", 3, "-hls_segment_type", "fmp4", seconds=12)
+    (tmp_path / "late.mp4").write_bytes((tmp_path / "init.mp4").read_bytes() + (tmp_path / "x3.m4s").read_bytes())
+    assert run(tmp_path / "late.mp4") == ([30, 40, 50], [])
+
+
 @pytest.mark.parametrize("suffix", ["mkv", "mp4", "ts"])
 def test_each_segment_of_a_recording_is_whole(run, tmp_path, suffix):
     record(tmp_path / f"part%d.{suffix}", "-c:v", "libx264", "-g", 10, "-f", "segment", "-segment_time", 3, seconds=12)

@@ -235,6 +235,9 @@ NUMBERED = "1;A;28/03/2026 22:00;29/03/2026 06:00\n2;B;29/03/2026 06:00;29/03/20
         ("Lot;Datum;Start;Stop", ONE_DATE, {}),
         ("Nº de lote;Fecha;Hora de inicio;Hora final", ONE_DATE, {}),
         ("lote;fecha_de_inicio;hora_inicio;fecha_de_fin;hora_fin", TWO_DATES, {}),
+        ("Lote;Fecha de inicio;Hora de inicio;Fecha de finalización;Hora de finalización", TWO_DATES, {}),
+        ("Lot;Date début;Heure début;Date d'arrêt;Heure d'arrêt", TWO_DATES, {}),
+        ("Lotto;Data d'inizio;Ora d'inizio;Data termine;Ora termine", TWO_DATES, {}),
         ("N. lotto;Data;Dalle;Alle", ONE_DATE, {}),
         ("Lotto;Data inizio;Ora inizio;Data fine;Ora fine", TWO_DATES, {}),
         ("Partijnummer;Begindatum;Begintijd;Einddatum;Eindtijd", TWO_DATES, {}),
@@ -277,6 +280,13 @@ def test_headings_in_other_languages_or_named_by_the_user(velours, lots, written
 )
 def test_a_header_that_cannot_be_read_is_refused_with_the_remedy(velours, lots, header, settings, cause):
     assert cause in velours(*lots(header + b"\n" + WHOLE.encode(), **settings), status=2).stderr
+
+
+@pytest.mark.parametrize(("ends", "key"), [("Closed;End time", "end_date"), ("End date;Closed", "end")])
+def test_half_an_end_under_an_unknown_heading_is_not_passed_over(velours, lots, ends, key):
+    text = f"Lot;Start date;Start time;{ends}\n{TWO_DATES}".encode()
+    assert f"name it as `{key}` in `lots_columns`" in velours(*lots(text), status=2).stderr
+    velours(*lots(text, lots_columns={key: "Closed"}))
 
 
 def test_a_lot_of_the_same_day_without_photos_shows(velours, lots, written):

@@ -21,9 +21,10 @@ void read_cvat(const pugi::xml_node& root, LabelSet& set);
 
 /// The photos that a data.yaml names, and their labels.
 void read_yolo_data(const std::filesystem::path& yaml_file, LabelSet& set);
-/// As LabelImg and Label Studio write it: a classes.txt, and label files that are named after their photos.
-void read_yolo_files(const std::filesystem::path& classes_file, std::span<const std::filesystem::path> label_files,
-                     LabelSet& set);
+/// As LabelImg and Label Studio write it: label files that are named after their photos, each with its nearest
+/// classes.txt.
+void read_yolo_files(std::span<const std::filesystem::path> classes_files,
+                     std::span<const std::filesystem::path> label_files, LabelSet& set);
 
 /// One photo's shapes. Those of one class and group are parts of one object.
 class GroupedShapes {

@@ -68,10 +68,12 @@ std::optional<Annotation> read_shape(const json& shape, const std::optional<Size
 void read_labelme(const json& document, const std::filesystem::path& file, LabelSet& set) {
   std::string path = identifier(field(document, "imagePath"));
   std::ranges::replace(path, '\\', '/');
-  LabelledPhoto& photo = set.add_photo((std::filesystem::absolute(file).parent_path() / path).lexically_normal(),
+  const std::filesystem::path inside = (std::filesystem::absolute(file).parent_path() / path).lexically_normal();
+  // The file is named after its photo. Renaming the two leaves the old name inside.
+  const bool is_renamed = lower_case(inside.stem().native()) != lower_case(file.stem().native());
+  LabelledPhoto& photo = set.add_photo(is_renamed ? std::filesystem::absolute(file).replace_extension() : inside,
                                        number_or_0(document, "imageWidth"), number_or_0(document, "imageHeight"));
-  // Renaming a photo and its labels leaves the old name inside.
-  set.add_other_name(photo, std::filesystem::absolute(file).replace_extension());
+  if (is_renamed) set.add_other_name(photo, inside);
   GroupedShapes shapes;
   for_each_value(field(document, "shapes"), "shapes", [&](const json& shape) {
     if (std::optional<Annotation> annotation = read_shape(shape, photo.size())) {

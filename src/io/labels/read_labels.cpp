@@ -17,16 +17,16 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kinds_that_are_read =
-    "Velours reads COCO, LabelMe's and VIA 2's JSON, Pascal VOC's and CVAT's XML, and YOLO by its data.yaml or by a "
+    "Velours reads COCO, LabelMe's and VIA's JSON, Pascal VOC's and CVAT's XML, and YOLO by its data.yaml or by a "
     "folder with a classes.txt";
 
 bool has_extension(const fs::path& file, const Names& extensions) {
   return contains(extensions, lower_case(file.extension().native()));
 }
 
-enum class Kind { other, coco, via, cvat, labelme, voc };
+enum class Kind { other, coco, via, cvat, labelme, voc, yolo };
 
-constexpr std::array kind_names{"", "COCO", "VIA", "CVAT", "LabelMe", "Pascal VOC"};
+constexpr std::array kind_names{"", "COCO", "VIA", "CVAT", "LabelMe", "Pascal VOC", "YOLO"};
 
 /// A JSON or XML file. Its content tells its kind.
 class Document {
@@ -69,6 +69,7 @@ class Document {
         return read_labelme(json_, file_, set);
       case Kind::voc:
         return read_voc(xml_.document_element(), file_, set);
+      case Kind::yolo:
       case Kind::other:
         const bool is_results = json_.is_array() && !json_.empty() && json_.front().contains("image_id");
         throw Error(fmt::format(
@@ -130,11 +131,24 @@ void expect_one_kind(const fs::path& folder, const FilesByKind& found) {
                           folder.string(), example(*found.begin()), example(*found.rbegin())));
 }
 
-/// Files of one photo each go before those of a whole set, which may have been made from them. False without either.
-bool read_documents(const fs::path& folder, std::span<const fs::path> files, LabelSet& set) {
+const fs::path& only_one(const fs::path& folder, const std::vector<fs::path>& sets) {
+  if (sets.size() == 1) return sets.front();
+  throw Error(fmt::format("{}: it holds several sets of labels, such as {} and {}; name one", folder.string(),
+                          sets[0].string(), sets[1].string()));
+}
+
+/// Files of one photo each go before those of a whole set, which may have been made from them.
+void read_folder(const fs::path& folder, LabelSet& set) {
   FilesByKind of_one_photo;
   FilesByKind of_a_set;
-  for (const fs::path& file : files) {
+  std::vector<fs::path> yolo_data;
+  std::vector<fs::path> yolo_classes;
+  std::vector<fs::path> texts;
+  for (const fs::path& file : files_in(folder)) {
+    const std::string name = lower_case(file.filename().native());
+    if (name == "data.yaml") yolo_data.push_back(file);
+    if (has_extension(file, {".txt"}) && !contains(Names{"readme.txt", "train.txt", "val.txt", "test.txt"}, name))
+      (name == "classes.txt" ? yolo_classes : texts).push_back(file);
     if (!has_extension(file, {".json", ".xml"})) continue;
     about(file.string(), [&] {
       const Document document(file);
@@ -144,34 +158,16 @@ bool read_documents(const fs::path& folder, std::span<const fs::path> files, Lab
       if (is_of_one_photo) document.add_to(set);
     });
   }
+  const bool has_yolo = !texts.empty() && !(yolo_data.empty() && yolo_classes.empty());
+  if (has_yolo) of_one_photo[Kind::yolo] = {texts.front()};
   expect_one_kind(folder, of_one_photo.empty() ? of_a_set : of_one_photo);
-  if (!of_one_photo.empty() || of_a_set.empty()) return !of_one_photo.empty();
-  const std::vector<fs::path>& sets = of_a_set.begin()->second;
-  if (sets.size() > 1) {
-    throw Error(fmt::format("{}: it holds several sets of labels, such as {} and {}; name one", folder.string(),
-                            sets[0].string(), sets[1].string()));
-  }
-  set = read_labels(sets.front());
-  return true;
-}
-
-void read_folder(const fs::path& folder, LabelSet& set) {
-  std::vector<fs::path> files = files_in(folder);
-  const auto named = [&](std::string_view name) {
-    const auto found =
-        std::ranges::find_if(files, [&](const fs::path& file) { return lower_case(file.filename().native()) == name; });
-    return found == files.end() ? fs::path() : *found;
-  };
-  if (const fs::path data = named("data.yaml"); !data.empty()) return read_one_file(data, set);
-  const fs::path classes = named("classes.txt");
-  std::vector<fs::path> yolo_files;
-  std::ranges::copy_if(files, std::back_inserter(yolo_files), [](const fs::path& file) {
-    return has_extension(file, {".txt"}) &&
-           !contains(Names{"classes", "readme", "train", "val", "test"}, lower_case(file.stem().native()));
-  });
-  if (!classes.empty() && !yolo_files.empty()) return read_yolo_files(classes, yolo_files, set);
-  if (!read_documents(folder, files, set))
+  if (has_yolo)
+    return yolo_data.empty() ? read_yolo_files(yolo_classes, texts, set)
+                             : read_one_file(only_one(folder, yolo_data), set);
+  if (!of_one_photo.empty()) return;
+  if (of_a_set.empty())
     throw Error(fmt::format("{}: it holds no labels of a known kind; {}", folder.string(), kinds_that_are_read));
+  set = read_labels(only_one(folder, of_a_set.begin()->second));
 }
 
 }  // namespace

@@ -8,8 +8,13 @@
 namespace velours::labels {
 namespace {
 
-const json& images_in(const json& document) {
-  return document.contains("_via_img_metadata") ? document["_via_img_metadata"] : document;
+const json* images_in(const json& document) {
+  return document.contains("_via_img_metadata") ? &document["_via_img_metadata"] : &document;
+}
+
+/// The library takes no text for empty.
+bool is_blank(const json& value) {
+  return value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
 }
 
 /// VIA has no classes, only attributes that the user names. Empty if the regions have none.
@@ -19,7 +24,7 @@ std::string class_attribute(const json& images) {
     for (const json& region : field(image, "regions")) {
       if (!has(region, "region_attributes") || !region["region_attributes"].is_object()) continue;
       for (const auto& [key, value] : region["region_attributes"].items()) {
-        if (!value.empty() && value != "") used.insert(key);
+        if (!is_blank(value)) used.insert(key);
       }
     }
   });
@@ -37,7 +42,7 @@ std::string class_attribute(const json& images) {
 std::string class_of(const json& region, const std::string& attribute) {
   if (attribute.empty()) return "object";
   const json& value = field(field(region, "region_attributes"), attribute.c_str());
-  if (value == "") throw Error("it has no " + in_quotes(attribute));
+  if (is_blank(value)) throw Error("it has no " + in_quotes(attribute));
   if (!value.is_object()) return identifier(value);
   Names ticked;
   for (const auto& [option, is_ticked] : value.items()) {
@@ -86,14 +91,14 @@ std::optional<Annotation> read_shape(const json& shape) {
 }  // namespace
 
 bool is_via(const json& document) {
-  const json& images = images_in(document);
+  const json& images = *images_in(document);
   return images.is_structured() && !images.empty() && images.front().contains("filename") &&
          images.front().contains("regions");
 }
 
 void read_via(const json& document, LabelSet& set) {
-  const std::string attribute = class_attribute(images_in(document));
-  for (const json& image : images_in(document)) {
+  const std::string attribute = class_attribute(*images_in(document));
+  for (const json& image : *images_in(document)) {
     LabelledPhoto& photo = set.add_photo(identifier(field(image, "filename")), 0, 0);
     for_each_value(field(image, "regions"), "regions in " + in_quotes(photo.path), [&](const json& region) {
       if (std::optional<Annotation> annotation = read_shape(field(region, "shape_attributes"))) {

@@ -92,17 +92,21 @@ Task task_of(const Setting& data, LabelSet& set) {
   return task;
 }
 
-/// A data set is often unpacked elsewhere than it was written, and Roboflow's paths start with a `..` too many. So the
-/// longest end of the path that exists counts. Empty if none does.
-fs::path locate(std::string written, std::initializer_list<fs::path> folders) {
-  std::ranges::replace(written, '\\', '/');
-  for (std::string_view rest = written; !rest.empty();) {
+/// A data set is often unpacked elsewhere than it was written, so the longest end of the path that exists counts.
+/// Empty if none does.
+fs::path locate(std::string_view written, std::span<const fs::path> folders) {
+  std::string path(written);
+  std::ranges::replace(path, '\\', '/');
+  std::vector<std::string_view> ends{path};
+  for (std::size_t slash = 0; (slash = ends.back().find('/')) != std::string::npos && slash + 1 < ends.back().size();)
+    ends.push_back(ends.back().substr(slash + 1));
+  // Roboflow's paths start with a `..` too many.
+  if (path.starts_with("../") && ends.size() > 2) std::swap(ends[0], ends[1]);
+  for (const std::string_view end : ends) {
     for (const fs::path& folder : folders) {
       std::error_code counts_as_absent;
-      if (fs::exists(folder / rest, counts_as_absent)) return (folder / rest).lexically_normal();
+      if (!end.empty() && fs::exists(folder / end, counts_as_absent)) return (folder / end).lexically_normal();
     }
-    const std::size_t slash = rest.find('/');
-    rest.remove_prefix(slash == std::string_view::npos ? rest.size() : slash + 1);
   }
   return {};
 }
@@ -139,40 +143,75 @@ class LabelFinder {
   std::map<fs::path, std::map<std::string, fs::path>> listings_;
 };
 
-/// `part` is a folder, or a file that lists photos.
-void add_photos_of(const fs::path& part, const fs::path& root, std::set<fs::path>& photos) {
-  if (fs::is_directory(part)) {
-    for (const PhotoFile& photo : find_photos({&part, 1})) photos.insert(part / photo.name);
-    return;
-  }
-  const std::string text = about(part.string(), [&] { return text_of(part); });
-  for (const std::string_view line : split(text, '\n')) {
-    if (trimmed(line).empty()) continue;
-    const fs::path photo = locate(std::string(trimmed(line)), {part.parent_path(), root});
-    if (photo.empty())
-      throw Error(fmt::format("{} lists {}, which is not there", part.string(), in_quotes(trimmed(line))));
-    photos.insert(photo);
-  }
-}
+/// The photos of a data.yaml's `train`, `val` and `test`.
+class Parts {
+ public:
+  /// Each photo's label file, or an empty path. A photo that is not there goes by its label file's stem.
+  using Photos = std::map<fs::path, fs::path>;
 
-std::set<fs::path> photos_named_by(const Setting& data, const fs::path& own_folder, LabelSet& set) {
-  const fs::path named_root = locate(data["path"].text(), {own_folder});
-  const fs::path root = named_root.empty() ? own_folder : named_root;
-  std::set<fs::path> photos;
-  for (const char* key : {"train", "val", "valid", "validation", "test"}) {
-    const Setting& parts = data[key];
-    for (const Setting& part : parts.kind() == Setting::Kind::scalar ? std::span(&parts, 1) : parts.items()) {
-      if (part.text().empty()) continue;
-      if (const fs::path found = locate(part.text(), {root, own_folder}); !found.empty()) {
-        add_photos_of(found, root, photos);
+  Parts(const Setting& data, const fs::path& own_folder) : folders_{own_folder} {
+    if (const fs::path root = locate(data["path"].text(), folders_); !root.empty())
+      folders_.insert(folders_.begin(), root);
+  }
+
+  /// `written` names a folder, or a file that lists photos.
+  Photos photos_of(const std::string& written) {
+    Photos photos;
+    const fs::path part = locate(written, folders_);
+    if (part.empty()) {
+      add_label_folder(written, photos);
+    } else if (fs::is_directory(part)) {
+      for (const PhotoFile& photo : find_photos({&part, 1}))
+        photos[part / photo.name] = finder_.file_for(part / photo.name);
+    } else {
+      add_list(part, photos);
+    }
+    return photos;
+  }
+
+ private:
+  /// Where the labels of an absent photo or folder would be. Empty if its path has no `images`.
+  static std::string among_labels(std::string path) {
+    const std::size_t images = path.rfind("images");
+    return images == std::string::npos ? "" : path.replace(images, std::string_view("images").size(), "labels");
+  }
+
+  void add_label_folder(const std::string& written, Photos& photos) const {
+    std::error_code counts_as_absent;
+    for (const fs::path& file : fs::directory_iterator(locate(among_labels(written), folders_), counts_as_absent)) {
+      if (file.extension() == ".txt" && file.stem() != "classes") photos[fs::path(file).replace_extension()] = file;
+    }
+  }
+
+  void add_list(const fs::path& list, Photos& photos) {
+    std::vector folders{list.parent_path()};
+    folders.insert(folders.end(), folders_.begin(), folders_.end());
+    const std::string text = about(list.string(), [&] { return text_of(list); });
+    for (const std::string_view line : split(text, '\n')) {
+      if (trimmed(line).empty()) continue;
+      if (const fs::path photo = locate(trimmed(line), folders); !photo.empty()) {
+        photos[photo] = finder_.file_for(photo);
       } else {
-        set.remarks.push_back(
-            fmt::format("Left out, as it is not there: {}, the `{}` part of {}.", part.text(), key, set.name()));
+        const std::string labels = among_labels(fs::path(trimmed(line)).replace_extension(".txt"));
+        photos[trimmed(line)] = locate(labels, folders);
       }
     }
   }
-  if (photos.empty()) throw Error("there are no photos where its `train`, `val` and `test` point");
-  return photos;
+
+  std::vector<fs::path> folders_;
+  LabelFinder finder_;
+};
+
+Task task_of(const fs::path& classes_file, LabelSet& set) {
+  set.files.push_back(classes_file);
+  Task task;
+  about(classes_file.string(), [&] {
+    const std::string text = text_of(classes_file);
+    for (const std::string_view line : split(text, '\n')) {
+      if (!trimmed(line).empty()) task.classes.emplace(task.classes.size(), set.add_class(line));
+    }
+  });
+  return task;
 }
 
 }  // namespace
@@ -184,35 +223,47 @@ void read_yolo_data(const fs::path& yaml_file, LabelSet& set) {
       config::parse_yaml(as_text(read_file(yaml_file, config::max_yaml_bytes)), {yaml_file.filename(), 1}, mistakes);
   if (!mistakes.empty()) throw Error(mistakes.front().text());
   const Task task = task_of(data, set);
-  LabelFinder finder;
-  std::size_t backgrounds = 0;
-  for (const fs::path& file : photos_named_by(data, fs::absolute(yaml_file).parent_path(), set)) {
-    LabelledPhoto& photo = set.add_photo(file, 0, 0);
-    const fs::path label_file = finder.file_for(file);
-    if (label_file.empty()) {
-      ++backgrounds;
-    } else {
-      read_label_file(label_file, task, photo, set);
+
+  Parts parts(data, fs::absolute(yaml_file).parent_path());
+  Parts::Photos photos;
+  const auto lacks_labels = [](const auto& photo) { return photo.second.empty(); };
+  for (const char* key : {"train", "val", "valid", "validation", "test"}) {
+    const Setting& named = data[key];
+    for (const Setting& part : named.kind() == Setting::Kind::scalar ? std::span(&named, 1) : named.items()) {
+      if (part.text().empty()) continue;
+      Parts::Photos own = parts.photos_of(part.text());
+      if (std::ranges::all_of(own, lacks_labels)) {
+        set.remarks.push_back(fmt::format("Left out, as it {}: {}, the `{}` part of {}.",
+                                          own.empty() ? "is not there" : "has no label files", part.text(), key,
+                                          set.name()));
+      } else {
+        photos.merge(own);
+      }
     }
   }
-  if (backgrounds == set.photos().size())
-    throw Error("none of its photos has a label file; that of images/a.jpg would be labels/a.txt");
-  if (backgrounds > 0)
+  if (photos.empty()) {
+    throw Error("its `train`, `val` and `test` lead to no label file; that of images/a.jpg would be labels/a.txt");
+  }
+  for (const auto& [file, label_file] : photos) {
+    LabelledPhoto& photo = set.add_photo(file, 0, 0);
+    if (!label_file.empty()) read_label_file(label_file, task, photo, set);
+  }
+  if (const std::size_t empty = std::ranges::count_if(photos, lacks_labels); empty > 0)
     set.remarks.push_back(
-        fmt::format("Taken to show no object, as they have no label file: {}.", counted(backgrounds, "photo")));
+        fmt::format("Taken to show no object, as they have no label file: {}.", counted(empty, "photo")));
 }
 
-void read_yolo_files(const fs::path& classes_file, std::span<const fs::path> label_files, LabelSet& set) {
-  set.files.push_back(classes_file);
-  Task task;
-  about(classes_file.string(), [&] {
-    const std::string text = text_of(classes_file);
-    for (const std::string_view line : split(text, '\n')) {
-      if (!trimmed(line).empty()) task.classes.emplace(task.classes.size(), set.add_class(line));
-    }
-  });
-  for (const fs::path& file : label_files)
+void read_yolo_files(std::span<const fs::path> classes_files, std::span<const fs::path> label_files, LabelSet& set) {
+  std::map<fs::path, Task> by_folder;
+  for (const fs::path& file : classes_files) by_folder[file.parent_path()] = task_of(file, set);
+  for (const fs::path& file : label_files) {
+    fs::path folder = file.parent_path();
+    while (!by_folder.contains(folder) && folder.has_relative_path()) folder = folder.parent_path();
+    if (!by_folder.contains(folder) && by_folder.size() > 1)
+      throw Error(file.string() + ": there are several classes.txt, and none beside it");
+    const Task& task = by_folder.contains(folder) ? by_folder[folder] : by_folder.begin()->second;
     read_label_file(file, task, set.add_photo(fs::absolute(file).replace_extension(), 0, 0), set);
+  }
 }
 
 }  // namespace velours::labels

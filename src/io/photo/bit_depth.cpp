@@ -23,15 +23,20 @@ DeepImage::DeepImage(Size size, int channels)
       count_(size.area() * channels),
       samples_(std::make_unique_for_overwrite<std::uint16_t[]>(count_)) {}
 
-/// A few samples do not count: sensors have hot pixels, and cameras write counters into the first ones.
-bool DeepImage::exceeds(int value) const {
+/// Sensors have hot pixels, and cameras write counters into the first samples and a clock at full white.
+bool DeepImage::has_many(const auto& are_such) const {
   constexpr std::ptrdiff_t one_in = 1000;
-  return std::ranges::count_if(values(), [&](int sample) { return sample > value; }) > std::ssize(values()) / one_in;
+  const auto counts = [&](int sample) { return sample != full_range && are_such(sample); };
+  return std::ranges::count_if(values(), counts) > std::ssize(values()) / one_in;
+}
+
+bool DeepImage::exceeds(int value) const {
+  return has_many([&](int sample) { return sample > value; });
 }
 
 /// Stretching may round a sample up by one.
 bool DeepImage::has_only_multiples_of(int step) const {
-  return std::ranges::all_of(values(), [&](int sample) { return sample % step <= 1; });
+  return !has_many([&](int sample) { return sample % step > 1; });
 }
 
 int DeepImage::white(int stated_bits) const {

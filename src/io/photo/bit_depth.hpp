@@ -33,6 +33,7 @@ class DeepImage {
 
  private:
   [[nodiscard]] std::span<const std::uint16_t> values() const { return {samples_.get(), count_}; }
+  [[nodiscard]] bool has_many(const auto& are_such) const;
   [[nodiscard]] bool exceeds(int value) const;
   [[nodiscard]] bool has_only_multiples_of(int step) const;
   [[nodiscard]] int white(int stated_bits) const;

@@ -196,7 +196,7 @@ class JpegReader {
       throw damaged("JPEG");
     const std::size_t end_marker_at = bytes_.find(end_marker, end);
     const bool has_end_marker = end_marker_at != std::string_view::npos;
-    if (has_end_marker) expect_no_more_frames(start, end_marker_at);
+    expect_no_more_frames(start, end);
     const bool is_tidy =
         has_end_marker && end < read + max_stray_bytes && without_last_run(scan).size() + 2 >= scan.size();
     if (is_tidy && end_marker_at < read + max_stray_bytes) return;

@@ -139,9 +139,13 @@ ScanEnd examine_scan_end(const jpeg_decompress_struct& codec, std::string_view s
   // After damage the decoder fills the picture too early, and what is left over is whole MCUs. A maker's bytes are not.
   while (walker.skip_mcu()) {
     if (walker.bytes_begun() >= padding_start && walker.bytes_begun() <= padding_start + 1 && walker.is_at_filling())
-      return ScanEnd::damaged;
+      return unsound;
   }
-  return ScanEnd::whole;
+  // Where a file was cut, a camera's buffer may still hold the blocks of an earlier frame.
+  constexpr std::size_t most_by_chance = 4096;
+  const bool is_picture =
+      walker.bytes_begun() > picture_end + most_by_chance || (!has_end_marker && walker.bytes_begun() >= padding_start);
+  return is_picture ? unsound : ScanEnd::whole;
 }
 
 }  // namespace velours::photo

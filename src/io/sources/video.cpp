@@ -86,9 +86,10 @@ std::vector<std::chrono::milliseconds> Video::times(double every_seconds) && {
   }
   if (firsts.empty()) throw PhotoError("it has no frame");
   if (const double missing = decoder_->missing_ms(); missing > std::max(tolerance, 2 * header_.frame_ms)) {
-    double due = step * (interval_of(last) + 1);
+    const double due = step * (interval_of(last) + 1);
     if (due > last + missing) firsts[interval_of(due)] = last + missing;
-    for (; due <= last + missing; due += std::max(step, header_.frame_ms)) take(due);
+    const double gap = std::max(step, header_.frame_ms);
+    for (int count = 0; due + count * gap <= last + missing; ++count) take(due + count * gap);
   }
   std::vector<std::chrono::milliseconds> found;
   for (const double time : firsts | std::views::values) found.emplace_back(std::llround(time));

@@ -120,8 +120,11 @@ double Demuxer::missing_ms() const {
   // These two give the picture's own length. FFmpeg scales an AVI's `duration` to what is left of the file.
   if (is_format("avi"))
     return in_ms(stream_->start_time, time_base) + in_ms(stream_->nb_frames, time_base) - picture_end_;
-  if (is_format("mp4"))
-    return in_ms(stream_->start_time, time_base) + in_ms(stream_->duration, time_base) - picture_end_;
+  if (is_format("mp4")) {
+    // That of a fragmented file, which lists no frames up front, counts from 0.
+    const double start = stream_->nb_frames == 0 ? 0 : in_ms(stream_->start_time, time_base);
+    return start + in_ms(stream_->duration, time_base) - picture_end_;
+  }
   if (is_raw() || file_->duration_estimation_method != AVFMT_DURATION_FROM_STREAM) return 0;
 
   // The others give that of their longest track. In these, some programs count it from 0, and some from the start.

@@ -44,10 +44,13 @@ void ClassNames::expect_map_used() const {
   }
 }
 
-std::string class_mismatch(const Evaluation::Figures& figures, const Names& labelled) {
+std::string class_mismatch(const Evaluation::Figures& figures, const Names& labelled, const Names& ignored) {
   Names only_labelled;
   Names only_found;
+  bool share_a_class = false;
   for (const Evaluation::Class& one : figures.classes) {
+    if (contains(ignored, one.name)) continue;
+    share_a_class |= one.labelled > 0 && one.found > 0;
     if (one.labelled > 0 && one.found == 0) only_labelled.push_back(one.name);
     if (one.found > 0 && !contains(labelled, one.name)) only_found.push_back(one.name);
   }
@@ -58,11 +61,13 @@ std::string class_mismatch(const Evaluation::Figures& figures, const Names& labe
     if (cell.count > likeliest.count && contains(only_labelled, cell.labelled) && contains(only_found, cell.found))
       likeliest = cell;
   }
+  if (share_a_class && likeliest.count == 0) return {};
   return fmt::format(
       "The labels and the model may name their classes differently: only the labels have {}, and only the model has "
       "{}. "
       "The figures count these as mistakes. Join those that are the same, as in --map {}.",
-      listed(only_labelled), listed(only_found), in_quotes(likeliest.found + "=" + likeliest.labelled));
+      listed(only_labelled), listed(only_found),
+      likeliest.count > 0 ? in_quotes(likeliest.found + "=" + likeliest.labelled) : "CLASS=NEW");
 }
 
 }  // namespace velours::evaluation

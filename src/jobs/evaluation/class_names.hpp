@@ -31,7 +31,8 @@ class ClassNames {
   Names labelled_;
 };
 
-/// A sentence if the labels and the job each have classes that the other lacks, and else empty.
-std::string class_mismatch(const Evaluation::Figures& figures, const Names& labelled);
+/// Sentences if the labels and the job each have classes that the other lacks, and these lie on the same objects or
+/// are all that there are. Otherwise empty.
+std::string class_mismatch(const Evaluation::Figures& figures, const Names& labelled, const Names& ignored);
 
 }  // namespace velours::evaluation

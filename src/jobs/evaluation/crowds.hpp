@@ -19,12 +19,13 @@ struct CrowdCount {
       std::size_t crowds = 0;
       std::size_t outlined = 0;
     };
+    const bool is_from_cvat = std::ranges::any_of(annotations, &labels::Annotation::is_from_cvat);
     std::map<std::string_view, OfClass> counts;
     for (const labels::Annotation& one : annotations)
       ++(one.crowd ? counts[one.class_name].crowds : counts[one.class_name].outlined);
     for (const auto& [name, own] : counts) {
       crowds += own.crowds;
-      heaps += own.crowds == 1 && own.outlined >= least_outlined ? 1 : 0;
+      heaps += !is_from_cvat && own.crowds == 1 && own.outlined >= least_outlined ? 1 : 0;
     }
   }
 

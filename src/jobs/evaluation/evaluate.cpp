@@ -233,7 +233,7 @@ class Comparison {
     Evaluation::Figures& figures = evaluation_.figures = accumulator.figures(options_.min_score);
     figures.box = all.box;
     figures.mask = all.mask;
-    evaluation_.class_mismatch = class_mismatch(all, names_.labelled());
+    evaluation_.class_mismatch = class_mismatch(all, names_.labelled(), options_.ignore);
     Names unlabelled;
     for (std::size_t i = 0; i < all.classes.size(); ++i) {
       figures.classes[i].box = all.classes[i].box;

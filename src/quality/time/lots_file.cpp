@@ -87,6 +87,23 @@ std::size_t filled_cells(const TableRow& row) { return row.cells.size() - std::r
                   likeliest.line, listed(headings)));
 }
 
+/// Where the start has a column for its date and one for its time, the end's other half may have an unknown heading.
+void expect_whole_end(const TableRow& header, const TableRow& row, const LotsColumns& columns) {
+  const auto& [id, start, end] = columns;
+  if (start.date.value_or(start.time) == start.time || end.date.value_or(end.time) != end.time) return;
+  const bool lacks_time = end.date.has_value();
+  const std::size_t beside = lacks_time ? end.time + 1 : end.time - 1;
+  if (beside >= row.cells.size() || beside == id || beside == start.time || beside == start.date) return;
+  const auto own = WrittenTime::read(row[end.time]);
+  const auto other = WrittenTime::read(row[beside]);
+  if (!own || !other || own->has_date() != lacks_time || other->has_date() == lacks_time) return;
+  if (lacks_time && own->seconds.value_or(0) > 0) return;
+  refuse(header.line,
+         fmt::format(
+             "the column {} may be the {} of the end; if so, name it as `{}` in `lots_columns`, and if not, move it",
+             in_quotes(header[beside]), lacks_time ? "time" : "date", lacks_time ? "end" : "end_date"));
+}
+
 std::vector<Entry> read_entries(std::string_view text, const LotsHeadings& named) {
   TableRow likeliest_header;
   for (const char separator : {',', ';', '\t', '|'}) {
@@ -104,6 +121,7 @@ std::vector<Entry> read_entries(std::string_view text, const LotsHeadings& named
       if (row.has_open_quote) refuse(row.line, "a quotation mark is never closed");
       if (row.cells == header->cells) continue;  // of a second file, or a second page
       if (row[columns.id].empty()) refuse(row.line, "the id is missing");
+      expect_whole_end(*header, row, columns);
       entries.push_back({row.line, std::string(row[columns.id]), read_edge(row, columns.start, "start"),
                          read_edge(row, columns.end, "end")});
     }

@@ -19,7 +19,7 @@ std::string key_of(std::string_view heading) {
     if (text[i] == latin_lead) text[i + 1] = without_accents[static_cast<unsigned char>(text[i + 1]) % 32U];
   }
   std::ranges::replace(text, '_', ' ');
-  for (const std::string_view of : {" de ", " du ", " del ", " di "}) {
+  for (const std::string_view of : {" de ", " du ", " del ", " di ", " d'", " d’"}) {
     if (const std::size_t at = text.find(of); at != std::string::npos) text.erase(at, of.size());
   }
   std::erase_if(text, [](char letter) { return letter < 'a' || letter > 'z'; });
@@ -68,9 +68,12 @@ const std::vector<Vocabulary>& vocabularies() {
                              {"endtime", "end", "to", "until", "stop", "enddate"},
                              {"startdate", "date", "day"},
                              {"enddate"}};
-    const Words french{
-        {"lot"},          {"n", "no", "num", "numero", "id", "code"}, {"debut", "de", "du"}, {"fin", "a", "au"},
-        {"date", "jour"}, {"heure", "dateheure", "dateetheure"}};
+    const Words french{{"lot"},
+                       {"n", "no", "num", "numero", "id", "code"},
+                       {"debut", "de", "du"},
+                       {"fin", "arret", "a", "au"},
+                       {"date", "jour"},
+                       {"heure", "dateheure", "dateetheure"}};
     const Words german{{"charge", "chargen", "los", "partie"},
                        {"nr", "nummer", "id"},
                        {"beginn", "start", "anfang", "anfangs", "von"},
@@ -80,13 +83,13 @@ const std::vector<Vocabulary>& vocabularies() {
     const Words spanish{{"lote", "partida"},
                         {"n", "no", "num", "numero", "id", "codigo"},
                         {"inicio", "inicial", "comienzo", "desde"},
-                        {"fin", "final", "termino", "hasta"},
+                        {"fin", "final", "finalizacion", "termino", "hasta"},
                         {"fecha", "dia"},
                         {"hora", "fechahora", "fechayhora"}};
     const Words italian{{"lotto", "partita"},
                         {"n", "nr", "num", "numero", "id", "codice"},
                         {"inizio", "da", "dal", "dalle"},
-                        {"fine", "a", "al", "alle"},
+                        {"fine", "termine", "a", "al", "alle"},
                         {"data", "giorno"},
                         {"ora", "orario", "dataora", "dataeora"}};
     const Words dutch{{"partij", "batch", "lot", "charge"},

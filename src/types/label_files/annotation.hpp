@@ -23,6 +23,7 @@ struct Annotation {
   std::optional<Corners> box = {};
   float score = 1;
   bool crowd = false;
+  bool is_from_cvat = false;  ///< CVAT sets `crowd` on every painted mask.
   /// The polygons and the box run from 0 to 1 across the photo.
   bool in_fractions = false;
 

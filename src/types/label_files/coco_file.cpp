@@ -91,6 +91,7 @@ Annotation read_annotation(const json& item) {
   const double score = has(item, "score") ? number(item["score"]) : 1;
   if (score < 0 || score > 1) throw Error(fmt::format("its score is {}, not from 0 to 1", score));
   annotation.score = static_cast<float>(score);
+  annotation.is_from_cvat = item.contains("attributes");
   annotation.crowd = has(item, "iscrowd") && flag(item["iscrowd"]);
   return annotation;
 }

@@ -74,7 +74,8 @@ std::string file_in_url(std::string_view url) {
 std::string without_upload_prefix(std::string_view path) {
   constexpr std::size_t digits = 8;
   const std::string_view name = path.substr(path.rfind('/') + 1);
-  if (name.find_first_not_of("0123456789abcdef") != digits) return {};
+  const bool is_date = name.starts_with("20") && name.find_first_not_of("0123456789") == digits;
+  if (is_date || name.find_first_not_of("0123456789abcdef") != digits) return {};
   for (const std::string_view joint : {"-", "__"}) {
     if (name.substr(digits).starts_with(joint)) return std::string(name.substr(digits + joint.size()));
   }
@@ -152,7 +153,9 @@ void LabelSet::add(LabelledPhoto& photo, Annotation annotation) {
   photo.box_only_.push_back(annotation.is_box_only());
   if (photo.size_) {
     photo.instances_.push_back(annotation.in_photo(*photo.size_));
-    annotation = {.class_name = std::move(annotation.class_name), .crowd = annotation.crowd};
+    annotation = {.class_name = std::move(annotation.class_name),
+                  .crowd = annotation.crowd,
+                  .is_from_cvat = annotation.is_from_cvat};
   }
   photo.annotations_.push_back(std::move(annotation));
 }
@@ -200,7 +203,11 @@ const LabelledPhoto& LabelSet::find(const PhotoInfo& photo) const {
       const auto& [spelt, doubt, listed] = it->second;
       const Names parts = parts_backwards(spelt);
       const std::size_t shared = shared_parts(parts, path);
-      if (shared < parts.size() && names_another_file(spelt, file, source_)) continue;
+      const auto is_of_namesake = [&](const std::string& one) {
+        return names_another_file(one, file, source_) ||
+               names_another_file(one + file.extension().native(), file, source_);
+      };
+      if ((shared < parts.size() && is_of_namesake(spelt)) || (doubt > 0 && is_of_namesake(listed->path))) continue;
       fitting.emplace(std::tuple(-2 * doubt - more_doubt, shared, whole.ends_with(spelt)), listed);
     }
   };

@@ -1,6 +1,5 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,7 +62,7 @@ def read_labelled(source: Path, folder: Path, settings: Settings) -> tuple[list[
     photos = list(by_index.values())
     others = [path for index, path in enumerate(listed) if index not in by_index]
     # A data.yaml lists all its parts, and the folder may be one of them.
-    if missing := [path for path in others if not (photos and os.path.isabs(path) and os.path.isfile(path))]:
+    if missing := [path for path in others if not (photos and Path(path).is_absolute() and Path(path).is_file())]:
         raise InvalidArgument(f"{folder} lacks {len(missing)} of the photos in {source}, such as {min(missing)!r}")
     if others:
         say(f"Left out, as they are outside {folder}: {len(others)} of the labelled photos.")
