@@ -141,7 +141,7 @@ void expect_sound_labels(const labels::LabelSet& set) {
 
 void coco_file(std::string_view bytes) { expect_sound_labels(labels::read_coco_file(written("input", bytes), {})); }
 
-void label_file(std::string_view bytes) { expect_sound_labels(labels::read_labels(written("input", bytes))); }
+void label_file(std::string_view bytes) { expect_sound_labels(labels::read_labels(written("other.labels", bytes))); }
 
 void read_yolo(std::string_view data, std::string_view lines) {
   written("yolo/labels/a.txt", lines);

@@ -127,7 +127,7 @@ def test_labelmes_shapes(convert):
     document = labelme(
         {"shape_type": "polygon", "points": TRIANGLE, "group_id": 0},
         {"shape_type": "rectangle", "points": [(30, 20), (5, 8)], "group_id": None},
-        {"shape_type": "polygon", "points": square, "group_id": 0},
+        {"shape_type": "polygon", "points": square, "group_id": 0, "label": "Can "},
         {"shape_type": "mask", "points": [(20, 30), (33, 38)], "mask": base64.b64encode(png.getvalue()).decode()},
         {"shape_type": "linestrip", "points": TRIANGLE},
     )

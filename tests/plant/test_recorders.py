@@ -1,6 +1,7 @@
 """Videos as recorders write them: in segments, with sound, and with no container."""
 
 import os
+import struct
 import subprocess
 from pathlib import Path
 
@@ -118,6 +119,22 @@ def test_a_raw_stream_without_a_rate_fails_by_name_with_a_remedy_that_works(run,
     numbers, failed = run(tmp_path / "NEW.mp4")
     assert done == failed == []
     assert [number - numbers[0] for number in numbers] == [0, 10, 20, 30, 40, 50]  # ffmpeg may drop the first two
+
+
+def test_a_dahua_recording(run, tmp_path):
+    """FFmpeg cannot write the format, so each frame gets its header here, and ffprobe vouches for the result."""
+    stream = record(tmp_path / "raw", "-c:v", "libx264", "-bf", 0, "-x264-params", "aud=1", "-f", "h264").read_bytes()
+    delimiter = b"\0\0\0\1\x09"
+    size_and_codec = bytes([0x80, 0, 64 // 8, 48 // 8, 0x81, 0, 8, 10])
+    with (tmp_path / "a.dav").open("wb") as file:
+        for number, frame in enumerate(stream.split(delimiter)[1:]):
+            data = size_and_codec + delimiter + frame
+            length, date = 32 + len(data), 26 << 26 | 6 << 22 | 1 << 17 | number // 10
+            kind, clock = 0xFC if number else 0xFD, (64_000 + 100 * number) % 65_536
+            file.write(struct.pack("<4sB3xIIIHBx", b"DHAV", kind, number, length, date, clock, len(size_and_codec)))
+            file.write(data + struct.pack("<4sI", b"dhav", length))
+    assert b"format_name=dhav" in subprocess.check_output(["ffprobe", "-v", "error", "-show_format", file.name])
+    assert run(tmp_path) == ([0, 10, 20, 30, 40, 50], [])
 
 
 def test_a_dahua_file_that_cannot_be_read_does_not_vanish(run, tmp_path):

@@ -77,6 +77,7 @@ void read_labelme(const json& document, const std::filesystem::path& file, Label
   GroupedShapes shapes;
   for_each_value(field(document, "shapes"), "shapes", [&](const json& shape) {
     if (std::optional<Annotation> annotation = read_shape(shape, photo.size())) {
+      annotation->class_name = set.add_typed_class(annotation->class_name);
       shapes.add(std::move(*annotation), has(shape, "group_id") ? identifier(shape["group_id"]) : "");
     } else {
       ++set.shapes_without_area;

@@ -102,7 +102,7 @@ void read_via(const json& document, LabelSet& set) {
     LabelledPhoto& photo = set.add_photo(identifier(field(image, "filename")), 0, 0);
     for_each_value(field(image, "regions"), "regions in " + in_quotes(photo.path), [&](const json& region) {
       if (std::optional<Annotation> annotation = read_shape(field(region, "shape_attributes"))) {
-        annotation->class_name = class_of(region, attribute);
+        annotation->class_name = set.add_typed_class(class_of(region, attribute));
         set.add(photo, std::move(*annotation));
       } else {
         ++set.shapes_without_area;

@@ -48,7 +48,11 @@ void read_voc(const pugi::xml_node& root, const std::filesystem::path& file, Lab
       set.add_photo(std::filesystem::absolute(file).replace_extension(), side("width"), side("height"));
   set.add_other_name(photo, std::string(trimmed(root.child_value("filename"))));
   for (int number = 0; const pugi::xml_node& object : root.children("object")) {
-    about(fmt::format("object {}", ++number), [&] { set.add(photo, read_object(object)); });
+    about(fmt::format("object {}", ++number), [&] {
+      Annotation annotation = read_object(object);
+      annotation.class_name = set.add_typed_class(annotation.class_name);
+      set.add(photo, std::move(annotation));
+    });
   }
 }
 

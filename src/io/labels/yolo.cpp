@@ -9,17 +9,12 @@
 #include "base/text.hpp"
 #include "io/config/yaml.hpp"
 #include "io/labels/formats.hpp"
-#include "velours/find_photos.hpp"
+#include "io/labels/yolo_parts.hpp"
 
 namespace velours::labels {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string text_of(const fs::path& file) {
-  constexpr std::size_t max_bytes = std::size_t{256} << 20U;
-  return with_unix_line_ends(as_text(read_file(file, max_bytes)));
-}
 
 std::vector<double> numbers_in(std::string_view line) {
   std::vector<std::string> words = absl::StrSplit(std::string(line), absl::ByAnyChar(" \t;"), absl::SkipEmpty());
@@ -69,7 +64,7 @@ Annotation read_line(std::string_view line, const Task& task) {
 
 void read_label_file(const fs::path& file, const Task& task, LabelledPhoto& photo, LabelSet& set) {
   set.files.push_back(file);
-  const std::string text = about(file.string(), [&] { return text_of(file); });
+  const std::string text = about(file.string(), [&] { return read_yolo_text(file); });
   for (int number = 0; const std::string_view line : split(text, '\n')) {
     ++number;
     if (trimmed(line).empty() || trimmed(line).starts_with('#')) continue;
@@ -92,121 +87,11 @@ Task task_of(const Setting& data, LabelSet& set) {
   return task;
 }
 
-/// A data set is often unpacked elsewhere than it was written, so the longest end of the path that exists counts.
-/// Empty if none does.
-fs::path locate(std::string_view written, std::span<const fs::path> folders) {
-  std::string path(written);
-  std::ranges::replace(path, '\\', '/');
-  std::vector<std::string_view> ends{path};
-  for (std::size_t slash = 0; (slash = ends.back().find('/')) != std::string::npos && slash + 1 < ends.back().size();)
-    ends.push_back(ends.back().substr(slash + 1));
-  // Roboflow's paths start with a `..` too many.
-  if (path.starts_with("../") && ends.size() > 2) std::swap(ends[0], ends[1]);
-  for (const std::string_view end : ends) {
-    for (const fs::path& folder : folders) {
-      std::error_code counts_as_absent;
-      if (!end.empty() && fs::exists(folder / end, counts_as_absent)) return (folder / end).lexically_normal();
-    }
-  }
-  return {};
-}
-
-/// Finds each photo's label file in any letter case, as Windows would.
-class LabelFinder {
- public:
-  /// It is where the photo would be with `labels` for its last `images` folder, or else beside it. Empty without one.
-  fs::path file_for(const fs::path& photo) {
-    const std::string name = photo.stem().string() + ".txt";
-    const fs::path own = child(labels_folder(photo.parent_path()), name);
-    return own.empty() ? child(photo.parent_path(), name) : own;
-  }
-
- private:
-  fs::path labels_folder(const fs::path& folder) {
-    if (!folder.has_filename()) return {};
-    if (lower_case(folder.filename().native()) == "images") return child(folder.parent_path(), "labels");
-    return child(labels_folder(folder.parent_path()), folder.filename());
-  }
-
-  fs::path child(const fs::path& folder, const std::string& name) {
-    std::error_code counts_as_absent;
-    if (folder.empty()) return {};
-    if (fs::exists(folder / name, counts_as_absent)) return folder / name;
-    const auto [listing, is_new] = listings_.try_emplace(folder);
-    for (fs::directory_iterator entry(folder, counts_as_absent), end; is_new && entry != end;
-         entry.increment(counts_as_absent))
-      listing->second[lower_case(entry->path().filename().native())] = entry->path();
-    const auto found = listing->second.find(lower_case(name));
-    return found == listing->second.end() ? fs::path() : found->second;
-  }
-
-  std::map<fs::path, std::map<std::string, fs::path>> listings_;
-};
-
-/// The photos of a data.yaml's `train`, `val` and `test`.
-class Parts {
- public:
-  /// Each photo's label file, or an empty path. A photo that is not there goes by its label file's stem.
-  using Photos = std::map<fs::path, fs::path>;
-
-  Parts(const Setting& data, const fs::path& own_folder) : folders_{own_folder} {
-    if (const fs::path root = locate(data["path"].text(), folders_); !root.empty())
-      folders_.insert(folders_.begin(), root);
-  }
-
-  /// `written` names a folder, or a file that lists photos.
-  Photos photos_of(const std::string& written) {
-    Photos photos;
-    const fs::path part = locate(written, folders_);
-    if (part.empty()) {
-      add_label_folder(written, photos);
-    } else if (fs::is_directory(part)) {
-      for (const PhotoFile& photo : find_photos({&part, 1}))
-        photos[part / photo.name] = finder_.file_for(part / photo.name);
-    } else {
-      add_list(part, photos);
-    }
-    return photos;
-  }
-
- private:
-  /// Where the labels of an absent photo or folder would be. Empty if its path has no `images`.
-  static std::string among_labels(std::string path) {
-    const std::size_t images = path.rfind("images");
-    return images == std::string::npos ? "" : path.replace(images, std::string_view("images").size(), "labels");
-  }
-
-  void add_label_folder(const std::string& written, Photos& photos) const {
-    std::error_code counts_as_absent;
-    for (const fs::path& file : fs::directory_iterator(locate(among_labels(written), folders_), counts_as_absent)) {
-      if (file.extension() == ".txt" && file.stem() != "classes") photos[fs::path(file).replace_extension()] = file;
-    }
-  }
-
-  void add_list(const fs::path& list, Photos& photos) {
-    std::vector folders{list.parent_path()};
-    folders.insert(folders.end(), folders_.begin(), folders_.end());
-    const std::string text = about(list.string(), [&] { return text_of(list); });
-    for (const std::string_view line : split(text, '\n')) {
-      if (trimmed(line).empty()) continue;
-      if (const fs::path photo = locate(trimmed(line), folders); !photo.empty()) {
-        photos[photo] = finder_.file_for(photo);
-      } else {
-        const std::string labels = among_labels(fs::path(trimmed(line)).replace_extension(".txt"));
-        photos[trimmed(line)] = locate(labels, folders);
-      }
-    }
-  }
-
-  std::vector<fs::path> folders_;
-  LabelFinder finder_;
-};
-
 Task task_of(const fs::path& classes_file, LabelSet& set) {
   set.files.push_back(classes_file);
   Task task;
   about(classes_file.string(), [&] {
-    const std::string text = text_of(classes_file);
+    const std::string text = read_yolo_text(classes_file);
     for (const std::string_view line : split(text, '\n')) {
       if (!trimmed(line).empty()) task.classes.emplace(task.classes.size(), set.add_class(line));
     }
@@ -224,14 +109,13 @@ void read_yolo_data(const fs::path& yaml_file, LabelSet& set) {
   if (!mistakes.empty()) throw Error(mistakes.front().text());
   const Task task = task_of(data, set);
 
-  Parts parts(data, fs::absolute(yaml_file).parent_path());
-  Parts::Photos photos;
+  YoloPhotos photos;
   const auto lacks_labels = [](const auto& photo) { return photo.second.empty(); };
   for (const char* key : {"train", "val", "valid", "validation", "test"}) {
     const Setting& named = data[key];
     for (const Setting& part : named.kind() == Setting::Kind::scalar ? std::span(&named, 1) : named.items()) {
       if (part.text().empty()) continue;
-      Parts::Photos own = parts.photos_of(part.text());
+      YoloPhotos own = photos_of_part(part.text(), data["path"].text(), fs::absolute(yaml_file).parent_path());
       if (std::ranges::all_of(own, lacks_labels)) {
         set.remarks.push_back(fmt::format("Left out, as it {}: {}, the `{}` part of {}.",
                                           own.empty() ? "is not there" : "has no label files", part.text(), key,

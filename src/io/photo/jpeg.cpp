@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "io/photo/formats.hpp"
@@ -210,24 +209,16 @@ class JpegReader {
 
   /// A phone may append a second picture, and an MPO file, which says so, any number.
   void expect_no_more_frames(std::size_t scan_start, std::size_t picture_end) const {
-    const auto high = [](unsigned side) { return static_cast<char>(side >> 8U); };
-    const auto low = [](unsigned side) { return static_cast<char>(side); };
-    const std::string frame_header{'\xFF',
-                                   '\xC0',
-                                   '\0',
-                                   low(8 + 3 * codec_.num_components),
-                                   '\x08',
-                                   high(codec_.image_height),
-                                   low(codec_.image_height),
-                                   high(codec_.image_width),
-                                   low(codec_.image_width)};
+    constexpr std::size_t through_the_size = 9;
+    const std::size_t own_header = bytes_.rfind("\xFF\xC0", scan_start);
+    if (own_header == std::string_view::npos) return;
+    const std::string_view frame_header = bytes_.substr(own_header, through_the_size);
     const std::size_t second = bytes_.find(frame_header, picture_end);
     if (second == std::string_view::npos || bytes_.find(frame_header, second + 1) == std::string_view::npos) return;
     if (bytes_.substr(0, scan_start).find(std::string_view("MPF\0", 4)) != std::string_view::npos) return;
     throw PhotoError(
-        "it is an MJPEG recording, not a photo; make it a video with: ffmpeg -f mjpeg -framerate FRAME_RATE -i FILE -c "
-        "copy "
-        "NEW.mp4");
+        "it is an MJPEG recording, not a photo; make it a video with: ffmpeg -f mjpeg -framerate FRAME_RATE "
+        "-i FILE -c copy NEW.mp4");
   }
 
   [[nodiscard]] PhotoError failure() const { return ran_out_ ? cut_short("JPEG") : failure_for(errors_.msg_code); }

@@ -137,9 +137,11 @@ ScanEnd examine_scan_end(const jpeg_decompress_struct& codec, std::string_view s
   if (padding_start <= picture_end) return ScanEnd::whole;
 
   // After damage the decoder fills the picture too early, and what is left over is whole MCUs. A maker's bytes are not.
+  const bool is_padded = padding_start + 1 < data.size();
   while (walker.skip_mcu()) {
-    if (walker.bytes_begun() >= padding_start && walker.bytes_begun() <= padding_start + 1 && walker.is_at_filling())
-      return unsound;
+    const bool is_at_end =
+        walker.bytes_begun() == padding_start + 1 || (is_padded && walker.bytes_begun() == padding_start);
+    if (is_at_end && walker.is_at_filling()) return unsound;
   }
   // Where a file was cut, a camera's buffer may still hold the blocks of an earlier frame.
   constexpr std::size_t most_by_chance = 4096;

@@ -117,11 +117,15 @@ Instances LabelledPhoto::instances(const Photo& photo) const {
 
 std::string LabelSet::add_class(std::string_view name) {
   name = trimmed(name);
-  if (name.empty()) throw Error("its name is empty");
+  if (name.empty()) throw Error("a class has an empty name");
   if (known_classes_.contains(name)) return std::string(name);
   if (classes_.size() == max_classes) throw Error(fmt::format("it is past the limit of {} classes", max_classes));
   known_classes_.emplace(name);
   return classes_.emplace_back(name);
+}
+
+std::string LabelSet::add_typed_class(std::string_view name) {
+  return add_class(typed_classes_.try_emplace(lower_case(trimmed(name)), name).first->second);
 }
 
 LabelledPhoto& LabelSet::add_photo(std::string path, double width, double height) {

@@ -61,6 +61,8 @@ class LabelSet {
 
   /// Returns the name without blanks around it.
   std::string add_class(std::string_view name);
+  /// For tools in which each object's class is typed anew: another letter case is the same class.
+  std::string add_typed_class(std::string_view name);
   /// `path` may lack the photo's extension. A width or height of 0 stands for an unknown size.
   LabelledPhoto& add_photo(std::string path, double width, double height);
   /// A name that counts where no photo of the set has it for its path.
@@ -102,6 +104,7 @@ class LabelSet {
   std::filesystem::path source_;
   Names classes_;
   std::set<std::string, std::less<>> known_classes_;
+  std::map<std::string, std::string> typed_classes_;  // by the name in lower case
   std::deque<LabelledPhoto> photos_;
   std::multimap<std::string, Spelling> spellings_;  // by file name in lower case
 };
