@@ -32,25 +32,18 @@ Mask read_mask(const pugi::xml_node& node, const std::optional<Size>& size) {
   const auto whole = [](double value, double least, double most, const char* name) {
     if (value != std::floor(value) || value < least || value > most)
       throw Error(fmt::format("its {} does not fit", name));
-    return static_cast<std::int64_t>(value);
+    return static_cast<int>(value);
   };
-  const std::int64_t left = whole(number(node, "left"), -size->width, size->width, "left");
-  const std::int64_t top = whole(number(node, "top"), -size->height, size->height, "top");
-  const std::int64_t width = whole(number(node, "width"), 1, size->width + 1, "width");
-  const std::int64_t area = width * whole(number(node, "height"), 1, size->height + 1, "height");
-  std::vector<Run> runs;
-  std::int64_t start = 0;
-  for (bool is_object = false; const std::string_view length : split(node.attribute("rle").value(), ',')) {
-    const std::int64_t end = start + whole(number_in(length, "rle"), 0, static_cast<double>(area - start), "rle");
-    for (; is_object && start < end; start += runs.back().x1 - runs.back().x0) {
-      runs.push_back({static_cast<int>(top + start / width), static_cast<int>(left + start % width),
-                      static_cast<int>(left + std::min(width, start % width + end - start))});
-    }
-    start = end;
-    is_object = !is_object;
-  }
-  if (start != area) throw Error("its rle does not fill its box");
-  return Mask::from_runs(*size, std::move(runs));
+  const int left = whole(number(node, "left"), -size->width, size->width, "left");
+  const int top = whole(number(node, "top"), -size->height, size->height, "top");
+  const int width = whole(number(node, "width"), 1, size->width + 1, "width");
+  const int height = whole(number(node, "height"), 1, size->height + 1, "height");
+  std::vector<std::uint32_t> lengths;
+  std::int64_t unfilled = Size{width, height}.area();
+  for (const std::string_view length : split(node.attribute("rle").value(), ','))
+    unfilled -= lengths.emplace_back(whole(number_in(length, "rle"), 0, static_cast<double>(unfilled), "rle"));
+  if (unfilled != 0) throw Error("its rle does not fill its box");
+  return Mask::from_runs(*size, runs_along_rows(lengths, {left, top, left + width, top + height}));
 }
 
 /// None for points, lines, cuboids and skeletons.

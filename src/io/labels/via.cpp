@@ -12,7 +12,7 @@ const json* images_in(const json& document) {
   return document.contains("_via_img_metadata") ? &document["_via_img_metadata"] : &document;
 }
 
-/// The library takes no text for empty.
+/// json::empty is false for an empty string.
 bool is_blank(const json& value) {
   return value.is_string() ? value.get_ref<const std::string&>().empty() : value.empty();
 }

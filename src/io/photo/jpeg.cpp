@@ -196,9 +196,8 @@ class JpegReader {
     const std::size_t end_marker_at = bytes_.find(end_marker, end);
     const bool has_end_marker = end_marker_at != std::string_view::npos;
     expect_no_more_frames(start, end);
-    const bool is_tidy =
-        has_end_marker && end < read + max_stray_bytes && without_last_run(scan).size() + 2 >= scan.size();
-    if (is_tidy && end_marker_at < read + max_stray_bytes) return;
+    const bool is_tidy = end_marker_at < read + max_stray_bytes && without_last_run(scan).size() + 2 >= scan.size();
+    if (is_tidy) return;
     if (codec_.arith_code) {
       if (!errors_.attempt([&] { jpeg_finish_decompress(&codec_); })) throw failure();
       return;

@@ -52,8 +52,7 @@ void Video::rewind() {
   if (header->frame_ms == 0) {
     throw PhotoError(
         "it is a raw stream that does not state its frame rate; give it one with: ffmpeg -framerate FRAME_RATE -i FILE "
-        "-c copy "
-        "NEW.mp4");
+        "-c copy NEW.mp4");
   }
   header_ = *header;
   asked_ = at_ = before_the_start;

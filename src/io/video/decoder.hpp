@@ -26,8 +26,7 @@ class Decoder {
   /// None if the file is no video.
   virtual std::optional<Header> open(const char* file) = 0;
 
-  /// The next frame in the file, which may be shown before the last one. Nothing is decoded. None at the
-  /// end.
+  /// The next frame in the file, which may be shown before the last one. Nothing is decoded. None at the end.
   virtual std::optional<Listed> list_next() = 0;
   /// After the last of those: how much earlier the file ends than its header says.
   [[nodiscard]] virtual double missing_ms() const = 0;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <set>
-
 #include "velours/error.hpp"
 
 namespace velours::evaluation {
@@ -17,11 +15,9 @@ ClassNames::ClassNames(const Names& labelled, const std::map<std::string, std::s
   for (const std::string& name : labelled) {
     if (!map_.contains(lower_case(name))) spellings_.try_emplace(lower_case(name), name);
   }
-  std::set<std::string> listed;
   for (const std::string& name : labelled) {
     const std::string mapped = common(name);
-    const std::string& own = map_.contains(lower_case(name)) ? mapped : name;
-    if (listed.insert(own).second) labelled_.push_back(own);
+    add_once(labelled_, map_.contains(lower_case(name)) ? mapped : name);
   }
 }
 
@@ -64,8 +60,7 @@ std::string class_mismatch(const Evaluation::Figures& figures, const Names& labe
   if (share_a_class && likeliest.count == 0) return {};
   return fmt::format(
       "The labels and the model may name their classes differently: only the labels have {}, and only the model has "
-      "{}. "
-      "The figures count these as mistakes. Join those that are the same, as in --map {}.",
+      "{}. The figures count these as mistakes. Join those that are the same, as in --map {}.",
       listed(only_labelled), listed(only_found),
       likeliest.count > 0 ? in_quotes(likeliest.found + "=" + likeliest.labelled) : "CLASS=NEW");
 }

@@ -137,7 +137,8 @@ class Comparison {
     lot.done = pairs_.size();
     std::set<std::string> labelled;
     for (const PhotoFile& photo : job_.failed_photos()) {
-      if (!labels_.pair_with({&photo, 1}).empty()) labelled.insert(photo.name);
+      if (about(photo.name, [&] { return labels_.find_if_listed({photo.name, photo.path}); }) != nullptr)
+        labelled.insert(photo.name);
     }
     std::ranges::copy_if(job_.status().lot.failed, std::back_inserter(lot.failed),
                          [&](const FailedPhoto& photo) { return labelled.contains(photo.name); });

@@ -37,23 +37,6 @@ Box box_of(Corners corners, Point scale) {
   return {edge(left), edge(top), edge(right), edge(bottom)};
 }
 
-/// COCO's counts run down the columns, which are the rows of the transposed mask.
-std::vector<Run> transposed_runs(const Mask& mask) {
-  const std::int64_t height = mask.size().height;
-  std::vector<Run> runs;
-  std::int64_t start = 0;
-  for (bool is_object = false; const std::int64_t count : to_coco_counts(mask)) {
-    const std::int64_t end = start + count;
-    for (; is_object && start < end; start += runs.back().x1 - runs.back().x0) {
-      runs.push_back({static_cast<int>(start / height), static_cast<int>(start % height),
-                      static_cast<int>(std::min(height, start % height + end - start))});
-    }
-    start = end;
-    is_object = !is_object;
-  }
-  return runs;
-}
-
 }  // namespace
 
 void Annotation::set_rectangle(Corners corners, double angle) {
@@ -114,6 +97,22 @@ Instance Annotation::in_photo(Size size) const {
   return instance;
 }
 
+std::vector<Run> runs_along_rows(std::span<const std::uint32_t> lengths, Rect area) {
+  const std::int64_t width = area.width();
+  std::vector<Run> runs;
+  std::int64_t start = 0;
+  for (bool is_object = false; const std::uint32_t length : lengths) {
+    const std::int64_t end = start + length;
+    for (; is_object && start < end; start += runs.back().x1 - runs.back().x0) {
+      runs.push_back({static_cast<int>(area.y0 + start / width), static_cast<int>(area.x0 + start % width),
+                      static_cast<int>(area.x0 + std::min(width, start % width + end - start))});
+    }
+    start = end;
+    is_object = !is_object;
+  }
+  return runs;
+}
+
 Instances turned_upright(Instances stored, int orientation) {
   const Size size{stored.photo_size.height, stored.photo_size.width};
   // After the transposition.
@@ -121,7 +120,8 @@ Instances turned_upright(Instances stored, int orientation) {
   const bool flips_y = orientation == 7 || orientation == 8;
   const Box whole = Box::of(Rect::of(size));
   for (Instance& instance : stored.items) {
-    std::vector<Run> runs = transposed_runs(instance.mask);
+    // COCO's counts run down the columns, which are the rows of the transposed mask.
+    std::vector<Run> runs = runs_along_rows(to_coco_counts(instance.mask), Rect::of(size));
     for (Run& run : runs) {
       if (flips_x) run = {run.y, size.width - run.x1, size.width - run.x0};
       if (flips_y) run.y = size.height - 1 - run.y;

@@ -38,6 +38,9 @@ struct Annotation {
   [[nodiscard]] Instance in_photo(Size size) const;
 };
 
+/// The pixels of `area`, from lengths of background and object in turn along its rows.
+std::vector<Run> runs_along_rows(std::span<const std::uint32_t> lengths, Rect area);
+
 /// What an EXIF orientation from 5 to 8 makes of instances that were drawn on the stored pixels.
 Instances turned_upright(Instances stored, int orientation);
 
