@@ -55,11 +55,13 @@ def seaweedfs(folder):
     retries = {"mode": "standard", "total_max_attempts": 4}
     config = Config(signature_version="s3v4", retries=retries, request_checksum_calculation="when_required")
     keys = {"aws_access_key_id": ACCESS_KEY, "aws_secret_access_key": SECRET_KEY, "region_name": "us-east-1"}
-    client = boto3.client("s3", endpoint_url=f"http://127.0.0.1:{ports['s3.port']}", config=config, **keys)
+    # The wait has a client of its own, as it can use up a client's whole quota of retries.
+    endpoint = f"http://127.0.0.1:{ports['s3.port']}"
+    waiting, client = (boto3.client("s3", endpoint_url=endpoint, config=config, **keys) for _ in range(2))
     with (folder / "log").open("w") as log, subprocess.Popen(words, cwd=folder, stdout=log, stderr=log) as process:
         try:
             deadline = time.monotonic() + 120
-            while not has_bucket(client):
+            while not has_bucket(waiting):
                 assert process.poll() is None and time.monotonic() < deadline, (folder / "log").read_text()[-3000:]
                 time.sleep(0.3)
             yield client
