@@ -66,6 +66,7 @@ struct velours_value : velours::capi::Handle {
   // Each is made when it is first asked for.
   mutable std::mutex mutex;
   mutable const void* view = nullptr;  // the C struct of the value's type
+  mutable std::optional<const velours_track*> tracks;
   mutable std::optional<std::string> json;
   mutable velours::capi::Arena arena;
 };

@@ -144,6 +144,20 @@ velours_status velours_value_instances(const velours_value* value, const velours
   return lend_view<Instances>(value, instances);
 }
 
+velours_status velours_value_tracks(const velours_value* value, const velours_track** tracks) {
+  return guarded_arguments([&] {
+    const auto& instances = need(value, "value").value.get<Instances>();
+    const auto describe = [](const Instance& object) {
+      if (!object.track) return velours_track{0, 0, "", 0};
+      const auto& [id, sightings, best_photo, best_instance_id] = *object.track;
+      return velours_track{id, sightings, best_photo.c_str(), best_instance_id};
+    };
+    const std::scoped_lock lock(value->mutex);
+    if (!value->tracks) value->tracks = value->arena.keep(converted(instances.items, describe));
+    need(tracks, "tracks") = *value->tracks;
+  });
+}
+
 velours_status velours_value_crops(const velours_value* value, const velours_crops** crops) {
   return lend_view<Crops>(value, crops);
 }
@@ -170,6 +184,19 @@ velours_status velours_value_photo(const velours_value* value, velours_photo** p
 
 velours_status velours_value_from_instances(const velours_instances* instances, velours_value** value) {
   return give_value(value, [&] { return copy_of_instances(need(instances, "instances")); });
+}
+
+velours_status velours_value_from_tracked_instances(const velours_instances* instances, const velours_track* tracks,
+                                                    velours_value** value) {
+  return give_value(value, [&] {
+    Instances own = copy_of_instances(need(instances, "instances"));
+    for (auto object = own.items.begin();
+         const auto& [id, sightings, best_photo, best_instance_id] : array(tracks, own.items.size(), "tracks")) {
+      if (id != 0) object->track = Track{id, sightings, best_photo != nullptr ? best_photo : "", best_instance_id};
+      ++object;
+    }
+    return own;
+  });
 }
 
 velours_status velours_value_from_tiles(const velours_tiles* tiles, velours_value** value) {

@@ -283,6 +283,14 @@ typedef struct velours_instances {
   int32_t capped; /* the detector found more objects than it may return */
 } velours_instances;
 
+/* What the step `track` knows of an instance's object, from this photo and the earlier ones. */
+typedef struct velours_track {
+  int64_t id; /* the same in every photo of the lot that shows the object; 0 if the instance has no track */
+  int32_t sightings;
+  const char* best_photo; /* the name of the photo with its best view */
+  int32_t best_instance_id;
+} velours_track;
+
 /* The parts of a photo that a detector searches one by one. */
 typedef struct velours_tiles {
   int32_t width, height; /* of the photo */
@@ -343,6 +351,10 @@ velours_status velours_value_type(const velours_value* value, const char** type)
  * until `value` is freed. Thread-safe. */
 velours_status velours_value_instances(const velours_value* value, const velours_instances** instances);
 
+/* Gives an array with the track of each of the instances in a value, in their order. Another type of value gives
+ * VELOURS_INVALID_ARGUMENT. It is valid until `value` is freed. Thread-safe. */
+velours_status velours_value_tracks(const velours_value* value, const velours_track** tracks);
+
 /* Gives the tiles in a value. Another type of value gives VELOURS_INVALID_ARGUMENT. They are valid until `value` is
  * freed. Thread-safe. */
 velours_status velours_value_tiles(const velours_value* value, const velours_tiles** tiles);
@@ -374,6 +386,11 @@ velours_status velours_value_photo(const velours_value* value, velours_photo** p
 
 /* Makes a value from a copy of the instances, whose masks it shares. Free it with velours_free. Thread-safe. */
 velours_status velours_value_from_instances(const velours_instances* instances, velours_value** value);
+
+/* The same with tracks, for a step in sequence. `tracks` has one entry for each instance. `best_photo` may be NULL.
+ * Free the value with velours_free. Thread-safe. */
+velours_status velours_value_from_tracked_instances(const velours_instances* instances, const velours_track* tracks,
+                                                    velours_value** value);
 
 /* Makes a value from a copy of the tiles. Free it with velours_free. Thread-safe. */
 velours_status velours_value_from_tiles(const velours_tiles* tiles, velours_value** value);

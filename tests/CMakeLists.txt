@@ -66,7 +66,7 @@ velours_sanitized_tests(src/engine sanitized_base)
 set_tests_properties(conv_sanitized PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
-velours_tests(statistics velours_statistics velours_base velours_mask)
+velours_tests(statistics velours_statistics velours_belt velours_base velours_mask)
 
 add_library(emulated_gpu OBJECT gpu/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})

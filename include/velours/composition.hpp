@@ -29,17 +29,32 @@ struct Interval {
   double high = 1;
 };
 
+/// What a share is a part of: the lot's area, its estimated mass, or its number of objects.
+enum class Basis { area, mass, count };
+
+VELOURS_API std::string_view to_string(Basis basis);
+
+/// For a sentence: "area", "estimated mass" or "objects".
+VELOURS_API std::string_view whole_of(Basis basis);
+
 /// How much there is of one class or group. Shares are fractions, and absent where the lot has no material.
 struct Share {
   std::string name;
-  std::int64_t count = 0;
-  std::int64_t area = 0;  ///< In pixels. The shares go by each photo's part of its frame instead.
+  std::int64_t count = 0;  ///< Objects, each once however many photos show it.
+  std::int64_t area = 0;   ///< In pixels. The shares go by each photo's part of its frame instead.
   std::optional<double> area_share = {};
   std::optional<double> estimated_mass_share = {};  ///< Only with a grammage per class.
   std::vector<std::string> members = {};            ///< A group's classes, at any depth.
   std::vector<std::string> parts = {};              ///< The classes and groups that it names itself.
   std::optional<Interval> area_interval = {};
   std::optional<Interval> mass_interval = {};
+  std::int64_t sightings = 0;  ///< Objects summed over photos.
+  std::optional<double> count_share = {};
+  std::optional<Interval> count_interval = {};
+  std::optional<double> square_metres = {};  ///< Of what was seen. Only with the belt's size.
+  // Only where the photos overlap, and have times.
+  std::optional<double> pieces_per_minute = {};
+  std::optional<double> estimated_kg_per_hour = {};  ///< Only with the belt's size and a grammage.
 };
 
 /// By their share of the area.
@@ -57,7 +72,9 @@ struct VELOURS_API Limit {
   /// The verdict would be another without the photos whose picture is flagged, so it is inconclusive.
   bool hinges_on_flagged = false;
   std::optional<double> share_without_flagged = {};
+  bool by_count = false;
 
+  [[nodiscard]] Basis basis() const { return by_mass ? Basis::mass : by_count ? Basis::count : Basis::area; }
   /// What it is held against.
   [[nodiscard]] std::optional<double> figure_of(const Share& share) const;
   [[nodiscard]] std::optional<Interval> interval_of(const Share& share) const;
@@ -101,6 +118,7 @@ enum class Doubt {
   departed,  ///< With the finished photos that have since left, a limit would not be met.
   order,     ///< The order of the photos is unknown, and could change the verdict.
   rates,     ///< Some cameras take more photos than others, and a limit would break if all weighed alike.
+  overlap,   ///< Only some photos were found to overlap, and a limit would break if all weighed alike.
 };
 
 VELOURS_API std::string_view to_string(Doubt doubt);
@@ -110,6 +128,8 @@ struct Camera {
   std::size_t photos = 0;
   double seen = 0;                              ///< The part of the lot's time in which it saw the belt.
   std::map<std::string, double> measures = {};  ///< The median of each. Slices have none.
+  /// The part of the belt that passed which it saw. Absent unless its photos overlap.
+  std::optional<double> belt_seen = {};
 };
 
 struct Series;
@@ -137,7 +157,8 @@ struct VELOURS_API Composition {
   std::size_t copies = 0;              ///< Photos that the lot has under another name too.
   std::size_t departed_photos = 0;     ///< Finished photos that have left the job's folders, and do not count.
   std::size_t wrong_clock_photos = 0;  ///< Photos that go by when they reached a watch.
-  bool from_video = false;             ///< Counts are then of sightings: an object counts in each frame that shows it.
+  std::size_t overlapping_photos = 0;  ///< Photos that show some of the belt of an earlier one, which counts once.
+  bool lacks_belt_direction = false;   ///< A `belt_width` was given, but no motion told which way it runs.
   /// The figures of each photo, for later summaries. A job does not store them with the lot's.
   std::shared_ptr<const Series> series;
 
@@ -145,14 +166,14 @@ struct VELOURS_API Composition {
   [[nodiscard]] const Share& share(std::string_view name) const;
   /// Null if the class or group has none.
   [[nodiscard]] const Limit* limit(std::string_view name) const;
-  /// What a share's `count` counts: "object" or "sighting".
-  [[nodiscard]] std::string_view counted_thing() const { return from_video ? "sighting" : "object"; }
   /// Those that were done, less the copies and the repeats of still stretches.
   [[nodiscard]] std::size_t counted_photos() const;
   [[nodiscard]] std::size_t repeated_photos() const;
   [[nodiscard]] std::size_t flagged_photos() const;
   /// The camera that saw the least of the lot's time. Null without any.
   [[nodiscard]] const Camera* least_seeing_camera() const;
+  /// That of the camera that saw the least of its belt. Absent unless it is known for each.
+  [[nodiscard]] std::optional<double> belt_seen() const;
   [[nodiscard]] bool has(Doubt doubt) const;
   /// Sentences that give the reasons for the verdict, and what else a reader should know of the figures.
   [[nodiscard]] std::vector<std::string> remarks() const;
@@ -166,7 +187,7 @@ struct VELOURS_API Composition {
 
 /// The built-in traits of a composition.
 namespace trait {
-/// A `std::vector<std::string>`: the classes that count against an upper limit.
+/// A `std::vector<std::string>`: the classes that count against a limit, as more of them would break it.
 constexpr const char* unwanted = "unwanted";
 /// A `std::vector<double>`: what a pixel of each class weighs against the limits.
 constexpr const char* weights = "weights";

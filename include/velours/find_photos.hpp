@@ -27,7 +27,8 @@ struct PhotoFile {
 };
 
 struct VideoOptions {
-  /// From one frame to the next. If it is set, folders are searched for videos too; if not, it is 1.
+  /// From one frame to the next. If it is set, folders are searched for videos too. If not, a video is decoded to pick
+  /// its frames by the belt's motion.
   std::optional<double> every_seconds = {};
   std::optional<Time> start = {};  ///< Of the only video.
 };

@@ -27,6 +27,15 @@ struct Opinion {
   float score = 0;
 };
 
+/// What `track` knows of an instance's object, from this photo and the earlier ones.
+struct Track {
+  std::int64_t id = 0;  ///< From 1, and the same in every photo of the lot that shows the object.
+  int sightings = 0;
+  // Its best view: whole if it ever was, and near the middle of the picture.
+  std::string best_photo = {};
+  int best_instance_id = 0;
+};
+
 struct Instance {
   int id = 0;  ///< Unique in the photo, and the same in every later step.
   std::string class_name;
@@ -36,6 +45,7 @@ struct Instance {
   std::vector<Opinion> opinions = {};  ///< Filled in by merge_labels.
   bool crowd = false;                  ///< COCO's iscrowd.
   Rect tile = {};                      ///< Where it was found, between a search of tiles and `glue`.
+  std::optional<Track> track = {};     ///< Filled in by track.
 };
 
 struct Instances {

@@ -19,6 +19,7 @@ struct PhotoInfo {
   std::string camera = {};
   bool camera_is_guessed = false;  ///< From the folder, EXIF and size, as nothing named it.
   TimeDoubt time_doubt = TimeDoubt::none;
+  std::string zone = {};  ///< Of the plant's clocks, such as "Europe/Paris". A session fills it in.
 };
 
 enum class PixelFormat { rgb, bgr, rgba, bgra, gray };

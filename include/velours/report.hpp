@@ -58,7 +58,7 @@ struct VELOURS_API TimeSlices {
 /// step does. A watch then closes those days or lots. `rules` is a map of `time_split`'s parameters.
 VELOURS_API void slice_time(Check& check, const Setting& rules);
 
-/// A small picture of one object.
+/// A small picture of one object, from its best view.
 struct Thumbnail {
   std::string photo;
   int instance_id = 0;
@@ -66,6 +66,7 @@ struct Thumbnail {
   Rect rect;
   std::int64_t area = 0;
   std::string jpeg = {};
+  std::optional<Time> time = {};  ///< Of the photo.
 };
 
 struct VELOURS_API CropTree {

@@ -122,6 +122,8 @@ struct Schema {
   bool only_writes_files = false;
   /// Outputs that the step declares disjoint cannot be otherwise, so a session does not compare their masks.
   bool disjoint_by_construction = false;
+  /// A step in sequence also gets the photos that have left a job, after the others, so that summaries can weigh them.
+  bool takes_departed = false;
 };
 
 }  // namespace velours

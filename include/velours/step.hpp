@@ -40,8 +40,11 @@ struct VELOURS_API Inputs {
   /// The photo's results come from a job's record, so a summary has met them in an earlier run.
   bool replayed = false;
   Resources resources;
-  /// In a summary's `add`: where a lot's summaries may keep, by a name of their choice, what they work out in common.
+  /// In a summary's `add` and in sequence: where a lot's steps may keep, by a name of their choice, what they work out
+  /// in common or for all cameras.
   std::map<std::string, std::any>* shared = nullptr;
+  /// In a summary's `add`: the photo's size, which a replay need not decode it for. Zero if the record lacks it.
+  Size photo_size = {};
 
   template <class T>
   [[nodiscard]] std::vector<const T*> all(const Input<T>& port) const {
@@ -123,7 +126,8 @@ class VELOURS_API Summary : public Body {
   /// A job gives the photos in the order of their times, and the undated ones last.
   virtual void add(const Inputs& inputs) = 0;
   /// After those, each finished photo that has since left the job's folders. It is no part of the lot's figures. An
-  /// input has no value if it comes from a step in sequence, or if it needs no wire and the job did not store it.
+  /// input has no value if it comes from a step in sequence that does not take such photos, or if it needs no wire and
+  /// the job did not store it.
   virtual void add_departed(const Inputs& /*inputs*/) {}
   /// Sets every output.
   virtual void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) = 0;

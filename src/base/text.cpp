@@ -27,6 +27,11 @@ std::string ascii_outline(std::string_view text) {
 
 }  // namespace
 
+std::string three_digits(double number) {
+  const int decimals = number > 0 ? std::clamp(2 - static_cast<int>(std::floor(std::log10(number))), 0, 6) : 0;
+  return fmt::format("{:.{}f}", number, decimals);
+}
+
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector<std::size_t> older(b.size() + 1), previous(b.size() + 1), row(b.size() + 1);
   std::iota(row.begin(), row.end(), 0);

@@ -40,6 +40,9 @@ std::string listed(std::span<const std::string> names, std::string_view conjunct
 /// "1 photo", "2 photos".
 std::string counted(std::size_t count, std::string_view noun);
 
+/// At least three digits, and no exponent: "0.0421", "42.1", "4210".
+std::string three_digits(double number);
+
 /// Edits from `a` to `b`, where swapping two neighbours is one.
 std::size_t edit_distance(std::string_view a, std::string_view b);
 

@@ -61,7 +61,7 @@ void OpenLot::add(const Photo& given, Results& results, Arrival arrival) {
   const bool replayed = arrival != Arrival::processed;
   const bool has_departed = arrival == Arrival::departed;
   drop_sequence_outputs(pipeline_, results);
-  // Outside its sequence, a photo would pass for a first one, and a tracker would find nothing in it.
+  if (has_departed) sequences_.add_departed(photo, results);
   std::exception_ptr first_failure = has_departed ? nullptr : sequences_.advance(photo, results, replayed);
   for (OpenSummary& summary : summaries_) {
     if (!summary.body) continue;
@@ -70,6 +70,7 @@ void OpenLot::add(const Photo& given, Results& results, Arrival arrival) {
         Inputs inputs = gather(*summary.step, results, &photo, /*may_lack=*/has_departed);
         inputs.replayed = replayed;
         inputs.shared = &shared_;
+        inputs.photo_size = results.capture.size;
         has_departed ? summary.body->add_departed(inputs) : summary.body->add(inputs);
       });
     } catch (const Error&) {

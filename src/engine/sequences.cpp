@@ -22,13 +22,18 @@ void drop_sequence_outputs(const Pipeline& pipeline, Results& results) {
   }
 }
 
-std::exception_ptr Sequences::advance(const Photo& photo, Results& results, bool replayed) {
-  if (std::ranges::none_of(pipeline_.steps(), is_in_sequence)) return nullptr;
-  Camera& camera = cameras_[photo.info().camera];
+Sequences::Camera& Sequences::State::camera_of(const Photo& photo) {
+  Camera& camera = cameras[photo.info().camera];
   if (const std::optional<Time> time = photo.info().time) {
     if (time < camera.latest) camera.bodies.clear();
     camera.latest = time;
   }
+  return camera;
+}
+
+std::exception_ptr Sequences::advance(const Photo& photo, Results& results, bool replayed) {
+  if (std::ranges::none_of(pipeline_.steps(), is_in_sequence)) return nullptr;
+  Camera& camera = present_.camera_of(photo);
   std::exception_ptr first_failure;
   for (const CheckedStep& step : pipeline_.steps()) {
     if (!is_in_sequence(step) || failed_steps_.contains(step.name)) continue;
@@ -36,7 +41,7 @@ std::exception_ptr Sequences::advance(const Photo& photo, Results& results, bool
     try {
       timed<Error>(step, usage_, [&] {
         if (!body) body = body_of<SequenceStep>(step);
-        run(step, *body, photo, results, replayed);
+        run(step, *body, present_, photo, results, replayed);
       });
     } catch (const Error&) {
       body.reset();  // it has half a photo in it
@@ -49,8 +54,25 @@ std::exception_ptr Sequences::advance(const Photo& photo, Results& results, bool
   return first_failure;
 }
 
-void Sequences::run(const CheckedStep& step, SequenceStep& body, const Photo& photo, Results& results, bool replayed) {
+void Sequences::add_departed(const Photo& photo, Results& results) {
+  for (const CheckedStep& step : pipeline_.steps()) {
+    if (!is_in_sequence(step) || !step.type->schema.takes_departed) continue;
+    std::unique_ptr<SequenceStep>& body = departed_.camera_of(photo).bodies[&step];
+    try {
+      timed<Error>(step, usage_, [&] {
+        if (!body) body = body_of<SequenceStep>(step);
+        run(step, *body, departed_, photo, results, /*replayed=*/true);
+      });
+    } catch (const Error&) {
+      body.reset();
+    }
+  }
+}
+
+void Sequences::run(const CheckedStep& step, SequenceStep& body, State& state, const Photo& photo, Results& results,
+                    bool replayed) {
   Inputs inputs = gather(step, results, &photo);
+  inputs.shared = &state.shared;
   inputs.replayed = replayed;
   Outputs outputs;
   body.run(inputs, outputs);

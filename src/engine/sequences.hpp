@@ -26,6 +26,10 @@ class Sequences {
   /// Throws LostPixels instead if the photo is replayed and can no longer be read.
   [[nodiscard]] std::exception_ptr advance(const Photo& photo, Results& results, bool replayed);
 
+  /// The same for a photo that has left the job, as a lot of its own. Only the steps that take such photos get it, and
+  /// one that fails gives nothing.
+  void add_departed(const Photo& photo, Results& results);
+
   [[nodiscard]] std::vector<std::string> warnings() const;
 
  private:
@@ -34,11 +38,22 @@ class Sequences {
     std::map<const CheckedStep*, std::unique_ptr<SequenceStep>> bodies;
   };
 
-  void run(const CheckedStep& step, SequenceStep& body, const Photo& photo, Results& results, bool replayed);
+  /// What the steps keep between photos.
+  struct State {
+    std::map<std::string, Camera> cameras;
+    std::map<std::string, std::any> shared;
+
+    /// Fresh bodies take over if the photo is older than the one before.
+    Camera& camera_of(const Photo& photo);
+  };
+
+  void run(const CheckedStep& step, SequenceStep& body, State& state, const Photo& photo, Results& results,
+           bool replayed);
 
   const Pipeline& pipeline_;
   Usage& usage_;
-  std::map<std::string, Camera> cameras_;
+  State present_;
+  State departed_;
   std::set<std::string> failed_steps_;
   std::vector<std::string> warnings_;
   std::size_t warning_count_ = 0;

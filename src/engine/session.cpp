@@ -70,7 +70,7 @@ class Session::State {
     try {
       // A step may be newer than the stored results.
       for (const CheckedStep* step : later_steps_) {
-        for (const DataType* type : missing_from_photo(pipeline.registry(), *step, results)) {
+        for (const DataType* type : missing_from_photo(pipeline.registry(), *step, results, /*replayed=*/true)) {
           blaming<Error>("", [&] { results.values.emplace(source_of(*type), type->from_photo(photo, {})); });
           results.capture = capture_of(photo);
         }

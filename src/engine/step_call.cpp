@@ -42,10 +42,11 @@ void deliver(const Registry& registry, const CheckedStep& step, const Inputs& in
 }
 
 std::vector<const DataType*> missing_from_photo(const Registry& registry, const CheckedStep& step,
-                                                const Results& results) {
+                                                const Results& results, bool replayed) {
   std::vector<const DataType*> types;
-  for (const auto& [port, wires] : step.wires) {
-    for (const Wire& wire : wires) {
+  for (const Port& port : step.type->schema.inputs) {
+    if (replayed && port.arity == Arity::optional) continue;
+    for (const Wire& wire : step.wires.at(port.name)) {
       if (!wire.source.step.empty() || results.values.contains(wire.source)) continue;
       const DataType& type = registry.data_types().at(wire.source.port);
       if (type.from_photo) types.push_back(&type);

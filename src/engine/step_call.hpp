@@ -22,9 +22,10 @@ Inputs gather(const CheckedStep& step, const Results& results, const Photo* phot
 void deliver(const Registry& registry, const CheckedStep& step, const Inputs& inputs, const Outputs& outputs,
              Results& results);
 
-/// The data types that the step gets from the job's photo through `from_photo`, and that `results` lack.
+/// The data types that the step gets from the job's photo through `from_photo`, and that `results` lack. A replay
+/// does without those of optional inputs, rather than decode the photo again.
 std::vector<const DataType*> missing_from_photo(const Registry& registry, const CheckedStep& step,
-                                                const Results& results);
+                                                const Results& results, bool replayed = false);
 
 inline Source source_of(const DataType& from_photo) { return {{}, from_photo.name}; }
 

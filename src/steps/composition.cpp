@@ -8,7 +8,7 @@
 #include "quality/statistics/composition_files.hpp"
 #include "quality/statistics/tally.hpp"
 #include "steps/checks.hpp"
-#include "steps/shared_stills.hpp"
+#include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
 #include "velours/photo.hpp"
 
@@ -23,29 +23,34 @@ const Output<Composition> composition_out{"composition", "The lot's shares and v
 const Param ignore_param{"ignore", Shape::list(Shape::class_name()), "Classes that count for nothing."};
 const Param rest_param{"rest", Shape::text(),
                        "The class of the pixels that no instance covers. It suits only a fully covered belt."};
-const Param region_param{"region",
-                         Shape::list(Shape::either(Shape::number(0, 1e6), Shape::list(Shape::number(0, 1e6)))),
-                         "Where `rest` applies, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
-                         "whole photo."};
+const Param region_param{
+    "region", Shape::list(Shape::either(Shape::number(0, 1e6), Shape::list(Shape::number(0, 1e6)))),
+    "Where `rest` and `belt_width` apply, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
+    "whole photo."};
 const Param region_size_param{
     "region_size", Shape::list(Shape::integer(1, 1'000'000)),
     "The [width, height] of the photo that `region` was drawn on, for a lot with photos of several sizes."};
 const Param groups_param{"groups", Shape::map(Shape::list(Shape::text())), "Named sets of classes and other groups."};
 const Param limits_param{
     "limits",
-    Shape::map(Shape::record(
-        {{"min", Shape::fraction()}, {"max", Shape::small_fraction()}, {"by", Shape::choice({"area", "mass"})}})),
+    Shape::map(Shape::record({{"min", Shape::fraction()},
+                              {"max", Shape::small_fraction()},
+                              {"by", Shape::choice({"area", "mass", "count"})}})),
     "Bounds on the share of classes and groups, such as 0.5%. A `max` of 0.1 or more needs its % sign. By default they "
     "are on the area."};
-const Param grammage_param{"grammage", Shape::map(Shape::number(1e-9, 1e9)),
-                           "Mass per area of every class, in any one unit, to estimate mass shares."};
+const Param grammage_param{
+    "grammage", Shape::map(Shape::number(1e-9, 1e9)),
+    "Mass per area of every class, to estimate mass shares. Kilograms per hour take it as g/m²."};
 const Param field_of_view_param{
     "field_of_view", Shape::map(Shape::list(Shape::number(1e-6, 1e6))),
     "The [width, height] of belt that each camera sees, in metres, by its name or folder. By default all see as much."};
+const Param belt_width_param{"belt_width", Shape::number(1e-6, 1e6),
+                             "How many metres of moving belt the picture, or `region`, spans from side to side."};
 const Param min_seen_param{"min_seen", Shape::fraction(),
                            "The part of a lot's or slice's time that each camera must have seen for a pass.", 0.5};
 const Param stills_param{"stills", Shape::choice({"count_once", "count_all"}),
-                         "What to do with photos that show the same thing, as when the belt stands.", "count_once"};
+                         "What to do with photos that show the same objects, as when they overlap or the belt stands.",
+                         "count_once"};
 const Param good_day_param{
     "good_day", Shape::file(),
     "This step's JSON file from a day with a clean lens. Photos are then held against it, not against each other."};
@@ -100,8 +105,8 @@ class RulesReader {
   void read_region() {
     const Setting& region = check_[region_param];
     if (!region) return;
-    if (!check_.given(rest_param))
-      check_.error(region.where(), "region only bounds `rest`; set that too, or remove it");
+    if (!check_.given(rest_param) && !check_.given(belt_width_param))
+      check_.error(region.where(), "region only bounds `rest` or `belt_width`; set one of them too, or remove it");
     const auto& items = region.items();
     const auto all_hold = [&](std::size_t count) {
       return std::ranges::all_of(items, [&](const Setting& item) { return item.items().size() == count; });
@@ -145,6 +150,10 @@ class RulesReader {
       const auto sides = read_sides(written, "the field of view of " + in_quotes(camera));
       if (sides) rules_.belt_in_view[camera] = sides->front() * sides->back();
     }
+    const Setting& width = check_[belt_width_param];
+    if (width) rules_.belt_width = width.number();
+    if (width && check_.given(field_of_view_param))
+      check_.error(width.where(), "belt_width and field_of_view both give the belt's size; keep one");
   }
 
   void read_groups() {
@@ -181,16 +190,29 @@ class RulesReader {
       const auto bound = [&](const char* key) {
         return bounds[key] ? std::optional(bounds[key].number()) : std::nullopt;
       };
-      const Limit& limit = rules_.limits.emplace_back(
-          Limit{.name = name, .min = bound("min"), .max = bound("max"), .by_mass = bounds["by"].text() == "mass"});
+      const Limit& limit = rules_.limits.emplace_back(Limit{.name = name,
+                                                            .min = bound("min"),
+                                                            .max = bound("max"),
+                                                            .by_mass = bounds["by"].text() == "mass",
+                                                            .by_count = bounds["by"].text() == "count"});
       if (bounds && std::ranges::all_of(bounds.entries(), [](const auto& entry) { return entry.key == "by"; }))
         check_.error(where, "the limit on " + in_quotes(name) + " needs min or max");
       if (limit.by_mass && !check_.given(grammage_param))
         check_.error(where, "the limit on " + in_quotes(name) + " is by mass, so it needs a `grammage` for each class");
+      if (limit.by_count && holds_assumed_rest(name))
+        check_.error(where, "the limit on " + in_quotes(name) + " is by count, but `rest` has no objects to count");
       if (limit.min.value_or(0) > limit.max.value_or(1)) {
         check_.error(where, "no lot can meet the limit on " + in_quotes(name) + ", as min is above max");
       }
     }
+  }
+
+  [[nodiscard]] bool holds_assumed_rest(const std::string& name) const {
+    const auto group = std::ranges::find(rules_.groups, name, &Share::name);
+    const bool is_only_assumed =
+        known_ && !rules_.rest.empty() && !contains(*check_.traits(instances_in).classes, rules_.rest);
+    return is_only_assumed &&
+           (name == rules_.rest || (group != rules_.groups.end() && contains(group->members, rules_.rest)));
   }
 
   void read_grammage() {
@@ -212,21 +234,26 @@ class RulesReader {
   TallyRules rules_;
 };
 
-/// A pixel weighs the more, the tighter an upper limit on its class is.
+/// A class counts against an upper limit on it, and against a lower limit on others. Its pixels weigh the more, the
+/// tighter that limit is.
 Traits traits_of(const TallyRules& rules) {
-  Names unwanted;
+  std::vector<bool> is_unwanted(rules.classes.size());
   std::vector<double> weights(rules.classes.size(), 1);
   for (const Limit& limit : rules.limits) {
-    if (!limit.max) continue;
     const auto group = std::ranges::find(rules.groups, limit.name, &Share::name);
-    for (const std::string& name : group == rules.groups.end() ? Names{limit.name} : group->members) {
-      const std::size_t index = index_of(rules.classes, name);
-      if (index == rules.classes.size()) continue;
-      add_once(unwanted, name);
+    const Names limited = group == rules.groups.end() ? Names{limit.name} : group->members;
+    const double allowed = limit.max.value_or(1 - limit.min.value_or(0));
+    for (std::size_t index = 0; index < rules.classes.size(); ++index) {
+      if (contains(limited, rules.classes[index]) != limit.max.has_value()) continue;
+      is_unwanted[index] = true;
       const bool by_mass = limit.by_mass && !rules.grammage.empty();
       const double density = by_mass ? rules.grammage[index] / std::ranges::min(rules.grammage) : 1;
-      weights[index] = std::fmax(weights[index], density / std::max(*limit.max, 1e-6));
+      weights[index] = std::fmax(weights[index], density / std::max(allowed, 1e-6));
     }
+  }
+  Names unwanted;
+  for (std::size_t index = 0; index < rules.classes.size(); ++index) {
+    if (is_unwanted[index]) unwanted.push_back(rules.classes[index]);
   }
   return {.classes = rules.classes, .others = {{trait::unwanted, unwanted}, {trait::weights, weights}}};
 }
@@ -236,7 +263,7 @@ class Compose : public Summary {
   explicit Compose(Check& check)
       : name_(check.step_name()),
         tally_(RulesReader(check).rules()),
-        stills_(check, photo_in, instances_in, tally_.rules().classes) {
+        scenes_(check, photo_in, instances_in, tally_.rules().classes) {
     check.declare(composition_out, traits_of(tally_.rules()));
   }
 
@@ -254,7 +281,9 @@ class Compose : public Summary {
   }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
-    Composition composition = std::move(tally_).conclude(lot, stills_.may_have_missed_repeats());
+    Composition composition = std::move(tally_).conclude(
+        lot, follows() ? scenes_.remaining(/*with_departed=*/true) : std::vector<belt::Passed>(),
+        scenes_.may_have_missed_repeats());
     if (json_) {
       json_->commit(composition.json());
       csv_->append(composition_columns);
@@ -266,13 +295,16 @@ class Compose : public Summary {
 
  private:
   void tally(const Inputs& inputs, bool departed) {
-    tally_.add(inputs[photo_in].info(), signature_or_blank(inputs), inputs[instances_in], stills_.match(inputs),
-               departed);
+    const auto& [match, progress] = scenes_.add(inputs, departed);
+    tally_.add(inputs[photo_in].info(), signature_or_blank(inputs), inputs[instances_in], match,
+               progress && follows() ? &*progress : nullptr, departed);
   }
+
+  [[nodiscard]] bool follows() const { return !tally_.rules().counts_repeats; }
 
   std::string name_;
   Tally tally_;
-  SharedStills stills_;
+  SharedScenes scenes_;
   std::shared_ptr<OutputFolder::File> json_;
   std::shared_ptr<OutputFolder::File> csv_;
   std::shared_ptr<OutputFolder::File> photos_csv_;
@@ -283,12 +315,13 @@ class Compose : public Summary {
 Step composition() {
   return Step::of<Compose>({
       .type = "composition",
-      .help = "Pools the photos of the lot into shares, their intervals and a verdict. Writes STEP.json, STEP.csv and "
+      .help = "Pools the photos of the lot into counts, shares, their intervals and a verdict. Where photos overlap, "
+              "each object counts once. Writes STEP.json, STEP.csv and "
               "STEP.photos.csv.",
       .inputs = {instances_in, photo_in, signature_in},
       .outputs = {composition_out},
       .params = {ignore_param, rest_param, region_param, region_size_param, groups_param, limits_param, grammage_param,
-                 field_of_view_param, min_seen_param, stills_param, good_day_param},
+                 field_of_view_param, belt_width_param, min_seen_param, stills_param, good_day_param},
       .known_as = {"final"},
   });
 }

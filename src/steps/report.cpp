@@ -1,6 +1,6 @@
 #include "quality/report/gallery.hpp"
 #include "quality/report/page.hpp"
-#include "steps/shared_stills.hpp"
+#include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
@@ -18,12 +18,13 @@ const Input<Photo> photo_in{"photo", "The photo to show."};
 const Output<ReportPage> page_out{"page", "The page, for send_mail."};
 
 const Param title_param{"title", Shape::text(), "The page's heading.", "Composition report"};
-const Param photos_param{"photos", Shape::integer(0, 100),
-                         "How many photos to show: those with the most material under an upper limit, then those with "
-                         "the most material.",
-                         6};
+const Param photos_param{
+    "photos", Shape::integer(0, 100),
+    "How many photos to show: those with the most material that counts against a limit, then those with "
+    "the most material. With 0, the belt is not unrolled either.",
+    6};
 const Param crops_param{"crops", Shape::integer(0, 48),
-                        "How many of the objects that weigh most against the upper limits to show.", 12};
+                        "How many of the objects that weigh most against the limits to show.", 12};
 
 constexpr int crop_side = 280;
 
@@ -35,63 +36,133 @@ class Report : public Summary {
         counted_(check.traits(composition_in).classes.value_or(Names())),
         unwanted_(check.traits(composition_in).value<Names>(trait::unwanted)),
         weights_(check.traits(composition_in).value<std::vector<double>>(trait::weights)),
-        stills_(check, photo_in, instances_in, counted_),
-        pictures_(check[photos_param].integer()),
-        heaviest_(check[crops_param].integer()) {}
+        scenes_(check, photo_in, instances_in, counted_),
+        photos_(check[photos_param].integer()),
+        crops_(check[crops_param].integer()),
+        pictures_(photos_),
+        heaviest_(crops_ + (crops_ + 1) / 2) {}
 
   void begin(OutputFolder* folder) override {
     if (folder != nullptr) file_ = folder->open(name_ + ".html");
   }
 
   void add(const Inputs& inputs) override {
-    const Instances* instances = inputs.find(instances_in);
     const Photo& photo = inputs[photo_in];
-    if (instances == nullptr || stills_.match(inputs).repeats) return;
-    std::pair<double, double> unwanted_and_all;
-    for (const Instance& instance : instances->items) {
-      const double weight = weight_of(instance);
-      const bool is_unwanted = contains(unwanted_, instance.class_name);
-      if (is_unwanted) unwanted_and_all.first += weight;
-      unwanted_and_all.second += weight;
-      if (weight == 0 || !(is_unwanted || unwanted_.empty()) || !heaviest_.wants(weight)) continue;
-      heaviest_.add(weight, photo, inputs.replayed,
-                    [instance](const Photo& its) { return page::draw_thumbnail(its, instance, crop_side); });
+    if (zone_.empty()) zone_ = photo.info().zone;
+    const Instances* instances = inputs.find(instances_in);
+    if (instances == nullptr) return;
+    const std::optional<belt::Progress>& progress = scenes_.add(inputs).progress;
+    if (!progress) return;
+
+    Instances voted = *instances;
+    page::Load load;
+    for (Instance& instance : voted.items) {
+      const auto identity = progress->identities.find(instance.id);
+      if (identity == progress->identities.end() || instance.mask.empty()) continue;
+      instance.class_name = identity->second.class_name;
+      const double weight = weight_of(instance.class_name) * static_cast<double>(instance.mask.area()) /
+                            static_cast<double>(voted.photo_size.area());
+      if (contains(unwanted_, instance.class_name)) load.first += weight;
+      load.second += weight;
+      offer_object(inputs, instance, identity->second);
     }
-    if (!pictures_.wants(unwanted_and_all)) return;
-    pictures_.add(unwanted_and_all, photo, inputs.replayed,
-                  [found = *instances](const Photo& its) { return page::draw_picture(its, found); });
+    offer_photo(inputs, voted, *progress, load);
+    if (photos_ > 0) worst_stretch_.add(photo, inputs.replayed, voted, *progress, load);
   }
 
   void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) override {
     const Composition& composition = inputs[composition_in];
     const TimeSlices* slices = inputs.find(slices_in);
-    decltype(pictures_)::complete({&pictures_}, outputs);
-    decltype(heaviest_)::complete({&heaviest_}, outputs);
     if (!lot.period.empty()) title_ += ", " + lot.period;
-    std::string html = page::render_page(
-        {title_, composition, slices, inputs.find(tree_in), pictures_.take(), heaviest_.take(), !unwanted_.empty()});
+    std::string html = page::render_page({title_, composition, slices, inputs.find(tree_in), take_pictures(outputs),
+                                          take_heaviest(outputs), std::move(worst_stretch_).draw(outputs), unwanted_,
+                                          page::Captions(zone_)});
     if (file_) file_->commit(html);
     outputs.set(page_out, {title_, name_ + ".html", std::move(html), composition,
                            slices != nullptr ? std::optional(*slices) : std::nullopt});
   }
 
  private:
-  [[nodiscard]] double weight_of(const Instance& instance) const {
-    const std::size_t index = index_of(counted_, instance.class_name);
-    if (index == counted_.size()) return 0;
-    const double part_of_frame =
-        static_cast<double>(instance.mask.area()) / static_cast<double>(instance.mask.size().area());
-    return part_of_frame * (weights_.empty() ? 1 : weights_.at(index));
+  /// An object as its sightings so far have it.
+  struct Heavy {
+    double weight;
+    std::string class_name;
+    std::int64_t area;
+
+    auto operator<=>(const Heavy& other) const { return weight <=> other.weight; }
+  };
+
+  /// A camera's latest photo among the worst.
+  struct Pick {
+    std::uint32_t photo;
+    std::uint32_t stretch;
+    double travel;
+    page::Load load;
+  };
+
+  [[nodiscard]] double weight_of(const std::string& class_name) const {
+    return weights_.empty() ? 1 : weights_.at(index_of(counted_, class_name));
+  }
+
+  void offer_object(const Inputs& inputs, const Instance& instance, const belt::Identity& identity) {
+    auto drawing = identity.sightings > 1 ? heaviest_.remove(identity.id) : std::nullopt;
+    const Heavy rank{identity.area * weight_of(identity.class_name), identity.class_name,
+                     std::llround(identity.area * static_cast<double>(instance.mask.size().area()))};
+    if (!(unwanted_.empty() || contains(unwanted_, identity.class_name)) || !heaviest_.wants(rank)) return;
+    if (!drawing || identity.is_best_view) {
+      drawing.emplace(inputs[photo_in], inputs.replayed,
+                      [instance](const Photo& its) { return page::draw_thumbnail(its, instance, crop_side); });
+    }
+    heaviest_.add(identity.id, rank, std::move(*drawing));
+  }
+
+  /// Of two that overlap, only the worse is shown.
+  void offer_photo(const Inputs& inputs, const Instances& instances, const belt::Progress& progress, page::Load load) {
+    if (!pictures_.wants(load)) return;
+    const Pick pick{progress.photo, progress.stretch, progress.pose.travel, load};
+    const auto [latest, is_first] = latest_picks_.try_emplace(inputs[photo_in].info().camera, pick);
+    if (!is_first && latest->second.stretch == pick.stretch && std::abs(latest->second.travel - pick.travel) < 1) {
+      if (load <= latest->second.load) return;
+      pictures_.remove(latest->second.photo);
+    }
+    latest->second = pick;
+    pictures_.add(pick.photo, load, {inputs[photo_in], inputs.replayed, [instances](const Photo& its) {
+                                       return page::draw_picture(its, instances);
+                                     }});
+  }
+
+  std::vector<page::Picture> take_pictures(Outputs& outputs) {
+    decltype(pictures_)::complete({&pictures_}, outputs);
+    std::vector<page::Picture> pictures;
+    for (auto& [load, picture] : pictures_.take()) pictures.push_back(std::move(picture));
+    return pictures;
+  }
+
+  std::vector<Thumbnail> take_heaviest(Outputs& outputs) {
+    heaviest_.keep_highest(crops_);
+    decltype(heaviest_)::complete({&heaviest_}, outputs);
+    std::vector<Thumbnail> thumbnails;
+    for (auto& [object, thumbnail] : heaviest_.take()) {
+      thumbnail.class_name = object.class_name;
+      thumbnail.area = object.area;
+      thumbnails.push_back(std::move(thumbnail));
+    }
+    return thumbnails;
   }
 
   std::string name_;
   std::string title_;
+  std::string zone_;
   Names counted_;
   Names unwanted_;
   std::vector<double> weights_;
-  SharedStills stills_;
-  page::Gallery<std::pair<double, double>, page::Picture> pictures_;
-  page::Gallery<double, Thumbnail> heaviest_;
+  SharedScenes scenes_;
+  std::size_t photos_;
+  std::size_t crops_;
+  page::Gallery<page::Load, page::Picture> pictures_;
+  page::Gallery<Heavy, Thumbnail> heaviest_;  // with room to spare, as a later vote may clear an object
+  std::map<std::string, Pick> latest_picks_;
+  page::WorstStretch worst_stretch_;
   std::shared_ptr<OutputFolder::File> file_;
 };
 
@@ -100,7 +171,8 @@ class Report : public Summary {
 Step report() {
   return Step::of<Report>({
       .type = "report",
-      .help = "Writes STEP.html, one self-contained page: the verdict, the shares, a timeline, photos with outlines "
+      .help = "Writes STEP.html, one self-contained page: the verdict, the shares, a timeline, the worst stretch of "
+              "belt, photos with outlines "
               "and crops.",
       .inputs = {composition_in, instances_in, slices_in, tree_in, photo_in, signature_in},
       .outputs = {page_out},

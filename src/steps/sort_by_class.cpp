@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "base/frame_name.hpp"
+#include "belt/tracker.hpp"
 #include "io/photo/encode.hpp"
 #include "quality/report/gallery.hpp"
 #include "steps/steps.hpp"
@@ -18,6 +19,8 @@ const Input<Crops> crops_in{"crops", "The crops to write."};
 const Input<Labels> labels_in{"labels", "If wired, a crop goes by this classifier's answer, not its instance's class.",
                               Arity::optional};
 const Input<Photo> photo_in{"photo", "The photo that they view."};
+const Input<FrameSignature> signature_in{"signature", "What tells how the belt has moved between photos.",
+                                         Arity::optional};
 
 constexpr int jpeg_quality = 95;
 
@@ -53,6 +56,24 @@ bool is_newer(const std::filesystem::path& crop, const std::filesystem::path& ph
          std::tie(changed.st_ctim.tv_sec, changed.st_ctim.tv_nsec);
 }
 
+/// One for each crop, with its index for an id. A classifier's answer stands in for the instance's class.
+std::vector<belt::Sighting> sightings_of(const Crops& crops, const Labels* labels, Size photo) {
+  std::map<int, const std::vector<float>*> answers;
+  for (const Label& label : labels != nullptr ? std::span(labels->items) : std::span<const Label>())
+    answers[label.instance_id] = &label.probabilities;
+  std::vector<belt::Sighting> sightings;
+  for (const Crop& crop : crops.items) {
+    belt::Sighting& sighting = sightings.emplace_back(belt::Sighting::of(crop, photo));
+    sighting.instance_id = static_cast<int>(sightings.size() - 1);
+    if (!answers.contains(crop.instance_id)) continue;
+    const std::vector<float>& probabilities = *answers[crop.instance_id];
+    const auto likeliest = std::ranges::max_element(probabilities);
+    sighting.class_name = labels->classes.at(likeliest - probabilities.begin());
+    sighting.score = *likeliest;
+  }
+  return sightings;
+}
+
 class SortByClass : public Summary {
  public:
   explicit SortByClass(Check& check) : name_(check.step_name()) {
@@ -62,37 +83,76 @@ class SortByClass : public Summary {
   void begin(OutputFolder* folder) override { folder_ = folder; }
 
   void add(const Inputs& inputs) override {
-    std::map<int, std::string> answers;
-    if (const Labels* labels = inputs.find(labels_in)) {
-      for (const auto& [id, probabilities, descriptor] : labels->items) {
-        answers[id] = labels->classes.at(std::ranges::max_element(probabilities) - probabilities.begin());
-      }
-    }
     const Photo& photo = inputs[photo_in];
+    const Crops& crops = inputs[crops_in];
     // Frames from memory may all have one name.
     PhotoInfo info = photo.info();
     if (info.file.empty()) info.file = std::to_string(++frames_);
 
-    for (const Crop& crop : inputs[crops_in].items) {
-      const std::string& class_name = answers.try_emplace(crop.instance_id, crop.class_name).first->second;
-      const std::string file = fmt::format("{}/{}/{}", name_, class_folder(class_name), crop_file(info, crop));
-      if (inputs.replayed && is_newer(folder_->path() / file, photo.info().file) && folder_->keep(file)) continue;
-      try {
-        folder_->write(file, photo::encode_jpeg(crop_pixels(photo.pixels(), crop), jpeg_quality));
-      } catch (const PhotoError& error) {
-        if (!inputs.replayed) throw;
-        if (warnings_.empty()) warnings_.push_back(velours::report::unseen_photo(photo, error));
-        return;
+    // An old record lacks the photo's size. Its crops are then not followed, as in a blank picture.
+    const Size size = inputs.replayed ? inputs.photo_size : photo.size();
+    const FrameSignature* signature = size.area() > 0 ? inputs.find(signature_in) : nullptr;
+    const belt::Progress progress =
+        tracker_.add(0, info, signature != nullptr ? *signature : FrameSignature(),
+                     sightings_of(crops, inputs.find(labels_in), size.area() > 0 ? size : Size{1, 1}));
+    for (const auto& [index, identity] : progress.identities) {
+      if (!identity.is_best_view) continue;
+      const Crop& crop = crops.items[index];
+      const auto encode = [crop](const Photo& its) {
+        return photo::encode_jpeg(crop_pixels(its.pixels(), crop), jpeg_quality);
+      };
+      best_views_.insert_or_assign(identity.id,
+                                   View{crop_file(info, crop), photo.info().file, {photo, inputs.replayed, encode}});
+    }
+    save(progress.passed);
+    // Replayed photos are decoded in batches, each once and in their order.
+    constexpr std::size_t batch_size = 250;
+    if (due_.size() >= batch_size) write_due();
+  }
+
+  void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& outputs) override {
+    save(tracker_.remaining());
+    write_due();
+    outputs.warnings = warnings_;
+  }
+
+ private:
+  using Jpeg = velours::report::Drawing<std::string>;
+
+  struct View {
+    std::string file;
+    std::filesystem::path photo;
+    Jpeg jpeg;
+  };
+
+  void save(std::span<const belt::Passed> objects) {
+    for (const belt::Passed& object : objects) {
+      View view = std::move(best_views_.extract(object.id).mapped());
+      view.file = fmt::format("{}/{}/{}", name_, class_folder(object.class_name), view.file);
+      if (view.jpeg.item) {
+        folder_->write(view.file, *view.jpeg.item);
+      } else if (!is_newer(folder_->path() / view.file, view.photo) || !folder_->keep(view.file)) {
+        due_.push_back(std::move(view));
       }
     }
   }
 
-  void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& outputs) override { outputs.warnings = warnings_; }
+  void write_due() {
+    std::vector<Jpeg*> jpegs;
+    jpegs.reserve(due_.size());
+    for (View& view : due_) jpegs.push_back(&view.jpeg);
+    Jpeg::complete(jpegs, warnings_);
+    for (const View& view : std::exchange(due_, {})) {
+      if (view.jpeg.item) folder_->write(view.file, *view.jpeg.item);
+    }
+  }
 
- private:
   std::string name_;
   OutputFolder* folder_ = nullptr;
   std::size_t frames_ = 0;
+  belt::Tracker tracker_;
+  std::map<std::int64_t, View> best_views_;  // of the objects that have not passed
+  std::vector<View> due_;
   std::vector<std::string> warnings_;
 };
 
@@ -101,8 +161,9 @@ class SortByClass : public Summary {
 Step sort_by_class() {
   return Step::of<SortByClass>({
       .type = "sort_by_class",
-      .help = "Writes crops as JPEG files into STEP/CLASS/: to browse, and to train the next classifier on.",
-      .inputs = {crops_in, labels_in, photo_in},
+      .help = "Writes one crop of each object, its best view, as a JPEG file into STEP/CLASS/: to browse, and to train "
+              "the next classifier on.",
+      .inputs = {crops_in, labels_in, photo_in, signature_in},
       .known_as = {"ventilate_hashtags_in_portfolio"},
       .only_writes_files = true,
   });

@@ -17,7 +17,7 @@ Registry standard_registry() {
   for (DataType& type : standard_data_types()) registry.add(std::move(type));
   for (Trait& trait : standard_traits()) registry.add(std::move(trait));
   for (const auto make : {bit_depth, mask_detect, box_detect, load_coco, whole_photo, tile, glue, crop, classify,
-                          merge_labels, steps::priority_nms, composition, save_coco}) {
+                          merge_labels, steps::priority_nms, track, composition, save_coco}) {
     registry.add(make());
   }
 #ifdef VELOURS_REPORTING_STEPS

@@ -15,6 +15,7 @@ Step crop();
 Step classify();
 Step merge_labels();
 Step priority_nms();
+Step track();
 Step sort_by_class();
 Step composition();
 Step save_coco();

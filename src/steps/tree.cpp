@@ -1,12 +1,11 @@
 #include <cmath>
 #include <numeric>
-#include <random>
 #include <set>
 
 #include "quality/report/gallery.hpp"
 #include "quality/report/picture.hpp"
 #include "quality/statistics/look_alikes.hpp"
-#include "steps/shared_stills.hpp"
+#include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
@@ -84,7 +83,7 @@ class Tree : public Summary {
  public:
   explicit Tree(Check& check)
       : name_(check.step_name()),
-        stills_(check, photo_in, instances_in, check.traits(composition_in).classes.value_or(Names())) {
+        scenes_(check, photo_in, instances_in, check.traits(composition_in).classes.value_or(Names())) {
     for (const Wire& wire : check.wires(labels_in)) check.expect_same_objects(check.traits(instances_in), wire);
     const Names classes = check.traits(composition_in).classes.value_or(Names());
     for (const std::string& name : classes) {
@@ -98,7 +97,8 @@ class Tree : public Summary {
 
   void add(const Inputs& inputs) override {
     const Instances& instances = inputs[instances_in];
-    if (stills_.match(inputs).repeats) return;
+    const std::optional<belt::Progress>& progress = scenes_.add(inputs).progress;
+    if (!progress) return;
     std::map<int, const std::vector<float>*> descriptors;
     if (const Labels* labels = inputs.find(labels_in)) {
       for (const Label& label : labels->items) {
@@ -107,15 +107,10 @@ class Tree : public Summary {
       }
     }
     for (const Instance& instance : instances.items) {
-      const auto sample = samples_.find(instance.class_name);
-      const std::uint64_t ticket = lottery_();
-      if (sample == samples_.end() || instance.mask.empty() || !sample->second.wants(ticket)) continue;
+      const auto identity = progress->identities.find(instance.id);
+      if (identity == progress->identities.end() || instance.mask.empty()) continue;
       const auto described = descriptors.find(instance.id);
-      const auto descriptor = described == descriptors.end() ? std::vector<float>() : direction_of(*described->second);
-      sample->second.add(ticket, inputs[photo_in], inputs.replayed, [instance, descriptor](const Photo& photo) {
-        return Leaf{velours::report::draw_thumbnail(photo, instance, thumbnail_side),
-                    descriptor.empty() ? colours_of(photo.pixels(), instance.mask) : descriptor};
-      });
+      offer(inputs, instance, identity->second, described == descriptors.end() ? nullptr : described->second);
     }
   }
 
@@ -145,10 +140,37 @@ class Tree : public Summary {
  private:
   using Sample = velours::report::Gallery<std::uint64_t, Leaf>;
 
+  /// An object is drawn by lot once, and then goes with its best view and its class.
+  void offer(const Inputs& inputs, const Instance& instance, const belt::Identity& identity,
+             const std::vector<float>* described) {
+    const auto earlier = drawn_.extract(identity.id);
+    auto drawing = earlier ? samples_.at(earlier.mapped()).remove(identity.id) : std::nullopt;
+    // Fibonacci hashing spreads the ids evenly, and alike in each run.
+    const std::uint64_t ticket = static_cast<std::uint64_t>(identity.id) * 0x9E3779B97F4A7C15U;
+    Sample& sample = samples_.at(identity.class_name);
+    if (!sample.wants(ticket)) return;
+    if (!drawing || identity.is_best_view) {
+      const auto descriptor = described == nullptr ? std::vector<float>() : direction_of(*described);
+      drawing.emplace(inputs[photo_in], inputs.replayed, [instance, descriptor](const Photo& photo) {
+        return Leaf{velours::report::draw_thumbnail(photo, instance, thumbnail_side),
+                    descriptor.empty() ? colours_of(photo.pixels(), instance.mask) : descriptor};
+      });
+    }
+    sample.add(identity.id, ticket, std::move(*drawing));
+    drawn_[identity.id] = identity.class_name;
+  }
+
+  std::vector<Leaf> take_leaves(const std::string& class_name) {
+    std::vector<Leaf> leaves;
+    for (auto& [ticket, leaf] : samples_.at(class_name).take())
+      leaves.emplace_back(std::move(leaf)).thumbnail.class_name = class_name;
+    return leaves;
+  }
+
   CropTree::Branch branch_of(const Composition& composition, const Share& share, int depth) {
     CropTree::Branch branch{share.name, share.count, share.area_share};
     if (!placed_.insert(share.name).second) return branch;
-    if (share.parts.empty()) branch.look_alikes = sort_alike(samples_.at(share.name).take());
+    if (share.parts.empty()) branch.look_alikes = sort_alike(take_leaves(share.name));
     constexpr int deepest = 8;
     for (const std::string& name : depth < deepest ? share.parts : share.members) {
       const Share& part = composition.share(name);
@@ -158,9 +180,9 @@ class Tree : public Summary {
   }
 
   std::string name_;
-  SharedStills stills_;
-  std::mt19937_64 lottery_;  // unseeded, so that each run shows the same crops
+  SharedScenes scenes_;
   std::map<std::string, Sample> samples_;
+  std::map<std::int64_t, std::string> drawn_;  // the class of each object that has been in a sample
   std::set<std::string> placed_;
   bool lacks_descriptors_ = false;
   std::shared_ptr<OutputFolder::File> file_;

@@ -25,7 +25,8 @@ VELOURS_STORED_FIELDS(Size, width, height)
 VELOURS_STORED_FIELDS(Rect, x0, y0, x1, y1)
 VELOURS_STORED_FIELDS(Box, x0, y0, x1, y1)
 VELOURS_STORED_FIELDS(Opinion, step, class_name, score)
-VELOURS_STORED_FIELDS(Instance, id, class_name, score, box, mask, opinions, crowd)
+VELOURS_STORED_FIELDS(Track, id, sightings, best_photo, best_instance_id)
+VELOURS_STORED_FIELDS(Instance, id, class_name, score, box, mask, opinions, crowd, track)
 VELOURS_STORED_FIELDS(Instances, photo_size, items, capped)
 VELOURS_STORED_FIELDS(Tiles, photo_size, items)
 VELOURS_STORED_FIELDS(Crop, instance_id, class_name, rect, foreground)
@@ -36,16 +37,17 @@ VELOURS_STORED_FIELDS(FailedPhoto, name, reason)
 VELOURS_STORED_FIELDS(Lot, done, failed)
 VELOURS_STORED_FIELDS(Interval, low, high)
 VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members, parts, area_interval,
-                      mass_interval)
+                      mass_interval, sightings, count_share, count_interval, square_metres, pieces_per_minute,
+                      estimated_kg_per_hour)
 VELOURS_STORED_FIELDS(Limit, name, min, max, verdict, by_mass, photos_to_settle, hinges_on_flagged,
-                      share_without_flagged)
+                      share_without_flagged, by_count)
 VELOURS_STORED_FIELDS(StillStretch, first, last, repeats)
 VELOURS_STORED_FIELDS(Departure, measure, value, usual, from_good_day)
 VELOURS_STORED_FIELDS(FlaggedStretch, first, last, photos, departures)
-VELOURS_STORED_FIELDS(Camera, name, photos, seen, measures)
+VELOURS_STORED_FIELDS(Camera, name, photos, seen, measures, belt_seen)
 VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,
-                      capped_photos, stills, flagged, measures, from_video, cameras, doubts, copies, departed_photos,
-                      wrong_clock_photos)
+                      capped_photos, stills, flagged, measures, cameras, doubts, copies, departed_photos,
+                      wrong_clock_photos, overlapping_photos, lacks_belt_direction)
 
 namespace {
 
@@ -65,14 +67,22 @@ T load(std::string_view bytes) {
   }
 }
 
+/// A lot of format 1 has no sightings, as its counts are those.
+Composition load_composition(std::string_view bytes) {
+  auto lot = load<Composition>(bytes);
+  for (auto* shares : {&lot.classes, &lot.groups}) {
+    const bool has_sightings = std::ranges::any_of(*shares, &Share::sightings);
+    for (Share& share : *shares) share.sightings = has_sightings ? share.sightings : share.count;
+  }
+  return lot;
+}
+
 template <class T>
 DataType stored(std::string help) {
   DataType type = DataType::of<T>(std::move(help), save<T>, load<T>);
-  if constexpr (!std::is_same_v<T, Composition>) {
-    type.verify = [](const Value& value, const Traits& traits, const Inputs& inputs) {
-      verify(value.get<T>(), traits, inputs);
-    };
-  }
+  type.verify = [](const Value& value, const Traits& traits, const Inputs& inputs) {
+    verify(value.get<T>(), traits, inputs);
+  };
   return type;
 }
 
@@ -85,7 +95,7 @@ std::vector<DataType> standard_data_types() {
       frame_signature_type(),
       stored<Crops>("Views of a photo around some of its instances."),
       stored<Labels>("A classifier's probabilities for each crop."),
-      stored<Composition>("A lot's shares, limits and verdict."),
+      DataType::of<Composition>("A lot's shares, limits and verdict.", save<Composition>, load_composition),
       {TimeSlices::type_name, "A composition for each hour, shift or lot."},
       {CropTree::type_name, "Groups, classes and look-alike crops."},
       {ReportPage::type_name, "A report as one HTML page."},

@@ -14,7 +14,7 @@ from .errors import Cancelled, Diagnostic, Error, InvalidArgument, InvalidPipeli
 from .evaluation import convert_labels, evaluate
 from .frame_signature import FrameSignature
 from .host_types import data_type
-from .instances import Instance, Instances, Opinion
+from .instances import Instance, Instances, Opinion, Track
 from .job import Job, JobStatus, Progress, job_status, merge, plan
 from .labels import Crop, Crops, Labels
 from .mask import Mask, iou_matrix, priority_nms
@@ -65,6 +65,7 @@ __all__ = [
     "Share",
     "Step",
     "Tiles",
+    "Track",
     "convert_labels",
     "data_type",
     "evaluate",

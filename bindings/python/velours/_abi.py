@@ -60,6 +60,7 @@ Instance = _struct(
     crowd=i32,
 )
 Instances = _struct("instances", width=i32, height=i32, items=POINTER(Instance), count=size, capped=i32)
+Track = _struct("track", id=i64, sightings=i32, best_photo=text, best_instance_id=i32)
 Tiles = _struct("tiles", width=i32, height=i32, items=POINTER(Rect), count=size)
 Crop = _struct("crop", instance_id=i32, class_name=text, rect=Rect, foreground=handle)
 Crops = _struct("crops", items=POINTER(Crop), count=size)
@@ -144,6 +145,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "photo_pixels": [handle, POINTER(Frame)],
     "value_type": [handle, POINTER(text)],
     "value_instances": [handle, _view(Instances)],
+    "value_tracks": [handle, POINTER(POINTER(Track))],
     "value_tiles": [handle, _view(Tiles)],
     "value_crops": [handle, _view(Crops)],
     "value_labels": [handle, _view(Labels)],
@@ -152,6 +154,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "value_object": [handle, POINTER(address)],
     "value_photo": [handle, new],
     "value_from_instances": [POINTER(Instances), new],
+    "value_from_tracked_instances": [POINTER(Instances), POINTER(Track), new],
     "value_from_tiles": [POINTER(Tiles), new],
     "value_from_tile_instances": [POINTER(Tiles), POINTER(Instances), new],
     "value_from_crops": [POINTER(Crops), new],

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from html import escape
 from typing import Any, Literal, NamedTuple
 
@@ -44,17 +44,27 @@ class Share:
     """How much there is of one class or group. Shares are fractions, and None where the lot has no material."""
 
     count: int
+    """Objects, each once however many photos show it."""
     area: int
     area_share: float | None
     estimated_mass_share: float | None
     area_interval: tuple[float, float] | None
     """The 95% interval. It covers sampling, not the model's errors."""
     mass_interval: tuple[float, float] | None
+    sightings: int = 0
+    """Objects summed over photos."""
+    count_share: float | None = None
+    count_interval: tuple[float, float] | None = None
+    pieces_per_minute: float | None = None
+    """Only where the photos overlap, and have times."""
+    square_metres: float | None = None
+    """Of what was seen. Only with the belt's size."""
+    estimated_kg_per_hour: float | None = None
 
     @classmethod
     def _from_json(cls, share: dict[str, Any]) -> Share:
-        area, mass = (share[key] and tuple(share[key]) for key in ("area_interval", "mass_interval"))
-        return cls(share["count"], share["area"], share["area_share"], share["estimated_mass_share"], area, mass)
+        figures: dict[str, Any] = {one.name: share[one.name] for one in fields(cls)}
+        return cls(**figures | {key: tuple(ends) for key, ends in figures.items() if isinstance(ends, list)})
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _abi
-from ._calls import Handle, c_array, decode, encode, new, value, view
+from ._calls import Handle, c_array, decode, encode, new, outputs, value, view
 from .mask import Mask, Size
 from .photo import Photo
 
@@ -26,6 +26,17 @@ class Opinion(NamedTuple):
     score: float
 
 
+class Track(NamedTuple):
+    """What the step `track` knows of an instance's object, from this photo and the earlier ones."""
+
+    id: int
+    """From 1, and the same in every photo of the lot that shows the object."""
+    sightings: int = 1
+    best_photo: str = ""
+    """The name of the photo with its best view."""
+    best_instance_id: int = 0
+
+
 @dataclass(frozen=True)
 class Instance:
     """One object. Its `id` is unique in the photo, and its `box` is (x0, y0, x1, y1)."""
@@ -37,6 +48,7 @@ class Instance:
     mask: Mask
     opinions: tuple[Opinion, ...] = ()
     crowd: bool = False
+    track: Track | None = None
 
 
 @dataclass(frozen=True)
@@ -100,6 +112,11 @@ class Instances:
         """Indices into `classes`."""
         return np.array([self.classes.index(one.class_name) for one in self], np.int64)
 
+    @property
+    def track_ids(self) -> NDArray[np.int64]:
+        """One for each object, or 0 if it has no track."""
+        return np.array([one.track.id if one.track else 0 for one in self], np.int64)
+
     def to_coco(self, image_id: int = 1) -> list[dict[str, Any]]:
         """COCO results with compressed RLE. Categories count from 1 through `classes`, as in save_coco's files."""
         return [
@@ -112,6 +129,7 @@ class Instances:
                 "iscrowd": int(one.crowd),
                 "segmentation": one.mask.to_coco(),
             }
+            | ({"track_id": one.track.id} if one.track else {})
             for one, class_id in zip(self, self.class_ids, strict=True)
         ]
 
@@ -128,6 +146,7 @@ class Instances:
             mask=masks,
             confidence=self.scores,
             class_id=self.class_ids,
+            tracker_id=self.track_ids if self.track_ids.any() else None,
             data={"class_name": self.class_names},
         )
 
@@ -139,23 +158,30 @@ class Instances:
     @classmethod
     def _from_value(cls, handle: Handle) -> Instances:
         found = view("value_instances", handle)
-        return cls((found.width, found.height), tuple(map(_from_c, found.items[: found.count])), bool(found.capped))
+        tracks = outputs("value_tracks", handle)[0][: found.count]
+        items = tuple(map(_from_c, found.items[: found.count], tracks))
+        return cls((found.width, found.height), items, bool(found.capped))
 
     def _to_c(self) -> Any:
         array = c_array(_abi.Instance, map(_to_c, self))
         return _abi.Instances(*self.size, array, len(array), bool(self.capped))
 
     def _to_value(self) -> Handle:
-        return new("value_from_instances", self._to_c())
+        tracks = c_array(_abi.Track, (_track_to_c(one.track or Track(0)) for one in self))
+        return new("value_from_tracked_instances", self._to_c(), tracks)
 
 
-def _from_c(one: Any) -> Instance:
+def _from_c(one: Any, track: Any) -> Instance:
     heard = one.opinions[: one.opinion_count]
     opinions = tuple(Opinion(decode(each.step), decode(each.class_name), each.score) for each in heard)
     box = one.box.x0, one.box.y0, one.box.x1, one.box.y1
-    return Instance(
-        one.id, decode(one.class_name), one.score, box, Mask(new("mask_share", one.mask)), opinions, bool(one.crowd)
-    )
+    known = Track(track.id, track.sightings, decode(track.best_photo), track.best_instance_id) if track.id else None
+    mask = Mask(new("mask_share", one.mask))
+    return Instance(one.id, decode(one.class_name), one.score, box, mask, opinions, bool(one.crowd), known)
+
+
+def _track_to_c(track: Track) -> Any:
+    return _abi.Track(track.id, track.sightings, encode(track.best_photo), track.best_instance_id)
 
 
 def _to_c(one: Instance) -> Any:

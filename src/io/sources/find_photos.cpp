@@ -7,6 +7,8 @@
 
 #include "base/files.hpp"
 #include "base/frame_name.hpp"
+#include "belt/frame_picker.hpp"
+#include "device/gpu/pixels.hpp"
 #include "io/remote/client.hpp"
 #include "io/sources/folders.hpp"
 #include "io/sources/list_file.hpp"
@@ -86,10 +88,28 @@ void add_url(const remote::Url& url, bool with_videos, remote::Client& client, F
       {identity, identity, {}, std::make_shared<PhotoFile::Remote>(PhotoFile::Remote{url.whole})});
 }
 
+std::vector<std::chrono::milliseconds> times_by_motion(const fs::path& file) {
+  // Every frame is listed, unless that would be more than a listing may hold.
+  constexpr double most_frames = 900'000;
+  const double seconds = std::chrono::duration<double>(Video(file).times(1).back()).count();
+  const auto times = Video(file).times(std::max(0.01, seconds / most_frames));
+  Video video(file);
+  belt::FramePicker picker;
+  for (const std::chrono::milliseconds time : times) {
+    if (!picker.wants(time) && time != times.back()) continue;
+    try {
+      picker.add(time, gpu::signature_of(Photo({}, [frame = video.frame_at(time)] { return frame; }), nullptr));
+    } catch (const PhotoError&) {
+      picker.add_damaged(time);
+    }
+  }
+  return std::move(picker).picks();
+}
+
 /// A video that cannot be read keeps its first frame, to fail by name.
 std::vector<std::chrono::milliseconds> frame_times(const fs::path& file, const VideoOptions& options) {
   try {
-    return Video(file).times(options.every_seconds.value_or(1));
+    return options.every_seconds ? Video(file).times(*options.every_seconds) : times_by_motion(file);
   } catch (const PhotoError&) {
     return {{}};
   }

@@ -16,8 +16,8 @@ std::string checksum_of_findings(const Composition& lot) {
     for (const Share& share : *shares) text += fmt::format("\n{} {} {}", share.name, share.count, share.area);
   }
   for (const Limit& limit : lot.limits) {
-    text += fmt::format("\n{} {:.10f} {:.10f} {:d} {}", limit.name, limit.min.value_or(0), limit.max.value_or(1),
-                        limit.by_mass, to_string(limit.verdict));
+    text += fmt::format("\n{} {:.10f} {:.10f} {} {}", limit.name, limit.min.value_or(0), limit.max.value_or(1),
+                        static_cast<int>(limit.basis()), to_string(limit.verdict));
   }
   return checksum_of(text);
 }

@@ -54,7 +54,7 @@ std::string share_lines(const Composition& lot) {
   std::string text = "Shares of the area:\n";
   for (const Share& share : std::span(classes).first(std::min(most, classes.size()))) {
     text += line(fmt::format("  {}: {} ({})", share.name, percent(share.area_share, lot.limit(share.name)),
-                             counted(share.count, lot.counted_thing())));
+                             counted(share.count, "object")));
   }
   return text;
 }
@@ -78,6 +78,7 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
   if (lot.has(Doubt::departed)) doubt(lot.departed_photos, "finished photo", "left the folder");
   if (lot.has(Doubt::order)) doubts.emplace_back("order of the photos unknown");
   if (lot.has(Doubt::rates)) doubts.emplace_back("cameras at different rates");
+  if (lot.has(Doubt::overlap)) doubts.emplace_back("only some photos overlap");
   if (lot.wrong_clock_photos > 0) doubts.emplace_back("wrong clock");
   doubt(lot.lot.failed.size(), "photo", "not measured");
   // A short stop is no news.

@@ -4,8 +4,12 @@
 namespace velours::report {
 
 Fields caveats_section(const Composition& composition) {
-  const auto camera = [](const Camera& one) -> Fields {
-    return {{"name", one.name}, {"photos", one.photos}, {"seen", percent(one.seen)}};
+  const auto percent_if_known = [](std::optional<double> part) { return part ? Fields(percent(part)) : Fields(); };
+  const auto camera = [&](const Camera& one) -> Fields {
+    return {{"name", one.name},
+            {"photos", one.photos},
+            {"seen", percent(one.seen)},
+            {"belt_seen", percent_if_known(one.belt_seen)}};
   };
   const auto flagged = [](const FlaggedStretch& one) -> Fields {
     return {{"first", one.first}, {"last", one.last}, {"photos", one.photos}, {"reasons", one.reasons()}};
@@ -21,6 +25,8 @@ Fields caveats_section(const Composition& composition) {
   const Camera* least_seeing = composition.least_seeing_camera();
   const Fields counts{{"counted", composition.counted_photos()},
                       {"repeated", composition.repeated_photos()},
+                      {"overlapping", composition.overlapping_photos},
+                      {"belt_seen", percent_if_known(composition.belt_seen())},
                       {"copies", composition.copies},
                       {"departed", composition.departed_photos},
                       {"flagged", composition.flagged_photos()},

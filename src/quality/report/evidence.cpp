@@ -6,7 +6,7 @@
 namespace velours::report {
 namespace {
 
-constexpr std::size_t room_for_photos = 4'500'000;
+constexpr std::size_t room_for_photos = 4'000'000;
 constexpr std::size_t room_for_heaviest = 1'000'000;
 constexpr std::size_t room_for_tree = 2'500'000;
 
@@ -46,10 +46,34 @@ Fields photos_of(const Contents& contents, const Palette& palette) {
   for (const Picture& picture : contents.pictures) {
     Fields figure = fields_of(picture, palette);
     figure["is_flagged"] = is_flagged(contents.composition, picture.name);
+    figure["caption"] = contents.captions.of(picture.name, picture.time);
     if (!take_room(room, "photo_figure.html", "picture", figure)) break;
     shown.push_back(std::move(figure));
   }
   return shown;
+}
+
+Fields belt_of(const Contents& contents, const Palette& palette) {
+  if (!contents.belt) return nullptr;
+  const auto& [picture, first, last, classes] = *contents.belt;
+  const auto unwanted =
+      std::ranges::count_if(classes, [&](const std::string& name) { return contains(contents.unwanted, name); });
+  Fields belt{{"picture", fields_of(picture, palette)},
+              {"from", contents.captions.of(first.name, first.time)},
+              {"to", contents.captions.of(last.name, last.time)},
+              {"camera", contents.composition.cameras.size() > 1 ? Fields(last.camera) : Fields()},
+              {"unwanted", unwanted}};
+  belt["picture"]["name"] = "The belt, unrolled";
+  return belt;
+}
+
+/// Null unless the worst photo has a time, and anything unwanted.
+Fields worst_time_of(const Contents& contents) {
+  if (contents.pictures.empty() || !contents.pictures.front().time) return nullptr;
+  const Picture& worst = contents.pictures.front();
+  const auto is_unwanted = [&](const Outline& outline) { return contains(contents.unwanted, outline.class_name); };
+  return std::ranges::any_of(worst.outlines, is_unwanted) ? Fields(contents.captions.of(worst.name, worst.time))
+                                                          : Fields();
 }
 
 Fields heaviest_of(const Contents& contents) {
@@ -57,6 +81,7 @@ Fields heaviest_of(const Contents& contents) {
   std::size_t room = room_for_heaviest;
   for (const Thumbnail& crop : contents.heaviest) {
     Fields figure = fields_of(crop);
+    figure["caption"] = contents.captions.of(crop.photo, crop.time);
     figure["share"] = percent(share_of(crop, contents.composition));
     figure["is_flagged"] = is_flagged(contents.composition, crop.photo);
     if (take_room(room, "crop_figure.html", "thumbnail", figure)) shown.push_back(std::move(figure));
@@ -64,18 +89,17 @@ Fields heaviest_of(const Contents& contents) {
   return shown;
 }
 
-Fields branches_of(const std::vector<CropTree::Branch>& all, const Palette& palette, std::string_view thing,
-                   std::size_t& room) {
+Fields branches_of(const std::vector<CropTree::Branch>& all, const Palette& palette, std::size_t& room) {
   Fields shown = Fields::array();
   for (const CropTree::Branch& branch : all) {
     Fields own{{"name", branch.name},
                {"colour", branch.look_alikes.empty() ? Fields() : Fields(palette[branch.name])},
-               {"count", counted(branch.count, thing)},
+               {"count", counted(branch.count, "object")},
                {"share", percent(branch.area_share)},
                {"look_alikes", Fields::array()},
                {"branches", Fields::array()}};
     if (!take_room(room, "branch.html", "branch", own)) break;
-    own["branches"] = branches_of(branch.branches, palette, thing, room);
+    own["branches"] = branches_of(branch.branches, palette, room);
     for (const auto& thumbnails : branch.look_alikes) {
       Fields images = Fields::array();
       for (const Thumbnail& thumbnail : thumbnails) {
@@ -92,13 +116,12 @@ Fields branches_of(const std::vector<CropTree::Branch>& all, const Palette& pale
 }  // namespace
 
 Fields evidence_section(const Contents& contents, const Palette& palette) {
-  Fields section{{"has_unwanted", contents.has_unwanted},
-                 {"photos", photos_of(contents, palette)},
-                 {"heaviest", heaviest_of(contents)},
-                 {"tree", nullptr}};
+  Fields section{{"has_unwanted", !contents.unwanted.empty()}, {"belt", belt_of(contents, palette)},
+                 {"worst_time", worst_time_of(contents)},      {"photos", photos_of(contents, palette)},
+                 {"heaviest", heaviest_of(contents)},          {"tree", nullptr}};
   if (contents.tree != nullptr) {
     std::size_t room = room_for_tree;
-    section["tree"] = branches_of(contents.tree->branches, palette, contents.composition.counted_thing(), room);
+    section["tree"] = branches_of(contents.tree->branches, palette, room);
   }
   return section;
 }

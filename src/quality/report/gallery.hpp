@@ -5,6 +5,7 @@
 #include <optional>
 #include <utility>
 
+#include "base/name_order.hpp"
 #include "velours/step.hpp"
 
 namespace velours::report {
@@ -14,13 +15,51 @@ inline std::string unseen_photo(const Photo& photo, const PhotoError& error) {
   return "pictures are left out, as not every photo could be read again; " + photo.name() + ": " + error.what();
 }
 
-/// Keeps the few items of the highest rank, each drawn from its photo. A new photo is drawn from at once, as its pixels
-/// may be borrowed. One from a job's record is decoded only if its items are still there at the end.
-template <class Rank, class Item>
-class Gallery {
+/// An item that is drawn from a photo: at once, or later if the photo's file can be read again.
+template <class Item>
+class Drawing {
  public:
   using Draw = std::function<Item(const Photo&)>;
 
+  Drawing(const Photo& photo, bool may_wait, Draw draw) {
+    if (may_wait && can_wait(photo)) {
+      photo_ = photo.unloaded();
+      draw_ = std::move(draw);
+    } else {
+      item = draw(photo);
+    }
+  }
+
+  static bool can_wait(const Photo& photo) { return !photo.info().file.empty() && !photo.borrowed(); }
+
+  /// Draws those that wait. Each photo is decoded once, and a video's frames in their order.
+  static void complete(const std::vector<Drawing*>& drawings, std::vector<std::string>& warnings) {
+    std::map<std::string, std::vector<Drawing*>, decltype(&comes_before)> waiting(comes_before);
+    for (Drawing* drawing : drawings) {
+      if (drawing->photo_) waiting[drawing->photo_->info().file].push_back(drawing);
+    }
+    for (const auto& [file, of_photo] : waiting) {
+      const Photo photo = of_photo.front()->photo_->unloaded();
+      try {
+        for (Drawing* drawing : of_photo) drawing->item = drawing->draw_(photo);
+      } catch (const PhotoError& error) {
+        if (warnings.empty()) warnings.push_back(unseen_photo(photo, error));
+      }
+    }
+  }
+
+  std::optional<Item> item;
+
+ private:
+  std::optional<Photo> photo_;
+  Draw draw_;
+};
+
+/// Keeps the few items of the highest rank. A new photo is drawn from at once, as its pixels may be borrowed. One from
+/// a job's record is decoded only if its items are still there at the end.
+template <class Rank, class Item>
+class Gallery {
+ public:
   explicit Gallery(std::size_t capacity) : capacity_(capacity) {}
 
   /// Of equal ranks the earlier stays.
@@ -28,49 +67,44 @@ class Gallery {
     return entries_.size() < capacity_ || (capacity_ > 0 && std::prev(entries_.end())->first < rank);
   }
 
-  void add(const Rank& rank, const Photo& photo, bool replayed, Draw draw) {
-    Entry& entry = entries_.emplace(rank, Entry())->second;
-    if (replayed && !photo.info().file.empty() && !photo.borrowed()) {
-      entry.photo = photo.unloaded();
-      entry.draw = std::move(draw);
-    } else {
-      entry.item = draw(photo);
-    }
+  void add(std::int64_t key, const Rank& rank, Drawing<Item> drawing) {
+    entries_.emplace(rank, Entry{key, std::move(drawing)});
     if (entries_.size() > capacity_) entries_.erase(std::prev(entries_.end()));
   }
 
-  /// Draws what waits in any of the galleries, and decodes each photo once for that.
+  /// None if it is not there.
+  std::optional<Drawing<Item>> remove(std::int64_t key) {
+    const auto found = std::ranges::find(entries_, key, [](const auto& ranked) { return ranked.second.key; });
+    if (found == entries_.end()) return std::nullopt;
+    return std::move(entries_.extract(found).mapped().drawing);
+  }
+
+  void keep_highest(std::size_t count) {
+    while (entries_.size() > count) entries_.erase(std::prev(entries_.end()));
+  }
+
+  /// Draws what waits in any of the galleries.
   static void complete(const std::vector<Gallery*>& galleries, Outputs& outputs) {
-    std::map<std::filesystem::path, std::vector<Entry*>> waiting;
+    std::vector<Drawing<Item>*> drawings;
     for (Gallery* gallery : galleries) {
-      for (auto& [rank, entry] : gallery->entries_) {
-        if (entry.photo) waiting[entry.photo->info().file].push_back(&entry);
-      }
+      for (auto& [rank, entry] : gallery->entries_) drawings.push_back(&entry.drawing);
     }
-    for (const auto& [file, entries] : waiting) {
-      const Photo photo = entries.front()->photo->unloaded();
-      try {
-        for (Entry* entry : entries) entry->item = entry->draw(photo);
-      } catch (const PhotoError& error) {
-        if (outputs.warnings.empty()) outputs.warnings.push_back(unseen_photo(photo, error));
-      }
-    }
+    Drawing<Item>::complete(drawings, outputs.warnings);
   }
 
   /// After `complete`. The highest first.
-  std::vector<Item> take() {
-    std::vector<Item> items;
+  std::vector<std::pair<Rank, Item>> take() {
+    std::vector<std::pair<Rank, Item>> items;
     for (auto& [rank, entry] : std::exchange(entries_, {})) {
-      if (entry.item) items.push_back(std::move(*entry.item));
+      if (entry.drawing.item) items.emplace_back(rank, std::move(*entry.drawing.item));
     }
     return items;
   }
 
  private:
   struct Entry {
-    std::optional<Item> item;
-    std::optional<Photo> photo;
-    Draw draw;
+    std::int64_t key;
+    Drawing<Item> drawing;
   };
 
   std::size_t capacity_;

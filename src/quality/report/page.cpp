@@ -6,14 +6,14 @@ namespace velours::report {
 
 std::string render_page(const Contents& contents) {
   const Composition& composition = contents.composition;
-  const Palette palette(composition);
+  const Palette palette(composition, contents.unwanted);
   const bool has_days = contents.slices != nullptr && !contents.slices->days.empty();
   return render("report.html", {{"title", contents.title},
                                 {"days", has_days ? Fields(contents.slices->days) : Fields()},
                                 {"photo_count", composition.lot.done},
                                 {"verdict", verdict_section(contents)},
                                 {"shares", shares_section(composition, palette)},
-                                {"timeline", timeline_section(composition, contents.slices)},
+                                {"timeline", timeline_section(contents)},
                                 {"evidence", evidence_section(contents, palette)},
                                 {"caveats", caveats_section(composition)}});
 }

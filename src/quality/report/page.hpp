@@ -2,7 +2,8 @@
 
 #include <string>
 
-#include "quality/report/picture.hpp"
+#include "quality/report/captions.hpp"
+#include "quality/report/worst_stretch.hpp"
 
 namespace velours::report {
 
@@ -13,7 +14,10 @@ struct Contents {
   const CropTree* tree = nullptr;
   std::vector<Picture> pictures = {};
   std::vector<Thumbnail> heaviest = {};
-  bool has_unwanted = false;  ///< The pictures and crops were chosen by their unwanted material.
+  std::optional<UnrolledBelt> belt = {};
+  /// The classes that count against a limit. If there are any, the pictures and crops were chosen by them.
+  std::span<const std::string> unwanted = {};
+  Captions captions = Captions();
 };
 
 /// One HTML file that loads nothing and runs no script. Lists and pictures are cut so that it stays under 10 MB.

@@ -43,9 +43,15 @@ Point label_point(const Mask& mask, double scale) {
 }  // namespace
 
 Picture draw_picture(const Photo& photo, const Instances& instances) {
-  const Image small = photo::shrink_to_fit(photo.pixels(), longest_side);
-  const double scale = static_cast<double>(small.size().width) / instances.photo_size.width;
-  Picture picture{photo.name(), small.size(), photo::encode_jpeg(small, jpeg_quality), instances.items.size()};
+  Picture picture = draw_picture(photo::shrink_to_fit(photo.pixels(), longest_side), instances);
+  picture.name = photo.name();
+  picture.time = photo.info().time;
+  return picture;
+}
+
+Picture draw_picture(const Image& image, const Instances& instances) {
+  const double scale = static_cast<double>(image.size().width) / instances.photo_size.width;
+  Picture picture{{}, image.size(), photo::encode_jpeg(image, jpeg_quality), instances.items.size()};
   std::vector<const Instance*> by_area;
   for (const Instance& instance : instances.items) {
     if (!instance.mask.empty()) by_area.push_back(&instance);
@@ -65,24 +71,33 @@ Picture draw_picture(const Photo& photo, const Instances& instances) {
 
 Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int side) {
   const Rect rect = instance.mask.bounds();
-  return {
-      photo.name(),         instance.id,
-      instance.class_name,  rect,
-      instance.mask.area(), photo::encode_jpeg(photo::shrink_to_fit(photo.pixels().view(rect), side), jpeg_quality)};
+  return {photo.name(),         instance.id,
+          instance.class_name,  rect,
+          instance.mask.area(), photo::encode_jpeg(photo::shrink_to_fit(photo.pixels().view(rect), side), jpeg_quality),
+          photo.info().time};
 }
 
-Palette::Palette(const Composition& composition) : rest_(composition.rest) {
-  classes_ = names_of(largest_first(composition.classes));
-  std::erase(classes_, rest_);
+Palette::Palette(const Composition& composition, std::span<const std::string> unwanted) : rest_(composition.rest) {
+  for (const Share& share : largest_first(composition.classes)) {
+    if (share.name != rest_) (contains(unwanted, share.name) ? unwanted_ : classes_).push_back(share.name);
+  }
 }
 
 std::string_view Palette::operator[](const std::string& class_name) const {
   constexpr std::array colours{"#e69f00", "#3d9be9", "#12a579", "#d6409f", "#e5522d",
                                "#8e6be0", "#b8b200", "#00b5c2", "#a8683a", "#f08fb0"};
+  constexpr std::array warning_colours{"#e5342a", "#ff7a1a", "#a3171c", "#ff9d8a", "#c2540a"};
+  constexpr std::array calm_colours{"#3d9be9", "#12a579", "#8e6be0", "#00b5c2", "#2456b8", "#7fbf3f", "#9ecbf5"};
+  const auto pick = [](const auto& choices, std::size_t index, std::string_view last) {
+    return index < choices.size() ? choices[index] : last;
+  };
   if (class_name == rest_) return "#b4c2ce";
+  if (contains(unwanted_, class_name))
+    return pick(warning_colours, index_of(unwanted_, class_name), warning_colours[0]);
   const std::size_t index = index_of(classes_, class_name);
   if (index == classes_.size()) return "#ffffff";
-  return index < colours.size() ? colours[index] : "#6b7785";
+  constexpr std::string_view grey = "#6b7785";
+  return unwanted_.empty() ? pick(colours, index, grey) : pick(calm_colours, index, grey);
 }
 
 Fields fields_of(const Thumbnail& thumbnail) {
@@ -100,6 +115,7 @@ Fields fields_of(const Picture& picture, const Palette& palette) {
   return {{"name", picture.name},
           {"width", picture.size.width},
           {"height", picture.size.height},
+          {"font_size", std::min(picture.size.width, 3 * picture.size.height) / 44.0},
           {"jpeg", absl::Base64Escape(picture.jpeg)},
           {"objects", picture.objects},
           {"outlines", each_of(picture.outlines, outline)},

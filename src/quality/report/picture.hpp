@@ -24,16 +24,19 @@ struct Picture {
   std::string jpeg;
   std::size_t objects = 0;
   std::vector<Outline> outlines = {};  ///< Of the largest, as far as they fit in a page.
+  std::optional<Time> time = {};
 };
 
 Picture draw_picture(const Photo& photo, const Instances& instances);
+/// At the image's own size, and without a name.
+Picture draw_picture(const Image& image, const Instances& instances);
 
 Thumbnail draw_thumbnail(const Photo& photo, const Instance& instance, int longest_side);
 
-/// The largest classes get the distinct colours.
+/// The largest classes get the distinct colours. If any are unwanted, those alone get warning colours.
 class Palette {
  public:
-  explicit Palette(const Composition& composition);
+  Palette(const Composition& composition, std::span<const std::string> unwanted);
   explicit Palette(std::vector<std::string> classes) : classes_(std::move(classes)) {}
 
   /// White for a class that does not count.
@@ -41,6 +44,7 @@ class Palette {
 
  private:
   std::vector<std::string> classes_;
+  std::vector<std::string> unwanted_;
   std::string rest_;
 };
 

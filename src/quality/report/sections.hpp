@@ -10,7 +10,7 @@ namespace velours::report {
 
 Fields verdict_section(const Contents& contents);
 Fields shares_section(const Composition& composition, const Palette& palette);
-Fields timeline_section(const Composition& composition, const TimeSlices* slices);
+Fields timeline_section(const Contents& contents);
 Fields evidence_section(const Contents& contents, const Palette& palette);
 Fields caveats_section(const Composition& composition);
 

@@ -12,14 +12,18 @@ using Kind = TimeSlice::Kind;
 constexpr std::size_t most_bars = 120;
 
 /// Runs of photos in their order, for a lot whose slices are missing, too few or too many to draw.
-std::vector<TimeSlice> stretches_of(const Series& series) {
+std::vector<TimeSlice> stretches_of(const Series& series, const Captions& captions) {
   Samples photos = series.all();
   std::erase_if(photos, [](const Sample* photo) { return !photo->counts() || photo->departed; });
-  const std::size_t count = std::min(photos.size(), most_bars / 2);
+  // A bar of less than a frame of belt would only show where single objects came into view.
+  double frames = 0;
+  for (const Sample* photo : photos) frames += photo->advance;
+  const std::size_t count = std::min({photos.size(), static_cast<std::size_t>(std::ceil(frames)), most_bars / 2});
   std::vector<TimeSlice> stretches;
   for (std::size_t i = 0; i < count; ++i) {
     const Samples some(photos.data() + i * photos.size() / count, photos.data() + (i + 1) * photos.size() / count);
-    stretches.push_back({.name = some.front()->name, .composition = compose(series, some, {})});
+    stretches.push_back(
+        {.name = captions.of(some.front()->name, some.front()->time), .composition = compose(series, some, {})});
   }
   return stretches;
 }
@@ -144,7 +148,7 @@ Fields table(const Composition& lot, const TimeSlices& slices) {
 
   const auto column = [&](const std::string& name) -> Fields {
     const Limit* limit = lot.limit(name);
-    return {{"name", name}, {"by_mass", limit != nullptr && limit->by_mass}};
+    return {{"name", name}, {"basis", to_string(limit != nullptr ? limit->basis() : Basis::area)}};
   };
   const auto row = [&](const TimeSlice* slice) -> Fields {
     const auto cell = [&](const std::string& name) -> Fields {
@@ -165,14 +169,17 @@ Fields table(const Composition& lot, const TimeSlices& slices) {
 
 }  // namespace
 
-Fields timeline_section(const Composition& composition, const TimeSlices* slices) {
+Fields timeline_section(const Contents& contents) {
+  const Composition& composition = contents.composition;
+  const TimeSlices* slices = contents.slices;
   std::span<const TimeSlice> bars;
   if (slices != nullptr)
     bars = {slices->items.begin(),
             std::ranges::find_if(slices->items, [](const TimeSlice& slice) { return !slice.start; })};
   const bool shows_slices = bars.size() >= 2 && bars.size() <= most_bars;
-  const std::vector<TimeSlice> stretches =
-      shows_slices || !composition.series ? std::vector<TimeSlice>() : stretches_of(*composition.series);
+  const std::vector<TimeSlice> stretches = shows_slices || !composition.series
+                                               ? std::vector<TimeSlice>()
+                                               : stretches_of(*composition.series, contents.captions);
   if (!shows_slices) bars = stretches;
 
   const bool has_charts = bars.size() >= 2 && composition.area > 0;

@@ -26,7 +26,7 @@ Fields card(const Limit& limit, const Share& share) {
   return {{"name", limit.name},
           {"verdict", to_string(limit.verdict)},
           {"figure", percent(figure, &limit)},
-          {"by_mass", limit.by_mass},
+          {"whole", whole_of(limit.basis())},
           {"gauge", figure && interval ? gauge(limit, *figure, *interval) : Fields()},
           {"interval", to_string(interval, &limit)},
           {"limit", to_string(limit)}};

@@ -28,7 +28,7 @@ std::string remark_on(const Limit& limit, const Share& share) {
   if (!interval) return {};
   const std::string finding =
       fmt::format("{} is {} of the {} ({})", limit.name, percent(limit.figure_of(share), &limit),
-                  limit.by_mass ? "estimated mass" : "area", to_string(interval, &limit));
+                  whole_of(limit.basis()), to_string(interval, &limit));
   if (limit.hinges_on_flagged) {
     return limit.share_without_flagged ? fmt::format(
                                              "{}; it should be {}. The photos that are not flagged give {}, and alone "
@@ -51,6 +51,16 @@ std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repea
                      repeats == 1 ? "1 repeated photo was" : fmt::format("{} repeated photos were", repeats));
 }
 
+std::string remark_on_overlaps(const Composition& lot) {
+  const std::string finding = fmt::format("{} of {} overlap earlier ones, and what they share counts once.",
+                                          lot.overlapping_photos, counted(lot.counted_photos(), "photo"));
+  const std::optional<double> seen = lot.belt_seen();
+  if (!seen) return finding;
+  return fmt::format(
+      "{} They show {} of the belt that passed. The intervals narrow with that, but the model's errors remain.",
+      finding, percent(seen));
+}
+
 std::string remark_on(Doubt doubt, const Composition& lot) {
   switch (doubt) {
     case Doubt::unseen:
@@ -70,6 +80,9 @@ std::string remark_on(Doubt doubt, const Composition& lot) {
     case Doubt::rates:
       return "Some cameras take more photos than others, and so weigh more. If they all weighed alike, a limit would "
              "break. Give them one rate, or each a job of its own.";
+    case Doubt::overlap:
+      return "Only some of the photos were found to overlap, and those weigh less. If all weighed alike, a limit would "
+             "break. Take photos more often, or more sharply.";
     case Doubt::order:
       break;
   }
@@ -99,22 +112,33 @@ std::string_view to_string(Verdict verdict) {
 }
 
 std::string_view to_string(Doubt doubt) {
-  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order", "rates"};
+  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order", "rates", "overlap"};
   return names.at(static_cast<std::size_t>(doubt));
 }
 
-std::string to_string(const Limit& limit) { return bounds_text(limit) + (limit.by_mass ? " by mass" : ""); }
+std::string_view to_string(Basis basis) {
+  return std::array{"area", "mass", "count"}.at(static_cast<std::size_t>(basis));
+}
+
+std::string_view whole_of(Basis basis) {
+  return std::array{"area", "estimated mass", "objects"}.at(static_cast<std::size_t>(basis));
+}
+
+std::string to_string(const Limit& limit) {
+  return limit.basis() == Basis::area ? bounds_text(limit)
+                                      : fmt::format("{} by {}", bounds_text(limit), to_string(limit.basis()));
+}
 
 std::string to_string(std::optional<Interval> interval, const Limit* limit) {
   return interval ? percent(interval->low, limit) + " to " + percent(interval->high, limit) : percent(std::nullopt);
 }
 
 std::optional<double> Limit::figure_of(const Share& share) const {
-  return by_mass ? share.estimated_mass_share : share.area_share;
+  return by_mass ? share.estimated_mass_share : by_count ? share.count_share : share.area_share;
 }
 
 std::optional<Interval> Limit::interval_of(const Share& share) const {
-  return by_mass ? share.mass_interval : share.area_interval;
+  return by_mass ? share.mass_interval : by_count ? share.count_interval : share.area_interval;
 }
 
 std::string FlaggedStretch::reasons() const {
@@ -168,6 +192,11 @@ const Camera* Composition::least_seeing_camera() const {
   return cameras.empty() ? nullptr : &*std::ranges::min_element(cameras, {}, &Camera::seen);
 }
 
+std::optional<double> Composition::belt_seen() const {
+  // An absent value is the least.
+  return cameras.empty() ? std::nullopt : std::ranges::min_element(cameras, {}, &Camera::belt_seen)->belt_seen;
+}
+
 bool Composition::has(Doubt doubt) const { return std::ranges::count(doubts, doubt) > 0; }
 
 std::size_t Composition::flagged_photos() const {
@@ -209,8 +238,11 @@ std::vector<std::string> Composition::remarks() const {
     sentences.push_back(fmt::format("The detector reached max_objects, and left objects out, in {}: {}.",
                                     counted(capped_photos.size(), "photo"), listed(capped_photos)));
   }
-  if (from_video)
-    sentences.emplace_back("Counts are of sightings: an object counts in each frame of a video that shows it.");
+  if (overlapping_photos > 0) sentences.push_back(remark_on_overlaps(*this));
+  if (lacks_belt_direction) {
+    sentences.emplace_back(
+        "The belt was not seen to move, so belt_width gives no square metres. Set field_of_view instead.");
+  }
   if (assumed_area > 0) {
     const Share& all = share(rest);
     const double assumed =

@@ -14,11 +14,17 @@ Json shares_json(const std::vector<Share>& shares) {
   Json json = Json::object();
   for (const Share& share : shares) {
     Json& entry = json[share.name] = {{"count", share.count},
+                                      {"sightings", share.sightings},
                                       {"area", share.area},
                                       {"area_share", share.area_share},
                                       {"area_interval", interval_json(share.area_interval)},
                                       {"estimated_mass_share", share.estimated_mass_share},
-                                      {"mass_interval", interval_json(share.mass_interval)}};
+                                      {"mass_interval", interval_json(share.mass_interval)},
+                                      {"count_share", share.count_share},
+                                      {"count_interval", interval_json(share.count_interval)},
+                                      {"pieces_per_minute", share.pieces_per_minute},
+                                      {"square_metres", share.square_metres},
+                                      {"estimated_kg_per_hour", share.estimated_kg_per_hour}};
     if (share.members.empty()) continue;
     entry["classes"] = share.members;
     entry["parts"] = share.parts;
@@ -26,14 +32,12 @@ Json shares_json(const std::vector<Share>& shares) {
   return json;
 }
 
-const char* basis_of(const Limit& limit) { return limit.by_mass ? "mass" : "area"; }
-
 Json limits_json(const std::vector<Limit>& limits) {
   Json json = Json::object();
   for (const Limit& limit : limits) {
     json[limit.name] = {{"min", limit.min},
                         {"max", limit.max},
-                        {"by", basis_of(limit)},
+                        {"by", to_string(limit.basis())},
                         {"verdict", to_string(limit.verdict)},
                         {"photos_to_settle", limit.photos_to_settle},
                         {"share_without_flagged", limit.share_without_flagged}};
@@ -57,6 +61,7 @@ Json photos_json(const Composition& composition) {
   }
   return {{"done", composition.lot.done},
           {"counted", composition.counted_photos()},
+          {"overlapping", composition.overlapping_photos},
           {"copies", composition.copies},
           {"departed", composition.departed_photos},
           {"wrong_clock", composition.wrong_clock_photos},
@@ -69,8 +74,8 @@ Json photos_json(const Composition& composition) {
 
 Json cameras_json(const std::vector<Camera>& cameras) {
   Json json = Json::object();
-  for (const auto& [name, photos, seen, measures] : cameras) {
-    json[name] = {{"photos", photos}, {"seen", seen}};
+  for (const auto& [name, photos, seen, measures, belt_seen] : cameras) {
+    json[name] = {{"photos", photos}, {"seen", seen}, {"belt_seen", belt_seen}};
     if (!measures.empty()) json[name]["measures"] = measures;
   }
   return json;
@@ -108,6 +113,7 @@ Json composition_as_json(const Composition& composition) {
   for (const Doubt doubt : composition.doubts) json["doubts"].push_back(to_string(doubt));
   const Camera* least_seeing = composition.least_seeing_camera();
   json["seen"] = least_seeing != nullptr ? Json(least_seeing->seen) : Json();
+  json["belt_seen"] = composition.belt_seen();
   json["cameras"] = cameras_json(composition.cameras);
   if (!composition.measures.empty()) {
     json["measures"] = composition.measures;
@@ -126,11 +132,14 @@ std::string composition_rows(const Composition& composition, std::string_view pr
       const std::string limit_cells = limit == nullptr
                                           ? ",,,"
                                           : fmt::format("{},{},{},{}", number_cell(limit->min), number_cell(limit->max),
-                                                        to_string(limit->verdict), basis_of(*limit));
-      csv += fmt::format("{}{},{},{},{},{},{},{},{},{},{}\r\n", prefix, kind, text_cell(share.name), share.count,
-                         share.area, number_cell(share.area_share), number_cell(share.estimated_mass_share),
-                         limit_cells, interval_cells(share.area_interval), interval_cells(share.mass_interval),
-                         limit == nullptr ? "" : number_cell(limit->photos_to_settle));
+                                                        to_string(limit->verdict), to_string(limit->basis()));
+      csv += fmt::format(
+          "{}{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\r\n", prefix, kind, text_cell(share.name), share.count,
+          share.area, number_cell(share.area_share), number_cell(share.estimated_mass_share), limit_cells,
+          interval_cells(share.area_interval), interval_cells(share.mass_interval),
+          limit == nullptr ? "" : number_cell(limit->photos_to_settle), share.sightings, number_cell(share.count_share),
+          interval_cells(share.count_interval), number_cell(share.pieces_per_minute), number_cell(share.square_metres),
+          number_cell(share.estimated_kg_per_hour));
     }
   };
   add_rows("class", composition.classes);
@@ -150,7 +159,7 @@ void write_photo_rows(const Series& series, OutputFolder::File& file) {
         fmt::format("{},{:d},{:d}", text_cell(sample.name), !sample.counts(), sample.flag != Sample::unflagged);
     for (const float value : sample.measures) row += "," + number_cell(std::optional(value));
     std::vector<std::int64_t> areas(series.rules.classes.size());
-    for (const Amount& amount : sample.amounts) areas[amount.class_index] = amount.area;
+    for (const Amount& amount : sample.amounts) areas[amount.class_index] = amount.shown_area;
     for (const std::int64_t area : areas) row += fmt::format(",{}", area);
     const auto unix_ms = sample.time ? std::optional(sample.time->time_since_epoch().count()) : std::nullopt;
     file.append(fmt::format("{},{},{}\r\n", row, sample.is_copy ? "" : text_cell(series.cameras[sample.camera].name),

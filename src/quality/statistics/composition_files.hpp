@@ -13,9 +13,9 @@ namespace velours {
 nlohmann::ordered_json composition_as_json(const Composition& composition);
 
 constexpr std::string_view composition_columns =
-    "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,area_high,mass_low,mass_"
-    "high,"
-    "photos_to_settle\r\n";
+    "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,area_high,mass_low,"
+    "mass_high,photos_to_settle,sightings,count_share,count_low,count_high,pieces_per_minute,square_metres,"
+    "estimated_kg_per_hour\r\n";
 
 /// One row for each class and group, each after `prefix`.
 std::string composition_rows(const Composition& composition, std::string_view prefix = {});

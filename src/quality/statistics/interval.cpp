@@ -159,7 +159,7 @@ class SamplingDesign {
   void add_bursts(const std::vector<Photos>& bursts, double sightings) {
     for (const Photos burst : bursts) {
       Observation sum;
-      for (const Observation& photo : burst) sum = {sum.part + photo.part, sum.whole + photo.whole};
+      for (const Observation& photo : burst) sum += photo;
       add_scattered({&sum, 1});
       repeated_ += (std::min(sightings, count_of(burst)) - 1) * sum.whole;
     }
@@ -217,12 +217,20 @@ double wilson(double share, double draws, double z) {
 
 }  // namespace
 
+Observation& Observation::operator+=(const Observation& next) {
+  part += next.part;
+  whole += next.whole;
+  part_squares += next.part_squares;
+  whole_squares += next.whole_squares;
+  found += next.found;
+  return *this;
+}
+
 Estimate Estimate::of(std::span<const Observation> photos, double heaviness) {
   Observation sum;
   double filled_photos = 0;
   for (const Observation& photo : photos) {
-    sum = {sum.part + photo.part, sum.whole + photo.whole, sum.part_squares + photo.part_squares,
-           sum.whole_squares + photo.whole_squares};
+    sum += photo;
     filled_photos += photo.whole > 0;
   }
   const double share = sum.part / sum.whole;

@@ -21,6 +21,9 @@ struct Observation {
   /// belt, so a counter that only numbers the photos is no position.
   double position = NAN;
   bool in_order = true;  ///< False if the photos before and after it need not be its neighbours on the belt.
+
+  /// Adds the material of the next photo.
+  Observation& operator+=(const Observation& next);
 };
 
 /// A share, and the number of independent draws that would be as sure of it as the photos are.

@@ -16,6 +16,8 @@ bool is_within(const Limit& limit, Interval interval) {
   return interval.low >= limit.min.value_or(0) && interval.high <= limit.max.value_or(1);
 }
 
+bool breaks(const Limit& limit, double share) { return share < limit.min.value_or(0) || share > limit.max.value_or(1); }
+
 Verdict judge(const Limit& limit, std::optional<Estimate> estimate, double times = 1) {
   if (!estimate) return Verdict::inconclusive;
   const Interval interval = estimate->interval(times);
@@ -49,7 +51,7 @@ bool is_in_figures(const Sample& photo) { return photo.counts() && !photo.depart
 class Judge {
  public:
   Judge(const Series& series, const Samples& photos, const Composition& lot)
-      : series_(series), photos_(photos), lot_(lot), pool_(series, photos, is_in_figures) {
+      : series_(series), photos_(photos), lot_(lot), pool_(pool_of(is_in_figures)) {
     const Camera* camera = lot.least_seeing_camera();
     if (camera != nullptr && camera->seen < series.rules.min_seen) doubts.insert(Doubt::unseen);
     for (const Sample* photo : photos) {
@@ -61,7 +63,7 @@ class Judge {
 
   Limit judged(Limit limit) {
     classes_ = classes_of(series_.rules, lot_.share(limit.name));
-    const std::optional<Estimate> estimate = pool_.estimate(classes_, limit.by_mass);
+    const std::optional<Estimate> estimate = pool_.estimate(classes_, limit.basis());
     limit.verdict = judge(limit, estimate);
     if (estimate && limit.verdict == Verdict::inconclusive) {
       limit.photos_to_settle = photos_to_settle(limit, *estimate, lot_.counted_photos());
@@ -73,6 +75,7 @@ class Judge {
       is_open |= note(Doubt::capped, !lot_.capped_photos.empty() && !holds_beyond_caps(limit, pool_));
       is_open |= note(Doubt::departed, hangs_on_departed(limit));
       is_open |= note(Doubt::rates, limit.verdict == Verdict::pass && hangs_on_rates(limit));
+      is_open |= note(Doubt::overlap, limit.verdict == Verdict::pass && hangs_on_overlaps(limit));
       is_open |= lacks_evidence_;
     }
     if (is_open) limit.verdict = Verdict::inconclusive;
@@ -87,17 +90,21 @@ class Judge {
     return holds;
   }
 
+  [[nodiscard]] Pool pool_of(const std::function<bool(const Sample&)>& takes) const {
+    return {series_, photos_, takes, lot_.lot.working_hours};
+  }
+
   [[nodiscard]] bool has(const auto& is_such) const {
     return std::ranges::any_of(photos_, [&](const Sample* photo) { return !photo->departed && is_such(*photo); });
   }
 
   [[nodiscard]] std::optional<Estimate> estimate_from(const Limit& limit, const auto& takes) const {
-    return Pool(series_, photos_, takes).estimate(classes_, limit.by_mass);
+    return pool_of(takes).estimate(classes_, limit.basis());
   }
 
   /// Each camera answers for itself, unless it has too few photos to tell and others have more.
   [[nodiscard]] bool may_be_blind() const {
-    return std::ranges::any_of(pool_.by_camera({}, /*by_mass=*/false), [&](const auto& entry) {
+    return std::ranges::any_of(pool_.by_camera({}, Basis::area), [&](const auto& entry) {
       const auto& [camera, sum] = entry;
       const std::size_t photos = photos_by_camera_.at(camera);
       const bool can_tell = photos >= least_photos_of_a_camera || 2 * photos >= lot_.counted_photos();
@@ -106,16 +113,28 @@ class Judge {
     });
   }
 
-  /// A camera that takes fewer photos in the same time may see as much material as the others.
+  /// A camera that takes fewer photos in the same time may see as much material as the others. If it is known how
+  /// much of its belt each saw, they weigh by their whole belts instead.
   [[nodiscard]] bool hangs_on_rates(const Limit& limit) const {
     Pool::Totals alike;
-    for (const auto& [camera, sum] : pool_.by_camera(classes_, limit.by_mass)) {
+    for (const auto& [camera, sum] : pool_.by_camera(classes_, limit.basis())) {
       if (!series_.cameras[camera].is_dated) return false;
-      const auto photos = static_cast<double>(photos_by_camera_.at(camera));
-      alike = {alike.part + sum.part / photos, alike.whole + sum.whole / photos};
+      const double frames =
+          series_.cameras[camera].has_overlaps ? sum.frames : static_cast<double>(photos_by_camera_.at(camera));
+      const auto belt = pool_.belts().find(camera);
+      const double seen = lot_.belt_seen() && belt != pool_.belts().end() ? belt->second.part().value_or(1) : frames;
+      if (seen > 0) alike = {alike.part + sum.part / seen, alike.whole + sum.whole / seen};
     }
-    const double share = alike.part / alike.whole;
-    return share < limit.min.value_or(0) || share > limit.max.value_or(1);
+    return breaks(limit, alike.part / alike.whole);
+  }
+
+  /// Photos that overlap weigh less than those that do not. If few were found to, more may have.
+  [[nodiscard]] bool hangs_on_overlaps(const Limit& limit) const {
+    const auto is_mixed = [&](const Sample& photo) {
+      const SeriesCamera& camera = series_.cameras[photo.camera];
+      return !photo.is_copy && camera.has_overlaps && !camera.is_followed;
+    };
+    return has(is_mixed) && breaks(limit, pool_.share_of_sightings(classes_, limit.basis()));
   }
 
   void weigh_flagged(Limit& limit) const {
@@ -140,13 +159,13 @@ class Judge {
 
   [[nodiscard]] bool hangs_on_departed(const Limit& limit) const {
     return series_.unknown_departed > 0 ||
-           (lot_.departed_photos > 0 && !holds_beyond_caps(limit, {series_, photos_, std::mem_fn(&Sample::counts)}));
+           (lot_.departed_photos > 0 && !holds_beyond_caps(limit, pool_of(&Sample::counts)));
   }
 
   [[nodiscard]] bool holds_beyond_caps(const Limit& limit, const Pool& pool) const {
-    const Estimate estimate = pool.estimate(classes_, limit.by_mass).value();
+    const Estimate estimate = pool.estimate(classes_, limit.basis()).value();
     const Interval sampling = estimate.interval();
-    const Interval range = pool.range_beyond_caps(classes_, limit.by_mass);
+    const Interval range = pool.range_beyond_caps(classes_, limit.basis());
     return is_within(limit, {std::max(sampling.low - (estimate.share - range.low), 0.0),
                              std::min(sampling.high + (range.high - estimate.share), 1.0)});
   }

@@ -3,24 +3,63 @@
 
 #include <algorithm>
 
+#include "base/text.hpp"
 #include "velours/report.hpp"
 
 namespace velours {
 
+namespace {
+
+struct Column {
+  std::string heading;
+  bool is_shown;
+  std::function<std::string(const Share&, const Limit*)> cell;
+  char alignment = '>';
+};
+
+std::vector<Column> columns_of(const Composition& lot) {
+  const auto any_has = [&](std::optional<double> Share::* figure) {
+    return std::ranges::any_of(lot.classes, [&](const Share& one) { return (one.*figure).has_value(); });
+  };
+  const auto amount = [&](const char* heading, std::optional<double> Share::* figure) {
+    return Column{heading, any_has(figure),
+                  [figure](const Share& one, const Limit*) { return three_digits((one.*figure).value_or(0)); }};
+  };
+  const auto share = [](const char* heading, bool is_shown, std::optional<double> Share::* figure) {
+    return Column{heading, is_shown,
+                  [figure](const Share& one, const Limit* limit) { return percent(one.*figure, limit); }};
+  };
+  const auto verdict = [](const Share&, const Limit* limit) {
+    return limit != nullptr ? fmt::format("{}: {}", to_string(*limit), to_string(limit->verdict)) : "";
+  };
+  return {
+      {"objects", true, [](const Share& one, const Limit*) { return std::to_string(one.count); }},
+      {"sightings", lot.overlapping_photos > 0,
+       [](const Share& one, const Limit*) { return std::to_string(one.sightings); }},
+      amount("a minute", &Share::pieces_per_minute),
+      amount("m²", &Share::square_metres),
+      share("area", true, &Share::area_share),
+      {"95% interval", true, [](const Share& one, const Limit* limit) { return to_string(one.area_interval, limit); }},
+      share("est. mass", any_has(&Share::estimated_mass_share), &Share::estimated_mass_share),
+      amount("est. kg/h", &Share::estimated_kg_per_hour),
+      share("by count", std::ranges::any_of(lot.limits, &Limit::by_count), &Share::count_share),
+      {"limit", !lot.limits.empty(), verdict, '<'}};
+}
+
+}  // namespace
+
 Overview Composition::overview(const std::string& step) const {
-  const bool has_mass =
-      std::ranges::any_of(classes, [](const Share& one) { return one.estimated_mass_share.has_value(); });
-  Overview shown{{{step, fmt::format("{}s", counted_thing()), "area", "95% interval", has_mass ? "est. mass" : "",
-                   limits.empty() ? "" : "limit"}},
-                 "<>>>><"};
+  std::vector<Column> columns = columns_of(*this);
+  std::erase_if(columns, [](const Column& column) { return !column.is_shown; });
+  Overview shown{{{step}}, "<"};
+  for (const Column& column : columns) {
+    shown.table.front().push_back(column.heading);
+    shown.alignment += column.alignment;
+  }
   for (const auto* shares : {&classes, &groups}) {
     for (const Share& one : *shares) {
-      const Limit* its_limit = limit(one.name);
-      shown.table.push_back(
-          {"  " + one.name + (one.members.empty() ? "" : " (group)"), std::to_string(one.count),
-           percent(one.area_share, its_limit), to_string(one.area_interval, its_limit),
-           has_mass ? percent(one.estimated_mass_share, its_limit) : "",
-           its_limit != nullptr ? fmt::format("{}: {}", to_string(*its_limit), to_string(its_limit->verdict)) : ""});
+      auto& row = shown.table.emplace_back(1, "  " + one.name + (one.members.empty() ? "" : " (group)"));
+      for (const Column& column : columns) row.push_back(column.cell(one, limit(one.name)));
     }
   }
   shown.lines = {"", fmt::format("Verdict: {}{}", to_string(verdict), limits.empty() ? " (no limits are set)" : "")};

@@ -31,6 +31,9 @@ void PackedSamples::add(const Sample& sample) {
   put(sample.fingerprint);
   put(sample.assumed_area);
   put(sample.open_area);
+  put(sample.belt_area);
+  put(static_cast<std::uint64_t>(sample.overlap));
+  if (sample.overlap == belt::Overlap::found) put(std::bit_cast<std::uint32_t>(sample.advance));
   for (const std::uint8_t level : sample.extremes) put(level);
   for (const float measure : sample.measures) put(std::bit_cast<std::uint32_t>(measure));
   put(sample.amounts.size());
@@ -74,13 +77,16 @@ Sample PackedSamples::take_sample() {
   sample.fingerprint = take();
   sample.assumed_area = static_cast<std::int64_t>(take());
   sample.open_area = static_cast<std::int64_t>(take());
+  sample.belt_area = static_cast<std::int64_t>(take());
+  sample.overlap = static_cast<belt::Overlap>(take());
+  if (sample.overlap == belt::Overlap::found) sample.advance = std::bit_cast<float>(static_cast<std::uint32_t>(take()));
   for (std::uint8_t& level : sample.extremes) level = static_cast<std::uint8_t>(take());
   for (float& measure : sample.measures) measure = std::bit_cast<float>(static_cast<std::uint32_t>(take()));
   sample.amounts.resize(take());
   for (Amount& amount : sample.amounts) {
     amount.class_index = static_cast<std::uint32_t>(take());
-    amount.count = static_cast<std::uint32_t>(take());
-    amount.area = static_cast<std::int64_t>(take());
+    amount.count = amount.sightings = static_cast<std::uint32_t>(take());
+    amount.area = amount.shown_area = static_cast<std::int64_t>(take());
     amount.squared_areas = static_cast<double>(take());
   }
   return sample;

@@ -4,8 +4,8 @@
 
 namespace velours {
 
-/// The samples of a lot that is still open, which may be for days, in some 70 bytes each: only what each photo shows by
-/// itself.
+/// The samples of a lot that is still open, which may be for days, in some 70 bytes each: only what is known of each
+/// photo as it comes.
 class PackedSamples {
  public:
   void add(const Sample& sample);

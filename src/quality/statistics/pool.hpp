@@ -1,40 +1,49 @@
 #pragma once
 
+#include "quality/statistics/belt_seen.hpp"
 #include "quality/statistics/interval.hpp"
-#include "quality/statistics/series.hpp"
 
 namespace velours {
 
 /// Some of a series' photos, from which shares are estimated. `classes` are sorted indices.
 class Pool {
  public:
-  /// Of `photos`, which go by camera and then time, it takes those that `takes` accepts.
-  Pool(const Series& series, const Samples& photos, const auto& takes) : series_(series) {
-    std::ranges::copy_if(photos, std::back_inserter(photos_), [&](const Sample* photo) { return takes(*photo); });
-  }
+  using Classes = std::span<const std::size_t>;
+
+  /// Of `photos`, which go by camera and then time, it takes those that `takes` accepts. `hours` are as Lot's.
+  Pool(const Series& series, const Samples& photos, const std::function<bool(const Sample&)>& takes,
+       std::span<const TimeSpan> hours);
 
   /// None without material.
-  [[nodiscard]] std::optional<Estimate> estimate(std::span<const std::size_t> classes, bool by_mass) const;
+  [[nodiscard]] std::optional<Estimate> estimate(Classes classes, Basis basis) const;
   /// The least and the most that the share could be, whatever the capped photos left out.
-  [[nodiscard]] Interval range_beyond_caps(std::span<const std::size_t> classes, bool by_mass) const;
+  [[nodiscard]] Interval range_beyond_caps(Classes classes, Basis basis) const;
+  /// The share in what the photos show, as if none overlapped.
+  [[nodiscard]] double share_of_sightings(Classes classes, Basis basis) const;
 
   /// The sums of some Observations.
   struct Totals {
     double part = 0;
     double whole = 0;
     double found = 0;
+    double frames = 0;  ///< Of belt.
   };
-  [[nodiscard]] std::map<std::uint32_t, Totals> by_camera(std::span<const std::size_t> classes, bool by_mass) const;
+  [[nodiscard]] std::map<std::uint32_t, Totals> by_camera(Classes classes, Basis basis) const;
+
+  [[nodiscard]] const Samples& photos() const { return photos_; }
+  /// By camera, for those that are followed.
+  [[nodiscard]] const std::map<std::uint32_t, BeltSeen>& belts() const { return belts_; }
 
  private:
-  [[nodiscard]] double heaviness(std::span<const std::size_t> classes) const;
-  [[nodiscard]] Observation observe(const Sample& photo, std::span<const std::size_t> classes, bool by_mass) const;
-  [[nodiscard]] double density(std::size_t class_index, bool by_mass) const {
-    return by_mass ? series_.rules.grammage[class_index] : 1;
+  [[nodiscard]] double heaviness(Classes classes) const;
+  [[nodiscard]] Observation observe(const Sample& photo, Classes classes, Basis basis) const;
+  [[nodiscard]] double density(std::size_t class_index, Basis basis) const {
+    return basis == Basis::mass ? series_.rules.grammage[class_index] : 1;
   }
 
   const Series& series_;
   Samples photos_;
+  std::map<std::uint32_t, BeltSeen> belts_;
 };
 
 /// Those of a class or a group.

@@ -2,9 +2,9 @@
 
 #include <utility>
 
-#include "base/frame_name.hpp"
 #include "quality/statistics/judge.hpp"
 #include "quality/statistics/pool.hpp"
+#include "quality/statistics/throughput.hpp"
 #include "quality/statistics/time_seen.hpp"
 
 namespace velours {
@@ -42,7 +42,10 @@ void sum_up(const TallyRules& rules, const Samples& photos, Composition& result)
   for (const Sample* photo : photos) {
     if (photo->is_copy) ++result.copies;
     if (photo->time_doubt == TimeDoubt::wrong_clock) ++result.wrong_clock_photos;
-    if (!photo->counts()) continue;
+    if (photo->is_copy) continue;
+    for (const Amount& amount : photo->amounts) result.classes[amount.class_index].sightings += amount.sightings;
+    if (photo->repeats) continue;
+    if (photo->overlap == belt::Overlap::found) ++result.overlapping_photos;
     for (const Amount& amount : photo->amounts) {
       result.classes[amount.class_index].count += amount.count;
       result.classes[amount.class_index].area += amount.area;
@@ -50,42 +53,48 @@ void sum_up(const TallyRules& rules, const Samples& photos, Composition& result)
     }
     result.assumed_area += photo->assumed_area;
     if (!photo->has_objects()) ++result.empty_photos;
-    result.from_video |= FrameName::of(photo->name).has_value();
     if (photo->capped) result.capped_photos.push_back(photo->name);
   }
 }
 
-void apportion(const TallyRules& rules, const Pool& pool, Composition& result) {
-  const auto fill_in = [&](Share& share, std::span<const std::size_t> classes) {
-    if (const auto by_area = pool.estimate(classes, false)) {
-      share.area_share = by_area->share;
-      share.area_interval = by_area->interval();
-    }
-    if (const auto by_mass = rules.grammage.empty() ? std::nullopt : pool.estimate(classes, true)) {
-      share.estimated_mass_share = by_mass->share;
-      share.mass_interval = by_mass->interval();
-    }
+void estimate(const TallyRules& rules, const Pool& pool, Pool::Classes classes, Share& share) {
+  const auto fill_in = [&](Basis basis, std::optional<double>& figure, std::optional<Interval>& interval) {
+    const std::optional<Estimate> found = pool.estimate(classes, basis);
+    if (found) std::tie(figure, interval) = std::pair(found->share, found->interval());
   };
+  fill_in(Basis::area, share.area_share, share.area_interval);
+  fill_in(Basis::count, share.count_share, share.count_interval);
+  if (!rules.grammage.empty()) fill_in(Basis::mass, share.estimated_mass_share, share.mass_interval);
+}
+
+void apportion(const TallyRules& rules, const Pool& pool, std::vector<Share>& classes) {
   std::map<double, Share> unseen;  // by grammage: a model may have thousands of classes that the lot lacks
-  for (std::size_t index = 0; Share& share : result.classes) {
-    if (share.area > 0) {
-      fill_in(share, {&index, 1});
+  for (std::size_t index = 0; Share& share : classes) {
+    if (share.area > 0 || share.count > 0 || share.sightings > 0) {
+      estimate(rules, pool, {&index, 1}, share);
     } else {
       const auto [alike, is_new] = unseen.try_emplace(rules.grammage.empty() ? 1 : rules.grammage[index]);
-      if (is_new) fill_in(alike->second, {&index, 1});
+      if (is_new) estimate(rules, pool, {&index, 1}, alike->second);
       alike->second.name = share.name;
-      alike->second.count = share.count;
       share = alike->second;
     }
     ++index;
   }
+}
+
+void add_groups(const TallyRules& rules, const Pool& pool, Composition& result) {
   for (Share group : rules.groups) {
     const std::vector<std::size_t> classes = classes_of(rules, group);
     for (const std::size_t index : classes) {
-      group.count += result.classes[index].count;
-      group.area += result.classes[index].area;
+      const Share& member = result.classes[index];
+      group.count += member.count;
+      group.sightings += member.sightings;
+      group.area += member.area;
+      for (const auto figure : {&Share::square_metres, &Share::pieces_per_minute, &Share::estimated_kg_per_hour}) {
+        if (member.*figure) group.*figure = (group.*figure).value_or(0) + *(member.*figure);
+      }
     }
-    fill_in(group, classes);
+    estimate(rules, pool, classes, group);
     result.groups.push_back(std::move(group));
   }
 }
@@ -106,8 +115,15 @@ Composition compose(const Series& series, Samples photos, Lot lot) {
   list_stills(present, result);
   list_flagged(series, present, result);
   sum_up(series.rules, present, result);
-  apportion(series.rules, Pool(series, present, std::mem_fn(&Sample::counts)), result);
+  const Pool pool(series, present, &Sample::counts, result.lot.working_hours);
+  apportion(series.rules, pool, result.classes);
+  add_throughput(series, pool, result.classes);
+  add_groups(series.rules, pool, result);
   result.cameras = time_seen(series, present, result.lot.working_hours);
+  for (const auto& [index, belt] : pool.belts()) {
+    const auto camera = std::ranges::find(result.cameras, series.cameras[index].name, &Camera::name);
+    if (camera != result.cameras.end()) camera->belt_seen = belt.part();
+  }
   add_missing_cameras(result.lot.expected_cameras, result.cameras);
   judge_limits(series, photos, result);
   return result;

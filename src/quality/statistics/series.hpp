@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "base/names.hpp"
+#include "belt/stretch.hpp"
 #include "velours/composition.hpp"
 #include "velours/mask.hpp"
 #include "velours/photo.hpp"
@@ -40,6 +41,7 @@ struct TallyRules {
   std::vector<Limit> limits;
   std::vector<double> grammage;                ///< Empty, or one for each class.
   std::map<std::string, double> belt_in_view;  ///< By camera, as an area. Empty if all see as much.
+  std::optional<double> belt_width;            ///< In metres, across the picture or the region.
   bool counts_repeats = false;
   double min_seen = 0;
   std::optional<GoodDay> good_day;
@@ -49,9 +51,13 @@ struct TallyRules {
 /// One class in one photo, in pixels.
 struct Amount {
   std::uint32_t class_index = 0;
+  // What it adds to the lot: the objects that no earlier photo showed, each at its full size.
   std::uint32_t count = 0;
   std::int64_t area = 0;
   double squared_areas = 0;
+  // What the photo shows.
+  std::uint32_t sightings = 0;
+  std::int64_t shown_area = 0;
 };
 
 /// The photos of one size whose camera has one name. Feeds that follow each other may be one camera.
@@ -61,6 +67,7 @@ struct Feed {
   std::string folder;
   Size size;
   double pixel_weight = 1;  ///< How much belt a pixel shows, against the lot's other feeds.
+  std::optional<double> pixel_square_metres = {};
 };
 
 struct Sample {
@@ -73,6 +80,9 @@ struct Sample {
   std::uint32_t feed = 0;  ///< In Series::feeds.
   std::vector<Amount> amounts = {};
   std::int64_t assumed_area = 0;
+  std::int64_t belt_area = 0;  ///< Under `rest`: the belt that no earlier photo showed, with what lies on it.
+  float advance = 1;           ///< The length of that belt, in frames.
+  belt::Overlap overlap = belt::Overlap::none;
   std::int64_t open_area = 0;  ///< Of a capped photo: the pixels in which the objects that were left out may lie.
   Measures measures = {};
   Extremes extremes = {};
@@ -91,7 +101,7 @@ struct Sample {
   bool is_copy = false;
   bool repeats = false;  ///< An earlier photo shows its scene.
 
-  [[nodiscard]] bool has_objects() const { return std::ranges::any_of(amounts, &Amount::count); }
+  [[nodiscard]] bool has_objects() const { return std::ranges::any_of(amounts, &Amount::sightings); }
   [[nodiscard]] bool counts() const { return !is_copy && !repeats; }
 };
 
@@ -106,6 +116,9 @@ struct SeriesCamera {
   std::chrono::milliseconds usual_pause = {};
   std::chrono::milliseconds recurring_pause = {};  ///< The longest that it makes again and again, as between bursts.
   Measures usual = {};
+  bool has_overlaps = false;
+  bool is_followed = false;                      ///< Its photos overlap as a rule, so it is known how much belt passes.
+  std::optional<double> frames_per_second = {};  ///< The speed of a followed camera's belt, if its photos have times.
 };
 
 struct Series {

@@ -6,6 +6,7 @@
 
 #include "base/name_order.hpp"
 #include "base/text.hpp"
+#include "quality/statistics/belt_seen.hpp"
 #include "quality/statistics/cameras.hpp"
 #include "quality/statistics/drift.hpp"
 #include "quality/statistics/repeats.hpp"
@@ -17,7 +18,6 @@ namespace {
 
 /// A guessed camera may be listed under any folder that holds its photos.
 double belt_in_view(const TallyRules& rules, const PhotoInfo& photo) {
-  if (rules.belt_in_view.empty()) return 1;
   std::vector<std::string_view> names{photo.camera};
   for (const std::string_view path : {std::string_view(photo.name), std::string_view(photo.file.native())}) {
     if (photo.camera_is_guessed) std::ranges::reverse_copy(split(folder_in(path), '/'), std::back_inserter(names));
@@ -53,11 +53,12 @@ std::map<std::string, double> by_name(const Measures& measures) {
 }  // namespace
 
 void Tally::add(const PhotoInfo& photo, const FrameSignature& signature, const Instances& instances,
-                const Stills::Match& match, bool departed) {
+                const Stills::Match& match, const belt::Progress* progress, bool departed) {
   Sample sample{.name = photo.name,
                 .time = photo.time,
                 .time_doubt = photo.time_doubt,
                 .feed = feed_of(photo, instances.photo_size),
+                .overlap = match.repeats ? belt::Overlap::unknown : belt::Overlap::none,
                 .open_area = instances.capped ? instances.photo_size.area() : 0,
                 .measures = measures_of(signature, instances, rules().classes),
                 .extremes = extremes_of(signature),
@@ -80,9 +81,10 @@ void Tally::add(const PhotoInfo& photo, const FrameSignature& signature, const I
     amount.squared_areas += std::pow(static_cast<double>(instance.mask.area()), 2);
   }
   if (!rules().rest.empty()) {
-    sample.assumed_area = uncovered_area(instances);
+    assume_rest(instances, progress, sample);
     amounts[index_of(rules().classes, rules().rest)].area += sample.assumed_area;
   }
+  if (progress != nullptr) follow(*progress, instances, sample);
   sample.amounts.reserve(amounts.size());
   for (const auto& [index, amount] : amounts) {
     sample.amounts.emplace_back(amount).class_index = static_cast<std::uint32_t>(index);
@@ -94,46 +96,92 @@ std::uint32_t Tally::feed_of(const PhotoInfo& photo, Size size) {
   const std::tuple key(photo.camera, size.width, size.height);
   if (!feeds_.contains(key)) {
     Feed feed{photo.camera, photo.camera_is_guessed, std::string(folder_in(photo.name)), size};
-    feed.pixel_weight = belt_in_view(rules(), photo) / static_cast<double>(size.area());
+    if (!rules().belt_in_view.empty())
+      feed.pixel_square_metres = belt_in_view(rules(), photo) / static_cast<double>(size.area());
     feeds_[key] = static_cast<std::uint32_t>(series_.feeds.size());
     series_.feeds.push_back(std::move(feed));
   }
   return feeds_[key];
 }
 
-std::int64_t Tally::uncovered_area(const Instances& instances) {
-  const auto [width, height] = instances.photo_size;
-  if (!regions_.contains({width, height})) {
-    if (!regions_.empty() && !rules().region.empty() && !rules().region_size) {
-      const Size other = regions_.begin()->second.size();
-      throw Error(
-          fmt::format("region is in pixels, and there are photos of {}×{} and of {}×{}; set region_size to the size "
-                      "that it was drawn on",
-                      other.width, other.height, width, height));
-    }
-    constexpr std::size_t most_sizes = 16;
-    if (regions_.size() == most_sizes) regions_.clear();
-    regions_.emplace(std::pair(width, height), region_at(rules(), instances.photo_size));
+BeltArea& Tally::belt_area_of(std::uint32_t feed) {
+  if (const auto known = belt_areas_.find(feed); known != belt_areas_.end()) return known->second;
+  const Size size = series_.feeds[feed].size;
+  const Size first = series_.feeds.front().size;
+  if (size != first && !rules().region.empty() && !rules().region_size) {
+    throw Error(
+        fmt::format("region is in pixels, and there are photos of {}×{} and of {}×{}; set region_size to the size "
+                    "that it was drawn on",
+                    first.width, first.height, size.width, size.height));
   }
-  const Mask& region = regions_.at({width, height});
-  std::int64_t area = region.area();
-  for (const Instance& instance : instances.items) area -= overlap_area(region, instance.mask);
-  return area;
+  constexpr std::size_t most_feeds = 128;
+  if (belt_areas_.size() == most_feeds) belt_areas_.erase(belt_areas_.begin());
+  return belt_areas_.emplace(feed, region_at(rules(), size)).first->second;
 }
 
-Composition Tally::conclude(const Lot& lot, bool may_have_missed_repeats) && {
-  series_.samples = std::move(samples_).unpack();
-  series_.may_hide_repeats = may_have_missed_repeats && !rules().counts_repeats;
+void Tally::assume_rest(const Instances& instances, const belt::Progress* progress, Sample& sample) {
+  BeltArea& belt = belt_area_of(sample.feed);
+  std::vector<Mask> ignored;
+  sample.assumed_area = belt.region().area();
+  for (const Instance& instance : instances.items) {
+    sample.assumed_area -= overlap_area(belt.region(), instance.mask);
+    if (!contains(rules().classes, instance.class_name)) ignored.push_back(instance.mask);
+  }
+  sample.belt_area = belt.add(ignored, progress);
+}
+
+void Tally::follow(const belt::Progress& progress, const Instances& instances, Sample& sample) {
+  objects_.add(progress, instances, rules().rest.empty() ? nullptr : &belt_area_of(sample.feed).region(),
+               rules().classes);
+  sample.overlap = progress.overlap;
+  if (progress.overlap != belt::Overlap::found) return;
+  const belt::Pose& pose = progress.pose;
+  sample.advance = static_cast<float>(progress.new_travel * (std::abs(pose.direction.x) + std::abs(pose.direction.y)));
+  if (!rules().belt_width || progress.new_travel == 0) return;
+  const Mask* region = rules().region.empty() ? nullptr : &belt_area_of(sample.feed).region();
+  series_.feeds[sample.feed].pixel_square_metres =
+      std::pow(*rules().belt_width / belt_width_in_pixels(instances.photo_size, region, pose), 2);
+}
+
+void Tally::weigh_feeds() {
+  std::vector<Feed>& feeds = series_.feeds;
+  if (rules().belt_width) {
+    // A feed in which the belt was not seen to move is most likely another folder of one in which it was.
+    std::map<std::pair<int, int>, std::optional<double>> by_size;
+    for (const Feed& feed : feeds) {
+      if (feed.pixel_square_metres) by_size[{feed.size.width, feed.size.height}] = feed.pixel_square_metres;
+    }
+    for (Feed& feed : feeds) {
+      if (!feed.pixel_square_metres) feed.pixel_square_metres = by_size[{feed.size.width, feed.size.height}];
+    }
+  }
+  const bool have_sizes =
+      std::ranges::all_of(feeds, [](const Feed& feed) { return feed.pixel_square_metres.has_value(); });
   // Only their ratios matter, and photos of one size then weigh exactly their pixels.
   double lightest = HUGE_VAL;
-  for (const Feed& feed : series_.feeds) lightest = std::min(lightest, feed.pixel_weight);
-  for (Feed& feed : series_.feeds) feed.pixel_weight /= lightest;
+  for (Feed& feed : feeds) {
+    feed.pixel_weight = have_sizes ? *feed.pixel_square_metres : 1 / static_cast<double>(feed.size.area());
+    lightest = std::min(lightest, feed.pixel_weight);
+  }
+  for (Feed& feed : feeds) feed.pixel_weight /= lightest;
+}
+
+Composition Tally::conclude(const Lot& lot, std::span<const belt::Passed> remaining, bool may_have_missed_repeats) && {
+  series_.samples = std::move(samples_).unpack();
+  series_.may_hide_repeats = may_have_missed_repeats && !rules().counts_repeats;
+  objects_.add(remaining, rules().classes);
+  std::move(objects_).hand_to(series_);
+  weigh_feeds();
   mark_repeats(series_);
   sort_by_camera_and_time(series_);
+  follow_belts(series_);
   flag_departures(series_);
 
   Composition result = compose(series_, series_.all(), lot);
   result.departed_photos += series_.unknown_departed;
+  result.lacks_belt_direction = rules().belt_width && std::ranges::any_of(series_.feeds, [](const Feed& feed) {
+                                  return !feed.pixel_square_metres;
+                                });
   result.measures = by_name(usual_measures(series_.all()));
   for (Camera& camera : result.cameras) {
     camera.measures = by_name(std::ranges::find(series_.cameras, camera.name, &SeriesCamera::name)->usual);

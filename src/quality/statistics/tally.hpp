@@ -1,32 +1,39 @@
 #pragma once
 
+#include "quality/statistics/belt_area.hpp"
+#include "quality/statistics/followed_objects.hpp"
 #include "quality/statistics/packed_samples.hpp"
 #include "quality/statistics/stills.hpp"
 
 namespace velours {
 
-/// Counts the pixels of disjoint instances, photo by photo and in any order.
+/// Counts disjoint instances and their pixels, photo by photo.
 class Tally {
  public:
   explicit Tally(const TallyRules& rules) : series_{rules} {}
 
   [[nodiscard]] const TallyRules& rules() const { return series_.rules; }
 
-  /// Departed photos come after the others.
+  /// Departed photos come after the others. `progress` is null for a photo that is not followed.
   void add(const PhotoInfo& photo, const FrameSignature& signature, const Instances& instances,
-           const Stills::Match& match, bool departed);
+           const Stills::Match& match, const belt::Progress* progress, bool departed);
   void add_unknown_departed() { ++series_.unknown_departed; }
-  /// The composition takes the series.
-  [[nodiscard]] Composition conclude(const Lot& lot, bool may_have_missed_repeats) &&;
+  /// The composition takes the series. `remaining` are the followed objects that have not passed.
+  [[nodiscard]] Composition conclude(const Lot& lot, std::span<const belt::Passed> remaining,
+                                     bool may_have_missed_repeats) &&;
 
  private:
   std::uint32_t feed_of(const PhotoInfo& photo, Size size);
-  std::int64_t uncovered_area(const Instances& instances);
+  BeltArea& belt_area_of(std::uint32_t feed);
+  void assume_rest(const Instances& instances, const belt::Progress* progress, Sample& sample);
+  void follow(const belt::Progress& progress, const Instances& instances, Sample& sample);
+  void weigh_feeds();
 
   Series series_;                                                     // without its samples until the end
   std::map<std::tuple<std::string, int, int>, std::uint32_t> feeds_;  // by camera, width and height
   PackedSamples samples_;
-  std::map<std::pair<int, int>, Mask> regions_;  // by the photo's width and height
+  FollowedObjects objects_;
+  std::map<std::uint32_t, BeltArea> belt_areas_;  // of the latest feeds
 };
 
 }  // namespace velours

@@ -15,22 +15,12 @@ constexpr int parts_of_the_lot = 10;
 
 bool shows_nothing_new(const Sample& photo) { return photo.repeats || photo.is_frozen; }
 
-/// How much of `span` lies within `hours`.
-Milliseconds overlap(TimeSpan span, std::span<const TimeSpan> hours) {
-  Milliseconds sum{};
-  for (auto part = std::ranges::upper_bound(hours, span.start, {}, &TimeSpan::end);
-       part != hours.end() && part->start < span.end; ++part) {
-    sum += std::min(part->end, span.end) - std::max(part->start, span.start);
-  }
-  return sum;
-}
-
 /// Each photo answers for half of the pause on either side of it, or of a usual one where that pause is too long.
 double part_of_hours(const Series& series, Samples photos, std::span<const TimeSpan> hours) {
   std::erase_if(photos, [](const Sample* photo) { return shows_nothing_new(*photo); });
   if (photos.empty()) return 0;
   const TimeSpan whole{hours.front().start, hours.back().end};
-  const Milliseconds total = overlap(whole, hours);
+  const Milliseconds total = time_within(whole, hours);
   const SeriesCamera& camera = series.cameras[photos.front()->camera];
   const Milliseconds usual = camera.usual_pause;
   const Milliseconds longest =
@@ -44,7 +34,7 @@ double part_of_hours(const Series& series, Samples photos, std::span<const TimeS
     const bool is_last = i + 1 == photos.size();
     const Milliseconds before = time - (i == 0 ? std::min(whole.start, time) : *photos[i - 1]->time);
     const Milliseconds after = (is_last ? std::max(whole.end, time) : *photos[i + 1]->time) - time;
-    seen += overlap(
+    seen += time_within(
         {time - reach(before, i == 0 ? before : before - before / 2), time + reach(after, is_last ? after : after / 2)},
         hours);
   }
@@ -68,6 +58,15 @@ double part_of_photos(const Series& series, const Samples& photos) {
 }
 
 }  // namespace
+
+Milliseconds time_within(TimeSpan span, std::span<const TimeSpan> hours) {
+  Milliseconds sum{};
+  for (auto part = std::ranges::upper_bound(hours, span.start, {}, &TimeSpan::end);
+       part != hours.end() && part->start < span.end; ++part) {
+    sum += std::min(part->end, span.end) - std::max(part->start, span.start);
+  }
+  return sum;
+}
 
 std::vector<Camera> time_seen(const Series& series, const Samples& photos, std::vector<TimeSpan> hours) {
   std::vector<Samples> by_camera(series.cameras.size());

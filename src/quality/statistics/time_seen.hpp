@@ -5,6 +5,9 @@
 
 namespace velours {
 
+/// How much of `span` lies within `hours`, which are in order.
+std::chrono::milliseconds time_within(TimeSpan span, std::span<const TimeSpan> hours);
+
 /// Each camera that should have seen `hours`, which are in order, with its part of them. Without any, they are from the
 /// first of `photos` to the last. `photos` go by camera and then time.
 std::vector<Camera> time_seen(const Series& series, const Samples& photos, std::vector<TimeSpan> hours);

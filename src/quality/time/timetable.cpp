@@ -12,9 +12,12 @@ namespace {
 class TimetableLocator : public PhotoLocator {
  public:
   explicit TimetableLocator(timing::Timetable timetable)
-      : timetable_(std::move(timetable)), dater_(timetable_.dater()) {}
+      : timetable_(std::move(timetable)), dater_(timetable_.dater()), zone_(timetable_.calendar.zone().name()) {}
 
-  void locate(PhotoInfo& photo, const Capture& capture) override { dater_.locate(photo, capture.camera_time); }
+  void locate(PhotoInfo& photo, const Capture& capture) override {
+    dater_.locate(photo, capture.camera_time);
+    photo.zone = zone_;
+  }
 
   std::vector<TimeSpan> working_hours(TimeSpan photos, bool is_period) override {
     try {
@@ -38,6 +41,7 @@ class TimetableLocator : public PhotoLocator {
  private:
   timing::Timetable timetable_;
   timing::Dater dater_;
+  std::string zone_;
 };
 
 }  // namespace

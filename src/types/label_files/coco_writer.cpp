@@ -49,6 +49,7 @@ void CocoWriter::add_annotation(const Instance& instance, Outline outline) {
             {"bbox", {box.x0, box.y0, double{box.x1} - box.x0, double{box.y1} - box.y0}},
             {"iscrowd", instance.crowd ? 1 : 0},
             {"segmentation", segmentation_of(instance, outline)}};
+  if (instance.track) json["track_id"] = instance.track->id;
   for (const auto& [step, class_name, score] : instance.opinions) {
     json["opinions"].push_back({{"step", step}, {"class", class_name}, {"score", score}});
   }
