@@ -15,6 +15,7 @@ import mask_rows
 import own_rows
 import runtime_rows
 import torch
+import tracking_rows
 from bench import Bench
 from timing import Row
 
@@ -25,6 +26,7 @@ PARTS = {
     "small": job_rows.small_model,
     "pasting": mask_rows.pasting,
     "overlaps": mask_rows.overlaps,
+    "tracking": tracking_rows.tracking,
     "processes": job_rows.processes,
     "bindings": own_rows.bindings,
     "growth": own_rows.growth,

@@ -756,8 +756,8 @@ velours_status velours_options_set_cancel(velours_options* options, int32_t (*ca
 /* Sets the file in which a job keeps counters for Prometheus. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_metrics(velours_options* options, const char* file);
 
-/* Sets the seconds between the frames that a job takes from a video, or 0 for the default, and the time at which the
- * video starts, which may be NULL. No other thread may use `options` meanwhile. */
+/* Sets the seconds between the frames that a job takes from a video, or 0 to pick them by the belt's motion, and the
+ * time at which the video starts, which may be NULL. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_video(velours_options* options, double every_seconds, const int64_t* start_unix_ms);
 
 /* ---- Sessions: frames in, results out, with no folder or database ---- */

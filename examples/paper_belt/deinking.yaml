@@ -15,6 +15,7 @@ steps:
     in: {instances: unique}
     ignore: [environment]
     rest: paper
+    belt_width: 1.2  # metres. With the grammages it gives kilograms per hour
     groups:
       non_paper: [metal, plastic]
       unsuitable_paper: [cardboard, kraft]

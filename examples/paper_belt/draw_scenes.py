@@ -1,4 +1,4 @@
-"""Draws synthetic 4K photos of a paper-sorting belt, and their truth as a COCO file."""
+"""Draws synthetic 4K photos of a moving paper-sorting belt, and their truth as a COCO file."""
 
 import argparse
 import json
@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from pycocotools import mask as coco_mask
 
-from scenes import CLASSES, PHOTO_SIZE, Photo, demo_scene
+from belt import demo_belt
+from scenes import CLASSES, PHOTO_SIZE, Photo
 
 JPEG_QUALITY = 88
-FIRST_TIME, TIME_STEP = datetime(2026, 6, 1, 6, 5), timedelta(minutes=10)
+FIRST_TIME, TIME_STEP = datetime(2026, 6, 1, 6, 5), timedelta(seconds=2)
 CATEGORY_IDS = {name: number for number, name in enumerate(CLASSES, start=1)}
 
 
@@ -43,11 +44,14 @@ def write_photos(folder: Path, photos: Iterable[Photo], seed: int) -> None:
     for image_id, photo in enumerate(photos, start=1):
         file_name = f"synthetic-{image_id:03}.jpg"
         photo.image.save(folder / file_name, quality=JPEG_QUALITY, exif=dated(FIRST_TIME + (image_id - 1) * TIME_STEP))
+        width, height = photo.image.size
         images.append(
-            {"id": image_id, "file_name": file_name, "width": photo.image.width, "height": photo.image.height}
+            {"id": image_id, "file_name": file_name, "width": width, "height": height, "belt_x": photo.belt_x}
         )
-        for class_name, mask in photo.visible_objects():
+        for index, class_name, mask in photo.visible_objects():
             annotations.append({"id": len(annotations) + 1, "image_id": image_id, **describe_object(class_name, mask)})
+            if photo.numbers:
+                annotations[-1]["track_id"] = photo.numbers[index]
     truth = {
         "info": {"description": f"Visible pixels of the objects in synthetic scenes of a paper belt (seed {seed})"},
         "images": images,
@@ -65,8 +69,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.count < 1 or arguments.seed < 0:
         parser.error("--count must be at least 1, and --seed at least 0")
-    scenes = (demo_scene(arguments.seed, number) for number in range(1, arguments.count + 1))
-    write_photos(arguments.out_dir, (scene.photograph(PHOTO_SIZE) for scene in scenes), arguments.seed)
+    write_photos(arguments.out_dir, demo_belt(arguments.seed, arguments.count, PHOTO_SIZE), arguments.seed)
 
 
 if __name__ == "__main__":

@@ -46,6 +46,7 @@ steps:
     type: composition
     in: {instances: unique}
     ignore: [environment]
+    belt_width: 1.2  # metres, for square metres
     rest: paper  # the belt is fully covered, so good paper is what remains
     groups:
       non_paper: [metal, plastic]
@@ -63,11 +64,15 @@ steps:
     type: time_split
     in: {composition: shares}
     zone: Europe/Paris
-    every: 20min  # by the photos' EXIF times
+    every: 4s  # by the photos' EXIF times
+
+  tracks:  # only for the ids in instances.json: the other steps follow the objects by themselves
+    type: track
+    in: {instances: unique}
 
   instances:
     type: save_coco
-    in: {instances: unique}
+    in: {instances: tracks}
 
   report:
     type: report

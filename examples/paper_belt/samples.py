@@ -35,7 +35,7 @@ def paper_boxes(rng: Generator, photo: Photo, count: int) -> Iterator[Box]:
 
 def material_crops(rng: Generator, photo: Photo) -> Iterator[tuple[Image.Image, str]]:
     """Crops of the materials and of paper."""
-    for class_name, mask in photo.visible_objects():
+    for _, class_name, mask in photo.visible_objects():
         if class_name in MATERIALS and (box := Image.fromarray(mask).getbbox()):
             yield crop(photo.image, box), class_name
     for paper_box in paper_boxes(rng, photo, count=3):

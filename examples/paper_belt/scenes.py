@@ -25,6 +25,7 @@ PAPER_IN_SHADE = (176, 174, 168)
 class Purpose(IntEnum):
     TRAINING = 0
     DEMO = 1
+    DEMO_BELT = 2
 
 
 def random_stream(purpose: Purpose, seed: int, index: int = 0) -> Generator:
@@ -85,10 +86,13 @@ class Photo:
     image: Image.Image
     owners: NDArray[np.uint8]  # per pixel: 0 for paper, or 1 + the index of the object seen there
     classes: list[str]  # per object
+    numbers: list[int] | None = None  # on a moving belt: per object, the same in every photo
+    belt_x: int = 0  # how many pixels the belt has moved to the left
 
-    def visible_objects(self) -> list[tuple[str, NDArray[np.bool_]]]:
-        masks = [(class_name, self.owners == owner) for owner, class_name in enumerate(self.classes, start=1)]
-        return [(class_name, mask) for class_name, mask in masks if mask.any()]
+    def visible_objects(self) -> list[tuple[int, str, NDArray[np.bool_]]]:
+        """Each with its index."""
+        masks = [(index, class_name, self.owners == index + 1) for index, class_name in enumerate(self.classes)]
+        return [(index, class_name, mask) for index, class_name, mask in masks if mask.any()]
 
 
 @dataclass(frozen=True)
@@ -145,11 +149,15 @@ def drop(rng: Generator, class_name: str, sprite: Image.Image, others: list[Item
     return item
 
 
+def deal_classes(rng: Generator) -> list[str]:
+    """Dealing from a deck, with more cards for the smaller objects, keeps the shares of a short lot even."""
+    deck = [*MATERIALS, *MATERIALS, "metal", "metal", "plastic"]
+    return list(rng.permutation(deck)[: rng.integers(4, 11)].tolist())
+
+
 def arrange_scene(rng: Generator, stock: Stock) -> Scene:
     objects = [mount_guard(rng, stock)] if rng.random() < 0.6 else []
-    # Dealing from a deck, with more cards for the smaller objects, keeps the shares of a short lot even.
-    deck = [*MATERIALS, *MATERIALS, "metal", "metal", "plastic"]
-    for class_name in rng.permutation(deck)[: rng.integers(4, 11)].tolist():
+    for class_name in deal_classes(rng):
         objects.insert(0, drop(rng, class_name, stock.take(class_name), objects))
     return Scene(spread_paper(rng, stock), objects)
 

@@ -8,7 +8,7 @@
 
 namespace velours {
 
-/// A photo in under 3 kB: enough to tell a stopped belt or a dirty lens. An input of this type needs no wire. A job
+/// A photo in under 3 kB: enough to tell the belt's motion or a dirty lens. An input of this type needs no wire. A job
 /// stores it, so that summing up again decodes no photo.
 struct VELOURS_API FrameSignature {
   static constexpr const char* type_name = "frame_signature";

@@ -14,6 +14,8 @@ struct Alignment {
 
   /// Fisher's z, up to a factor: how unlikely so good an agreement is by chance.
   [[nodiscard]] double evidence() const;
+  /// Among the many shifts that leave only a corner in common, some always agree.
+  [[nodiscard]] bool overlaps_widely() const { return (1 - std::abs(shift.x)) * (1 - std::abs(shift.y)) > 0.3; }
 };
 
 /// Refines a shift that is within a cell or so, and the perspective with it, by the method of Lucas and Kanade. Each

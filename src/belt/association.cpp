@@ -157,9 +157,16 @@ Association associate(std::span<const Object> objects, std::span<const Sighting>
   });
 
   Association& result = matcher.result;
-  for (std::size_t i = 0; i < objects.size(); ++i) result.missing += !matcher.is_taken(i) && is_due(i) ? 1 : 0;
-  for (std::size_t i = 0; i < sightings.size(); ++i)
-    result.missing += !result.matches[i] && was_in_view(sightings[i].box) ? 1 : 0;
+  const auto miss = [&](Box box) {
+    ++result.missing;
+    result.changed += is_unchanged(box) ? 0 : 1;
+  };
+  for (std::size_t i = 0; i < objects.size(); ++i) {
+    if (!matcher.is_taken(i) && is_due(i)) miss(expected[i]);
+  }
+  for (std::size_t i = 0; i < sightings.size(); ++i) {
+    if (!result.matches[i] && was_in_view(sightings[i].box)) miss(sightings[i].box);
+  }
   return std::move(result);
 }
 

@@ -19,6 +19,8 @@ struct Association {
   int agreeing = 0;
   /// The objects and sightings that have no partner, although both this photo and the one before show their place.
   int missing = 0;
+  /// Those of the missing in whose place the picture has changed, so that it is not the detector that wavers.
+  int changed = 0;
 };
 
 /// The belt was at `before` in the previous photo. `is_unchanged` tells whether the picture is as it was within a box.

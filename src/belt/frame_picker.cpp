@@ -30,7 +30,8 @@ void FramePicker::add(Offset time, const FrameSignature& signature) {
   if (has_jumped && has_news) pick(*before);
   const double next_step = speed_ * in_seconds(std::max(stride(), time - *before));
   const bool stands = change == Change::none && is_well_seen_;
-  const bool would_go_too_far = !stands && distance_since_pick() + next_step > longest_step;
+  // The belt may speed up, and the next frame come later than the stride.
+  const bool would_go_too_far = !stands && distance_since_pick() + 1.5 * next_step > longest_step;
   if (has_jumped || would_go_too_far || ((speed_ == 0 || change == Change::unknown) && starts_second(time))) pick(time);
 }
 
@@ -41,8 +42,9 @@ FramePicker::Change FramePicker::follow(const View& view, double seconds) {
   if (best != candidates.end() && best->margin >= 0) {
     const Alignment& motion = best->motion;
     odometer_->advance(view, motion);
-    const double speed = in_frames(odometer_->pose().position - before) / seconds;
-    if (odometer_->knows_course() && speed > 0) speed_ = speed;
+    const double distance = in_frames(odometer_->pose().position - before);
+    constexpr double noise = 0.002;
+    if (odometer_->knows_course() && distance > noise) speed_ = distance / seconds;
     constexpr double plain_evidence = 25;
     is_well_seen_ = motion.evidence() > plain_evidence;
     return Change::moved;

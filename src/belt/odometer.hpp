@@ -27,6 +27,9 @@ struct Pose {
   Perspective perspective;
 };
 
+/// Whether a belt that has kept its speed, and so moved by `expected`, shows nothing of the photo before.
+inline bool is_overdue(Point expected) { return length(expected) > 1; }
+
 /// Measures how far one camera's belt moves from photo to photo. docs/tracking.md has the method.
 class Odometer {
  public:
@@ -37,12 +40,15 @@ class Odometer {
 
   struct Candidate {
     Alignment motion;
-    double margin = 0;  ///< How much more evidence the pictures give than such a motion needs.
+    double margin = 0;        ///< How much more evidence the pictures give than such a motion needs.
+    bool is_a_first = false;  ///< No earlier photo speaks for it.
   };
 
   /// The ways in which the belt may have moved. If its course is known, the last is that it has kept its speed, for
   /// which the pictures give no evidence.
   std::vector<Candidate> measure(const View& next);
+  /// The evidence for a motion from what lies outside some parts of the frame.
+  [[nodiscard]] double evidence_outside(std::span<const Box> parts, const View& next, const Alignment& motion) const;
   /// Whether the picture is as it was within `part` of the frame.
   [[nodiscard]] bool is_unchanged(const View& next, Box part = {-0.5, -0.5, 0.5, 0.5}) const;
   /// Whether it is so to the last bit, which a working camera never gives.
@@ -52,6 +58,8 @@ class Odometer {
   /// Without a `motion`, the belt stands.
   [[nodiscard]] Pose pose_after(const std::optional<Alignment>& motion) const;
   void advance(const View& next, const std::optional<Alignment>& motion);
+  /// The belt has stood until then.
+  void stand(std::optional<Time> time) { key_frame_.time = time; }
   /// For a photo that should have overlapped, and did not.
   void distrust() { course_.trust = std::max(course_.trust - 1, 0); }
 
@@ -75,13 +83,15 @@ class Odometer {
 
   [[nodiscard]] Course course_after(const Alignment& motion) const;
   [[nodiscard]] std::vector<Point> expected_shifts(const View& next) const;
+  [[nodiscard]] bool is_expected(Point shift, std::span<const Point> expected) const;
   [[nodiscard]] double evidence_needed(const Alignment& motion, std::span<const Point> expected) const;
 
-  // Photos are held against the key frame until the belt has moved by a cell, so that small errors do not add up.
+  // Photos are held against the key frame until the belt has moved by some cells, so that small errors do not add up.
   View key_frame_;
   Pose key_pose_;
   Pose pose_;
   Course course_;
+  std::optional<Point> suggested_;  // by the photo that was last measured
 };
 
 }  // namespace velours::belt

@@ -2,11 +2,26 @@
 
 #include <algorithm>
 
+#include "belt/object_shifts.hpp"
+
 namespace velours::belt {
 namespace {
 
 /// A belt may run back by so many frames before what it brings counts as new.
 constexpr double longest_reversal = 5;
+
+// In the units of Alignment::evidence.
+constexpr double per_object = 3;
+constexpr double most_support = 4 * per_object;
+
+/// What the objects add to the pictures' evidence, as where those are blurred or have little texture. Until the belt's
+/// course is known, hardly any may be missing: among so many motions, some will always fit a few.
+double support_of(const Association& objects, const Alignment& motion, bool knows_course) {
+  const double most = knows_course ? 2 * per_object : motion.overlaps_widely() ? most_support : per_object;
+  const double support = per_object * (objects.agreeing - 1.5 * objects.missing);
+  return std::clamp(support, -2 * per_object,
+                    knows_course || objects.agreeing > 4 * objects.missing ? most : per_object);
+}
 
 }  // namespace
 
@@ -20,77 +35,77 @@ Stretch::Stretch(const Arrival& first, const Stretch* before, Progress& progress
 }
 
 Overlap Stretch::extend(const Arrival& next, Progress& progress) {
-  // The objects can tip the scales, as where the picture is blurred or has little texture. Until the belt's course is
-  // known they add less: among so many motions, some will always fit an object or two.
-  constexpr double per_object = 3;
-  const double most_for = odometer_.knows_course() ? 2 * per_object : per_object;
-  std::optional<Alignment> best;
-  Association its_objects;
-  double best_margin = 0;
-  bool has_lost_objects = !next.sightings.empty() || std::ranges::any_of(objects_, &Object::was_just_seen);
-  std::vector<Odometer::Candidate> candidates = odometer_.measure(next.view);
-  const std::size_t measured = candidates.size();
-  if (const auto entry = motion_of_entering_object(next)) candidates.push_back({*entry, -per_object});
-  for (std::size_t index = 0; index < candidates.size(); ++index) {
-    const auto& [motion, margin] = candidates[index];
-    if (margin + most_for < 0) continue;
-    Association association = associate_after(next, motion);
-    if (motion.evidence() == 0 && index < measured) has_lost_objects = association.missing > 0;
-    const double with_objects =
-        margin + std::clamp(per_object * (association.agreeing - 1.5 * association.missing), -2 * per_object, most_for);
-    if (with_objects < best_margin || (best && with_objects == best_margin)) continue;
-    std::tie(best, its_objects, best_margin) = std::tuple(motion, std::move(association), with_objects);
-  }
-  if (best && !is_borne_out(its_objects)) best.reset();
+  const std::vector<Odometer::Candidate> candidates = odometer_.measure(next.view);
+  std::optional<Fit> fit = best_of(candidates, next);
+  const bool has_guess = !candidates.empty() && candidates.back().motion.evidence() == 0;
+  const Alignment* at_same_speed = has_guess ? &candidates.back().motion : nullptr;
+  if (!fit && has_guess && !is_overdue(at_same_speed->shift)) fit = best_of(candidates_from_objects(next), next);
+  if (fit && !is_borne_out(fit->objects)) fit.reset();
 
-  if (!best || best->evidence() < per_object) {
-    const Association in_place = associate_after(next, {});
-    const bool fits_better = !best || in_place.agreeing >= its_objects.agreeing;
-    if (fits_better && stands(next.view, in_place)) return join(next, {}, in_place, progress);
+  if (!fit || fit->motion->evidence() < per_object) {
+    Fit in_place{std::nullopt, associate_after(next, std::nullopt)};
+    const bool fits_better = !fit || in_place.objects.agreeing >= fit->objects.agreeing;
+    if (fits_better && stands(next.view, in_place.objects)) fit = std::move(in_place);
   }
-  if (best) return join(next, best, its_objects, progress);
-  if (!has_lost_objects) return Overlap::unknown;
-  odometer_.distrust();
-  return Overlap::none;
+  if (!fit) {
+    if (!has_lost_objects(next, at_same_speed)) return Overlap::unknown;
+    odometer_.distrust();
+    return Overlap::none;
+  }
+  odometer_.advance(next.view, fit->motion);
+  is_lone_photo_ = false;
+  take(next, fit->objects, progress);
+  return Overlap::found;
 }
 
-/// The tip of an object that enters an empty belt is too small for the picture to follow. Its leading edge still tells
-/// how far the belt has moved, if one object in its lane can be it.
-std::optional<Alignment> Stretch::motion_of_entering_object(const Arrival& next) const {
-  const Pose& pose = odometer_.pose();
-  const Point forwards = odometer_.forwards();
-  const bool runs_across = std::abs(forwards.x) > std::abs(forwards.y);
-  const double speed = runs_across ? forwards.x : forwards.y;
-  const auto lead = [&](Box box) {
-    return runs_across ? (speed > 0 ? box.x1 : box.x0) : (speed > 0 ? box.y1 : box.y0);
-  };
-  if (!odometer_.knows_course() || std::ranges::count_if(objects_, &Object::was_just_seen) != 1) return std::nullopt;
-  const Object& tip = *std::ranges::find_if(objects_, &Object::was_just_seen);
-  if (!is_cut(tip.box)) return std::nullopt;
-  for (const Sighting& sighting : next.sightings) {
-    const double travel = (lead(sighting.box) - lead(tip.box)) / speed;
-    const Box box = sighting.box;
-    const Point centre = centre_of(tip.box) + travel * forwards;
-    const bool is_in_lane =
-        runs_across ? box.y0 < centre.y && centre.y < box.y1 : box.x0 < centre.x && centre.x < box.x1;
-    constexpr double furthest = 0.6;
-    if (is_in_lane && travel > 0 && travel < furthest && sighting.class_name == tip.class_name())
-      return Alignment{travel * forwards, pose.perspective};
+std::optional<Stretch::Fit> Stretch::best_of(std::span<const Odometer::Candidate> candidates,
+                                             const Arrival& next) const {
+  std::optional<Fit> best;
+  double best_margin = 0;
+  for (const auto& [motion, margin, is_a_first] : candidates) {
+    if (margin + most_support < 0) continue;
+    Association objects = associate_after(next, motion);
+    const double with_objects = margin + support_of(objects, motion, odometer_.knows_course());
+    if (best ? with_objects <= best_margin : with_objects < 0) continue;
+    if (is_a_first && may_be_look_alike(next, motion, objects)) continue;
+    best = {motion, std::move(objects)};
+    best_margin = with_objects;
   }
-  return std::nullopt;
+  return best;
+}
+
+/// Such a motion takes two objects that agree; or one, if it is a tip that has entered an empty belt.
+std::vector<Odometer::Candidate> Stretch::candidates_from_objects(const Arrival& next) const {
+  const auto latest = std::ranges::find_if(objects_, &Object::was_just_seen);
+  const bool is_lone_tip = std::ranges::count_if(objects_, &Object::was_just_seen) == 1 && is_cut(latest->box);
+  std::vector<Odometer::Candidate> candidates;
+  for (const Point shift : shifts_of_objects(objects_, next.sightings, odometer_.forwards()))
+    candidates.push_back({{shift, odometer_.pose().perspective}, (is_lone_tip ? -1 : -2) * per_object});
+  return candidates;
+}
+
+/// Whether an object should have shown in both photos. Until the belt's course is known, any might have.
+bool Stretch::has_lost_objects(const Arrival& next, const Alignment* at_same_speed) const {
+  if (at_same_speed != nullptr) return associate_after(next, *at_same_speed).missing > 0;
+  return !next.sightings.empty() || std::ranges::any_of(objects_, &Object::was_just_seen);
+}
+
+/// One object on a bare belt could as well be another of its kind, anywhere. And many that agree while their pictures
+/// hardly do are others in the same rows and columns.
+bool Stretch::may_be_look_alike(const Arrival& next, const Alignment& motion, const Association& association) const {
+  constexpr int many = 12;
+  if (association.agreeing > many) return motion.correlation < 0.92 && motion.evidence() < 22;
+  if (association.agreeing > 1 || next.sightings.empty()) return false;
+  std::vector<Box> boxes;
+  boxes.reserve(next.sightings.size());
+  for (const Sighting& sighting : next.sightings) boxes.push_back(sighting.box);
+  constexpr double beyond_chance = 6;
+  return odometer_.evidence_outside(boxes, next.view, motion) < beyond_chance;
 }
 
 Association Stretch::associate_after(const Arrival& next, const std::optional<Alignment>& motion) const {
   return associate(objects_, next.sightings, odometer_.pose(), odometer_.pose_after(motion),
                    [&](Box box) { return odometer_.is_unchanged(next.view, box); });
-}
-
-Overlap Stretch::join(const Arrival& next, const std::optional<Alignment>& motion, const Association& association,
-                      Progress& progress) {
-  odometer_.advance(next.view, motion);
-  is_lone_photo_ = false;
-  take(next, association, progress);
-  return Overlap::found;
 }
 
 /// An empty belt looks the same whether it runs or not, and so does a fixed background behind other objects.
@@ -100,7 +115,7 @@ bool Stretch::stands(const View& view, const Association& in_place) const {
   if (odometer_.is_blank()) return false;
   // A detector finds the same in the same picture, so other objects show that the picture is a stand-in.
   if (odometer_.is_identical(view)) return in_place.missing == 0;
-  return odometer_.is_unchanged(view) && in_place.agreeing >= in_place.missing;
+  return odometer_.is_unchanged(view) && in_place.changed == 0;
 }
 
 /// Cleats and tread patterns agree in photos that are far apart. The objects then do not.

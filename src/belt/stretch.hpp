@@ -59,16 +59,26 @@ class Stretch {
 
   /// The photo is added only if an overlap is found.
   Overlap extend(const Arrival& next, Progress& progress);
+  /// The belt has stood until then.
+  void stand(std::optional<Time> time) { odometer_.stand(time); }
   /// Appends the objects that are left.
   void list_objects(std::vector<Passed>& passed) const;
 
  private:
-  [[nodiscard]] std::optional<Alignment> motion_of_entering_object(const Arrival& next) const;
+  /// How a photo lies to the one before.
+  struct Fit {
+    std::optional<Alignment> motion;  ///< None if the belt stands.
+    Association objects;
+  };
+
+  [[nodiscard]] std::optional<Fit> best_of(std::span<const Odometer::Candidate> candidates, const Arrival& next) const;
+  [[nodiscard]] std::vector<Odometer::Candidate> candidates_from_objects(const Arrival& next) const;
+  [[nodiscard]] bool has_lost_objects(const Arrival& next, const Alignment* at_same_speed) const;
   [[nodiscard]] Association associate_after(const Arrival& next, const std::optional<Alignment>& motion) const;
+  [[nodiscard]] bool may_be_look_alike(const Arrival& next, const Alignment& motion,
+                                       const Association& association) const;
   [[nodiscard]] bool stands(const View& view, const Association& in_place) const;
   bool is_borne_out(const Association& association);
-  Overlap join(const Arrival& next, const std::optional<Alignment>& motion, const Association& association,
-               Progress& progress);
   void take(const Arrival& photo, const Association& association, Progress& progress);
   [[nodiscard]] Passed as_passed(const Object& object) const;
 

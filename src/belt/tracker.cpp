@@ -7,6 +7,8 @@ namespace {
 
 /// So many cameras may take turns without anything to tell them apart. With one camera, they bridge spoilt photos.
 constexpr std::size_t stretches_per_camera = 4;
+/// Beyond so many, a camera keeps only its latest.
+constexpr std::size_t recent_stretches = 16;
 constexpr std::size_t most_stretches = 512;
 
 }  // namespace
@@ -45,16 +47,22 @@ Progress Tracker::add(std::uint32_t number, const PhotoInfo& photo, const FrameS
     const Stretch* before = candidates.empty() ? nullptr : &candidates.front()->stretch;
     open_.push_front({photo.camera, photo.camera_is_guessed, Stretch(arrival, before, progress)});
     ++lone_photos_;
+    close_old_stretches(progress);
   }
-  close_old_stretches(photo.camera, progress);
   return progress;
 }
 
-void Tracker::close_old_stretches(const std::string& camera, Progress& progress) {
-  std::size_t of_camera = 0;
+void Tracker::add_repeat(const PhotoInfo& photo) {
+  const auto own = std::ranges::find(open_, photo.camera, &Open::camera);
+  if (own != open_.end()) own->stretch.stand(clock_of(photo.name, photo.time));
+}
+
+void Tracker::close_old_stretches(Progress& progress) {
+  std::map<std::string_view, std::size_t> by_camera;
   std::size_t of_all = 0;
   open_.remove_if([&](const Open& open) {
-    const bool is_old = (open.camera == camera && ++of_camera > stretches_per_camera) || ++of_all > most_stretches;
+    const std::size_t allowed = ++of_all <= recent_stretches ? stretches_per_camera : of_all <= most_stretches ? 1 : 0;
+    const bool is_old = ++by_camera[open.camera] > allowed;
     if (is_old) open.stretch.list_objects(progress.passed);
     return is_old;
   });

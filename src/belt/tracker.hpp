@@ -13,6 +13,8 @@ class Tracker {
   /// Takes the next photo. `number` is for the caller to know it by.
   Progress add(std::uint32_t number, const PhotoInfo& photo, const FrameSignature& signature,
                std::span<const Sighting> sightings);
+  /// For a photo that is known to show its camera's belt as the one before did.
+  void add_repeat(const PhotoInfo& photo);
   /// The objects that no Progress has listed as passed.
   [[nodiscard]] std::vector<Passed> remaining() const;
   /// Keeps its ids apart from those that another has given.
@@ -26,7 +28,7 @@ class Tracker {
   };
 
   [[nodiscard]] std::vector<std::list<Open>::iterator> candidates_for(const PhotoInfo& photo);
-  void close_old_stretches(const std::string& camera, Progress& progress);
+  void close_old_stretches(Progress& progress);
 
   std::list<Open> open_;  // the one that was last extended comes first
   std::int64_t next_id_ = 1;

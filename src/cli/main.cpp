@@ -116,7 +116,7 @@ Exit dispatch(int count, char** words) {
               "How long a watch waits for late or unfinished photos (default 600)")
       ->needs(watching);
   add_seconds(running, "--every", arguments.every_seconds, 0.001, 86'400,
-              "The time between the frames taken from a video (default 1)")
+              "The time between the frames taken from a video (default: by the belt's motion)")
       ->excludes(watching);
   running->add_option("--start", arguments.start, "When the video begins, such as 2026-06-01T06:00:00")
       ->type_name("TIME")

@@ -337,6 +337,8 @@ void Record::claim_file(const std::string& name) {
   database_.run("INSERT OR IGNORE INTO claimed VALUES (?)", name);
 }
 
+void Record::forget_claims() { database_.run("DELETE FROM claimed"); }
+
 std::string Record::recall(const std::string& key) const {
   return database_.text("SELECT value FROM notes WHERE key = ?", key);
 }

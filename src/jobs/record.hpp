@@ -96,6 +96,8 @@ class Record : public OutputFolder::Notes {
   /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
   /// Throws Error if someone else's file has the name.
   void claim_file(const std::string& name);
+  /// For when the summaries begin again, and may write other files.
+  void forget_claims();
   [[nodiscard]] std::string recall(const std::string& key) const override;
   void remember(const std::string& key, const std::string& value) override;
   /// Also deletes the files of earlier runs that this one did not claim.

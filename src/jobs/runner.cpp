@@ -160,6 +160,7 @@ void Runner::replay_in_time_order(std::span<const Listed> photos) {
 }
 
 void Runner::redo_lot_in_time_order(std::span<const Listed> photos) {
+  record_->forget_claims();
   session_->begin_lot();
   is_quiet_ = true;
   const absl::Cleanup speak_again = [&] { is_quiet_ = false; };

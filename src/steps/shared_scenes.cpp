@@ -35,6 +35,9 @@ const SharedScenes::Scene& SharedScenes::add(const Inputs& inputs, bool departed
   const FrameSignature& signature = signature_or_blank(inputs);
   const Instances& instances = inputs[*instances_];
   Scene& scene = state_->latest = {state_->stills.match(photo, signature, instances), std::nullopt};
+  belt::Tracker& tracker = departed ? state_->departed_tracker : state_->tracker;
+  // Behind a frozen picture, the belt may have run on.
+  if (scene.match.repeats && !scene.match.is_frozen) tracker.add_repeat(photo);
   if (scene.match.repeats) return scene;
 
   std::vector<belt::Sighting> sightings;
@@ -42,7 +45,6 @@ const SharedScenes::Scene& SharedScenes::add(const Inputs& inputs, bool departed
     if (contains(classes_, instance.class_name))
       sightings.push_back(belt::Sighting::of(instance, instances.photo_size));
   }
-  belt::Tracker& tracker = departed ? state_->departed_tracker : state_->tracker;
   if (departed) tracker.number_after(state_->tracker);
   scene.progress = tracker.add(scene.match.scene, photo, signature, sightings);
   return scene;

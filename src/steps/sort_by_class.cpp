@@ -96,13 +96,21 @@ class SortByClass : public Summary {
         tracker_.add(0, info, signature != nullptr ? *signature : FrameSignature(),
                      sightings_of(crops, inputs.find(labels_in), size.area() > 0 ? size : Size{1, 1}));
     for (const auto& [index, identity] : progress.identities) {
-      if (!identity.is_best_view) continue;
       const Crop& crop = crops.items[index];
       const auto encode = [crop](const Photo& its) {
         return photo::encode_jpeg(crop_pixels(its.pixels(), crop), jpeg_quality);
       };
-      best_views_.insert_or_assign(identity.id,
-                                   View{crop_file(info, crop), photo.info().file, {photo, inputs.replayed, encode}});
+      const auto known = best_views_.find(identity.id);
+      const std::string written = known != best_views_.end() ? known->second.written : "";
+      if (identity.is_best_view)
+        best_views_.insert_or_assign(identity.id,
+                                     View{crop_file(info, crop), photo.info().file, {photo, inputs.replayed, encode}});
+      // A new photo's crops are on the disk before it counts as done. They make way for better ones.
+      View& view = best_views_.at(identity.id);
+      view.written = view.jpeg.item ? path_of(view, identity.class_name) : "";
+      if (view.written == written) continue;
+      if (view.jpeg.item) folder_->write(view.written, *view.jpeg.item);
+      if (!written.empty()) folder_->remove(written);
     }
     save(progress.passed);
     // Replayed photos are decoded in batches, each once and in their order.
@@ -123,17 +131,20 @@ class SortByClass : public Summary {
     std::string file;
     std::filesystem::path photo;
     Jpeg jpeg;
+    std::string written = {};  ///< Its path. Empty for a replayed photo's, which waits until the object has passed.
   };
+
+  [[nodiscard]] std::string path_of(const View& view, const std::string& class_name) const {
+    return fmt::format("{}/{}/{}", name_, class_folder(class_name), view.file);
+  }
 
   void save(std::span<const belt::Passed> objects) {
     for (const belt::Passed& object : objects) {
       View view = std::move(best_views_.extract(object.id).mapped());
-      view.file = fmt::format("{}/{}/{}", name_, class_folder(object.class_name), view.file);
-      if (view.jpeg.item) {
-        folder_->write(view.file, *view.jpeg.item);
-      } else if (!is_newer(folder_->path() / view.file, view.photo) || !folder_->keep(view.file)) {
+      if (!view.written.empty()) continue;
+      view.written = path_of(view, object.class_name);
+      if (!is_newer(folder_->path() / view.written, view.photo) || !folder_->keep(view.written))
         due_.push_back(std::move(view));
-      }
     }
   }
 
@@ -143,7 +154,7 @@ class SortByClass : public Summary {
     for (View& view : due_) jpegs.push_back(&view.jpeg);
     Jpeg::complete(jpegs, warnings_);
     for (const View& view : std::exchange(due_, {})) {
-      if (view.jpeg.item) folder_->write(view.file, *view.jpeg.item);
+      if (view.jpeg.item) folder_->write(view.written, *view.jpeg.item);
     }
   }
 

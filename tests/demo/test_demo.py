@@ -5,6 +5,7 @@ import re
 import subprocess
 from collections import Counter
 
+import numpy as np
 import pytest
 from PIL import Image
 from pycocotools import mask as coco_mask
@@ -18,18 +19,25 @@ def job(velours, example, scenes, tmp_path_factory):
     return folder
 
 
-def test_every_share_is_within_three_points_of_the_truth(job, scenes):
+def test_each_object_counts_once_and_every_share_is_within_a_point_of_the_truth(job, scenes):
     truth = COCO(scenes / "truth.json")
-    areas = Counter()
+    names = ["paper", "cardboard", "kraft", "metal", "plastic"]
+    last = truth.imgs[len(truth.imgs)]
+    belt, objects = np.zeros((last["height"], last["belt_x"] + last["width"]), np.uint8), {}
     for annotation in truth.anns.values():
-        areas[truth.cats[annotation["category_id"]]["name"]] += annotation["area"]
-    areas["paper"] = sum(image["width"] * image["height"] for image in truth.imgs.values()) - areas.total()
-    del areas["environment"]
+        image, name = truth.imgs[annotation["image_id"]], truth.cats[annotation["category_id"]]["name"]
+        if name != "environment":
+            belt[:, image["belt_x"] : image["belt_x"] + image["width"]][truth.annToMask(annotation) > 0] = names.index(
+                name
+            )
+            objects[annotation["track_id"]] = name
 
-    expected = {name: area / areas.total() for name, area in areas.items()}
-    assert min(expected.values()) > 0.03, "a class that went unseen would pass"
+    expected = dict(zip(names, np.bincount(belt[::4, ::4].ravel()) / belt[::4, ::4].size, strict=True))
+    assert min(expected.values()) > 0.01, "a class that went unseen would pass"
     measured = json.loads((job / "shares.json").read_text())["classes"]
-    assert {name: share["area_share"] for name, share in measured.items()} == pytest.approx(expected, abs=0.03)
+    print(expected, {name: share["area_share"] for name, share in measured.items()})
+    assert {name: share["area_share"] for name, share in measured.items()} == pytest.approx(expected, abs=0.01)
+    assert +Counter({name: share["count"] for name, share in measured.items()}) == Counter(objects.values())
 
 
 def test_the_saved_instances_are_disjoint_and_heard_both_classifiers(job):

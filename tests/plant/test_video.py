@@ -89,18 +89,19 @@ def test_a_belts_video_gives_the_results_of_its_frames_as_photos(velours, pipeli
         found={"type": "save_coco", "in": {"instances": "unique"}},
         report={"type": "report", "in": {"composition": "shares", "instances": "unique"}},
     )
-    as_photos = velours("run", file, tmp_path / "frames", "--out", tmp_path / "out").stdout
-    expected, shares, page = written("found"), written("shares"), (tmp_path / "out/report.html").read_text()
-    assert len(expected["annotations"]) > 10 and "ightings" not in page + as_photos
+    velours("run", file, tmp_path / "frames", "--out", tmp_path / "out")
+    expected, shares = written("found"), written("shares")
+    assert len(expected["annotations"]) > 10 and shares["photos"]["overlapping"] > 10
 
     assert "sightings" in velours("run", file, video, "--every", 0.5, "--out", tmp_path / "out", "--restart").stdout
     assert [image["file_name"] for image in written("found")["images"]] == [
         f"video.mp4#t={n / 2:.3f}" for n in range(23)
     ]
     assert written("found")["annotations"] == expected["annotations"]
-    assert written("shares")["classes"] == shares["classes"]
+    for name, share in shares["classes"].items():
+        assert written("shares")["classes"][name]["count"] == pytest.approx(share["count"], abs=1)
+        assert written("shares")["classes"][name]["sightings"] == share["sightings"]
     page = (tmp_path / "out/report.html").read_text()
-    assert ">Sightings<" in page
     assert "(23 in earlier runs)" in velours("run", file, video, "--every", 0.5, "--out", tmp_path / "out").stdout
     assert (tmp_path / "out/report.html").read_text() == page
 

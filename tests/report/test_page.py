@@ -149,9 +149,10 @@ def test_the_demos_page_opens_in_chromium(velours, example, scenes, tmp_path, wi
     seen = json.loads(re.search("<pre>(.*)</pre>", result.stdout)[1])
     assert (seen["overflow"], seen["loaded"]) == (0, 0)
     assert len(seen["images"]) > 20 and all(seen["images"])
-    assert seen["headings"][1:6] == [
+    assert seen["headings"][1:7] == [
         "Composition",
         "Timeline",
+        "When was it worst?",
         "The worst photos",
         "The objects that weigh most",
         "What was found",

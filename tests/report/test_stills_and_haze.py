@@ -57,7 +57,9 @@ def test_a_stopped_belt_counts_once_and_is_listed(run, photos, tmp_path, shaken)
             shutil.copyfile(photos / worst, copy)
 
     stopped = run(photos)
-    assert stopped["classes"] == moving["classes"]
+    for name, share in moving["classes"].items():
+        assert stopped["classes"][name] == share | {"sightings": stopped["classes"][name]["sightings"]}
+    assert (stopped["classes"]["other"]["sightings"] > moving["classes"]["other"]["sightings"]) == shaken
     assert stopped["photos"]["stills"] == [{"first": worst, "last": f"{worst}-19.jpg", "repeats": 20}]
     page = (tmp_path / "out/report.html").read_text()
     assert "20 photos left out" in page

@@ -13,6 +13,7 @@ import velours
 START = datetime(2026, 6, 1, 6, tzinfo=UTC)
 WIDTH, HEIGHT = 320, 180
 COLOURS = {"metal": (205, 90, 70), "plastic": (70, 160, 215), "card": (200, 180, 120)}
+TRACK = {"tracks": {"type": "track", "in": {"instances": "found"}}}
 SHARES = {
     "unique": {"type": "priority_nms", "in": {"instances": "found"}},
     "shares": {"type": "composition", "in": {"instances": "unique"}},
@@ -61,12 +62,10 @@ class SyntheticBelt:
         """It comes to rest against the objects that are there, unless they would hide much of it."""
         random, side = self.random, 2 * round(max(sides or self.sizes)) + 30
         shape = np.zeros((side, side), np.uint8)
-        outline = (
-            (side / 2, side / 2),
-            sides or 2 * random.uniform(*self.sizes, 2),
-            0 if sides else random.uniform(0, 180),
-        )
-        if sides is None and random.random() < 0.5:
+        outline = ((side / 2, side / 2), 2 * random.uniform(*self.sizes, 2), random.uniform(0, 180))
+        if sides:
+            cv2.rectangle(shape, ((side - sides[0]) // 2, (side - sides[1]) // 2, *map(int, sides)), 1, -1)
+        elif random.random() < 0.5:
             cv2.ellipse(shape, outline, 1, -1)
         else:
             cv2.fillPoly(shape, [cv2.boxPoints(outline).round().astype(np.int32)], 1)
@@ -83,12 +82,9 @@ class SyntheticBelt:
     def shoot(self, steps, seconds=1):
         """One photo, and one after each of the belt's steps, which are in pixels."""
         places = np.cumsum([0, *steps])
-        return [
-            self.photograph(place, START + timedelta(seconds=n * seconds), f"{n:05}.png")
-            for n, place in enumerate(places)
-        ]
+        return [self.photograph(place, START + timedelta(seconds=n * seconds)) for n, place in enumerate(places)]
 
-    def photograph(self, place, time, name):
+    def photograph(self, place, time):
         cos, sin = np.cos(np.radians(self.degrees)), np.sin(np.radians(self.degrees))
         centred = np.array([[1, 0, -(WIDTH - 1) / 2], [0, 1, -(HEIGHT - 1) / 2], [0, 0, 1]])
         aslant = np.array([[1, 0, 0], [0, 1, 0], [self.tilt[0] / WIDTH, self.tilt[1] / HEIGHT, 1]])
@@ -115,7 +111,7 @@ class SyntheticBelt:
         )
         numbers = np.flatnonzero(np.bincount(owners.ravel())[1:]) + 1
         objects = [(int(number), self.kinds[number], velours.Mask.from_array(owners == number)) for number in numbers]
-        return Shot(pixels, objects, time, name)
+        return Shot(pixels, objects, time, f"{time.timestamp() * 1000:.0f}.png")
 
     def areas(self):
         """The pixels of each class, and of the bare belt, that any photo has shown."""
@@ -153,16 +149,16 @@ def box_mask(size, box):
     return velours.Mask.from_polygons(size, [[(x0, y0), (x1, y0), (x1, y1), (x0, y1)]])
 
 
-def labelled_pipeline(shots, steps):
+def labelled_pipeline(shots, steps, own_steps=()):
     """Its step `found` gives each photo's labels, by the photo's name."""
-    by_name = {shot.name: shot for shot in shots}
+    by_name = {shot.name.rpartition("/")[2]: shot for shot in shots}
     classes = sorted({kind for shot in shots for _, kind, _ in shot.objects} | set(COLOURS))
 
     @velours.step(classes=classes, version=1)
     def labels(photo: velours.Photo) -> velours.Instances:
         return by_name[photo.name.rpartition("/")[2]].instances()
 
-    return velours.Pipeline({"found": {"type": "labels"}} | steps, steps=[labels])
+    return velours.Pipeline({"found": {"type": "labels"}} | steps, steps=[labels, *own_steps])
 
 
 def run_live(shots, steps, folder=None):
@@ -179,3 +175,22 @@ def composition_of(shots, **settings):
 
 def counts_in(composition):
     return {name: share.count for name, share in composition.classes.items() if share.count}
+
+
+def changing_steps(frames, seed=0, fastest=150):
+    """For a belt of so many frames that stops, starts and changes its speed."""
+    random, steps = np.random.default_rng(seed), []
+    while sum(steps) < frames * WIDTH:
+        steps += [0] * random.integers(4) + list(
+            random.uniform(3, fastest) * random.uniform(0.9, 1.1, random.integers(2, 8))
+        )
+    return np.array(steps)[np.cumsum(steps) < (frames - 1) * WIDTH].tolist()
+
+
+def save(shots, folder):
+    """As files. The pattern `epoch_ms` reads their times from their names."""
+    for shot in shots:
+        file = folder / shot.name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        cv2.imwrite(str(file), shot.pixels[:, :, ::-1], [cv2.IMWRITE_PNG_COMPRESSION, 1])
+    return folder

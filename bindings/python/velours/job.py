@@ -69,8 +69,8 @@ class Job:
     ) -> None:
         """`photos` are files, folders, videos, URLs or "@LIST". Results go into `folder`.
 
-        A video gives a frame `every` so many seconds, timed from its `start`. `metrics` is a file for Prometheus. The
-        rest is as for a Session.
+        A video's frames are picked by the belt's motion or `every` so many seconds, and timed from its `start`.
+        `metrics` is a file for Prometheus. The rest is as for a Session.
         """
         self._pipeline, self._folder, self._options = pipeline, folder, (device, memory, gpu_wait)
         self._photos, self._video, self._metrics = _listed(photos), (every or 0, c_time(start)), metrics or ""

@@ -43,6 +43,8 @@ void sum_up(const TallyRules& rules, const Samples& photos, Composition& result)
     if (photo->is_copy) ++result.copies;
     if (photo->time_doubt == TimeDoubt::wrong_clock) ++result.wrong_clock_photos;
     if (photo->is_copy) continue;
+    // Without a time, the very same picture may be a copy.
+    if (photo->repeats && photo->is_frozen && !photo->time) continue;
     for (const Amount& amount : photo->amounts) result.classes[amount.class_index].sightings += amount.sightings;
     if (photo->repeats) continue;
     if (photo->overlap == belt::Overlap::found) ++result.overlapping_photos;
