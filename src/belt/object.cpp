@@ -91,7 +91,7 @@ void Object::measure(const Sighting& sighting, const Pose& pose) {
   const auto pixels = static_cast<double>(mask.area());
   if (sightings == 0) {
     least_travel_ = most_travel_ = pose.travel;
-    pieced_area_ = pixel * pixels;
+    pieced_area_ = is_cut(sighting.box) ? pixel * pixels : 0;
   }
   if (!is_cut(sighting.box)) {
     // Views from one place count as one, so that a stop does not outvote the others.
@@ -118,7 +118,9 @@ double Object::area(Perspective perspective) const {
   areas.reserve(whole_views_.size());
   for (const auto& [centre, area] : whole_views_) areas.push_back(perspective.belt_area_at(centre) * area);
   std::ranges::sort(areas);
-  return areas[areas.size() / 2];
+  const double median = areas[areas.size() / 2];
+  // A view can be clear of the frame's edge, and yet half hidden by a guard.
+  return pieced_area_ > 1.25 * median ? pieced_area_ : median;
 }
 
 }  // namespace velours::belt

@@ -92,12 +92,17 @@ class Report : public Summary {
     auto operator<=>(const Heavy& other) const { return weight <=> other.weight; }
   };
 
-  /// A camera's latest photo among the worst.
-  struct Pick {
+  /// A photo, and where on the belt it lies.
+  struct Place {
+    page::Load load;
     std::uint32_t photo;
     std::uint32_t stretch;
     double travel;
-    page::Load load;
+
+    auto operator<=>(const Place& other) const { return load <=> other.load; }
+    [[nodiscard]] bool overlaps(const Place& other) const {
+      return stretch == other.stretch && std::abs(travel - other.travel) < 1;
+    }
   };
 
   [[nodiscard]] double weight_of(const std::string& class_name) const {
@@ -116,30 +121,33 @@ class Report : public Summary {
     heaviest_.add(identity.id, rank, std::move(*drawing));
   }
 
-  /// Of two that overlap, only the worse is shown.
+  /// Photos that overlap will not both be shown. So more are kept until the end, one from each half frame of belt.
   void offer_photo(const Inputs& inputs, const Instances& instances, const belt::Progress& progress, page::Load load) {
-    if (!pictures_.wants(load)) return;
-    const Pick pick{progress.photo, progress.stretch, progress.pose.travel, load};
-    const auto [latest, is_first] = latest_picks_.try_emplace(inputs[photo_in].info().camera, pick);
-    if (!is_first && latest->second.stretch == pick.stretch && std::abs(latest->second.travel - pick.travel) < 1) {
-      if (load <= latest->second.load) return;
+    if (progress.overlap == belt::Overlap::found) pictures_.enlarge_to(4 * photos_);
+    const Place place{load, progress.photo, progress.stretch, progress.pose.travel};
+    if (!pictures_.wants(place)) return;
+    const auto [latest, is_first] = latest_places_.try_emplace(inputs[photo_in].info().camera, place);
+    if (!is_first && latest->second.stretch == place.stretch &&
+        std::floor(2 * latest->second.travel) == std::floor(2 * place.travel)) {
+      if (place <= latest->second) return;
       pictures_.remove(latest->second.photo);
     }
-    latest->second = pick;
-    pictures_.add(pick.photo, load, {inputs[photo_in], inputs.replayed, [instances](const Photo& its) {
-                                       return page::draw_picture(its, instances);
-                                     }});
+    latest->second = place;
+    pictures_.add(place.photo, place, {inputs[photo_in], inputs.replayed, [instances](const Photo& its) {
+                                         return page::draw_picture(its, instances);
+                                       }});
   }
 
   std::vector<page::Picture> take_pictures(Outputs& outputs) {
+    pictures_.keep_highest(photos_, std::mem_fn(&Place::overlaps));
     decltype(pictures_)::complete({&pictures_}, outputs);
     std::vector<page::Picture> pictures;
-    for (auto& [load, picture] : pictures_.take()) pictures.push_back(std::move(picture));
+    for (auto& [place, picture] : pictures_.take()) pictures.push_back(std::move(picture));
     return pictures;
   }
 
   std::vector<Thumbnail> take_heaviest(Outputs& outputs) {
-    heaviest_.keep_highest(crops_);
+    heaviest_.keep_highest(crops_, [](const Heavy&, const Heavy&) { return false; });
     decltype(heaviest_)::complete({&heaviest_}, outputs);
     std::vector<Thumbnail> thumbnails;
     for (auto& [object, thumbnail] : heaviest_.take()) {
@@ -159,9 +167,9 @@ class Report : public Summary {
   SharedScenes scenes_;
   std::size_t photos_;
   std::size_t crops_;
-  page::Gallery<page::Load, page::Picture> pictures_;
-  page::Gallery<Heavy, Thumbnail> heaviest_;  // with room to spare, as a later vote may clear an object
-  std::map<std::string, Pick> latest_picks_;
+  page::Gallery<Place, page::Picture> pictures_;
+  page::Gallery<Heavy, Thumbnail> heaviest_;    // with room to spare, as a later vote may clear an object
+  std::map<std::string, Place> latest_places_;  // by camera
   page::WorstStretch worst_stretch_;
   std::shared_ptr<OutputFolder::File> file_;
 };

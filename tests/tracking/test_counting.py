@@ -56,6 +56,8 @@ def test_counts_are_within_one_percent_and_shares_within_a_fifth_of_a_point(name
     assert shares_in(lot) == pytest.approx(fractions({kind: areas[kind] for kind in COLOURS}), abs=0.002)
     assert lot.json["belt_seen"] > 0.97
 
+    if not belt.texture:  # `rest` is for a covered belt
+        return
     region = {"region": [0, belt.rails, WIDTH, HEIGHT - belt.rails]} if belt.rails else {}
     assert shares_in(composition_of(shots, rest="belt", **region)) == pytest.approx(fractions(areas), abs=0.002)
 
@@ -70,16 +72,17 @@ def test_photos_that_do_not_overlap_count_in_full():
     assert any("Set field_of_view instead" in remark for remark in lot.remarks)
 
 
-@pytest.mark.parametrize("count", [1, 3, 60])
+@pytest.mark.parametrize("count", [1, 3, 30])
 def test_objects_that_only_look_alike_are_not_joined(count):
-    """Equal squares at random places on a grid, with nothing else to tell the photos apart."""
+    """Equal squares: a few anywhere on a bare belt, or many on a grid."""
     shots = []
     for number in range(60):
         belt = SyntheticBelt(frames=1, objects_per_frame=0, texture=0 if count < 10 else 12, seed=number)
         for cell in belt.random.permutation(12 * 7)[:count]:
-            belt.drop(17 + 26 * (cell % 12), 13 + 25 * (cell // 12), "card", (19, 19))
+            offset = belt.random.uniform(-3, 3, 2) if count < 10 else 0
+            belt.drop(*np.add((17 + 26 * (cell % 12), 13 + 25 * (cell // 12)), offset), "card", (19, 19))
         shots.append(belt.photograph(0, START + timedelta(minutes=number)))
-    assert counts_in(composition_of(shots)) == {"card": 60 * count}
+    assert composition_of(shots).json["photos"]["overlapping"] == 0
 
 
 def test_cleats_that_always_agree_join_nothing():

@@ -79,8 +79,16 @@ class Gallery {
     return std::move(entries_.extract(found).mapped().drawing);
   }
 
-  void keep_highest(std::size_t count) {
-    while (entries_.size() > count) entries_.erase(std::prev(entries_.end()));
+  void enlarge_to(std::size_t capacity) { capacity_ = capacity; }
+
+  /// Leaves the highest `count`, less any whose rank `clashes` with a higher one's.
+  void keep_highest(std::size_t count, const auto& clashes) {
+    for (auto entry = entries_.begin(); entry != entries_.end();) {
+      const auto clashes_with_it = [&](const auto& higher) { return clashes(higher.first, entry->first); };
+      const bool stays = count > 0 && std::none_of(entries_.begin(), entry, clashes_with_it);
+      count -= stays ? 1 : 0;
+      entry = stays ? std::next(entry) : entries_.erase(entry);
+    }
   }
 
   /// Draws what waits in any of the galleries.
