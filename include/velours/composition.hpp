@@ -118,7 +118,7 @@ enum class Doubt {
   departed,  ///< With the finished photos that have since left, a limit would not be met.
   order,     ///< The order of the photos is unknown, and could change the verdict.
   rates,     ///< Some cameras take more photos than others, and a limit would break if all weighed alike.
-  overlap,   ///< Only some photos were found to overlap, and a limit would break if all weighed alike.
+  overlap,   ///< Only some photos were found to overlap, and a limit may break if the others do too.
 };
 
 VELOURS_API std::string_view to_string(Doubt doubt);

@@ -24,6 +24,8 @@ struct PhotoFile {
   std::string name;
   std::optional<Time> time = {};              ///< Of a frame, if its video's start is known.
   std::shared_ptr<const Remote> remote = {};  ///< Only for a URL.
+  /// A frame that the belt's motion picked. A job then also keeps the video's frames that it did in earlier runs.
+  bool is_picked = false;
 };
 
 struct VideoOptions {

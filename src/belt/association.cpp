@@ -6,19 +6,6 @@
 namespace velours::belt {
 namespace {
 
-constexpr Box frame{-0.5, -0.5, 0.5, 0.5};
-
-/// What a measured shift may be off by, in fractions of the frame.
-constexpr float slack = 0.006F;
-
-Box grown(Box box, float margin) { return {box.x0 - margin, box.y0 - margin, box.x1 + margin, box.y1 + margin}; }
-
-/// With no area if they have nothing in common.
-Box common(Box a, Box b) {
-  const Box both{std::max(a.x0, b.x0), std::max(a.y0, b.y0), std::min(a.x1, b.x1), std::min(a.y1, b.y1)};
-  return both.width() > 0 && both.height() > 0 ? both : Box();
-}
-
 float iou_of(Box a, Box b) {
   const float shared = common(a, b).area();
   return shared > 0 ? shared / (a.area() + b.area() - shared) : 0;
@@ -37,14 +24,6 @@ bool may_be_same_size(Box a, Box b) {
   return may_be_as_long(a.x0, a.x1, b.x0, b.x1) && may_be_as_long(a.y0, a.y1, b.y0, b.y1);
 }
 
-/// The frame of an earlier photo, where the belt has taken it. `near` is the part of it that matters.
-Box earlier_view(Box near, Point shift, Perspective perspective) {
-  const Box then = moved(near, -1 * shift, perspective);
-  const Box across = moved({frame.x0, then.y0, frame.x1, then.y1}, shift, perspective);
-  const Box down = moved({then.x0, frame.y0, then.x1, frame.y1}, shift, perspective);
-  return {across.x0, down.y0, across.x1, down.y1};
-}
-
 /// Pairs objects with sightings, in rounds. In each, the best pairs go first.
 class Matcher {
  public:
@@ -60,7 +39,7 @@ class Matcher {
 
   /// `search_area` gives the box in which an object may be. `likeness` scores a pair, with 0 for none. Returns how many
   /// pairs it made.
-  int round(const auto& search_area, const auto& likeness, bool of_fixtures = false) {
+  int round(const auto& search_area, const auto& likeness, Path path = Path::with_belt) {
     struct Candidate {
       float score;
       std::size_t object;
@@ -82,7 +61,7 @@ class Matcher {
     for (const auto& [score, object, sighting] : candidates) {
       if (is_taken_[object] || result.matches[sighting]) continue;
       is_taken_[object] = true;
-      result.matches[sighting] = {object, of_fixtures};
+      result.matches[sighting] = {object, path};
       ++pairs;
     }
     return pairs;
@@ -134,13 +113,20 @@ Association associate(std::span<const Object> objects, std::span<const Sighting>
         const Box view = earlier_view(expected[object], now.position - objects[object].position, now.perspective);
         return overlap_in_both(expected[object], view, sighting.box) * (has_class_of(object, sighting) ? 1 : 0.7F);
       });
+  if (stands) {
+    matcher.result.restless = matcher.round([&](std::size_t object) { return common(expected[object], frame); },
+                                            [&](std::size_t object, const Sighting& sighting) {
+                                              const float iou = iou_of(expected[object], sighting.box);
+                                              return iou >= 0.25F ? iou : 0;
+                                            });
+  }
   // Some are parts of the machine, or are caught on it.
   matcher.round([&](std::size_t object) { return objects[object].box; },
                 [&](std::size_t object, const Sighting& sighting) {
                   const float iou = iou_of(objects[object].box, sighting.box);
                   return iou > 0.7F && has_class_of(object, sighting) && is_unchanged(sighting.box) ? iou : 0;
                 },
-                /*of_fixtures=*/true);
+                Path::fixed);
   // And some roll. That shows in an object that is not in its place, or in one that turns up where none was.
   const auto is_due = [&](std::size_t object) {
     return objects[object].was_just_seen && is_mostly_in(expected[object], frame);
@@ -149,12 +135,15 @@ Association associate(std::span<const Object> objects, std::span<const Sighting>
     const Box box = expected[object];
     return stands ? Box() : common(grown(box, std::max(box.width(), box.height()) / 2), frame);
   };
-  matcher.round(reach, [&](std::size_t object, const Sighting& sighting) {
-    const bool is_astray = is_due(object) || was_in_view(sighting.box);
-    if (!is_astray || !has_class_of(object, sighting) || !may_be_same_size(objects[object].box, sighting.box))
-      return 0.0F;
-    return iou_of(reach(object), sighting.box);
-  });
+  matcher.round(
+      reach,
+      [&](std::size_t object, const Sighting& sighting) {
+        const bool is_astray = is_due(object) || was_in_view(sighting.box);
+        if (!is_astray || !has_class_of(object, sighting) || !may_be_same_size(objects[object].box, sighting.box))
+          return 0.0F;
+        return iou_of(reach(object), sighting.box);
+      },
+      Path::rolled);
 
   Association& result = matcher.result;
   const auto miss = [&](Box box) {

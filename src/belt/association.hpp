@@ -11,7 +11,7 @@ namespace velours::belt {
 struct Association {
   struct Match {
     std::size_t object = 0;
-    bool is_fixture = false;  ///< It has stayed in its place while the belt moved.
+    Path path = Path::with_belt;
   };
 
   std::vector<std::optional<Match>> matches;  ///< One for each sighting.
@@ -19,6 +19,8 @@ struct Association {
   int agreeing = 0;
   /// The objects and sightings that have no partner, although both this photo and the one before show their place.
   int missing = 0;
+  /// Of a belt that stands: those that are in their place, but look different.
+  int restless = 0;
   /// Those of the missing in whose place the picture has changed, so that it is not the detector that wavers.
   int changed = 0;
 };

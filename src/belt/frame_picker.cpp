@@ -30,6 +30,7 @@ void FramePicker::add(Offset time, const FrameSignature& signature) {
   if (has_jumped && has_news) pick(*before);
   const double next_step = speed_ * in_seconds(std::max(stride(), time - *before));
   const bool stands = change == Change::none && is_well_seen_;
+  stands_since_ = stands ? std::optional(stands_since_.value_or(time)) : std::nullopt;
   // The belt may speed up, and the next frame come later than the stride.
   const bool would_go_too_far = !stands && distance_since_pick() + 1.5 * next_step > longest_step;
   if (has_jumped || would_go_too_far || ((speed_ == 0 || change == Change::unknown) && starts_second(time))) pick(time);
@@ -46,6 +47,8 @@ FramePicker::Change FramePicker::follow(const View& view, double seconds) {
     constexpr double noise = 0.002;
     if (odometer_->knows_course() && distance > noise) speed_ = distance / seconds;
     constexpr double plain_evidence = 25;
+    // Against the key frame, a belt that has just stopped still shows its last shift.
+    if (distance <= noise) return Change::none;
     is_well_seen_ = motion.evidence() > plain_evidence;
     return Change::moved;
   }
@@ -69,7 +72,9 @@ void FramePicker::add_damaged(Offset time) {
 }
 
 std::vector<FramePicker::Offset> FramePicker::picks() && {
-  if (speed_ > 0 && *latest_ > picks_.back() && distance_since_pick() > 0.01) pick(*latest_);
+  // A stop at the end may be a frozen picture. Its first and last frame show that, and for how long.
+  if (stands_since_ && *latest_ - *stands_since_ > std::chrono::seconds(1)) pick(*stands_since_);
+  if (speed_ > 0 && (distance_since_pick() > 0.01 || starts_second(*latest_))) pick(*latest_);
   return std::move(picks_);
 }
 

@@ -30,6 +30,7 @@ class FramePicker {
 
   std::vector<Offset> picks_;
   std::optional<Offset> latest_;
+  std::optional<Offset> stands_since_;
   std::optional<Odometer> odometer_;
   double speed_ = 0;           // in frames a second; 0 until the belt has moved
   bool is_well_seen_ = false;  // so much moved last time that it would show if it went on

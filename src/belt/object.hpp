@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "belt/odometer.hpp"
+#include "belt/footprint.hpp"
 #include "velours/instances.hpp"
 
 namespace velours::belt {
@@ -22,13 +22,8 @@ struct Sighting {
   static Sighting of(const Crop& crop, Size photo);
 };
 
-Point centre_of(Box box);
-
-/// Whether the frame's edge may hide a part of what is in the box.
-bool is_cut(Box box);
-
-/// Where a box shows once the belt has moved by `shift`.
-Box moved(Box box, Point shift, Perspective perspective);
+/// How an object has got from one sighting to the next.
+enum class Path { with_belt, rolled, fixed };
 
 /// One object on the belt, and what its sightings add up to.
 class Object {
@@ -36,17 +31,16 @@ class Object {
   /// `photo` is whatever number the caller knows the first photo by.
   Object(std::int64_t its_id, std::uint32_t photo) : id(its_id), first_photo(photo) {}
 
-  /// True if it is the best view so far. A fixture does not move with the belt.
-  bool add(const Sighting& sighting, const Pose& pose, bool is_fixture = false);
+  /// True if it is the best view so far.
+  bool add(const Sighting& sighting, const Pose& pose, Path path);
 
   /// By a vote, in which a sighting weighs by its score and its size.
   [[nodiscard]] const std::string& class_name() const;
-  /// On the belt's plane, in frames: the median of its whole views, or else pieced together from the cut ones.
-  [[nodiscard]] double area(Perspective perspective) const;
 
   std::int64_t id;
   std::uint32_t first_photo;
   int sightings = 0;
+  Footprint footprint;
 
   // Of the latest sighting.
   Box box;
@@ -56,19 +50,8 @@ class Object {
 
  private:
   void vote(const Sighting& sighting);
-  void measure(const Sighting& sighting, const Pose& pose);
 
   std::vector<std::pair<std::string, double>> votes_;
-  struct WholeView {
-    Point centre;
-    double area;  // in the picture, as the perspective is known better later
-  };
-  std::vector<WholeView> whole_views_;
-  double latest_whole_travel_ = 0;
-  double pieced_area_ = 0;
-  // The belt's travel at the two sightings that are furthest apart.
-  double least_travel_ = 0;
-  double most_travel_ = 0;
   float best_view_ = -1;
 };
 

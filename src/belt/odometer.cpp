@@ -151,6 +151,16 @@ bool Odometer::is_blank() const {
   return std::inner_product(texture.begin(), texture.end(), texture.begin(), 0.0) < noise * FrameSignature::cell_count;
 }
 
+Odometer::TexturedCells Odometer::textured_cells(const View& next) const {
+  const Grid change = change_between(key_frame_.texture, next.texture);
+  TexturedCells cells;
+  for (std::size_t cell = 0; cell < change.size(); ++cell) {
+    const double weaker = std::min(std::abs(key_frame_.texture[cell]), std::abs(next.texture[cell]));
+    if (weaker * weaker > noise) ++(change[cell] > 0.5 ? cells.changed : cells.unchanged);
+  }
+  return cells;
+}
+
 Odometer::Course Odometer::course_after(const Alignment& motion) const {
   Course course = course_;
   if (length(key_pose_.position) == 0 && !is_along(motion.shift, course.heading)) course.heading = {};
@@ -176,6 +186,8 @@ Pose Odometer::pose_after(const std::optional<Alignment>& motion) const {
 void Odometer::advance(const View& next, const std::optional<Alignment>& motion) {
   pose_ = pose_after(motion);
   if (!motion) stand(next.time);
+  // The light may change during a stop.
+  if (!motion && !is_unchanged(next)) std::tie(key_frame_, key_pose_) = std::tie(next, pose_);
   if (!motion || in_cells(motion->shift) < key_frame_spacing) return;
   if (!is_along(motion->shift, course_.heading)) course_.trust = 0;
   course_ = course_after(*motion);

@@ -55,6 +55,16 @@ class Odometer {
   [[nodiscard]] bool is_identical(const View& next) const { return next.texture == key_frame_.texture; }
   [[nodiscard]] bool is_blank() const;
 
+  /// Of the cells that have texture in both pictures.
+  struct TexturedCells {
+    /// With so many changed, any overlap would be found.
+    static constexpr int plenty = FrameSignature::cell_count / 20;
+
+    int changed = 0;
+    int unchanged = 0;
+  };
+  [[nodiscard]] TexturedCells textured_cells(const View& next) const;
+
   /// Without a `motion`, the belt stands.
   [[nodiscard]] Pose pose_after(const std::optional<Alignment>& motion) const;
   void advance(const View& next, const std::optional<Alignment>& motion);

@@ -45,10 +45,12 @@ Overlap Stretch::extend(const Arrival& next, Progress& progress) {
   if (!fit || fit->motion->evidence() < per_object) {
     Fit in_place{std::nullopt, associate_after(next, std::nullopt)};
     const bool fits_better = !fit || in_place.objects.agreeing >= fit->objects.agreeing;
-    if (fits_better && stands(next.view, in_place.objects)) fit = std::move(in_place);
+    if (fits_better && stands(next.view, in_place.objects, has_guess && !is_overdue(at_same_speed->shift)))
+      fit = std::move(in_place);
   }
   if (!fit) {
-    if (!has_lost_objects(next, at_same_speed)) return Overlap::unknown;
+    const bool shows_other_belt = odometer_.textured_cells(next.view).changed > Odometer::TexturedCells::plenty;
+    if (!shows_other_belt && !has_lost_objects(next, at_same_speed)) return Overlap::unknown;
     odometer_.distrust();
     return Overlap::none;
   }
@@ -108,14 +110,20 @@ Association Stretch::associate_after(const Arrival& next, const std::optional<Al
                    [&](Box box) { return odometer_.is_unchanged(next.view, box); });
 }
 
-/// An empty belt looks the same whether it runs or not, and so does a fixed background behind other objects.
-bool Stretch::stands(const View& view, const Association& in_place) const {
-  if (in_place.agreeing == 0) return false;
-  if (odometer_.knows_course()) return odometer_.is_unchanged(view) || in_place.agreeing > in_place.missing + 1;
-  if (odometer_.is_blank()) return false;
+/// A fixed background looks the same behind other objects, and an empty belt whether it runs or not. The latter is
+/// taken to stand only if the photo `is_on_time`: that adds no belt to the lot, and hides no gap in it.
+bool Stretch::stands(const View& view, const Association& in_place, bool is_on_time) const {
+  const int staying = in_place.agreeing + in_place.restless;
+  if (odometer_.knows_course()) {
+    if (in_place.agreeing > in_place.restless + in_place.missing + 1) return true;
+    if (staying + in_place.missing > 0) return staying > 0 && odometer_.is_unchanged(view);
+    const auto [changed, unchanged] = odometer_.textured_cells(view);
+    return is_on_time && unchanged > std::max(changed, Odometer::TexturedCells::plenty);
+  }
+  if (in_place.agreeing == 0 || odometer_.is_blank()) return false;
   // A detector finds the same in the same picture, so other objects show that the picture is a stand-in.
   if (odometer_.is_identical(view)) return in_place.missing == 0;
-  return odometer_.is_unchanged(view) && in_place.changed == 0;
+  return odometer_.is_unchanged(view) && in_place.changed == 0 && in_place.restless < in_place.agreeing;
 }
 
 /// Cleats and tread patterns agree in photos that are far apart. The objects then do not.
@@ -141,10 +149,10 @@ void Stretch::take(const Arrival& photo, const Association& association, Progres
     const Sighting& sighting = photo.sightings[i];
     const std::optional<Association::Match>& match = association.matches[i];
     Object& object = match ? objects_[match->object] : objects_.emplace_back(photo.next_id++, photo.number);
-    const bool is_best_view = object.add(sighting, pose, match && match->is_fixture);
-    progress.identities[sighting.instance_id] = {object.id,           object.sightings,
-                                                 object.class_name(), object.area(odometer_.pose().perspective),
-                                                 is_best_view,        !is_cut(sighting.box)};
+    const bool is_best_view = object.add(sighting, pose, match ? match->path : Path::with_belt);
+    progress.identities[sighting.instance_id] = {
+        object.id,    object.sightings,     object.class_name(), object.footprint.area(odometer_.pose().perspective),
+        is_best_view, !is_cut(sighting.box)};
   }
 
   const auto is_gone = [&](const Object& object) {
@@ -161,7 +169,7 @@ void Stretch::list_objects(std::vector<Passed>& passed) const {
 }
 
 Passed Stretch::as_passed(const Object& object) const {
-  return {object.id, object.first_photo, object.class_name(), object.area(odometer_.pose().perspective),
+  return {object.id, object.first_photo, object.class_name(), object.footprint.area(odometer_.pose().perspective),
           is_lone_photo_};
 }
 

@@ -11,7 +11,7 @@ struct Identity {
   std::int64_t id = 0;  ///< From 1, and unique in the lot.
   int sightings = 0;
   std::string class_name;  ///< By the vote so far.
-  double area = 0;         ///< As Object::area, so far.
+  double area = 0;         ///< As Footprint::area, so far.
   bool is_best_view = false;
   bool is_whole = false;
 };
@@ -21,7 +21,7 @@ struct Passed {
   std::int64_t id = 0;
   std::uint32_t first_photo = 0;
   std::string class_name;
-  double area = 0;                ///< As Object::area.
+  double area = 0;                ///< As Footprint::area.
   bool is_of_lone_photo = false;  ///< Its photo overlaps no other.
 };
 
@@ -77,7 +77,7 @@ class Stretch {
   [[nodiscard]] Association associate_after(const Arrival& next, const std::optional<Alignment>& motion) const;
   [[nodiscard]] bool may_be_look_alike(const Arrival& next, const Alignment& motion,
                                        const Association& association) const;
-  [[nodiscard]] bool stands(const View& view, const Association& in_place) const;
+  [[nodiscard]] bool stands(const View& view, const Association& in_place, bool is_on_time) const;
   bool is_borne_out(const Association& association);
   void take(const Arrival& photo, const Association& association, Progress& progress);
   [[nodiscard]] Passed as_passed(const Object& object) const;

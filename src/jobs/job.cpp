@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "base/frame_name.hpp"
+#include "base/name_order.hpp"
 #include "base/text.hpp"
 #include "jobs/batch.hpp"
 #include "jobs/worker_messages.hpp"
@@ -57,6 +59,30 @@ class BatchDispatch : public Dispatch {
   std::map<std::string_view, Listed*> unanswered_;
 };
 
+/// Which frames the motion picks depends on where a video ends, and an earlier run may have had `--every`.
+void keep_finished_frames(Runner& runner, std::vector<PhotoFile>& files) {
+  std::map<std::string, PhotoFile> videos;  // by path, each with one of its picked frames
+  for (const PhotoFile& file : files) {
+    if (file.is_picked) videos.try_emplace(FrameName::of(file.path.native()).value().video, file);
+  }
+  if (videos.empty()) return;
+  std::set<std::filesystem::path> listed;
+  for (const PhotoFile& file : files) listed.insert(file.path);
+  const std::size_t count = files.size();
+  std::vector<PhotoFile> earlier = runner.record().photos("done");
+  std::ranges::move(runner.record().departed(), std::back_inserter(earlier));
+  for (PhotoFile& file : earlier) {
+    const std::optional<FrameName> frame = FrameName::of(file.path.native());
+    const auto video = frame ? videos.find(frame->video) : videos.end();
+    if (video == videos.end() || listed.contains(file.path) || !runner.look_up(file).done) continue;
+    const FrameName picked = FrameName::of(video->second.name).value();
+    file.name = FrameName{picked.video, frame->offset}.text();
+    file.time = video->second.time ? std::optional(*video->second.time - picked.offset + frame->offset) : std::nullopt;
+    files.push_back(std::move(file));
+  }
+  if (files.size() > count) std::ranges::stable_sort(files, comes_before, &PhotoFile::name);
+}
+
 /// Each file once, with what the record has of it. False if cancelled.
 bool list_photos(Runner& runner, const std::vector<PhotoFile>& files, std::vector<Listed>& photos) {
   std::set<std::string_view> paths;
@@ -95,6 +121,7 @@ JobStatus Job::run() {
   std::erase_if(photos_, [&](const PhotoFile& photo) { return runner.session().folder()->is_step_output(photo.path); });
   if (photos_.empty()) throw Error(folder_.string() + ": the only photos given are this job's own output");
   runner.open_record();
+  job::keep_finished_frames(runner, photos_);
 
   job::Batch batch(runner, {});
   if (!job::list_photos(runner, photos_, batch.photos)) {

@@ -168,6 +168,9 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
   CAREFUL(velours_value_photo, {}, make<velours_value>(velours_value_from_photo, photo.get()).get(),
           out<velours_photo*>());
   CAREFUL(velours_value_from_instances, {}, &borrow<velours_instances>(velours_value_instances, found.get()), value);
+  CAREFUL(velours_value_tracks, {}, found.get(), out<const velours_track*>());
+  CAREFUL(velours_value_from_tracked_instances, {}, &borrow<velours_instances>(velours_value_instances, found.get()),
+          &borrow<velours_track>(velours_value_tracks, found.get()), value);
   CAREFUL(velours_value_from_crops, {}, &borrow<velours_crops>(velours_value_crops, crops.get()), value);
   CAREFUL(velours_value_from_labels, {}, &no_labels, value);
   const velours_rect whole{0, 0, 4, 4};
@@ -197,6 +200,7 @@ TEST_CASE_FIXTURE(Host, "photos, values, sessions and jobs refuse misuse") {
 
   CHECK(velours_value_crops(found.get(), out<const velours_crops*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK_CONTAINS(velours_last_error(), "asked for crops, but the value is instances");
+  CHECK(velours_value_tracks(crops.get(), out<const velours_track*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK(velours_value_json(found.get(), out<const char*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK(velours_value_object(found.get(), out<void*>()) == VELOURS_INVALID_ARGUMENT);
   CHECK(velours_value_photo(found.get(), out<velours_photo*>()) == VELOURS_INVALID_ARGUMENT);

@@ -171,17 +171,43 @@ def test_names_copies_and_sizes_change_no_count(job, shots, tmp_path):
         assert {key: classes_in(tmp_path / "out")[kind][key] for key in figures} == pytest.approx(figures, abs=0.001)
 
 
-@pytest.fixture(scope="module")
-def video(tmp_path_factory):
-    """At 25 frames a second, of a belt that speeds up, stands for four seconds and goes on."""
-    belt = SyntheticBelt(frames=11, objects_per_frame=6, seed=6)
-    places = np.cumsum([0] + [6] * 150 + [11] * 100 + [0] * 100 + [8] * 125)
-    shots = [replace(belt.photograph(place, START), name=f"belt.mp4#t={n / 25:.3f}") for n, place in enumerate(places)]
-    file = tmp_path_factory.mktemp("video") / "belt.mp4"
+def record(frames, file):
+    """At 25 frames a second."""
     source = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-s", f"{WIDTH}x{HEIGHT}", "-r", "25", "-i", "-"]
     command = ["ffmpeg", "-v", "error", *source, "-pix_fmt", "yuv420p", "-preset", "ultrafast", file]
-    subprocess.run(command, input=b"".join(shot.pixels.tobytes() for shot in shots), check=True)
-    return file, shots, places
+    subprocess.run(command, input=b"".join(shot.pixels.tobytes() for shot in frames), check=True)
+    return [replace(shot, name=f"{file.name}#t={n / 25:.3f}") for n, shot in enumerate(frames)]
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    """Of a belt that speeds up, stands for four seconds and goes on."""
+    belt = SyntheticBelt(frames=11, objects_per_frame=6, seed=6)
+    places = np.cumsum([0] + [6] * 150 + [11] * 100 + [0] * 100 + [8] * 125)
+    file = tmp_path_factory.mktemp("video") / "belt.mp4"
+    return file, record([belt.photograph(place, START) for place in places], file), places
+
+
+def test_a_video_that_freezes_does_not_pass(video, tmp_path):
+    shots = record(video[1][:140] + [video[1][139]] * 400, tmp_path / "frozen.mp4")
+    steps = SHARES | {"shares": SHARES["shares"] | {"limits": {"metal": {"max": "99%"}}}}
+    lot = (
+        velours.Job(labelled_pipeline(shots, steps), tmp_path / "frozen.mp4", tmp_path / "out")
+        .run()
+        .summaries["shares"]
+    )
+    assert (lot.verdict, lot.json["doubts"]) == ("inconclusive", ["unseen"])
+    assert lot.json["seen"] == pytest.approx(0.28, abs=0.05)
+
+
+def test_a_job_keeps_the_frames_that_it_took_each_second(video, tmp_path):
+    file, shots, _ = video
+    pipeline = labelled_pipeline(shots, SHARES)
+    earlier = velours.Job(pipeline, file, tmp_path, every=1).run()
+    now = velours.Job(pipeline, file, tmp_path).run()
+    lot = now.summaries["shares"]
+    assert now.lot.done > earlier.lot.done and lot.json["photos"]["departed"] == 0
+    assert {kind: lot.classes[kind].count for kind in COLOURS} == true_counts(shots)
 
 
 def test_a_video_takes_a_tenth_of_the_frames_for_the_same_count(video, tmp_path):

@@ -51,9 +51,11 @@ def test_counts_are_within_one_percent_and_shares_within_a_fifth_of_a_point(name
     truth, areas = true_counts(shots), belt.areas()
 
     lot = composition_of(shots)
+    true_shares = fractions({kind: areas[kind] for kind in COLOURS})
+    print(name, counts_in(lot), truth, max(abs(shares_in(lot)[kind] - true_shares[kind]) for kind in COLOURS))
     assert sum(abs(counts_in(lot)[kind] - count) for kind, count in truth.items()) <= 0.01 * truth.total()
     assert sum(share.sightings for share in lot.classes.values()) == sum(len(shot.objects) for shot in shots)
-    assert shares_in(lot) == pytest.approx(fractions({kind: areas[kind] for kind in COLOURS}), abs=0.002)
+    assert shares_in(lot) == pytest.approx(true_shares, abs=0.002)
     assert lot.json["belt_seen"] > 0.97
 
     if not belt.texture:  # `rest` is for a covered belt
@@ -79,8 +81,8 @@ def test_objects_that_only_look_alike_are_not_joined(count):
     for number in range(60):
         belt = SyntheticBelt(frames=1, objects_per_frame=0, texture=0 if count < 10 else 12, seed=number)
         for cell in belt.random.permutation(12 * 7)[:count]:
-            offset = belt.random.uniform(-3, 3, 2) if count < 10 else 0
-            belt.drop(*np.add((17 + 26 * (cell % 12), 13 + 25 * (cell // 12)), offset), "card", (19, 19))
+            on_grid = (17 + 26 * (cell % 12), 13 + 25 * (cell // 12))
+            belt.drop(*(belt.random.uniform(15, (305, 165)) if count < 10 else on_grid), "card", (19, 19))
         shots.append(belt.photograph(0, START + timedelta(minutes=number)))
     assert composition_of(shots).json["photos"]["overlapping"] == 0
 
@@ -226,6 +228,57 @@ def test_belt_that_passed_a_silent_camera_is_unseen_but_a_stop_is_not():
     stopped = shots[:20] + [replace(shot, time=shot.time + timedelta(seconds=20)) for shot in shots[20:]]
     assert composition_of(stopped).json["belt_seen"] == 1
     assert composition_of([replace(shot, time=None) for shot in shots[:20] + shots[40:]]).json["belt_seen"] is None
+
+
+def test_blind_photos_at_the_end_are_unseen_belt_too():
+    shots = SyntheticBelt(frames=16).shoot([80] * 60)
+    black = [replace(shot, pixels=np.zeros_like(shot.pixels), objects=[]) for shot in shots]
+    for mixed in (black[:20] + shots[20:], shots[:41] + black[41:]):
+        assert composition_of(mixed).json["belt_seen"] == pytest.approx(0.73, abs=0.02)
+
+
+def test_undated_bursts_of_a_covered_belt_do_not_pass_for_all_of_it():
+    shots = SyntheticBelt(frames=30, objects_per_frame=0, texture=14).shoot([80] * 110)
+    bursts = [replace(shot, time=None) for n, shot in enumerate(shots) if n % 40 < 10]
+    assert composition_of(bursts, rest="belt").json["belt_seen"] is None
+
+
+def test_an_object_that_flutters_during_a_stop_counts_once():
+    belt = SyntheticBelt(frames=8, objects_per_frame=5, seed=1)
+    shots = belt.shoot([80] * 12 + [0] * 40 + [80] * 12)
+    largest = max((mask for *_, mask in shots[12].objects), key=lambda mask: mask.area).to_array()
+    for shot in shots[13:53]:
+        shot.pixels[largest] = shot.pixels[largest] * belt.random.uniform(0.4, 1)
+    assert counts_in(composition_of(shots)) == true_counts(shots)
+
+
+def test_a_shadow_over_an_empty_belt_that_stands_adds_no_rest():
+    belt = SyntheticBelt(frames=12, objects_per_frame=0, texture=14)
+    for number in (0, 1, 2, 3, 8, 9, 10, 11):
+        belt.drop(number * WIDTH + 160, 50 + number * 37 % 80, "metal", (90, 90))
+    shots = belt.shoot([80] * 22 + [0] * 60 + [80] * 22)
+    for number, shot in enumerate(shots[23:83]):
+        shadow = shot.pixels[:, number * 37 % 260 :][:, :60]
+        shadow[:] = shadow * 0.55
+    share = composition_of(shots, rest="belt").classes["metal"].area_share
+    assert share == pytest.approx(fractions(belt.areas())["metal"], abs=0.002)
+
+
+@pytest.mark.parametrize("spoil", ["masks end short of the edge", "a hood at either end", "one view is a fragment"])
+def test_a_long_sheet_has_its_whole_area_though_no_view_shows_it(spoil):
+    belt = SyntheticBelt(frames=14, objects_per_frame=0, texture=12)
+    for x, length in ((800, 640), (2000, 300), (3200, 450)):
+        belt.kinds[x], place = "metal", np.s_[belt.margin + 60 :, belt.margin + x :]
+        belt.owners[place][:60, :length] = x
+        belt.pixels[place][:60, :length] *= 2
+    shots = belt.shoot([70] * 59)
+    hidden = {"masks end short of the edge": 5, "a hood at either end": 40}.get(spoil, 0)
+    for number, shot in enumerate(shots):
+        is_fragment = not hidden and number % 17 == 12
+        window = box_mask((WIDTH, HEIGHT), (130, 70, 190, 100) if is_fragment else (hidden, 0, WIDTH - hidden, HEIGHT))
+        shot.objects = [(n, kind, mask & window) for n, kind, mask in shot.objects if (mask & window).area]
+    metal = composition_of(shots).classes["metal"]
+    assert (metal.count, metal.area) == (3, pytest.approx(belt.areas()["metal"], rel=0.02))
 
 
 def test_a_dirty_stretch_does_not_pass_because_it_alone_overlaps():

@@ -127,7 +127,8 @@ void replace_videos_by_frames(std::vector<PhotoFile>& photos, const VideoOptions
   for (const PhotoFile& video : videos) {
     for (const std::chrono::milliseconds offset : frame_times(video.path, options)) {
       photos.push_back({FrameName{video.path, offset}.text(), FrameName{video.name, offset}.text(),
-                        options.start ? std::optional(*options.start + offset) : std::nullopt});
+                        options.start ? std::optional(*options.start + offset) : std::nullopt, nullptr,
+                        !options.every_seconds});
     }
   }
 }

@@ -77,11 +77,17 @@ class BeltMeter {
   BeltMeter(const SeriesCamera& camera, std::span<const TimeSpan> hours)
       : speed_(camera.frames_per_second.value_or(NAN)), hours_(camera.is_dated ? hours : std::span<const TimeSpan>()) {}
 
-  void skip() { has_skipped_ = true; }
+  /// For a photo that sees nothing.
+  void skip(const Sample& photo) {
+    has_skipped_ |= photo.counts();
+    if (latest_ == nullptr && first_blind_ == nullptr) first_blind_ = &photo;
+    last_blind_ = &photo;
+  }
 
   void add(const Sample& photo) {
     const bool has_skipped = std::exchange(has_skipped_, false);
     const Sample* before = std::exchange(latest_, &photo);
+    last_blind_ = nullptr;
     sum_.seen += photo.advance;
     if (before != nullptr && photo.overlap == Overlap::found && !has_skipped) {
       sum_.seconds += seconds_between(*before, photo, hours_);
@@ -89,7 +95,11 @@ class BeltMeter {
     }
     sum_.seconds += photo.advance / speed_;
     if (before == nullptr) {
-      if (!hours_.empty()) add_gap({hours_.front().start, *photo.time});
+      if (!hours_.empty()) {
+        add_gap(in_seconds(time_within({hours_.front().start, *photo.time}, hours_)));
+      } else if (first_blind_ != nullptr) {
+        add_gap(seconds_between(*first_blind_, photo));
+      }
       return;
     }
     const bool breaks_off = has_skipped || photo.overlap == Overlap::none;
@@ -99,16 +109,23 @@ class BeltMeter {
   }
 
   BeltSeen sum() && {
-    if (latest_ != nullptr && !hours_.empty()) add_gap({*latest_->time, hours_.back().end});
+    if (latest_ != nullptr && !hours_.empty()) {
+      add_gap(in_seconds(time_within({*latest_->time, hours_.back().end}, hours_)));
+    } else if (latest_ != nullptr && last_blind_ != nullptr) {
+      add_gap(seconds_between(*latest_, *last_blind_));
+    }
     return sum_;
   }
 
  private:
-  void add_gap(TimeSpan span) { sum_.unseen += std::max(speed_ * in_seconds(time_within(span, hours_)) - 1, 0.0); }
+  /// At either end. Without times it makes the sum NaN.
+  void add_gap(double seconds) { sum_.unseen += std::max(speed_ * seconds - 1, 0.0); }
 
   double speed_;
   std::span<const TimeSpan> hours_;
   const Sample* latest_ = nullptr;
+  const Sample* first_blind_ = nullptr;  // before any that saw
+  const Sample* last_blind_ = nullptr;   // after all that saw
   bool has_skipped_ = false;
   BeltSeen sum_;
 };
@@ -126,9 +143,8 @@ void follow_belts(Series& series) {
     SeriesCamera& camera = key.second ? own : series.cameras[key.first];
     const std::size_t moves = std::ranges::count_if(photos, has_moved);
     const std::size_t breaks = std::ranges::count(photos | std::views::drop(1), Overlap::none, &Sample::overlap);
-    constexpr std::size_t enough_moves = 5;
-    camera.has_overlaps = moves > 0;
-    camera.is_followed = moves > breaks && moves >= std::min(enough_moves, photos.size() - 1);
+    camera.moves = moves;
+    camera.is_followed = moves > breaks && moves >= std::min(SeriesCamera::enough_moves, photos.size() - 1);
     if (camera.is_followed) {
       camera.frames_per_second = frames_per_second(photos);
       assume_advances(photos, camera, moves);
@@ -152,13 +168,13 @@ std::map<std::uint32_t, BeltSeen> belt_seen(const Series& series, const Samples&
                                             std::span<const TimeSpan> hours) {
   std::map<std::uint32_t, BeltMeter> meters;
   for (const Sample* photo : photos) {
-    if (!photo->counts() || !series.cameras[photo->camera].is_followed) continue;
+    if (photo->is_copy || (photo->repeats && !photo->is_frozen) || !series.cameras[photo->camera].is_followed) continue;
     BeltMeter& meter = meters.try_emplace(photo->camera, series.cameras[photo->camera], hours).first->second;
     const bool is_blind = series.is_doubtful(*photo) || (photo->is_frozen && photo->overlap != Overlap::found);
-    if (takes(*photo) && !is_blind) {
+    if (photo->counts() && takes(*photo) && !is_blind) {
       meter.add(*photo);
     } else if (!photo->departed) {
-      meter.skip();
+      meter.skip(*photo);
     }
   }
   std::map<std::uint32_t, BeltSeen> cameras;

@@ -81,8 +81,9 @@ std::string remark_on(Doubt doubt, const Composition& lot) {
       return "Some cameras take more photos than others, and so weigh more. If they all weighed alike, a limit would "
              "break. Give them one rate, or each a job of its own.";
     case Doubt::overlap:
-      return "Only some of the photos were found to overlap, and those weigh less. If all weighed alike, a limit would "
-             "break. Take photos more often, or more sharply.";
+      return "Only some of the photos were found to overlap, and those weigh less. If the others overlap too, a limit "
+             "may "
+             "be broken. Take photos more often, or more sharply.";
     case Doubt::order:
       break;
   }

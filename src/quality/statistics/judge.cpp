@@ -120,7 +120,7 @@ class Judge {
     for (const auto& [camera, sum] : pool_.by_camera(classes_, limit.basis())) {
       if (!series_.cameras[camera].is_dated) return false;
       const double frames =
-          series_.cameras[camera].has_overlaps ? sum.frames : static_cast<double>(photos_by_camera_.at(camera));
+          series_.cameras[camera].moves > 0 ? sum.frames : static_cast<double>(photos_by_camera_.at(camera));
       const auto belt = pool_.belts().find(camera);
       const double seen = lot_.belt_seen() && belt != pool_.belts().end() ? belt->second.part().value_or(1) : frames;
       if (seen > 0) alike = {alike.part + sum.part / seen, alike.whole + sum.whole / seen};
@@ -128,13 +128,25 @@ class Judge {
     return breaks(limit, alike.part / alike.whole);
   }
 
-  /// Photos that overlap weigh less than those that do not. If few were found to, more may have.
+  /// Photos that overlap weigh less than those that do not. If much of the belt is in the latter, they may have
+  /// overlapped too, or have shown a belt that stood.
   [[nodiscard]] bool hangs_on_overlaps(const Limit& limit) const {
-    const auto is_mixed = [&](const Sample& photo) {
-      const SeriesCamera& camera = series_.cameras[photo.camera];
-      return !photo.is_copy && camera.has_overlaps && !camera.is_followed;
+    const auto is_unplaced = [&](const Sample& photo, std::size_t least_moves) {
+      return photo.overlap != belt::Overlap::found && series_.cameras[photo.camera].moves >= least_moves;
     };
-    return has(is_mixed) && breaks(limit, pool_.share_of_sightings(classes_, limit.basis()));
+    double frames = 0;
+    double unplaced = 0;
+    for (const Sample* photo : pool_.photos()) {
+      frames += photo->advance;
+      unplaced += is_unplaced(*photo, 1) ? photo->advance : 0;
+    }
+    // Each camera's first photo overlaps none.
+    if (unplaced - static_cast<double>(photos_by_camera_.size()) < frames / 10) return false;
+    const std::optional<Estimate> without_empty = estimate_from(limit, [&](const Sample& photo) {
+      return is_in_figures(photo) && (photo.has_objects() || !is_unplaced(photo, SeriesCamera::enough_moves));
+    });
+    return breaks(limit, pool_.share_of_sightings(classes_, limit.basis())) ||
+           (without_empty && breaks(limit, without_empty->share));
   }
 
   void weigh_flagged(Limit& limit) const {

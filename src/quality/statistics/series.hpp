@@ -108,6 +108,9 @@ struct Sample {
 using Samples = std::vector<const Sample*>;
 
 struct SeriesCamera {
+  /// Fewer may be chance, or a moment in which the belt was slow.
+  static constexpr std::size_t enough_moves = 5;
+
   std::string name;
   bool is_guessed = false;
   bool is_dated = false;
@@ -116,7 +119,7 @@ struct SeriesCamera {
   std::chrono::milliseconds usual_pause = {};
   std::chrono::milliseconds recurring_pause = {};  ///< The longest that it makes again and again, as between bursts.
   Measures usual = {};
-  bool has_overlaps = false;
+  std::size_t moves = 0;                         ///< Photos that overlap the one before, and show new belt.
   bool is_followed = false;                      ///< Its photos overlap as a rule, so it is known how much belt passes.
   std::optional<double> frames_per_second = {};  ///< The speed of a followed camera's belt, if its photos have times.
 };

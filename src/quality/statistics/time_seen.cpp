@@ -1,5 +1,8 @@
 #include "quality/statistics/time_seen.hpp"
 
+#include <numeric>
+
+#include "base/frame_name.hpp"
 #include "base/name_order.hpp"
 #include "quality/statistics/cameras.hpp"
 
@@ -41,6 +44,26 @@ double part_of_hours(const Series& series, Samples photos, std::span<const TimeS
   return static_cast<double>(seen.count()) / static_cast<double>(total.count());
 }
 
+/// A video's frames are picked unevenly, but each has its place in the video. 1 for other photos.
+double part_of_videos(const Samples& photos) {
+  std::vector<Milliseconds> pauses;
+  std::optional<FrameName> fresh;  // the latest frame that showed anything new
+  for (std::size_t i = 0; i < photos.size(); ++i) {
+    const std::optional<FrameName> frame = FrameName::of(photos[i]->name);
+    if (frame && shows_nothing_new(*photos[i]) && i + 1 < photos.size()) continue;
+    if (frame && fresh && frame->video == fresh->video) pauses.push_back(frame->offset - fresh->offset);
+    fresh = frame;
+  }
+  std::ranges::sort(pauses);
+  const Milliseconds total = std::accumulate(pauses.begin(), pauses.end(), Milliseconds());
+  if (total.count() <= 0) return 1;
+  const Milliseconds usual = pauses[(pauses.size() - 1) / 2];
+  Milliseconds unseen{};
+  for (const Milliseconds pause : pauses)
+    unseen += pause > std::max(usual_pauses * usual, total / parts_of_the_lot) ? pause - usual : Milliseconds();
+  return 1 - static_cast<double>(unseen.count()) / static_cast<double>(total.count());
+}
+
 /// Without times, each photo stands for as much time as any other.
 double part_of_photos(const Series& series, const Samples& photos) {
   std::map<std::uint32_t, std::size_t> stale_by_scene;
@@ -54,7 +77,9 @@ double part_of_photos(const Series& series, const Samples& photos) {
   }
   const std::size_t longest = std::max<std::size_t>(usual_pauses, photos.size() / parts_of_the_lot);
   for (const auto& [scene, stale] : stale_by_scene) unseen += stale >= longest ? stale : 0;
-  return photos.empty() ? 0 : 1 - static_cast<double>(unseen) / static_cast<double>(photos.size());
+  return photos.empty()
+             ? 0
+             : std::min(1 - static_cast<double>(unseen) / static_cast<double>(photos.size()), part_of_videos(photos));
 }
 
 }  // namespace
