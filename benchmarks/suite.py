@@ -26,10 +26,11 @@ PARTS = {
     "small": job_rows.small_model,
     "pasting": mask_rows.pasting,
     "overlaps": mask_rows.overlaps,
-    "tracking": tracking_rows.tracking,
     "processes": job_rows.processes,
     "bindings": own_rows.bindings,
     "growth": own_rows.growth,
+    # Last, as importing Ultralytics holds the programs that start afterwards to one thread.
+    "tracking": tracking_rows.tracking,
 }
 
 
@@ -52,6 +53,7 @@ def main() -> None:
     rows: list[Row] = []
     print(Row.HEAD)
     with tempfile.TemporaryDirectory() as folder, torch.no_grad(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
+        os.environ |= {"YOLO_OFFLINE": "true", "YOLO_CONFIG_DIR": folder, "YOLO_VERBOSE": "false"}
         bench = Bench.create(Path(os.environ["VELOURS_DATA"]).resolve(), Path(folder), given.rounds)
         for name in given.only or PARTS:
             for row in PARTS[name](bench):

@@ -35,7 +35,6 @@ def test_each_object_counts_once_and_every_share_is_within_a_point_of_the_truth(
     expected = dict(zip(names, np.bincount(belt[::4, ::4].ravel()) / belt[::4, ::4].size, strict=True))
     assert min(expected.values()) > 0.01, "a class that went unseen would pass"
     measured = json.loads((job / "shares.json").read_text())["classes"]
-    print(expected, {name: share["area_share"] for name, share in measured.items()})
     assert {name: share["area_share"] for name, share in measured.items()} == pytest.approx(expected, abs=0.01)
     counts = {name: share["count"] for name, share in measured.items() if name != "paper"}
     assert counts == pytest.approx(Counter(objects.values()), abs=1), "the detector may split an object"

@@ -48,6 +48,8 @@ struct ResizePhoto {
 
 /// A thread for each cell of a FrameSignature, which it samples on a grid.
 struct MeasureCells {
+  static constexpr int most_samples = 16;  // along each side of a cell
+
   PixelView photo;
   FrameSignature::Cell* out;
 
@@ -56,17 +58,31 @@ struct MeasureCells {
     const int down = samples(photo.size.height, FrameSignature::rows);
     // Detail is taken at about the scale that a detector sees.
     const int step = greater(photo.size.width / 640, 1);
+    // Where each sample and its neighbour lie in a row. That takes a division, so it is worked out once.
+    std::ptrdiff_t here[most_samples];
+    std::ptrdiff_t beside[most_samples];
+    for (int i = 0; i < across; ++i) {
+      const std::ptrdiff_t x =
+          place(thread % FrameSignature::columns * across + i, FrameSignature::columns * across, photo.size.width);
+      here[i] = x * photo.layout.bytes_per_pixel;
+      beside[i] = lesser<std::ptrdiff_t>(x + step, photo.size.width - 1) * photo.layout.bytes_per_pixel;
+    }
     int lumas = 0;
     int steps = 0;
+    // In a small photo, a sample's neighbours are mostly samples too. Their luma is then not worked out again.
+    int known_y = -1;
+    int known[most_samples];
     for (int j = 0; j < down; ++j) {
       const int y = place(thread / FrameSignature::columns * down + j, FrameSignature::rows * down, photo.size.height);
-      const int below = lesser(y + step, photo.size.height - 1);
+      const std::uint8_t* row = photo.bytes + y * photo.stride;
+      for (int i = 0; y != known_y && i < across; ++i) known[i] = luma(row + here[i]);
+      known_y = lesser(y + step, photo.size.height - 1);
       for (int i = 0; i < across; ++i) {
-        const int x =
-            place(thread % FrameSignature::columns * across + i, FrameSignature::columns * across, photo.size.width);
-        const int here = luma(x, y);
-        lumas += here;
-        steps += distance(here, luma(lesser(x + step, photo.size.width - 1), y)) + distance(here, luma(x, below));
+        const int sample = known[i];
+        const int right = i + 1 < across && beside[i] == here[i + 1] ? known[i + 1] : luma(row + beside[i]);
+        known[i] = luma(photo.bytes + known_y * photo.stride + here[i]);
+        lumas += sample;
+        steps += distance(sample, right) + distance(sample, known[i]);
       }
     }
     const int count = across * down;
@@ -74,13 +90,16 @@ struct MeasureCells {
     out[thread].detail = static_cast<std::uint8_t>(lesser((4 * steps + count / 2) / count, 255));
   }
 
-  VELOURS_HOST_DEVICE static int samples(int pixels, int cells) { return lesser(pixels / cells + 1, 16); }
+  VELOURS_HOST_DEVICE static int samples(int pixels, int cells) {
+    return lesser(pixels / cells + 1, int{most_samples});
+  }
   VELOURS_HOST_DEVICE static int distance(int a, int b) { return greater(a, b) - lesser(a, b); }
   VELOURS_HOST_DEVICE static int place(std::int64_t sample, int sample_count, int pixels) {
     return static_cast<int>((2 * sample + 1) * pixels / sample_count / 2);
   }
-  [[nodiscard]] VELOURS_HOST_DEVICE int luma(int x, int y) const {
-    return (77 * photo.at(x, y, 0) + 150 * photo.at(x, y, 1) + 29 * photo.at(x, y, 2) + 128) / 256;
+  [[nodiscard]] VELOURS_HOST_DEVICE int luma(const std::uint8_t* pixel) const {
+    const auto& offsets = photo.layout.offsets;
+    return (77 * pixel[offsets[0]] + 150 * pixel[offsets[1]] + 29 * pixel[offsets[2]] + 128) / 256;
   }
 };
 
