@@ -34,6 +34,7 @@ dependencies:
   - inja=3.5.0
   - cli11=2.7.2
   - doctest=2.5.2
+  - simde=0.8.2
   # The demo, the trainer, and the oracles of the tests
   - python=3.12.15
   - pytorch=2.13.0=cpu*

@@ -11,6 +11,8 @@ from python_job import CLASSIFIERS
 from reference_workload import HEIGHT, PHOTOS, WIDTH, Workload, write_workload
 from timing import Side
 
+import velours
+
 
 @dataclass(frozen=True)
 class Bench:
@@ -44,6 +46,12 @@ class Bench:
             "shares": {"type": "composition", "in": {"instances": "unique"}, "stills": "count_all"},
             "found": {"type": "save_coco", "in": {"instances": "unique"}},
         }
+
+    def in_int8(self, steps: dict[str, Any], photos: list[Path]) -> velours.Pipeline:
+        """With all its proposals, as the peers have."""
+        file = self.folder / "tuned.yaml"
+        velours.tune(velours.Pipeline(steps), photos, file, precision="int8", tolerance=0)
+        return velours.Pipeline(file, settings={"detect.proposals": None})
 
     def write(self, name: str, contents: object) -> Path:
         """JSON is YAML too."""

@@ -91,6 +91,12 @@ def whole_job(bench: Bench) -> Iterator[Row]:
     yield Row(work, figures["Velours"], PEER, figures[PEER])
     yield Row(work, figures["Velours"], "its own networks and crops alone", figures["own"])
 
+    tuned = bench.in_int8(bench.whole_job(), bench.photos)
+    sides = {"Velours": timed(lambda: run_job(bench, tuned, bench.photos), count), PEER: timed(theirs, count)}
+    in_turns(sides, 1)
+    figures = in_turns(sides, bench.rounds)
+    yield Row("whole job, int8, a photo", figures["Velours"], f"{PEER} in fp32", figures[PEER])
+
     if torch.ops.mkldnn._is_mkldnn_bf16_supported():
         yield from in_bf16(bench, timed(theirs, count))
     else:

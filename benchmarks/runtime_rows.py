@@ -5,6 +5,7 @@ cost them nothing, and whatever work were put around them could only make them s
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -57,39 +58,59 @@ def in_onnx_runtime(file: Path) -> Network:
     return lambda values: session.run(None, {"input": values})
 
 
-def in_openvino(file: Path) -> Network:
+def in_openvino(file: Path, precision: str, sample: Tensor) -> Network:
+    import nncf
     import openvino
 
-    settings = {
-        "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": "f32",
-        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
-    }
-    request = openvino.Core().compile_model(file, "CPU", settings).create_infer_request()
+    core = openvino.Core()
+    model = core.read_model(file)
+    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": torch.get_num_threads()}
+    if precision == "int8":
+        model = nncf.quantize(model, nncf.Dataset([sample.numpy()]), subset_size=1)
+    else:
+        settings["INFERENCE_PRECISION_HINT"] = precision.replace("fp", "f")
+    request = core.compile_model(model, "CPU", settings).create_infer_request()
     return lambda values: list(request.infer([values], share_inputs=True, share_outputs=True).values())
 
 
-def detector_alone(bench: Bench) -> Iterator[Row]:
+def in_precision(bench: Bench, precision: str, parts: list[tuple[nn.Module, Tensor]]) -> Iterator[Row]:
     photo = bench.photos[0]
-    loaded: dict[str, list[tuple[Network, Any]]] = {"ONNX Runtime": [], "OpenVINO": []}
-    for number, (network, given) in enumerate(networks_and_inputs(bench.workload.detector, photo)):
+    loaded: defaultdict[str, list[tuple[Network, Any]]] = defaultdict(list)
+    for number, (network, given) in enumerate(parts):
         file = bench.folder / f"{number}.onnx"
-        torch.onnx.export(network, (given,), file, input_names=["input"], dynamo=False)
+        runs = {"OpenVINO": in_openvino(file, precision, given)}
+        if precision == "fp32":
+            runs["ONNX Runtime"] = in_onnx_runtime(file)
         expected = torch.utils._pytree.tree_leaves(network(given))
-        for name, load in zip(loaded, (in_onnx_runtime, in_openvino), strict=True):
-            loaded[name].append((run := load(file), given.numpy()))
+        for name, run in runs.items():
+            loaded[name].append((run, given.numpy()))
             for found, tensor in zip(run(given.numpy()), expected, strict=True):
-                expect(np.abs(found - tensor.numpy()).max() < 1e-3 * tensor.abs().max(), f"{name} from PyTorch")
+                error = np.linalg.norm(found - tensor.numpy()) / tensor.norm()
+                expect(error < (1e-3 if precision == "fp32" else 0.5), f"{name} from PyTorch, by {error}")
 
     def theirs(name: str) -> Callable[[], object]:
         return lambda: (velours.Photo(photo).pixels, [run(given) for run, given in loaded[name]])
 
-    session = velours.Session(velours.Pipeline(bench.detector()), device="cpu")
+    if precision == "int8":
+        pipeline = bench.in_int8(bench.detector(), bench.photos)
+    else:
+        pipeline = velours.Pipeline(bench.detector(precision=precision))
+    session = velours.Session(pipeline, device="cpu")
     masks = python_job.detect(bench.workload.detector, python_job.read_photo(photo))[2]
     ious = velours.iou_matrix(
         [one.mask for one in session.process(photo).instances()], list(map(velours.Mask.from_coco, masks))
     )
-    expect(ious.max(axis=0).min() > 0.995, "Velours from PyTorch")
+    # Random weights' scores lie so close together that a short format keeps other objects.
+    expect(ious.max(axis=0).min() > 0.995 if precision == "fp32" else len(ious) == len(masks), "Velours from PyTorch")
     sides = {f"{name}, networks and JPEG only": timed(theirs(name)) for name in loaded}
     figures = in_turns({"Velours": timed(lambda: session.process(photo)), **sides}, 2 * bench.rounds)
-    yield from rows_against("detector alone, fp32, JPEG to runs", figures)
+    yield from rows_against(f"detector alone, {precision}, JPEG to runs", figures)
+
+
+def detector_alone(bench: Bench) -> Iterator[Row]:
+    parts = networks_and_inputs(bench.workload.detector, bench.photos[0])
+    for number, (network, given) in enumerate(parts):
+        torch.onnx.export(network, (given,), bench.folder / f"{number}.onnx", input_names=["input"], dynamo=False)
+    has_bf16 = torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    for precision in ("fp32", "bf16", "int8") if has_bf16 else ("fp32", "int8"):
+        yield from in_precision(bench, precision, parts)

@@ -16,6 +16,7 @@ import own_rows
 import runtime_rows
 import torch
 import tracking_rows
+import yolo_rows
 from bench import Bench
 from timing import Row
 
@@ -31,6 +32,7 @@ PARTS = {
     "growth": own_rows.growth,
     # Last, as importing Ultralytics holds the programs that start afterwards to one thread.
     "tracking": tracking_rows.tracking,
+    "yolo": yolo_rows.segmenters,
 }
 
 

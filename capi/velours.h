@@ -871,6 +871,15 @@ velours_status velours_evaluate_with(const char* job_folder, const char* labels,
                                      const char* const* ignore, size_t ignore_count, const char* rest,
                                      const char* out_folder, const velours_options* options, velours_bytes** json);
 
+/* Does what `velours tune` does, and gives its figures as JSON. `precision` is "bf16", "int8", or NULL for the fastest
+ * that agrees. `tolerance` is how far a share may move; the command's default is 0.002. `registry` and `options` may be
+ * NULL. Progress starts again for each trial, and the log hears how each one went. If it is cancelled, it writes
+ * nothing and returns VELOURS_CANCELLED. Free the JSON with velours_free. Thread-safe. */
+velours_status velours_tune(const velours_spec* spec, const velours_registry* registry,
+                            const char* const* files_or_folders, size_t count, const char* out_file,
+                            const char* precision, double tolerance, const velours_options* options,
+                            velours_bytes** json);
+
 /* ---- Workers: a job's photos done in other processes, by a scheduler of the host's ---- */
 
 /* The photos that a job lacks. It is valid inside the scheduler's callback, on its thread. */

@@ -59,11 +59,13 @@ velours_tests(mask velours_mask)
 velours_sanitized_tests(src/mask)
 velours_tests(conv velours_conv)
 velours_sanitized_tests(src/ops/conv)
+# That copy runs every instruction set in emulation, whichever the processor has.
+velours_find_headers(simde::simde simde/x86/avx512.h)
+target_link_libraries(sanitized_conv PRIVATE simde::simde)
+target_compile_options(sanitized_conv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/conv/emulation.hpp -Wno-psabi)
 # No built-in step or data type is linked, so the engine cannot come to depend on one.
 velours_sanitized_part(src/base)
 velours_sanitized_tests(src/engine sanitized_base)
-# AddressSanitizer's fake stack is aligned to 32 bytes, and AVX-512 stores its registers at multiples of 64.
-set_tests_properties(conv_sanitized PROPERTIES ENVIRONMENT ASAN_OPTIONS=detect_stack_use_after_return=0)
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
 velours_tests(statistics velours_statistics velours_belt velours_base velours_mask)

@@ -29,6 +29,7 @@ struct Plan {
   std::int64_t peak_bytes = 0;
   std::size_t prefetch_depth = 0;
   bool unloads_models = false;
+  bool tuning_may_pay = false;  ///< Models in fp32 take most of the time, on a processor that has int8 kernels.
 };
 
 /// Measures a few passes over one photo, or over a blank 4K one if `photo` is empty. Peaks are right only in a process

@@ -20,6 +20,7 @@
 #include "velours/plan.hpp"
 #include "velours/report.hpp"
 #include "velours/session.hpp"
+#include "velours/tuning.hpp"
 #include "velours/worker.hpp"
 
 namespace velours {

@@ -11,6 +11,7 @@
 #include "cli/print_job.hpp"
 #include "cli/print_plan.hpp"
 #include "cli/print_steps.hpp"
+#include "cli/print_tuning.hpp"
 #include "cli/progress_bar.hpp"
 #include "cli/terminal.hpp"
 #include "velours/velours.hpp"
@@ -40,8 +41,7 @@ std::vector<std::filesystem::path> as_paths(const std::vector<std::string>& word
   return {words.begin(), words.end()};
 }
 
-std::vector<PhotoFile> photos_of(const Arguments& arguments, const Pipeline& pipeline) {
-  const auto start = arguments.start.empty() ? std::nullopt : std::optional(read_time(arguments.start, pipeline));
+std::vector<PhotoFile> photos_of(const Arguments& arguments, std::optional<Time> start = std::nullopt) {
   std::vector<PhotoFile> photos = find_photos(as_paths(arguments.photos), {arguments.every_seconds, start});
   if (photos.empty()) throw Error(fmt::format("{}: there are no photos here", fmt::join(arguments.photos, ", ")));
   return photos;
@@ -59,11 +59,16 @@ std::optional<std::int64_t> host_budget(const Arguments& arguments, const Regist
   }
 }
 
-Pipeline load_pipeline(const Arguments& arguments, bool within_budget = true) {
+PipelineSpec load_spec(const Arguments& arguments) {
   // LibTorch's CUDA half is then not loaded, which saves over 200 MB.
   if (arguments.device == "cpu") setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1);
   PipelineSpec spec = read_pipeline(arguments.pipeline);
   for (const std::string& setting : arguments.settings) override_setting(spec, setting);
+  return spec;
+}
+
+Pipeline load_pipeline(const Arguments& arguments, bool within_budget = true) {
+  const PipelineSpec spec = load_spec(arguments);
   const Registry registry = standard_registry();
   Pipeline pipeline(spec, registry, within_budget ? host_budget(arguments, registry) : std::nullopt);
   if (arguments.watch) return pipeline;  // whose log has them
@@ -142,17 +147,38 @@ Exit check(const Arguments& arguments) {
 
 Exit plan(const Arguments& arguments) {
   const Pipeline pipeline = load_pipeline(arguments, /*within_budget=*/false);  // to measure what it would take
-  const PhotoFile first = arguments.photos.empty() ? PhotoFile() : photos_of(arguments, pipeline).front();
+  const PhotoFile first = arguments.photos.empty() ? PhotoFile() : photos_of(arguments).front();
   const std::filesystem::path photo = first.remote ? first.remote->url : first.path.string();
   const Plan found = plan_job(pipeline, photo, {.device = arguments.device, .memory = memory_options(arguments)});
   print_plan(found, photo.empty());
   return found.fits ? Exit::done : Exit::could_not_run;
 }
 
+Exit tune(const Arguments& arguments) {
+  Arguments on_cpu = arguments;
+  on_cpu.device = "cpu";
+  const PipelineSpec spec = load_spec(on_cpu);
+  stop_gently_on_signals();
+  ProgressBar bar;
+  TuningOptions options = arguments.tuning;
+  options.on_progress = [&](const Progress& progress) { bar.show(progress); };
+  options.cancelled = [] { return interrupted.load(); };
+  options.log = [&](LogLevel level, const std::string& message) {
+    bar.clear();
+    complain(message, level);
+  };
+  const auto tuning = tune_pipeline(spec, standard_registry(), photos_of(arguments), arguments.tuned_file, options);
+  bar.clear();
+  if (!tuning) throw Error("stopped; nothing was written");
+  print_tuning(*tuning);
+  return Exit::done;
+}
+
 Exit run(const Arguments& arguments) {
   const Pipeline pipeline = load_pipeline(arguments);
   if (arguments.watch) return watch(arguments, pipeline);
-  std::vector<PhotoFile> photos = photos_of(arguments, pipeline);
+  const auto start = arguments.start.empty() ? std::nullopt : std::optional(read_time(arguments.start, pipeline));
+  std::vector<PhotoFile> photos = photos_of(arguments, start);
   return see_through(arguments, [&](const JobOptions& options) {
     return Job(pipeline, std::move(photos), arguments.folder, options).run();
   });

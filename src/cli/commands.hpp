@@ -7,6 +7,7 @@
 
 #include "velours/evaluation.hpp"
 #include "velours/job.hpp"
+#include "velours/tuning.hpp"
 
 namespace velours::cli {
 
@@ -32,10 +33,13 @@ struct Arguments {
   std::string labels;
   std::string coco_file;
   EvaluationOptions evaluation;
+  std::string tuned_file;
+  TuningOptions tuning;
 };
 
 Exit check(const Arguments& arguments);
 Exit plan(const Arguments& arguments);
+Exit tune(const Arguments& arguments);
 Exit run(const Arguments& arguments);
 Exit merge(const Arguments& arguments);
 Exit status(const Arguments& arguments);

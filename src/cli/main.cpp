@@ -80,6 +80,19 @@ Exit dispatch(int count, char** words) {
       ->allow_extra_args(false);
   add_device(planning);
 
+  CLI::App* tuning = add_command("tune", tune, "Write a faster pipeline that agrees with this one on your photos");
+  add_pipeline(tuning);
+  tuning->add_option("PHOTOS", arguments.photos, "Typical photos, as for run. They need no labels")->required();
+  tuning->add_option("--out", arguments.tuned_file, "The pipeline file to write")->type_name("FILE")->required();
+  tuning->add_option("--precision", arguments.tuning.precision, "Take this one, and say how far it agrees")
+      ->type_name("bf16|int8")
+      ->transform(CLI::IsMember({"bf16", "int8"}, CLI::ignore_case).description(""));
+  const auto tolerate = [&](double points) { arguments.tuning.tolerance = points / 100; };
+  tuning->add_option_function<double>("--tolerance", tolerate, "How far a share may move (default 0.2)")
+      ->type_name("POINTS")
+      ->transform(without_comma)
+      ->check(CLI::Range(0.0, 100.0).description(""));
+
   const auto add_job_folder = [&](CLI::App* command) {
     command->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
     command->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");

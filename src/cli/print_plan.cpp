@@ -24,6 +24,8 @@ void print_plan(const Plan& plan, bool from_a_blank_photo) {
   fmt::print("Read ahead:    {} photo{}\n", plan.prefetch_depth, plan.prefetch_depth == 1 ? "" : "s");
   fmt::print("Models:        {}\n", plan.unloads_models ? "loaded in turn" : "stay loaded");
   if (!plan.fits) fmt::print("\nThese figures are for the least budget.\n");
+  if (plan.tuning_may_pay)
+    fmt::print("\nMost of the time goes into fp32 networks, which `velours tune` may make faster.\n");
   if (from_a_blank_photo)
     fmt::print("\nThe photo was blank, so it had no objects to work on. Name one of yours for closer figures.\n");
 }

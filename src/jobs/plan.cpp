@@ -1,12 +1,12 @@
 #include "velours/plan.hpp"
 
-#include <unistd.h>
-
-#include "base/files.hpp"
 #include "base/host_memory.hpp"
+#include "base/temporary_folder.hpp"
 #include "base/text.hpp"
 #include "io/photo/encode.hpp"
 #include "jobs/prefetch.hpp"
+#include "ops/conv/instruction_set.hpp"
+#include "steps/precision.hpp"
 
 namespace velours {
 namespace {
@@ -16,26 +16,6 @@ using Clock = std::chrono::steady_clock;
 
 constexpr const char* blank_name = "a blank photo";
 
-class TemporaryFolder {
- public:
-  TemporaryFolder() {
-    std::string pattern = fs::temp_directory_path() / "velours-plan-XXXXXX";
-    if (mkdtemp(pattern.data()) == nullptr) throw Error(pattern + ": cannot create the folder: " + system_reason());
-    path_ = pattern;
-  }
-  TemporaryFolder(const TemporaryFolder&) = delete;
-  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
-  ~TemporaryFolder() {
-    std::error_code nothing_to_be_done;
-    fs::remove_all(path_, nothing_to_be_done);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-};
-
 fs::path write_blank_photo(const fs::path& folder) {
   constexpr Size size{3840, 2160};
   constexpr int grey = 128;
@@ -44,6 +24,17 @@ fs::path write_blank_photo(const fs::path& folder) {
       Image::make(size, [&](std::uint8_t* bytes) { std::fill_n(bytes, size.area() * Image::channels, grey); });
   OutputFolder(folder).write("blank.jpg", photo::encode_jpeg(image, quality));
   return folder / "blank.jpg";
+}
+
+/// Whether models in fp32 take most of the time, on a processor that has int8 kernels.
+bool tuning_may_pay(const Pipeline& pipeline, const Plan& plan) {
+  double seconds = 0;
+  for (const Plan::Step& timed : plan.steps) {
+    const CheckedStep& step = *std::ranges::find(pipeline.steps(), timed.name, &CheckedStep::name);
+    if (step.own_traits.has(steps::tunable_trait) && step.params[steps::precision_param.name].text() == "fp32")
+      seconds += timed.seconds;
+  }
+  return plan.device == "cpu" && !conv::instruction_sets().empty() && seconds > plan.seconds_per_photo / 2;
 }
 
 /// One photo again and again, as a job would feed it to a session.
@@ -143,6 +134,7 @@ Plan plan_job(const Pipeline& pipeline, const fs::path& photo, SessionOptions op
   plan.budget_bytes = budget.value_or(plan.budget_bytes);
   // The record, the summaries, oneDNN's code for each new batch size and the heap's gaps grow a little over a job.
   plan.least_budget_bytes = frugal.least_budget_bytes + frugal.least_budget_bytes / 10;
+  plan.tuning_may_pay = tuning_may_pay(pipeline, plan);
   if (plan.device != "cpu") return plan;
   plan.least_budget_bytes = std::max(plan.least_budget_bytes, pipeline.loading().least_bytes);
   plan.fits &= pipeline.loading().least_bytes <= plan.budget_bytes;

@@ -61,6 +61,7 @@ std::string job::plan_json(const Plan& plan) {
                     {"seconds_per_photo", plan.seconds_per_photo},
                     {"prefetch_depth", plan.prefetch_depth},
                     {"unloads_models", plan.unloads_models},
+                    {"tuning_may_pay", plan.tuning_may_pay},
                     {"steps", steps}},
                    2);
 }

@@ -51,11 +51,11 @@ class Classifier::Parts {
         normalise_(Normaliser::of(options.mean.value_or(card.mean.value_or(imagenet_mean)),
                                   options.deviation.value_or(card.deviation.value_or(imagenet_deviation)))),
         descriptors_(options.descriptors),
-        precision_(options.precision) {
+        is_exact_(options.precision == Precision::fp32 && options.calibration.empty()) {
     if (card.detector || file.has("roi_heads") || file.has("anchor_generator"))
       throw Error("it is a detector, not a classifier");
     const at::Tensor probes = resize_crops(std::array{noise(size_, 256), noise(size_, 64)}, {size_, size_}, normalise_);
-    const at::Tensor alone = choose_layout(file, probes.narrow(0, 0, 1));
+    const at::Tensor alone = choose_layout(file, options, probes.narrow(0, 0, 1));
     label_count = extent(alone, 1);
     if (label_count < 2) throw Error("it has one output; a classifier needs one for each class");
     expect_finite(values_of(alone));
@@ -94,7 +94,7 @@ class Classifier::Parts {
   };
 
   /// How far the number format alone can move an output, as a fraction.
-  [[nodiscard]] float rounding() const { return precision_ == Precision::fp32 ? 1e-3F : 3e-2F; }
+  [[nodiscard]] float rounding() const { return is_exact_ ? 1e-3F : 3e-2F; }
 
   [[nodiscard]] std::vector<std::vector<float>> rows_on_host(const at::Tensor& matrix) const {
     const std::vector<float> values = on_host(gpu, matrix);
@@ -126,9 +126,10 @@ class Classifier::Parts {
   }
 
   /// Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
-  at::Tensor choose_layout(const ModelFile& file, const at::Tensor& probe) {
+  at::Tensor choose_layout(const ModelFile& file, const ClassifierOptions& options, const at::Tensor& probe) {
     for (const bool channels_last : {true, false}) {
-      network_ = file.network("", {precision_, channels_last, descriptors_});
+      network_ =
+          file.network("", {options.precision, channels_last, descriptors_, /*consume=*/false, options.calibration});
       layout_ = channels_last ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous;
       try {
         return torch_call([&] { return run(probe).scores; });
@@ -168,7 +169,7 @@ class Classifier::Parts {
   int size_;
   Normaliser normalise_;
   bool descriptors_;
-  Precision precision_;
+  bool is_exact_;
   bool gives_probabilities_ = false;
   at::MemoryFormat layout_ = at::MemoryFormat::ChannelsLast;
   std::shared_ptr<const Network> network_;

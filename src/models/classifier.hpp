@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "engine/gpu.hpp"
+#include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
 #include "velours/instances.hpp"
 
@@ -19,6 +20,7 @@ struct ClassifierOptions {
   std::optional<bool> gives_probabilities = {};  ///< Probed if the card does not say either.
   bool descriptors = false;
   Precision precision = Precision::fp32;
+  Calibration calibration = {};  ///< As in NetworkOptions.
 };
 
 struct Prediction {

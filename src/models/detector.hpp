@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "engine/gpu.hpp"
+#include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
 #include "ops/resize.hpp"
 #include "velours/mask.hpp"
@@ -43,6 +44,8 @@ struct DetectorOptions {
   Precision precision = Precision::fp32;
   std::optional<int> size = {};  ///< The long side of the input, in place of the model's own sizes.
   std::optional<double> nms_iou = {};
+  Calibration calibration = {};               ///< As in NetworkOptions.
+  std::optional<std::size_t> proposals = {};  ///< An R-CNN on the CPU stops after so many, unless objects keep coming.
 };
 
 /// A search of one photo, or of one tile. The answer is in the pixels of `region`.

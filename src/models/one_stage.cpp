@@ -110,9 +110,9 @@ class OneStage : public Detector::HostEngine {
     if (options.nms_iou) card_.nms_iou = options.nms_iou;
     if (masks_ && !card_.has_masks) throw Error(gives_no_masks);
     if (classes.empty()) throw Error(fmt::format("its {} must list its \"classes\"", card_file_name));
-    if (options.precision != Precision::fp32) {
-      throw Error("it works out its boxes itself, which a short number format would move by pixels; use fp32");
-    }
+    if (options.precision == Precision::fp16)
+      throw Error("it works out its boxes itself, which fp16 would move by pixels; use bf16, int8 or fp32");
+    if (options.proposals) throw Error("it is no R-CNN, and has no proposals");
     facts = {.classes = classes,
              .class_count = static_cast<int>(classes.size()),
              .limits = card_.limits,
@@ -120,9 +120,11 @@ class OneStage : public Detector::HostEngine {
 
     // Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
     const char* path = card_.answer == DetectorCard::Answer::yolo_corners ? "model" : "";
-    network_ = file.network(path, {});
+    NetworkOptions wanted{.precision = options.precision, .calibration = options.calibration, .makes_boxes = true};
+    network_ = file.network(path, wanted);
     if (!succeeds([&] { measure(); })) {
-      network_ = file.network(path, {.channels_last = false});
+      wanted.channels_last = false;
+      network_ = file.network(path, wanted);
       layout_ = at::MemoryFormat::Contiguous;
       measure();
     }

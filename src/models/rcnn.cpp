@@ -147,9 +147,25 @@ class Search {
     return settings_.proposer.propose(pyramid_.levels(), pyramid_.resized, pyramid_.padded);
   }
 
-  /// A box for each proposal and class whose score is above `min_score`.
+  /// A box for each proposal and class whose score is above `min_score`. The proposals come best first, and the rest
+  /// are skipped after a round whose second half finds no new object.
   [[nodiscard]] std::vector<ScoredBox> refine(std::span<const ScoredBox> proposals, float min_score,
                                               std::size_t batch_size) const {
+    if (!settings_.proposals_per_round) return refine_all(proposals, min_score, batch_size);
+    std::vector<ScoredBox> candidates;
+    for (const auto round : batches_of(proposals, *settings_.proposals_per_round)) {
+      std::ranges::copy(refine_all(round.first(round.size() / 2), min_score, batch_size),
+                        std::back_inserter(candidates));
+      const std::size_t known = box_nms(candidates, settings_.max_iou, candidates.size()).size();
+      std::ranges::copy(refine_all(round.subspan(round.size() / 2), min_score, batch_size),
+                        std::back_inserter(candidates));
+      if (box_nms(candidates, settings_.max_iou, known + 1).size() <= known) break;
+    }
+    return candidates;
+  }
+
+  [[nodiscard]] std::vector<ScoredBox> refine_all(std::span<const ScoredBox> proposals, float min_score,
+                                                  std::size_t batch_size) const {
     std::vector<ScoredBox> candidates;
     for (const auto batch : batches_of(proposals, batch_size)) {
       const BoxPredictions predicted = networks_.predict_boxes(pool(settings_.box_pooler, batch));
@@ -194,7 +210,8 @@ class Search {
 
 Rcnn::Rcnn(const ModelFile& file, const DetectorOptions& options)
     : settings_(read_rcnn_settings(file, options)),
-      networks_(file, {.precision = options.precision, .consume = true}, options.masks) {
+      networks_(file, {.precision = options.precision, .consume = true, .calibration = options.calibration},
+                options.masks) {
   const c10::InferenceMode inference;
   const Size size = warm_up_size(settings_.transform);
   std::optional<Search> search;

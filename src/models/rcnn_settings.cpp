@@ -83,6 +83,7 @@ RcnnSettings read_rcnn_settings(const ModelFile& file, const DetectorOptions& op
       .box_coder = read_coder(file, "roi_heads.box_coder"),
       .max_iou = options.nms_iou.value_or(file.number("roi_heads.nms_thresh")),
       .limits = {real(file, "roi_heads.score_thresh"), whole(file, "roi_heads.detections_per_img")},
+      .proposals_per_round = options.proposals,
   };
 }
 

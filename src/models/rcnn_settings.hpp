@@ -25,6 +25,7 @@ struct RcnnSettings {
   BoxCoder box_coder;
   double max_iou = 0;
   DetectionLimits limits;
+  std::optional<std::size_t> proposals_per_round;
 };
 
 RcnnSettings read_rcnn_settings(const ModelFile& file, const DetectorOptions& options);

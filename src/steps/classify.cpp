@@ -56,6 +56,7 @@ model::ClassifierOptions read_options(Check& check) {
       .gives_probabilities = outputs == "auto" ? std::nullopt : std::optional(outputs == "probabilities"),
       .descriptors = check[descriptors_param].flag(),
       .precision = precision_of(check),
+      .calibration = calibration_of(check),
   };
 }
 
@@ -68,6 +69,7 @@ class Classify : public PhotoStep {
       loaded =
           model_.emplace(check, file, [file = absolute(file), options] { return model::Classifier(file, options); })
               .on_host();
+      check.own_traits().others[tunable_trait] = Tunable{absolute(file)};
     });
 
     Traits traits{.origin = check.traits(crops_in).origin};
@@ -147,7 +149,7 @@ Step classify() {
       .inputs = {crops_in, photo_in},
       .outputs = {labels_out},
       .params = {model_param, classes_param, size_param, mean_param, std_param, outputs_param, descriptors_param,
-                 precision_param},
+                 precision_param, calibration_param},
       .known_as = {"thcl"},
   });
 }

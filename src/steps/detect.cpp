@@ -44,9 +44,11 @@ template <bool WithMasks>
 class Detect : public PhotoStep {
  public:
   explicit Detect(Check& check) {
-    const model::DetectorOptions options{WithMasks, precision_of(check),
-                                         check[size_param] ? std::optional(check[size_param].integer()) : std::nullopt,
-                                         check[iou_param] ? std::optional(check[iou_param].number()) : std::nullopt};
+    model::DetectorOptions options{WithMasks, precision_of(check)};
+    options.calibration = calibration_of(check);
+    if (check[size_param]) options.size = check[size_param].integer();
+    if (check[iou_param]) options.nms_iou = check[iou_param].number();
+    if (check[proposals_param]) options.proposals = check[proposals_param].integer();
     std::optional<model::Detector> loaded;
     load_file(check, check[model_param], [&](const std::filesystem::path& file) {
       loaded = model_.emplace(check, file, [file = absolute(file), options] { return model::Detector(file, options); })
@@ -54,6 +56,7 @@ class Detect : public PhotoStep {
       const model::DetectionLimits own = loaded->facts().limits;
       limits_ = {static_cast<float>(check[min_score_param].number(own.min_score)),
                  check[max_objects_param].integer(own.max_objects)};
+      check.own_traits().others[tunable_trait] = Tunable{absolute(file), loaded->footprint().proposals};
     });
 
     Traits traits{.origin = check.step_name()};
@@ -154,8 +157,8 @@ Schema schema(std::string type, std::string help, const Port& output) {
       .help = std::move(help),
       .inputs = {photo_in, tiles_in},
       .outputs = {output},
-      .params = {model_param, classes_param, min_score_param, max_objects_param, iou_param, size_param,
-                 precision_param},
+      .params = {model_param, classes_param, min_score_param, max_objects_param, iou_param, size_param, precision_param,
+                 calibration_param, proposals_param},
   };
 }
 

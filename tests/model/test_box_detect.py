@@ -170,7 +170,7 @@ def test_a_broken_contract_is_a_mistake(mistake, save, model, card, expected):
 def test_what_only_an_r_cnn_can_do_is_refused(mistake, save):
     model = save(Given(BOX, [0.9], [0]))
     assert "give its step the type box_detect" in mistake("mask_detect", model)
-    assert mistake("box_detect", model, precision="bf16").endswith("use fp32")
+    assert mistake("box_detect", model, precision="fp16").endswith("use bf16, int8 or fp32")
     assert "it is a detector, not a classifier" in mistake("classify", model)
 
 

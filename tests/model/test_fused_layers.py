@@ -5,19 +5,27 @@ import json
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from torch import nn
+from torch.nn import functional
 
 import velours as package
 
+pytestmark = pytest.mark.filterwarnings("ignore")
+HAS_KERNELS = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
+needs_kernels = pytest.mark.skipif(not HAS_KERNELS, reason="int8 needs AVX2")
+SIDE = 37
+
 
 class Awkward(nn.Module):
-    """Every way in which a sum or a ReLU may follow a layer, and layers that must be left alone."""
+    """Every way in which a sum or an activation may follow a layer, and layers that must be left alone."""
 
     def __init__(self):
         super().__init__()
         self.stem = nn.Conv2d(3, 32, (5, 3), (2, 1), (2, 0))
         self.shared = nn.Conv2d(32, 32, 3, padding=1, bias=False)
         self.pointwise, self.late, self.gate = (nn.Conv2d(32, 32, 1) for _ in range(3))
+        self.depthwise = nn.Conv2d(32, 32, 3, padding=1, groups=32)
         self.others = nn.Sequential(
             nn.Conv2d(32, 32, 3, groups=4), nn.Conv2d(32, 32, 3, dilation=2), nn.Conv2d(32, 21, 3, padding="same")
         )
@@ -33,31 +41,124 @@ class Awkward(nn.Module):
         changed += x
         x += self.pointwise(changed)
         x = (self.gate(x.mean((2, 3), keepdim=True)) + x).relu()  # a sum that broadcasts
+        x = x + functional.silu(self.depthwise(x))
+        x = functional.silu(self.gate(x.mean((2, 3), keepdim=True)), inplace=True) + x
         x = torch.add(self.pointwise(x), x, alpha=2)
         tokens = self.others(x).flatten(2).transpose(1, 2)
         return 20 * self.out((self.mix(tokens) + tokens).relu().mean(1))
 
 
-@pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("traced", [False, True])
-def test_fused_layers_give_pytorchs_answer_whatever_the_host_has_set(tmp_path, traced):
-    torch.manual_seed(0)
-    model = Awkward().eval()
-    pixels = torch.randint(256, (37, 37, 3), dtype=torch.uint8)
-    crops = pixels.permute(2, 0, 1)[None] / 255
-    card = {"classes": list("abcde"), "size": 37, "mean": [0] * 3, "std": [1] * 3}
-    saved = torch.jit.trace(model, crops) if traced else torch.jit.script(model)
-    saved.save(tmp_path / "model.pt", _extra_files={"velours.json": json.dumps(card)})
-    steps = {
+def pooled(maps):
+    return functional.max_pool2d(functional.max_pool2d(maps, 3, 2, 1), (1, 2), 1)
+
+
+class Chain(nn.Module):
+    """Bytes can pass all the way through it."""
+
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Conv2d(3, 32, 3, 2)
+        self.branch = nn.Conv2d(16, 16, 3, padding=1)
+        self.mix = nn.Conv2d(48, 24, 1)
+        self.out = nn.Linear(24, 5)
+
+    def forward(self, crops):
+        left, right = pooled(functional.silu(self.stem(crops))).chunk(2, 1)
+        joined = torch.cat([left, right, right + functional.silu(self.branch(right))], 1)
+        return 20 * self.out(self.mix(joined).relu().mean((2, 3)))
+
+
+def classifying(model, folder, traced):
+    card = {"classes": list("abcde"), "size": SIDE, "mean": [0] * 3, "std": [1] * 3}
+    saved = torch.jit.trace(model, torch.rand(1, 3, SIDE, SIDE)) if traced else torch.jit.script(model)
+    saved.save(folder / "model.pt", _extra_files={"velours.json": json.dumps(card)})
+    return {
         "whole": {"type": "whole_photo"},
         "crops": {"type": "crop", "in": {"instances": "whole"}},
-        "labels": {"type": "classify", "in": {"crops": "crops"}, "model": tmp_path / "model.pt"},
+        "labels": {"type": "classify", "in": {"crops": "crops"}, "model": folder / "model.pt"},
     }
-    with torch.jit.optimized_execution(False):
-        session = package.Session(package.Pipeline(steps), device="cpu")
+
+
+@pytest.fixture
+def pixels():
+    torch.manual_seed(0)
+    return torch.randint(256, (SIDE, SIDE, 3), dtype=torch.uint8)
+
+
+def as_crops(pixels):
+    return pixels.permute(2, 0, 1)[None] / 255
+
+
+def answer_of(session, pixels):
     with torch.profiler.profile() as profile:
         found = session.process(pixels.numpy())["labels"].probabilities
-    with torch.no_grad():
-        assert np.log(found) == pytest.approx(model(crops).log_softmax(1).numpy(), abs=1e-4)
-    if torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512"):
-        assert sum(one.name == "velours::fused_layer" for one in profile.events()) == 9
+    return np.log(found), profile.events()
+
+
+@pytest.mark.parametrize("traced", [False, True])
+def test_fused_layers_give_pytorchs_answer_whatever_the_host_has_set(tmp_path, pixels, traced):
+    model = Awkward().eval().requires_grad_(False)
+    steps = classifying(model, tmp_path, traced)
+    with torch.jit.optimized_execution(False):
+        session = package.Session(package.Pipeline(steps), device="cpu")
+    found, events = answer_of(session, pixels)
+    assert found == pytest.approx(model(as_crops(pixels)).log_softmax(1).numpy(), abs=1e-4)
+    assert sum(one.name == "velours::fused_layer" for one in events) == (11 if HAS_KERNELS else 0)
+
+
+def test_a_gpu_gets_the_same_layers_back(velours, pipeline, tmp_path, pixels, device):
+    model = Awkward().eval().requires_grad_(False)
+    Image.fromarray(pixels.numpy()).save(tmp_path / "crop.png")
+    steps = classifying(model, tmp_path, traced=False) | {
+        "merged": {"type": "merge_labels", "in": {"instances": "whole", "labels": "labels"}},
+        "found": {"type": "save_coco", "in": {"instances": "merged"}},
+    }
+    velours("run", pipeline(**steps), tmp_path / "crop.png", "--out", tmp_path / "out", "--device", device)
+    (found,) = json.loads((tmp_path / "out/found.json").read_text())["annotations"]
+    (score,) = (opinion["score"] for opinion in found["opinions"] if opinion["step"] == "labels")
+    assert score == pytest.approx(model(as_crops(pixels)).softmax(1).max().item(), abs=1e-4)
+
+
+def in_int8(model, folder, pixels, traced):
+    """A session, and its calibration."""
+    for name in ("a.png", "b.png"):
+        Image.fromarray(pixels.numpy()).save(folder / name)
+    pipeline = package.Pipeline(classifying(model, folder, traced))
+    package.tune(pipeline, folder.glob("*.png"), folder / "tuned.yaml", precision="int8", tolerance=1)
+    layers = json.loads((folder / "tuned.labels.json").read_text())["layers"]
+    return package.Session(package.Pipeline(folder / "tuned.yaml"), device="cpu"), layers
+
+
+@needs_kernels
+@pytest.mark.parametrize("traced", [False, True])
+def test_awkward_layers_stay_close_in_int8(tmp_path, pixels, traced):
+    model = Awkward().eval().requires_grad_(False)
+    session, layers = in_int8(model, tmp_path, pixels, traced)
+    error = np.abs(answer_of(session, pixels)[0] - model(as_crops(pixels)).log_softmax(1).numpy()).max()
+    assert len(layers) >= 5
+    assert 1e-5 < error < 0.05
+
+
+def rounded(values, *ranges):
+    low, high = min(one[0] for one in ranges), max(one[1] for one in ranges)
+    return torch.fake_quantize_per_tensor_affine(values, (high - low) / 255, round(-low * 255 / (high - low)), 0, 255)
+
+
+@needs_kernels
+@pytest.mark.parametrize("traced", [False, True])
+def test_int8_is_pytorchs_fake_quantization_and_passes_bytes_from_layer_to_layer(tmp_path, pixels, traced):
+    model = Chain().eval().requires_grad_(False)
+    session, (stem, branch, mix) = in_int8(model, tmp_path, pixels // 2 + 64, traced)
+    found, events = answer_of(session, pixels)  # its contrast takes it past the ranges
+    assert sum(one.name == "velours::max_pool_bytes" for one in events) == 2
+
+    for layer in (model.stem, model.branch, model.mix):
+        scales = layer.weight.abs().amax((1, 2, 3)) / 127
+        zeros = torch.zeros(len(scales), dtype=torch.int32)
+        layer.weight.copy_(torch.fake_quantize_per_channel_affine(layer.weight, scales, zeros, 0, -127, 127))
+    shared = branch["input"], branch["residual"], mix["input"]
+    first = rounded(functional.silu(model.stem(rounded(as_crops(pixels), stem["input"]))), *shared)
+    left, right = pooled(first).chunk(2, 1)
+    joined = torch.cat([left, right, rounded(right + functional.silu(model.branch(right)), *shared)], 1)
+    expected = 20 * model.out(model.mix(joined).relu().mean((2, 3)))
+    assert found == pytest.approx(expected.log_softmax(1).numpy(), abs=1e-4)

@@ -22,7 +22,7 @@ MODELS = {
 }
 
 
-def bring_to_life(network, images):
+def bring_to_life(network, images, size=SIZE):
     """Real statistics keep random features in range. Then the scores are shifted, so that 40 anchors have enough.
 
     From 50 objects on, Ultralytics rounds boxes up to cut masks, and no longer to the nearest pixel.
@@ -37,7 +37,7 @@ def bring_to_life(network, images):
         layer.bias.data.zero_()
     hooks = [layer.register_forward_hook(lambda _, __, out: logits.append(out)) for layer in last_layers]
     with torch.no_grad():
-        network.train()(torch.cat([torch.nn.functional.interpolate(image, SIZE) for image in images]))
+        network.train()(torch.cat([torch.nn.functional.interpolate(image, size) for image in images]))
         logits.clear()
         for image in images:
             network.eval()(image)

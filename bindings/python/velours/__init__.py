@@ -26,6 +26,7 @@ from .session import Session
 from .signature import ClassName, Context, Fraction, Provides, Range, Requires
 from .steps import Step, step
 from .tiles import Fragments, Tiles
+from .tuning import tune
 
 __all__ = [
     "Cancelled",
@@ -77,6 +78,7 @@ __all__ = [
     "priority_nms",
     "schemas",
     "step",
+    "tune",
 ]
 
 __version__: str = _lib.velours_version().decode()

@@ -228,6 +228,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "job_read": [handle, _view(JobView)],
     "evaluate": [text, text, text, c_double, texts, size, text, text, new],
     "evaluate_with": [text, text, text, c_double, texts, size, text, text, handle, new],
+    "tune": [handle, handle, texts, size, text, text, c_double, handle, new],
     "options_set_crowds": [handle, i32],
     "options_map_class": [handle, text, text],
 }

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "engine/gpu.hpp"
+#include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
 
 namespace velours::model {
@@ -25,6 +26,10 @@ struct NetworkOptions {
   bool with_descriptor = false;
   /// The file lets go of these weights, which lowers the peak while a model loads. They cannot be asked for again.
   bool consume = false;
+  /// The layers that are to be int8. It goes with fp32, which the others stay in.
+  Calibration calibration = {};
+  /// It works out boxes, which a short format would move by pixels. So only its layers may have one.
+  bool makes_boxes = false;
 };
 
 /// Threads may run it at the same time.
@@ -32,7 +37,7 @@ class Network {
  public:
   virtual ~Network() = default;
 
-  /// Converts the inputs to the network's precision; the outputs stay in it. A network that takes a list gets them all.
+  /// Converts the inputs to the network's type; the outputs stay in it. A network that takes a list gets them all.
   [[nodiscard]] virtual Tensors run(const std::vector<at::Tensor>& inputs) const = 0;
   [[nodiscard]] virtual std::int64_t weight_bytes() const = 0;
   /// A copy with its weights on the GPU, which takes and gives tensors there.

@@ -1,8 +1,10 @@
-#include <torch/csrc/jit/ir/constants.h>
+#include <ATen/record_function.h>
+#include <torch/csrc/jit/runtime/operator.h>
 
 #include <map>
+#include <set>
 
-#include "models/torchscript/fused_layer.hpp"
+#include "models/interface/tensors.hpp"
 #include "models/torchscript/graph.hpp"
 #include "ops/conv/convolution.hpp"
 
@@ -11,20 +13,6 @@ namespace {
 
 namespace jit = torch::jit;
 using Numbers = std::vector<std::int64_t>;
-
-/// None if it is not known before the graph runs.
-c10::IValue constant(const jit::Value* value) { return jit::toIValue(value).value_or(c10::IValue()); }
-
-bool is_all(const c10::IValue& value, std::int64_t number) {
-  if (value.isInt()) return value.toInt() == number;
-  return value.isIntList() && std::ranges::all_of(value.toIntVector(), [&](std::int64_t one) { return one == number; });
-}
-
-bool is_sides(const c10::IValue& value, std::int64_t least) {
-  if (!value.isIntList()) return false;
-  const Numbers sides = value.toIntVector();
-  return (sides.size() == 1 || sides.size() == 2) && std::ranges::min(sides) >= least;
-}
 
 bool has_plain_weights(const jit::Node& node, int dimensions) {
   const c10::IValue weights = constant(node.input(1));
@@ -37,13 +25,23 @@ bool has_plain_weights(const jit::Node& node, int dimensions) {
           (bias.isTensor() && bias.toTensor().sizes() == at::IntArrayRef{tensor.size(0)}));
 }
 
+c10::IValue groups_of(const jit::Node& convolution) {
+  return constant(convolution.input(convolution.kind() == c10::aten::_convolution ? 8 : 6));
+}
+
+bool is_depthwise(const jit::Node& convolution) {
+  const at::Tensor weights = constant(convolution.input(1)).toTensor();
+  return weights.size(1) == 1 && weights.size(0) % conv::depthwise_step == 0 &&
+         is_all(groups_of(convolution), weights.size(0));
+}
+
 /// A trace has the second form.
 bool is_plain_convolution(const jit::Node& node) {
   const bool is_traced = node.kind() == c10::aten::_convolution;
   if (node.kind() != c10::aten::conv2d && !is_traced) return false;
   if (is_traced && (!constant(node.input(6)).isBool() || constant(node.input(6)).toBool())) return false;
   return has_plain_weights(node, 4) && is_sides(constant(node.input(3)), 1) && is_sides(constant(node.input(4)), 0) &&
-         is_all(constant(node.input(5)), 1) && is_all(constant(node.input(is_traced ? 8 : 6)), 1);
+         is_all(constant(node.input(5)), 1) && (is_all(groups_of(node), 1) || is_depthwise(node));
 }
 
 /// The one node that reads this one, if it comes so soon that nothing in between could change a tensor.
@@ -69,90 +67,193 @@ jit::Value* residual_in(jit::Node* reader, const jit::Value* value) {
   return other->type()->kind() == c10::TypeKind::TensorType ? other : nullptr;
 }
 
-class Fuser {
+conv::Activation activation_of(const jit::Node* node) {
+  if (node == nullptr) return conv::Activation::none;
+  if (node->kind() == c10::aten::relu || node->kind() == c10::aten::relu_) return conv::Activation::relu;
+  if (node->kind() == c10::aten::silu || node->kind() == c10::aten::silu_) return conv::Activation::silu;
+  return conv::Activation::none;
+}
+
+/// The operator of the nodes that hold a FusedLayer. Such a node cannot be saved, so no model's file can hold one.
+class FusedOperator {
  public:
-  explicit Fuser(jit::Graph& graph) : graph_(graph) {}
+  static constexpr const char* name = "velours::fused_layer";
 
-  void fuse(jit::Node& layer) {
-    std::vector chain{&layer};
-    jit::Value* residual = residual_in(only_reader(layer), layer.output());
-    if (residual != nullptr) chain.push_back(only_reader(layer));
-    jit::Node* reader = only_reader(*chain.back());
-    const bool relu = reader != nullptr && (reader->kind() == c10::aten::relu || reader->kind() == c10::aten::relu_);
-    if (relu) chain.push_back(reader);
-
-    jit::Value* weights = layer.input(1);
-    const std::int64_t outputs = constant(weights).toTensor().size(0);
-    const c10::IValue bias = constant(layer.input(2));
-    const auto sides = [&](int index) {
-      return layer.kind() == c10::aten::linear ? Numbers() : constant(layer.input(index)).toIntVector();
-    };
-    jit::Value* own_weights = packed(weights);
-    const jit::WithInsertPoint here(chain.back());
-    jit::Value* fused =
-        graph_.insert(c10::Symbol::fromQualString(fused_layer_name()),
-                      {layer.input(0), own_weights, pad_bias(bias.isTensor() ? bias.toTensor() : at::Tensor(), outputs),
-                       residual != nullptr ? residual : graph_.insertConstant(c10::IValue()), outputs, sides(3),
-                       sides(4), relu, residual != nullptr && chain[1]->kind() == c10::aten::add_});
-    chain.back()->output()->replaceAllUsesWith(fused);
-    for (; !chain.empty(); chain.pop_back()) chain.back()->destroy();
-    if (weights->hasUses()) return;
-    packed_.erase(weights);
-    weights->node()->destroy();
+  /// The first call registers it.
+  static c10::Symbol symbol() {
+    static const FusedOperator registered;
+    return c10::Symbol::fromQualString(name);
   }
+
+  FusedOperator(const FusedOperator&) = delete;
+  FusedOperator& operator=(const FusedOperator&) = delete;
 
  private:
-  /// Layers may share their weights.
-  jit::Value* packed(jit::Value* weights) {
-    jit::Value*& known = packed_[weights];
-    const jit::WithInsertPoint beside(weights->node());
-    if (known == nullptr) known = graph_.insertConstant(pack_weights(constant(weights).toTensor()));
-    return known;
+  /// Without the dots, the interpreter would give every node the operation that it made for the first.
+  FusedOperator() : schema_(jit::parseSchema(std::string(name) + "(Tensor input, Tensor? residual, ...) -> Tensor")) {
+    jit::registerOperator({c10::toString(schema_), &operation_of, c10::AliasAnalysisKind::FROM_SCHEMA});
+  }
+  ~FusedOperator() { jit::deregisterOperator(schema_); }
+
+  static jit::Operation operation_of(const jit::Node* node) {
+    return [capsule = node->ival(c10::attr::value).toCapsule()](jit::Stack& stack) {
+      RECORD_USER_SCOPE(name);
+      const auto residual = jit::pop(stack).toOptional<at::Tensor>();
+      const at::Tensor input = jit::pop(stack).toTensor();
+      jit::push(stack, dynamic_cast<const FusedLayer&>(*capsule).run(input, residual));
+    };
   }
 
-  jit::Graph& graph_;
-  std::map<jit::Value*, jit::Value*> packed_;
+  c10::FunctionSchema schema_;
 };
+
+c10::intrusive_ptr<FusedLayer> layer_alone(const jit::Node& node) {
+  auto fused = c10::make_intrusive<FusedLayer>();
+  fused->weights = constant(node.input(1)).toTensor();
+  if (const c10::IValue bias = constant(node.input(2)); bias.isTensor()) fused->bias = bias.toTensor();
+  fused->is_linear = node.kind() == c10::aten::linear;
+  fused->is_depthwise = !fused->is_linear && is_depthwise(node);
+  conv::Layer& shape = fused->shape;
+  shape = {extent(fused->weights, fused->is_depthwise ? 0 : 1), extent(fused->weights, 0)};
+  if (fused->is_linear) return fused;
+  shape.kernel = {extent(fused->weights, 3), extent(fused->weights, 2)};
+  shape.stride = size_of(constant(node.input(3)).toIntVector());
+  shape.padding = size_of(constant(node.input(4)).toIntVector());
+  return fused;
+}
+
+void fuse(jit::Node& node, FusedLayer::Name name) {
+  const c10::intrusive_ptr<FusedLayer> fused = layer_alone(node);
+  fused->name = std::move(name);
+  std::vector chain{&node};
+  jit::Value* residual = nullptr;
+  const auto take_sum = [&] {
+    jit::Node* reader = only_reader(*chain.back());
+    residual = residual_in(reader, chain.back()->output());
+    if (residual == nullptr) return false;
+    fused->adds_in_place = reader->kind() == c10::aten::add_;
+    chain.push_back(reader);
+    return true;
+  };
+  const bool adds_first = take_sum();
+  fused->shape.activation = activation_of(only_reader(*chain.back()));
+  if (fused->shape.activation != conv::Activation::none) {
+    chain.push_back(only_reader(*chain.back()));
+    fused->shape.adds_last = !adds_first && take_sum();
+  }
+
+  jit::Graph& graph = *node.owningGraph();
+  const jit::WithInsertPoint here(chain.back());
+  if (residual == nullptr) residual = graph.insertConstant(c10::IValue());
+  jit::Node* replacement = graph.insertNode(graph.create(FusedOperator::symbol(), {node.input(0), residual}));
+  replacement->ival_(c10::attr::value, c10::IValue::make_capsule(fused));
+  chain.back()->output()->replaceAllUsesWith(replacement->output());
+  jit::Value* weights = node.input(1);
+  for (; !chain.empty(); chain.pop_back()) chain.back()->destroy();
+  if (!weights->hasUses()) weights->node()->destroy();
+}
+
+/// Whether a kernel wider than one pixel comes to read what is made from the value.
+bool leads_to_kernel(const jit::Value* start) {
+  std::set seen{start};
+  for (std::vector pending{start}; !pending.empty();) {
+    const jit::Value* value = pending.back();
+    pending.pop_back();
+    for (const jit::Use& use : value->uses()) {
+      if (const FusedLayer* layer = fused_layer_of(*use.user); layer != nullptr && !layer->shape.is_matrix())
+        return true;
+      const jit::Node* maker = use.user->kind() == c10::prim::Return ? use.user->owningBlock()->owningNode() : use.user;
+      if (maker == nullptr) continue;
+      for (const jit::Value* made : maker->outputs()) {
+        if (seen.insert(made).second) pending.push_back(made);
+      }
+    }
+  }
+  return false;
+}
+
+/// A bare product at a network's end gives scores or boxes, and one in a transformer attention. Those stay float32.
+bool may_be_short(const jit::Node& node, const FusedLayer& layer) {
+  if (layer.is_depthwise || layer.shape.depth() > conv::max_int8_depth) return false;
+  if (!layer.shape.is_matrix() || layer.shape.activation != conv::Activation::none) return true;
+  const auto is_layer = [](const jit::Use& use) { return fused_layer_of(*use.user) != nullptr; };
+  return std::ranges::any_of(node.output()->uses(), is_layer) || leads_to_kernel(node.output());
+}
+
+/// Layers may share their weights.
+void pack_layers(jit::Graph& graph) {
+  std::map<std::tuple<const c10::TensorImpl*, conv::Format::Type, bool>, at::Tensor> packed;
+  for_each_node(*graph.block(), [&](const jit::Node& node) {
+    FusedLayer* layer = fused_layer_of(node);
+    if (layer == nullptr || layer->int8) return;
+    at::Tensor& known =
+        packed[{layer->weights.unsafeGetTensorImpl(), layer->input_format.type, conv::has_bf16_weights(layer->shape)}];
+    if (!known.defined()) known = layer->packed_weights();
+    layer->pack(known);
+  });
+}
 
 }  // namespace
 
-void fuse_layers(jit::Graph& graph, bool convolutions) {
-  if (conv::panel_width() == 0) return;
-  std::vector<jit::Node*> layers;
-  for_each_node(*graph.block(), [&](jit::Node& node) {
-    const bool is_linear = node.kind() == c10::aten::linear && has_plain_weights(node, 2);
-    if (is_linear || (convolutions && is_plain_convolution(node))) layers.push_back(&node);
-  });
-  Fuser fuser(graph);
-  for (jit::Node* layer : layers) fuser.fuse(*layer);
+FusedLayer* fused_layer_of(const jit::Node& node) {
+  if (node.kind() != FusedOperator::symbol()) return nullptr;
+  return dynamic_cast<FusedLayer*>(node.ival(c10::attr::value).toCapsule().get());
 }
 
-void unfuse_layers(jit::Graph& graph, c10::Device device) {
-  const auto kind = c10::Symbol::fromQualString(fused_layer_name());
-  std::map<jit::Value*, jit::Value*> unpacked;
+void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkOptions& options) {
+  const auto calibration = options.calibration.find(name.network);
+  const bool is_int8 = calibration != options.calibration.end();
+  if (conv::instruction_sets().empty()) {
+    if (!is_int8) return;
+    throw Error("int8 needs an x86-64 processor with AVX2; set precision to fp32");
+  }
+  std::vector<jit::Node*> layers;
   for_each_node(*graph.block(), [&](jit::Node& node) {
-    if (node.kind() != kind) return;
-    const auto in = node.inputs();
-    const std::int64_t outputs = constant(in[4]).toInt();
-    jit::Value*& weights = unpacked[in[1]];
-    if (weights == nullptr) {
-      const jit::WithInsertPoint beside(in[1]->node());
-      weights = graph.insertConstant(unpack_weights(constant(in[1]).toTensor(), outputs).to(device));
-    }
+    if ((node.kind() == c10::aten::linear && has_plain_weights(node, 2)) || is_plain_convolution(node))
+      layers.push_back(&node);
+  });
+  for (int number = 0; jit::Node* layer : layers) {
+    if (options.channels_last || layer->kind() == c10::aten::linear) fuse(*layer, {name.file, name.network, number});
+    ++number;
+  }
+  for_each_node(*graph.block(), [&](const jit::Node& node) {
+    if (FusedLayer* layer = fused_layer_of(node)) layer->may_be_short = may_be_short(node, *layer);
+  });
+  if (is_int8) use_int8(graph, calibration->second);
+  if (options.precision == Precision::bf16 && conv::has_bf16()) use_bf16(graph);
+  pack_layers(graph);
+}
+
+void unfuse_layers(jit::Graph& graph, at::TensorOptions place) {
+  std::map<const c10::TensorImpl*, at::Tensor> unpacked;
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    const FusedLayer* layer = fused_layer_of(node);
+    if (layer == nullptr) return;
+    if (!layer->weights.defined()) throw Error("int8 runs on the CPU alone");
+    at::Tensor& plain_weights = unpacked[layer->weights.unsafeGetTensorImpl()];
+    if (!plain_weights.defined()) plain_weights = layer->plain_weights().to(place);
     const jit::WithInsertPoint here(&node);
-    const at::Tensor padded = constant(in[2]).toTensor();
-    jit::Value* bias = graph.insertConstant(
-        padded.any().item<bool>() ? c10::IValue(padded.narrow(0, 0, outputs).clone()) : c10::IValue());
-    jit::Value* value = constant(in[5]).toIntVector().empty()
-                            ? graph.insert(c10::aten::linear, {in[0], weights, bias})
-                            : graph.insert(c10::aten::conv2d, {in[0], weights, bias, in[5], in[6], Numbers{1, 1}, 1});
-    if (!in[3]->mustBeNone())
-      value = graph.insert(constant(in[8]).toBool() ? c10::aten::add_ : c10::aten::add, {value, in[3]});
-    if (constant(in[7]).toBool()) value = graph.insert(c10::aten::relu_, {value});
+    jit::Value* weights = graph.insertConstant(plain_weights);
+    const at::Tensor plain_bias = layer->plain_bias();
+    jit::Value* bias = graph.insertConstant(plain_bias.defined() ? c10::IValue(plain_bias) : c10::IValue());
+    const conv::Layer& shape = layer->shape;
+    jit::Value* value = layer->is_linear
+                            ? graph.insert(c10::aten::linear, {node.input(0), weights, bias})
+                            : graph.insert(c10::aten::conv2d, {node.input(0), weights, bias,
+                                                               Numbers{shape.stride.height, shape.stride.width},
+                                                               Numbers{shape.padding.height, shape.padding.width},
+                                                               Numbers{1, 1}, layer->is_depthwise ? shape.inputs : 1});
+    const auto add = [&] {
+      if (!node.input(1)->mustBeNone())
+        value = graph.insert(layer->adds_in_place ? c10::aten::add_ : c10::aten::add, {value, node.input(1)});
+    };
+    if (!shape.adds_last) add();
+    if (shape.activation != conv::Activation::none)
+      value = graph.insert(shape.activation == conv::Activation::relu ? c10::aten::relu_ : c10::aten::silu_, {value});
+    if (shape.adds_last) add();
     node.output()->replaceAllUsesWith(value);
     node.destroy();
   });
-  for (const auto& [packed, weights] : unpacked) packed->node()->destroy();
 }
 
 }  // namespace velours::model

@@ -1,11 +1,13 @@
 #include "models/torchscript/fused_layer.hpp"
 
 #include <ATen/Parallel.h>
+#include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linear.h>
+#include <ATen/ops/silu.h>
 #include <ATen/ops/zeros.h>
-#include <torch/library.h>
+#include <fmt/ranges.h>
 
 #include "models/interface/tensors.hpp"
 #include "ops/conv/convolution.hpp"
@@ -14,14 +16,26 @@
 namespace velours::model {
 namespace {
 
-std::int64_t panels_for(std::int64_t outputs) { return (outputs + conv::panel_width() - 1) / conv::panel_width(); }
+conv::InstructionSet fastest_set() { return conv::instruction_sets().back(); }
 
-Size size_of(at::IntArrayRef sides) { return {static_cast<int>(sides.back()), static_cast<int>(sides.front())}; }
+conv::Threads threads() { return {at::get_num_threads(), in_parallel}; }
+
+at::ScalarType scalar_type(conv::Format format) {
+  return format.type == conv::Format::uint8  ? at::kByte
+         : format.type == conv::Format::bf16 ? at::kBFloat16
+                                             : at::kFloat;
+}
+
+std::int64_t panels_for(std::int64_t outputs) {
+  return (outputs + conv::panel_width(fastest_set()) - 1) / conv::panel_width(fastest_set());
+}
 
 /// The answer's shape, with the channels last. Empty if the kernels cannot take this input.
-std::vector<std::int64_t> output_shape(const conv::Convolution& layer, const at::Tensor& input, bool is_linear) {
-  if (!input.is_cpu() || input.dtype() != at::kFloat || input.layout() != at::kStrided || input.numel() == 0) return {};
-  if (is_linear) {
+std::vector<std::int64_t> output_shape(const FusedLayer& fused, const at::Tensor& input) {
+  const conv::Layer& layer = fused.shape;
+  const bool has_its_type = input.dtype() == at::kFloat || input.dtype() == scalar_type(fused.input_format);
+  if (!input.is_cpu() || !has_its_type || input.layout() != at::kStrided) return {};
+  if (fused.is_linear) {
     if (input.dim() == 0 || input.size(-1) != layer.inputs) return {};
     std::vector<std::int64_t> shape = input.sizes().vec();
     shape.back() = layer.outputs;
@@ -29,97 +43,154 @@ std::vector<std::int64_t> output_shape(const conv::Convolution& layer, const at:
   }
   if (input.dim() != 4 || input.size(1) != layer.inputs) return {};
   const Size size{extent(input, 3), extent(input, 2)};
-  if (size.width + 2 * layer.padding.width < layer.kernel.width ||
-      size.height + 2 * layer.padding.height < layer.kernel.height)
-    return {};
+  if (!layer.fits(size)) return {};
   return {input.size(0), layer.output_size(size).height, layer.output_size(size).width, layer.outputs};
 }
 
-/// What the kernels cannot take goes to LibTorch, which also has the words for a wrong input.
-at::Tensor fused_layer(const at::Tensor& input, const at::Tensor& weights, const at::Tensor& bias,
-                       const std::optional<at::Tensor>& residual, std::int64_t outputs, at::IntArrayRef stride,
-                       at::IntArrayRef padding, bool relu, bool adds_in_place) {
-  const bool is_linear = stride.empty();
-  conv::Convolution layer{weights.const_data_ptr<float>(), bias.const_data_ptr<float>(), extent(weights, -2),
-                          static_cast<int>(outputs)};
-  if (!is_linear) {
-    layer.kernel = {extent(weights, 2), extent(weights, 1)};
-    layer.stride = size_of(stride);
-    layer.padding = size_of(padding);
-  }
-  const auto channels_last = [&](const at::Tensor& tensor) {
-    return is_linear || tensor.dim() != 4 ? tensor : to_channels_last(tensor);
-  };
-  const auto finished = [&](const at::Tensor& plain_output) {
-    const at::Tensor sum = !residual       ? plain_output
-                           : adds_in_place ? plain_output.add_(*residual)
-                                           : plain_output.add(*residual);
-    return relu ? sum.relu_() : sum;
-  };
+at::Tensor channels_last(const FusedLayer& fused, const at::Tensor& tensor) {
+  return fused.is_linear || tensor.dim() != 4 ? tensor : to_channels_last(tensor);
+}
 
-  const std::vector<std::int64_t> shape = output_shape(layer, input, is_linear);
-  if (shape.empty()) {
-    const at::Tensor own_weights = unpack_weights(weights, outputs);
-    const at::Tensor own_bias = bias.narrow(0, 0, outputs);
-    return finished(is_linear ? at::linear(input, own_weights, own_bias)
-                              : at::conv2d(input, own_weights, own_bias, stride, padding));
-  }
+at::Tensor channels_first(const FusedLayer& fused, const at::Tensor& tensor) {
+  return fused.is_linear || tensor.dim() != 4 ? tensor : as_channels_first(tensor);
+}
 
-  const at::Tensor pixels = channels_last(input).contiguous();
-  const at::Tensor output = at::empty(shape, at::kFloat);
-  const bool adds = residual && residual->dtype() == at::kFloat && channels_last(*residual).sizes() == output.sizes();
-  const at::Tensor added = adds ? channels_last(*residual).contiguous() : at::Tensor();
-  const bool does_all = adds || !residual;
-  layer.relu = relu && does_all;
-  const Size size = is_linear ? Size{1, 1} : Size{extent(pixels, 2), extent(pixels, 1)};
-  conv::convolve(layer,
-                 {pixels.numel() / layer.inputs / size.area(), size, pixels.const_data_ptr<float>(),
-                  adds ? added.const_data_ptr<float>() : nullptr, output.mutable_data_ptr<float>()},
-                 {at::get_num_threads(), in_parallel});
-  const at::Tensor answer = is_linear ? output : as_channels_first(output);
-  return does_all ? answer : finished(answer);
+/// `contiguous` is float32, or in that format already.
+at::Tensor in_format(const at::Tensor& contiguous, conv::Format format) {
+  if (contiguous.dtype() == scalar_type(format)) return contiguous;
+  at::Tensor converted = at::empty(contiguous.sizes(), scalar_type(format));
+  conv::convert(values_of(contiguous), format, converted.mutable_data_ptr(), threads());
+  return converted;
+}
+
+/// The sums, in LibTorch. That also has the words for a wrong input.
+at::Tensor sums_by_libtorch(const FusedLayer& fused, const at::Tensor& input) {
+  if (fused.int8) throw Error(fmt::format("an int8 layer cannot take the shape [{}]", fmt::join(input.sizes(), ", ")));
+  if (fused.is_linear) return at::linear(input, fused.plain_weights(), fused.plain_bias());
+  const conv::Layer& layer = fused.shape;
+  return at::conv2d(input, fused.plain_weights(), fused.plain_bias(), {layer.stride.height, layer.stride.width},
+                    {layer.padding.height, layer.padding.width}, 1, fused.is_depthwise ? layer.inputs : 1);
+}
+
+/// What follows the sums, in LibTorch, for a residual that broadcasts or is of another type.
+at::Tensor finish_by_libtorch(const FusedLayer& fused, at::Tensor value, std::optional<at::Tensor> residual) {
+  if (const auto [type, quantization] = fused.residual_format; type != conv::Format::float32 && residual)
+    residual = residual->to(at::kFloat).sub_(quantization.zero_point).mul_(quantization.scale);
+  const auto add = [&] {
+    if (residual) value = fused.adds_in_place ? value.add_(*residual) : value.add(*residual);
+  };
+  if (!fused.shape.adds_last) add();
+  if (fused.shape.activation == conv::Activation::relu) value.relu_();
+  if (fused.shape.activation == conv::Activation::silu) at::silu_(value);
+  if (fused.shape.adds_last) add();
+  if (fused.output_format.type == conv::Format::float32) return value;
+  return channels_first(fused, in_format(plain(channels_last(fused, value)), fused.output_format));
+}
+
+Range range_of(const at::Tensor& values) {
+  const auto [low, high] = values.aminmax();
+  return {low.item<float>(), high.item<float>()};
+}
+
+void report(Observer& observer, const FusedLayer& fused, const at::Tensor& input, const at::Tensor& residual,
+            const at::Tensor& output) {
+  Observation& seen = observer.models[fused.name.file][{fused.name.network, fused.name.number}];
+  LayerCalibration& calibration = seen.calibration;
+  if (seen.outputs == 0) calibration.weight_norm = norm_of(fused.plain_weights());
+  seen.outputs = fused.shape.outputs;
+  calibration.input = calibration.input.with(range_of(input));
+  if (residual.defined()) calibration.residual = calibration.residual.value_or(Range()).with(range_of(residual));
+  seen.output_squares += std::pow(norm_of(output.view({-1, fused.shape.outputs})), 2);
+  seen.output_count += static_cast<double>(output.numel());
 }
 
 }  // namespace
 
-const char* fused_layer_name() {
-  static constexpr const char* name = "velours::fused_layer";
-  static const torch::Library registration = [] {
-    torch::Library library(torch::Library::FRAGMENT, "velours", std::nullopt, "velours", 0);
-    library.def(
-        "fused_layer(Tensor input, Tensor weights, Tensor bias, Tensor? residual, int outputs, int[] stride, int[] "
-        "padding, bool relu, bool adds_in_place) -> Tensor",
-        fused_layer);
-    return library;
-  }();
-  return name;
+at::Tensor FusedLayer::run(const at::Tensor& input, const std::optional<at::Tensor>& residual) const {
+  const std::vector<std::int64_t> sizes = output_shape(*this, input);
+  if (sizes.empty()) return finish_by_libtorch(*this, sums_by_libtorch(*this, input), residual);
+
+  const bool does_all = !residual || (residual->dtype() == scalar_type(residual_format) &&
+                                      channels_last(*this, *residual).sizes() == sizes);
+  const at::Tensor pixels = in_format(channels_last(*this, input).contiguous(), input_format);
+  const at::Tensor added = does_all && residual ? channels_last(*this, *residual).contiguous() : at::Tensor();
+  const conv::Format format = does_all ? output_format : conv::Format();
+  const at::Tensor output = at::empty(sizes, scalar_type(format));
+  const Size size = is_linear ? Size{1, 1} : Size{extent(pixels, 2), extent(pixels, 1)};
+  const conv::Operands operands{pixels.numel() / shape.inputs / size.area(),
+                                size,
+                                output.mutable_data_ptr(),
+                                added.defined() ? added.const_data_ptr() : nullptr,
+                                format,
+                                residual_format,
+                                /*activates=*/does_all};
+  if (int8) {
+    conv::convolve(*int8, pixels.const_data_ptr<std::uint8_t>(), operands, threads());
+  } else {
+    const conv::Convolution convolution{shape, fastest_set(), weights.const_data_ptr(), bias.const_data_ptr<float>(),
+                                        is_depthwise};
+    if (input_format.type == conv::Format::bf16) {
+      conv::convolve(convolution, static_cast<const conv::Bf16*>(pixels.const_data_ptr()), operands, threads());
+    } else {
+      conv::convolve(convolution, pixels.const_data_ptr<float>(), operands, threads());
+    }
+  }
+  if (!does_all) return finish_by_libtorch(*this, channels_first(*this, output), residual);
+
+  Observer* observer = Observer::of_this_thread();
+  if (observer != nullptr && may_be_short && output.numel() > 0) report(*observer, *this, pixels, added, output);
+  return channels_first(*this, output);
 }
 
-at::Tensor pack_weights(const at::Tensor& weights) {
-  const at::Tensor rows = weights.dim() == 4 ? to_channels_last(weights) : weights;
-  const std::int64_t width = conv::panel_width();
-  std::vector<std::int64_t> shape = rows.sizes().vec();
-  shape.front() = panels_for(weights.size(0));
-  shape.push_back(width);
-  at::Tensor packed = at::empty(shape, weights.options());
-  const std::int64_t whole = weights.size(0) / width;
+void FusedLayer::pack(at::Tensor packed) {
+  weights = std::move(packed);
+  const at::Tensor padded = at::zeros({weights.size(0) * weights.size(2)}, at::kFloat);
+  if (bias.defined()) padded.narrow(0, 0, shape.outputs).copy_(bias);
+  bias = padded;
+}
+
+void FusedLayer::quantize() {
+  const at::Tensor rows = channels_last(*this, weights).flatten(1);
+  const auto [least, most] = rows.aminmax(1);
+  const at::Tensor scales = most.maximum(least.neg()).clamp_min(1e-20).div(127);
+  const at::Tensor bytes = rows.div(scales.unsqueeze(1)).round_().to(at::kChar).contiguous();
+  const at::Tensor whole_bias = bias.defined() ? plain(bias) : at::zeros({shape.outputs}, at::kFloat);
+  expect_finite(values_of(whole_bias));
+  int8.emplace(shape, fastest_set(), std::span(bytes.const_data_ptr<std::int8_t>(), bytes.numel()), values_of(scales),
+               values_of(whole_bias), input_format.quantization);
+  weights = bias = at::Tensor();
+}
+
+at::Tensor FusedLayer::plain_weights() const {
+  const std::int64_t read = is_depthwise ? 1 : shape.inputs;
+  const at::Tensor rows = weights.transpose(1, 2).flatten(0, 1).flatten(1).narrow(0, 0, shape.outputs);
+  const at::Tensor values = plain(rows.narrow(1, 0, shape.kernel.area() * read));
+  return is_linear ? values : as_channels_first(values.view({-1, shape.kernel.height, shape.kernel.width, read}));
+}
+
+at::Tensor FusedLayer::plain_bias() const {
+  return bias.any().item<bool>() ? bias.narrow(0, 0, shape.outputs).clone() : at::Tensor();
+}
+
+/// By panel, group of inputs, output channel within the panel, and input within the group.
+at::Tensor FusedLayer::packed_weights() const {
+  const bool in_pairs = input_format.type == conv::Format::bf16 && conv::has_bf16_weights(shape);
+  at::Tensor rows = channels_last(*this, weights).flatten(1);
+  if (in_pairs && rows.size(1) % 2 == 1) rows = at::constant_pad_nd(rows, {0, 1});
+  rows = rows.unflatten(1, {-1, in_pairs ? 2 : 1});
+  const std::int64_t width = conv::panel_width(fastest_set());
+  const at::Tensor packed =
+      at::empty({panels_for(shape.outputs), rows.size(1), width, rows.size(2)}, in_pairs ? at::kBFloat16 : at::kFloat);
+  const std::int64_t whole = shape.outputs / width;
   if (whole > 0)
-    packed.narrow(0, 0, whole).copy_(rows.narrow(0, 0, whole * width).unflatten(0, {whole, width}).movedim(1, -1));
-  if (const std::int64_t left = weights.size(0) % width; left > 0) {
-    packed[whole].zero_().narrow(-1, 0, left).copy_(rows.narrow(0, whole * width, left).movedim(0, -1));
-  }
+    packed.narrow(0, 0, whole).copy_(rows.narrow(0, 0, whole * width).unflatten(0, {whole, width}).transpose(1, 2));
+  if (const std::int64_t left = shape.outputs % width; left > 0)
+    packed[whole].zero_().narrow(1, 0, left).copy_(rows.narrow(0, whole * width, left).transpose(0, 1));
   return packed;
 }
 
-at::Tensor unpack_weights(const at::Tensor& packed, std::int64_t outputs) {
-  const at::Tensor rows = packed.movedim(-1, 1).flatten(0, 1).narrow(0, 0, outputs).contiguous();
-  return rows.dim() == 4 ? as_channels_first(rows) : rows;
-}
-
-at::Tensor pad_bias(const at::Tensor& bias, std::int64_t outputs) {
-  at::Tensor padded = at::zeros({panels_for(outputs) * conv::panel_width()}, at::kFloat);
-  if (bias.defined()) padded.narrow(0, 0, outputs).copy_(bias);
-  return padded;
+double norm_of(const at::Tensor& weights) {
+  return weights.flatten(1).norm(2, 1).to(at::kDouble).norm().item<double>();
 }
 
 }  // namespace velours::model

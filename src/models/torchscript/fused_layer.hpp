@@ -1,19 +1,52 @@
-// src/ops/conv as an operator of LibTorch.
+// A layer of src/ops/conv, on LibTorch's tensors.
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
+
+#include "models/interface/calibration.hpp"
+#include "ops/conv/int8.hpp"
 
 namespace velours::model {
 
-/// Its arguments are the input, packed weights, padded bias, residual or None, outputs, stride, padding, relu and
-/// adds_in_place. A linear layer has no stride and no padding. The first call registers it.
-const char* fused_layer_name();
+/// A convolution or a linear layer, with the sum and the activation that follow it.
+struct FusedLayer : torch::CustomClassHolder {
+  /// What an Observer knows it by.
+  struct Name {
+    std::filesystem::path file;
+    std::string network;
+    int number = 0;
+  };
 
-/// From PyTorch's layout for a convolution or a linear layer, and back.
-at::Tensor pack_weights(const at::Tensor& weights);
-at::Tensor unpack_weights(const at::Tensor& packed, std::int64_t outputs);
+  /// Convolutions give their channels last. The input is float32, or in the layer's own format.
+  [[nodiscard]] at::Tensor run(const at::Tensor& input, const std::optional<at::Tensor>& residual) const;
 
-/// `bias` may be undefined.
-at::Tensor pad_bias(const at::Tensor& bias, std::int64_t outputs);
+  /// One of these two must come before `run`. `pack` takes the answer of `packed_weights`.
+  void pack(at::Tensor packed);
+  void quantize();
+
+  /// In the layout of the float32 or the bf16 kernels.
+  [[nodiscard]] at::Tensor packed_weights() const;
+
+  /// Of a layer that has been packed: in PyTorch's layout and float32, and undefined for a bias of zeros.
+  [[nodiscard]] at::Tensor plain_weights() const;
+  [[nodiscard]] at::Tensor plain_bias() const;
+
+  Name name;
+  conv::Layer shape;
+  bool is_linear = false;
+  bool is_depthwise = false;
+  bool adds_in_place = false;
+  bool may_be_short = false;  ///< In int8 or bf16.
+  at::Tensor weights;         ///< In PyTorch's layout at first, and undefined in int8.
+  at::Tensor bias;            ///< May be undefined at first.
+  std::optional<conv::Int8Convolution> int8;
+  conv::Format input_format;
+  conv::Format output_format;
+  conv::Format residual_format;
+};
+
+/// The root of the sum of the squares.
+double norm_of(const at::Tensor& weights);
 
 }  // namespace velours::model

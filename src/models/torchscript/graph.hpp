@@ -1,9 +1,13 @@
 // Changes to a frozen TorchScript graph, which holds its weights as constants.
 #pragma once
 
+#include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/ir/ir.h>
 
 #include <functional>
+
+#include "models/interface/network.hpp"
+#include "models/torchscript/fused_layer.hpp"
 
 namespace velours::model {
 
@@ -15,11 +19,42 @@ inline void for_each_node(torch::jit::Block& block, const std::function<void(tor
   }
 }
 
-/// Hands float32 linear layers, and with `convolutions` those too, to src/ops/conv, each with the sum and the ReLU that
-/// follow it. Convolutions then give their channels last.
-void fuse_layers(torch::jit::Graph& graph, bool convolutions);
+/// None if it is not known before the graph runs.
+inline c10::IValue constant(const torch::jit::Value* value) {
+  return torch::jit::toIValue(value).value_or(c10::IValue());
+}
 
-/// The way back, with the weights on `device`.
-void unfuse_layers(torch::jit::Graph& graph, c10::Device device);
+inline bool is_all(const c10::IValue& value, std::int64_t number) {
+  if (value.isInt()) return value.toInt() == number;
+  return value.isIntList() && std::ranges::all_of(value.toIntVector(), [&](std::int64_t one) { return one == number; });
+}
+
+inline bool is_sides(const c10::IValue& value, std::int64_t least) {
+  if (!value.isIntList()) return false;
+  const std::vector<std::int64_t> sides = value.toIntVector();
+  return (sides.size() == 1 || sides.size() == 2) && std::ranges::min(sides) >= least;
+}
+
+/// From a height and a width, or from one number for both.
+inline Size size_of(at::IntArrayRef sides) {
+  TORCH_CHECK(!sides.empty(), "a list of sides is empty");
+  return {static_cast<int>(sides.back()), static_cast<int>(sides.front())};
+}
+
+/// Hands float32 linear layers, and with `channels_last` convolutions too, to src/ops/conv, each with the sum and the
+/// activation that follow it. `name` lacks only each layer's number.
+void fuse_layers(torch::jit::Graph& graph, const FusedLayer::Name& name, const NetworkOptions& options);
+
+/// The way back, with the weights of that type and device. Throws Error for an int8 layer.
+void unfuse_layers(torch::jit::Graph& graph, at::TensorOptions place);
+
+/// Null unless `fuse_layers` made the node. Its inputs are the layer's input, and its residual or None.
+FusedLayer* fused_layer_of(const torch::jit::Node& node);
+
+// The parts of `fuse_layers` that give layers a short format, and have tensors pass between them in it.
+
+/// Throws Error if the calibration is another model's.
+void use_int8(torch::jit::Graph& graph, const NetworkCalibration& calibration);
+void use_bf16(torch::jit::Graph& graph);
 
 }  // namespace velours::model

@@ -13,6 +13,7 @@
 #include <torch/library.h>
 
 #include <mutex>
+#include <set>
 
 #include "base/text.hpp"
 #include "device/cuda/open.hpp"
@@ -96,6 +97,23 @@ at::ScalarType scalar_type(Precision precision) {
   return precision == Precision::bf16 ? at::kBFloat16 : precision == Precision::fp16 ? at::kHalf : at::kFloat;
 }
 
+/// The type of a graph's tensors, on the CPU and on a GPU. In a float32 graph, each fused layer has its own format.
+struct GraphTypes {
+  at::ScalarType here;
+  at::ScalarType on_gpu;
+
+  /// Only LibTorch has kernels for AMX.
+  static GraphTypes of(const NetworkOptions& options) {
+    const at::ScalarType whole = options.makes_boxes ? at::kFloat : scalar_type(options.precision);
+    const bool by_layer = whole == at::kBFloat16 && !conv::instruction_sets().empty() && !conv::has_amx();
+    return {by_layer ? at::kFloat : whole, whole};
+  }
+};
+
+at::Tensor as_type(const at::Tensor& weights, at::ScalarType type) {
+  return weights.is_floating_point() ? weights.to(type) : weights;
+}
+
 bool is_constant(const jit::Node& node, c10::TypeKind kind) {
   return node.kind() == c10::prim::Constant && node.output()->type()->kind() == kind;
 }
@@ -150,6 +168,14 @@ void make_products_exact(jit::Graph& graph) {
   });
 }
 
+/// Freezing deletes the methods that it inlines, but nodes still point to them, and an error's traceback follows those
+/// pointers.
+void forget_callers(jit::Graph& graph, jit::Function& forward) {
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    if (node.callstack()) node.setCallStack(c10::make_intrusive<jit::InlinedCallStack>(&forward, node.sourceRange()));
+  });
+}
+
 void drop_tensors(const jit::Module& module) {
   for (const jit::Module& part : module.modules()) {
     c10::ivalue::Object& object = *part._ivalue();
@@ -171,17 +197,17 @@ void add_descriptor_output(jit::Graph& graph) {
 class FrozenGraph : public Network {
  public:
   FrozenGraph(const jit::Module& module, std::shared_ptr<jit::Graph> graph, c10::FunctionSchema schema,
-              at::ScalarType type)
+              GraphTypes types)
       : module_(module),
         graph_(std::move(graph)),
         schema_(std::move(schema)),
-        type_(type),
+        types_(types),
         executor_(graph_, "forward") {}
 
   [[nodiscard]] Tensors run(const std::vector<at::Tensor>& inputs) const override {
     std::vector<at::Tensor> converted;
     converted.reserve(inputs.size());
-    for (const at::Tensor& input : inputs) converted.push_back(input.to(type_));
+    for (const at::Tensor& input : inputs) converted.push_back(input.to(types_.here));
 
     const bool takes_list = schema_.arguments().at(1).type()->kind() == c10::TypeKind::ListType;
     jit::Stack stack{module_._ivalue(), takes_list ? c10::IValue(converted) : c10::IValue(converted.at(0))};
@@ -199,8 +225,19 @@ class FrozenGraph : public Network {
 
   [[nodiscard]] std::int64_t weight_bytes() const override {
     std::size_t bytes = 0;
+    std::set<const void*> counted;  // layers may share their weights
+    const auto count = [&](const at::Tensor& tensor) {
+      if (counted.insert(tensor.unsafeGetTensorImpl()).second) bytes += tensor.nbytes();
+    };
     for_each_node(*graph_->block(), [&](const jit::Node& node) {
-      if (is_constant(node, c10::TypeKind::TensorType)) bytes += node.t(c10::attr::value).nbytes();
+      if (is_constant(node, c10::TypeKind::TensorType)) count(node.t(c10::attr::value));
+      const FusedLayer* layer = fused_layer_of(node);
+      if (layer == nullptr) return;
+      if (layer->int8) {
+        bytes += std::span(layer->int8->weights).size_bytes();
+      } else {
+        count(layer->weights);
+      }
     });
     return static_cast<std::int64_t>(bytes);
   }
@@ -208,25 +245,25 @@ class FrozenGraph : public Network {
   [[nodiscard]] std::shared_ptr<const Network> on(const Gpu& gpu) const override {
     const c10::Device device(gpu.torch_device());
     const std::shared_ptr<jit::Graph> graph = graph_->copy();
-    unfuse_layers(*graph, device);
-    change_weights(*graph, [&](const at::Tensor& weights) { return weights.to(device); });
+    unfuse_layers(*graph, at::dtype(types_.on_gpu).device(device));
+    change_weights(*graph, [&](const at::Tensor& weights) { return as_type(weights, types_.on_gpu).to(device); });
     change_devices(*graph, device);
     make_convolutions_exact(*graph);
-    if (type_ == at::kFloat) make_products_exact(*graph);
-    return std::make_shared<FrozenGraph>(module_, graph, schema_, type_);
+    if (types_.on_gpu == at::kFloat) make_products_exact(*graph);
+    return std::make_shared<FrozenGraph>(module_, graph, schema_, GraphTypes{types_.on_gpu, types_.on_gpu});
   }
 
  private:
   jit::Module module_;
   std::shared_ptr<jit::Graph> graph_;
   c10::FunctionSchema schema_;
-  at::ScalarType type_;
+  GraphTypes types_;
   mutable jit::GraphExecutor executor_;
 };
 
 class Script : public ModelFile {
  public:
-  explicit Script(const std::filesystem::path& file) {
+  explicit Script(const std::filesystem::path& file) : file_(absolute(file)) {
     jit::ExtraFilesMap extra_files{{card_file_name, ""}, {ultralytics_file_name, ""}};
     module_ = load_without_torchvision(file, extra_files);
     // A model that was saved frozen has no such flag.
@@ -246,20 +283,20 @@ class Script : public ModelFile {
     if (options.consume) drop_tensors(attribute(path).toModule());
     const jit::Method forward = module.get_method("forward");
     const std::shared_ptr<jit::Graph> graph = forward.graph()->copy();
+    forget_callers(*graph, forward.function());
     // A copy on a GPU keeps the module, which must then not keep the host's weights.
     change_weights(*forward.graph(), [](const at::Tensor& weights) { return weights.new_empty({0}); });
     if (options.with_descriptor) add_descriptor_output(*graph);
     // The weights change type after folding, so that they are rounded once.
-    change_weights(*graph, [&](const at::Tensor& weights) {
-      return weights.is_floating_point() ? weights.to(scalar_type(options.precision)) : weights;
-    });
-    fuse_layers(*graph, options.channels_last);
+    const GraphTypes types = GraphTypes::of(options);
+    change_weights(*graph, [&](const at::Tensor& weights) { return as_type(weights, types.here); });
+    fuse_layers(*graph, {file_, std::string(path)}, options);
     change_weights(*graph, [&](const at::Tensor& weights) {
       const bool is_kernel = options.channels_last && weights.dim() == 4 && weights.is_floating_point();
       return is_kernel ? weights.contiguous(at::MemoryFormat::ChannelsLast) : weights;
     });
     change_devices(*graph, c10::kCPU);
-    return std::make_shared<FrozenGraph>(module, graph, forward.function().getSchema(), scalar_type(options.precision));
+    return std::make_shared<FrozenGraph>(module, graph, forward.function().getSchema(), types);
   }
 
   [[nodiscard]] bool has(std::string_view path) const override { return !find(path).isNone(); }
@@ -308,6 +345,7 @@ class Script : public ModelFile {
     return value;
   }
 
+  std::filesystem::path file_;
   jit::Module module_;
   ModelCard card_;
 };

@@ -1,63 +1,37 @@
-// Float32 convolutions on the CPU, with the channels last, and with bias, residual and ReLU in the same pass.
+// Float32 and bf16 convolutions on the CPU.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <vector>
+#include <span>
 
-#include "velours/geometry.hpp"
+#include "ops/conv/instruction_set.hpp"
+#include "ops/conv/layer.hpp"
 
 namespace velours::conv {
 
-/// How many output channels the kernels of each instruction set that this processor has make at once. The widest is
-/// last.
-std::vector<int> panel_widths();
+/// A depthwise layer's channels are a multiple of this.
+constexpr int depthwise_step = 8;
 
-/// The widest. 0 if there are no kernels for this processor.
-int panel_width();
-
-/// What each thread keeps between calls, unless a layer has thousands of channels.
-constexpr std::int64_t scratch_bytes = 3'000'000;
-
-/// No groups and no dilation. A linear layer is one of 1×1 on images of one pixel.
 struct Convolution {
+  Layer layer;
+  InstructionSet instruction_set = InstructionSet::avx2;
   /// By panel, kernel row, kernel column, input channel, and output channel within the panel. Both these and the bias
   /// are filled up to whole panels.
-  const float* weights = nullptr;
+  const void* weights = nullptr;
   const float* bias = nullptr;
-  int inputs = 0;
-  int outputs = 0;
-  Size kernel = {1, 1};
-  Size stride = {1, 1};
-  Size padding = {};
-  bool relu = false;
-  int panel_width = conv::panel_width();  ///< One of `panel_widths`. It chooses the kernels.
-
-  /// Its input is then the left side of a product as it lies.
-  [[nodiscard]] bool is_matrix() const { return kernel == Size{1, 1} && stride == Size{1, 1} && padding == Size{}; }
-
-  [[nodiscard]] Size output_size(Size input) const {
-    return {(input.width + 2 * padding.width - kernel.width) / stride.width + 1,
-            (input.height + 2 * padding.height - kernel.height) / stride.height + 1};
-  }
-};
-
-/// Each is by image, row, column and channel.
-struct Operands {
-  std::int64_t images = 0;
-  Size size;
-  const float* input = nullptr;
-  const float* residual = nullptr;  ///< If not null, it is added before the ReLU.
-  float* output = nullptr;
-};
-
-struct Threads {
-  int count = 1;
-  /// Calls `work(begin, end)` over 0 to its first argument.
-  void (*run)(int, const std::function<void(int, int)>& work) = nullptr;
+  bool is_depthwise = false;  ///< Each output channel reads only the input channel of its own number.
 };
 
 /// An output value depends neither on the other images nor on the number of threads.
-void convolve(const Convolution& layer, const Operands& operands, Threads threads);
+void convolve(const Convolution& convolution, const float* input, const Operands& operands, Threads threads);
+
+/// Whether a layer with inputs in bf16 has such weights too. Each is then beside that of the next input channel, and
+/// a last one beside a zero. Tiles keep to float32, which is both faster and closer than bf16 without them.
+bool has_bf16_weights(const Layer& layer);
+
+/// Only for `avx512_bf16`, and not for a depthwise layer. The sums are float32.
+void convolve(const Convolution& convolution, const Bf16* input, const Operands& operands, Threads threads);
+
+/// Bytes saturate, and their halves are rounded up.
+void convert(std::span<const float> values, Format format, void* output, Threads threads);
 
 }  // namespace velours::conv

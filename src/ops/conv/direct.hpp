@@ -1,50 +1,96 @@
 // A convolution as one GEMM, with a row for each output pixel.
 #pragma once
 
+#include <bit>
+#include <type_traits>
+
 #include "ops/conv/microkernel.hpp"
+#include "ops/conv/window.hpp"
 
 namespace velours::conv {
 
-/// im2col: copies the inputs under the kernel into one row for each of the task's pixels.
-inline void gather_rows(const Task& task, float* rows) {
-  const Convolution& layer = task.layer;
-  const Size input = task.operands.size;
-  const Size output = layer.output_size(input);
-  const std::ptrdiff_t channels = layer.inputs;
-  for (std::int64_t pixel = task.first; pixel < task.first + task.count; ++pixel) {
-    const float* image = task.operands.input + pixel / output.area() * input.area() * channels;
-    const int left = static_cast<int>(pixel % output.width) * layer.stride.width - layer.padding.width;
-    const int top = static_cast<int>(pixel / output.width % output.height) * layer.stride.height - layer.padding.height;
-    const int begin = std::max(left, 0);
-    const int end = std::min(left + layer.kernel.width, input.width);
-    for (int y = top; y < top + layer.kernel.height; ++y, rows += layer.kernel.width * channels) {
-      const bool is_inside = y >= 0 && y < input.height && begin < end;
-      if (!is_inside || end - begin < layer.kernel.width) std::fill_n(rows, layer.kernel.width * channels, 0.0F);
-      if (is_inside)
-        std::copy_n(image + (std::int64_t{y} * input.width + begin) * channels, (end - begin) * channels,
-                    rows + (begin - left) * channels);
-    }
+/// Rows are copied in whole chunks of so many values, so that much after the last one may be overwritten.
+constexpr std::ptrdiff_t chunk = 16;
+
+template <class Input, class Copy>
+VELOURS_INLINE void copy_chunks(const Input* __restrict from, std::ptrdiff_t count, Copy* __restrict to) {
+#pragma GCC unroll 1
+  for (std::ptrdiff_t done = 0; done < count; done += chunk) {
+    using From [[gnu::vector_size(chunk * sizeof(Input)), gnu::aligned(1), gnu::may_alias]] = Input;
+    using To [[gnu::vector_size(chunk * sizeof(Copy)), gnu::aligned(1), gnu::may_alias]] = Copy;
+    *reinterpret_cast<To*>(to + done) = __builtin_convertvector(*reinterpret_cast<const From*>(from + done), To);
   }
 }
 
-template <class Isa>
-VELOURS_INLINE void convolve_directly(const Task& task) {
-  using Micro = Microkernel<Isa>;
-  constexpr std::ptrdiff_t kc = 16384 / sizeof(float) / Micro::nr;  // the depth of a panel that stays in the L1 cache
+VELOURS_INLINE void copy_chunks(const Bf16* __restrict from, std::ptrdiff_t count, float* __restrict to) {
+  static_assert(chunk == Vectors512::lanes);
+  for (std::ptrdiff_t done = 0; done < count; done += chunk)
+    load<Vectors512>(*reinterpret_cast<Vectors512::Floats*>(to + done), from + done);
+}
+
+template <class Input, class Copy>
+VELOURS_INLINE void copy_values(const Input* from, std::ptrdiff_t count, Copy* to) {
+  std::copy_n(from, count, to);
+}
+
+VELOURS_INLINE void copy_values(const Bf16* from, std::ptrdiff_t count, float* to) {
+  std::transform(from, from + count, to, [](Bf16 half) { return std::bit_cast<float>(std::uint32_t{half} << 16U); });
+}
+
+/// im2col: copies the inputs under the kernel into one row for each of the task's pixels.
+template <class Input, class Copy>
+VELOURS_INLINE void gather_rows(const Task& task, const Input* images, Input padding, Copy* rows,
+                                std::ptrdiff_t row_stride) {
+  const Layer layer = task.layer;
+  const Size input = task.operands.size;
+  const std::ptrdiff_t channels = layer.inputs;
+  const std::ptrdiff_t length = layer.kernel.width * channels;
+  const std::ptrdiff_t end_of_images = task.operands.images * input.area() * channels;
+  Window window(task);
+  for (int pixel = 0; pixel < task.count; ++pixel, window.advance()) {
+    const Rect inside = window.inside();
+    Copy* row = rows + pixel * row_stride;
+    for (int y = window.top; y < window.top + layer.kernel.height; ++y, row += length) {
+      const std::ptrdiff_t count = y >= inside.y0 && y < inside.y1 ? (inside.x1 - inside.x0) * channels : 0;
+      const std::ptrdiff_t first = ((window.image * input.height + y) * input.width + inside.x0) * channels;
+      if (count == length && first + count + chunk <= end_of_images) [[likely]] {
+        copy_chunks(images + first, count, row);
+        continue;
+      }
+      std::fill_n(row, length, padding);
+      if (count > 0) copy_values(images + first, count, row + (inside.x0 - window.left) * channels);
+    }
+    // Its weight is zero, but a NaN would survive that.
+    if constexpr (std::is_same_v<Copy, Bf16>) *row = 0;
+  }
+}
+
+/// `arithmetic` has the layer's data and types, and writes its sums. float_kernels.cpp has the simpler of the two.
+template <class Arithmetic>
+VELOURS_INLINE void convolve_directly(const Arithmetic& arithmetic, const Task& task) {
+  using Micro = typename Arithmetic::Micro;
+  using Element = typename Micro::Element;
+  using Copy = typename Arithmetic::Copy;
+  constexpr std::ptrdiff_t kc = 16384 / sizeof(Element) / Micro::nr;  // the depth of a panel that stays in the L1 cache
   constexpr std::ptrdiff_t strip_size = mr * Micro::nr;
-  constexpr std::ptrdiff_t line = 64 / sizeof(float);
+  constexpr std::ptrdiff_t line = 64 / sizeof(Element);
+  constexpr std::ptrdiff_t group_size = 4 / sizeof(Copy);
   constexpr int panels_at_once = 512 / Micro::nr;
 
-  const Convolution& layer = task.layer;
-  const std::ptrdiff_t depth = layer.kernel.area() * layer.inputs;
-  const std::ptrdiff_t strips = (task.count + mr - 1) / mr;
-  const bool is_matrix = layer.is_matrix();
+  const std::ptrdiff_t depth = divided_up(task.layer.depth(), group_size);
+  const std::ptrdiff_t strips = divided_up(task.count, mr);
+  const bool reads_in_place =
+      std::is_same_v<typename Arithmetic::Input, Copy> && task.layer.is_matrix() && task.layer.inputs % group_size == 0;
   const std::ptrdiff_t sums_size = depth > kc ? panels_at_once * strips * strip_size : strip_size;
-  float* const all_sums = scratch(sums_size + (is_matrix ? 0 : task.count * depth));
-  const float* rows = is_matrix ? task.operands.input + task.first * depth : all_sums + sums_size;
-  if (!is_matrix) gather_rows(task, all_sums + sums_size);
+  auto* const all_sums = static_cast<Element*>(scratch(sums_size + (reads_in_place ? 0 : task.count * depth + chunk)));
+  const Element* rows = all_sums + sums_size;
+  if (reads_in_place) {
+    rows = reinterpret_cast<const Element*>(arithmetic.input) + task.first * depth;
+  } else {
+    gather_rows(task, arithmetic.input, arithmetic.padding, reinterpret_cast<Copy*>(all_sums + sums_size),
+                depth * group_size);
+  }
 
-  const Epilogue<Isa> epilogue(task);
   const std::int64_t first_pixel = task.first;
   const int pixels = task.count;
   const std::ptrdiff_t prefetched_per_strip = std::min(kc, depth) * Micro::nr / strips / line * line + line;
@@ -54,23 +100,23 @@ VELOURS_INLINE void convolve_directly(const Task& task) {
       const std::ptrdiff_t length = std::min(kc, depth - k);
       const bool is_last = k + length == depth;
       for (std::ptrdiff_t panel = first_panel; panel < end_panel; ++panel) {
-        const float* weights = layer.weights + (panel * depth + k) * Micro::nr;
-        const float* bias = layer.bias + panel * Micro::nr;
+        const std::ptrdiff_t channel = panel * Micro::nr;
+        const Element* weights = arithmetic.weights + (panel * depth + k) * Micro::nr;
         // Each strip prefetches its part of the weights that come next.
-        const float* next = panel + 1 < end_panel ? weights + depth * Micro::nr
-                            : is_last             ? weights
-                                                  : layer.weights + (first_panel * depth + k + kc) * Micro::nr;
-        float* sums = all_sums + (depth > kc ? (panel - first_panel) * strips * strip_size : 0);
+        const Element* next = panel + 1 < end_panel ? weights + depth * Micro::nr
+                              : is_last             ? weights
+                                                    : arithmetic.weights + (first_panel * depth + k + kc) * Micro::nr;
+        Element* sums = all_sums + (depth > kc ? (panel - first_panel) * strips * strip_size : 0);
         for (int row = 0; row < pixels; row += mr) {
           const int row_count = std::min(mr, pixels - row);
           for (std::ptrdiff_t i = 0; i < prefetched_per_strip; i += line) __builtin_prefetch(next + i, 0, 2);
-          for (int r = 0; is_last && r < row_count; ++r) epilogue.prefetch(first_pixel + row + r, panel * Micro::nr);
-          Micro::multiply(rows + row * depth + k, depth, row_count, weights, length, k == 0 ? bias : sums,
-                          k == 0 ? 0 : Micro::nr, sums);
-          for (int r = 0; is_last && r < row_count; ++r) {
-            epilogue.write(first_pixel + row + r, panel * Micro::nr, Micro::at(sums + r * Micro::nr));
-            epilogue.write(first_pixel + row + r, panel * Micro::nr + Micro::lanes,
-                           Micro::at(sums + r * Micro::nr + Micro::lanes));
+          for (int r = 0; is_last && r < row_count; ++r) arithmetic.epilogue.prefetch(first_pixel + row + r, channel);
+          Micro::multiply(rows + row * depth + k, depth, row_count, weights, length,
+                          k == 0 ? arithmetic.starts + channel : sums, k == 0 ? 0 : Micro::nr, sums);
+          for (std::ptrdiff_t half = 0; is_last && half < Micro::nr; half += Micro::lanes) {
+            typename Micro::Vector column[mr];
+            for (int r = 0; r < mr; ++r) column[r] = Micro::at(sums + r * Micro::nr + half);
+            arithmetic.template write<mr>(first_pixel + row, row_count, channel + half, column);
           }
           next += prefetched_per_strip;
           if (depth > kc) sums += strip_size;

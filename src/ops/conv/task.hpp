@@ -1,6 +1,7 @@
+// Parts a convolution among the threads.
 #pragma once
 
-#include "ops/conv/convolution.hpp"
+#include "ops/conv/layer.hpp"
 
 namespace velours::conv {
 
@@ -9,9 +10,16 @@ constexpr int mr = 6;
 /// The side of a Winograd tile's output.
 constexpr int tile_side = 4;
 
+constexpr std::int64_t divided_up(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
+
+/// Tiles take a quarter of the multiplications. That does not pay for their transforms with few channels.
+bool suits_tiles(const Layer& layer);
+/// Nor does it pay on an image so small that most of its tile is waste.
+bool fills_tiles(const Layer& layer, Size input);
+
 /// What one thread does in one go: some output pixels, or tiles of them, for some panels of output channels.
 struct Task {
-  const Convolution& layer;
+  const Layer& layer;
   const Operands& operands;
   bool in_tiles = false;
   std::int64_t first = 0;
@@ -20,11 +28,11 @@ struct Task {
   int end_panel = 0;
 };
 
-/// Room for so many floats, which the calling thread keeps for its next task.
-float* scratch(std::size_t floats);
+/// `whole` has the first three fields. A task copies its inputs into `copy_bytes` each, which may be 0.
+void for_each_task(const Task& whole, std::size_t copy_bytes, int panel_width, Threads threads,
+                   const std::function<void(const Task&)>& work);
 
-// One for each kind of processor, from the same source.
-void work_with_avx2(const Task& task);
-void work_with_avx512(const Task& task);
+/// Room for so many values of four bytes, which the calling thread keeps for its next task.
+void* scratch(std::size_t values);
 
 }  // namespace velours::conv

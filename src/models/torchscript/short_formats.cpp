@@ -1,0 +1,175 @@
+#include <ATen/Parallel.h>
+#include <ATen/ops/empty.h>
+#include <torch/library.h>
+
+#include <set>
+
+#include "models/interface/tensors.hpp"
+#include "models/torchscript/graph.hpp"
+#include "ops/conv/max_pool.hpp"
+#include "ops/parallel.hpp"
+
+namespace velours::model {
+namespace {
+
+namespace jit = torch::jit;
+
+/// LibTorch's own refuses bytes with the channels last, on all but tiny images.
+at::Tensor max_pool_bytes(const at::Tensor& input, at::IntArrayRef kernel, at::IntArrayRef stride,
+                          at::IntArrayRef padding) {
+  const at::Tensor pixels = to_channels_last(input).contiguous();
+  const int channels = extent(pixels, 3);
+  const conv::Layer layer{channels, channels, size_of(kernel), size_of(stride), size_of(padding)};
+  const Size size{extent(pixels, 2), extent(pixels, 1)};
+  if (!layer.fits(size)) throw Error("a pooling layer's input is smaller than its kernel");
+  const Size sides = layer.output_size(size);
+  const at::Tensor output = at::empty({pixels.size(0), sides.height, sides.width, channels}, at::kByte);
+  conv::max_pool(layer, pixels.const_data_ptr<std::uint8_t>(), {pixels.size(0), size, output.mutable_data_ptr()},
+                 {at::get_num_threads(), in_parallel});
+  return as_channels_first(output);
+}
+
+bool is_plain_pooling(const jit::Node& node) {
+  return node.kind() == c10::aten::max_pool2d && is_sides(constant(node.input(1)), 1) &&
+         is_sides(constant(node.input(2)), 1) && is_sides(constant(node.input(3)), 0) &&
+         is_all(constant(node.input(4)), 1) && constant(node.input(5)) == c10::IValue(false);
+}
+
+void pool_bytes(jit::Node& node) {
+  static const torch::Library registration = [] {
+    torch::Library library(torch::Library::FRAGMENT, "velours", std::nullopt, "velours", 0);
+    library.def("max_pool_bytes(Tensor input, int[] kernel, int[] stride, int[] padding) -> Tensor", max_pool_bytes);
+    return library;
+  }();
+  const jit::WithInsertPoint here(&node);
+  const auto in = node.inputs();
+  node.output()->replaceAllUsesWith(
+      node.owningGraph()->insert(c10::Symbol::fromQualString("velours::max_pool_bytes"), {in[0], in[1], in[2], in[3]}));
+  node.destroy();
+}
+
+/// It only moves or picks values, so it does the same in any format.
+bool only_moves(const jit::Node& node) {
+  static const std::set<c10::Symbol> kinds{
+      c10::aten::cat,        c10::aten::chunk,         c10::aten::split,        c10::aten::split_with_sizes,
+      c10::aten::slice,      c10::aten::flatten,       c10::aten::contiguous,   c10::aten::upsample_nearest2d,
+      c10::prim::ListUnpack, c10::prim::ListConstruct, c10::prim::ConstantChunk};
+  return kinds.contains(node.kind()) || is_plain_pooling(node);
+}
+
+bool holds_tensors(const jit::Value* value) {
+  return value->type()->isSubtypeOf(*c10::TensorType::get()) || value->type()->isSubtypeOf(*c10::ListType::ofTensors());
+}
+
+/// A layer's output, and all that such nodes join it to. They must have one format.
+std::set<const jit::Value*> joined_to(const jit::Value* output) {
+  std::set<const jit::Value*> values{output};
+  std::vector pending{output};
+  const auto follow = [&](const jit::Node& node) {
+    if (!only_moves(node)) return;
+    for (const auto& side : {node.inputs(), node.outputs()}) {
+      for (const jit::Value* value : side) {
+        if (holds_tensors(value) && values.insert(value).second) pending.push_back(value);
+      }
+    }
+  };
+  while (!pending.empty()) {
+    const jit::Value* value = pending.back();
+    pending.pop_back();
+    follow(*value->node());
+    for (const jit::Use& use : value->uses()) follow(*use.user);
+  }
+  return values;
+}
+
+/// A layer that reads a tensor, as its input or as its residual.
+struct Reader {
+  const FusedLayer& layer;
+  bool as_input;
+};
+
+/// None unless fused layers make all these values, and nothing else computes with them.
+std::vector<Reader> readers_of(const std::set<const jit::Value*>& values) {
+  std::vector<Reader> readers;
+  for (const jit::Value* value : values) {
+    if (fused_layer_of(*value->node()) == nullptr && !only_moves(*value->node())) return {};
+    for (const jit::Use& use : value->uses()) {
+      if (only_moves(*use.user) || use.user->kind() == c10::aten::size || use.user->kind() == c10::aten::dim) continue;
+      const FusedLayer* layer = fused_layer_of(*use.user);
+      if (layer == nullptr) return {};
+      readers.push_back({*layer, use.offset == 0});
+    }
+  }
+  return readers;
+}
+
+using Formats = std::map<const jit::Value*, conv::Format>;
+
+/// `format_for` gives float32 unless all of the readers can take a short format.
+Formats set_formats(jit::Graph& graph, const std::function<conv::Format(std::span<const Reader>)>& format_for) {
+  Formats formats;
+  for_each_node(*graph.block(), [&](const jit::Node& node) {
+    if (fused_layer_of(node) == nullptr || formats.contains(node.output())) return;
+    const std::set<const jit::Value*> values = joined_to(node.output());
+    const std::vector<Reader> readers = readers_of(values);
+    const conv::Format format = readers.empty() ? conv::Format() : format_for(readers);
+    for (const jit::Value* value : values) formats[value] = format;
+  });
+  for_each_node(*graph.block(), [&](const jit::Node& node) {
+    FusedLayer* layer = fused_layer_of(node);
+    if (layer == nullptr) return;
+    layer->output_format = formats[node.output()];
+    layer->residual_format = formats[node.input(1)];
+    const conv::Format given = formats[node.input(0)];
+    layer->input_format = given.type != conv::Format::float32 ? given : format_for(std::array{Reader{*layer, true}});
+  });
+  return formats;
+}
+
+void expect_own_calibration(jit::Graph& graph, const NetworkCalibration& calibration) {
+  std::size_t fitting = 0;
+  for_each_node(*graph.block(), [&](const jit::Node& node) {
+    const FusedLayer* layer = fused_layer_of(node);
+    if (layer == nullptr) return;
+    const auto known = calibration.find(layer->name.number);
+    if (known == calibration.end() || !layer->may_be_short) return;
+    constexpr double rounding = 1e-5;
+    const double norm = known->second.weight_norm;
+    if (std::abs(norm_of(layer->weights) - norm) <= rounding * norm) ++fitting;
+  });
+  if (fitting != calibration.size())
+    throw Error("its weights are not those that the calibration was made for; run `velours tune` again");
+}
+
+}  // namespace
+
+void use_bf16(jit::Graph& graph) {
+  set_formats(graph, [](std::span<const Reader> readers) {
+    const bool are_short = std::ranges::all_of(readers, [](const Reader& one) { return one.layer.may_be_short; });
+    return conv::Format{are_short ? conv::Format::bf16 : conv::Format::float32};
+  });
+}
+
+void use_int8(jit::Graph& graph, const NetworkCalibration& calibration) {
+  expect_own_calibration(graph, calibration);
+  Formats formats = set_formats(graph, [&](std::span<const Reader> readers) -> conv::Format {
+    Range range;
+    for (const auto& [layer, as_input] : readers) {
+      const auto known = calibration.find(layer.name.number);
+      if (known == calibration.end()) return {};
+      const std::optional<Range> read = as_input ? known->second.input : known->second.residual;
+      if (!read) return {};
+      range = range.with(*read);
+    }
+    return {conv::Format::uint8, conv::Quantization::covering(range.low, range.high)};
+  });
+  std::vector<jit::Node*> poolings;
+  for_each_node(*graph.block(), [&](jit::Node& node) {
+    if (FusedLayer* layer = fused_layer_of(node); layer != nullptr && calibration.contains(layer->name.number))
+      layer->quantize();
+    if (is_plain_pooling(node) && formats[node.input(0)].type == conv::Format::uint8) poolings.push_back(&node);
+  });
+  for (jit::Node* pooling : poolings) pool_bytes(*pooling);
+}
+
+}  // namespace velours::model

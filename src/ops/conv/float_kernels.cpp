@@ -1,0 +1,204 @@
+#include "ops/conv/kernels.hpp"
+
+#if defined(__x86_64__)
+#include "ops/conv/direct.hpp"
+#include "ops/conv/epilogue.hpp"
+#include "ops/conv/winograd.hpp"
+#endif
+
+namespace velours::conv {
+#if defined(__x86_64__)
+namespace {
+
+template <class Vectors>
+struct FloatProduct {
+  using Element = float;
+  using Vector = typename Vectors::Floats;
+
+  VELOURS_INLINE static void add(Vector& sums, const float* left, const Vector& right) { sums += *left * right; }
+};
+
+/// An element is a pair of bf16 inputs, or of their weights.
+struct Bf16Product {
+  using Element = float;
+  using Vector = Vectors512::Floats;
+
+  // NOLINTBEGIN(portability-simd-intrinsics)
+  VELOURS_TARGET("avx512bw,avx512bf16") static void add(Vector& sums, const float* left, const Vector& right) {
+    int pair = 0;
+    std::memcpy(&pair, left, sizeof(pair));
+    sums =
+        _mm512_dpbf16_ps(sums, reinterpret_cast<__m512bh>(_mm512_set1_epi32(pair)), reinterpret_cast<__m512bh>(right));
+  }
+  // NOLINTEND(portability-simd-intrinsics)
+};
+
+template <class Vectors, class InputType = float, class CopyType = float>
+struct FloatArithmetic {
+  using Input = InputType;
+  using Copy = CopyType;  ///< What the microkernel reads an input as.
+  using Micro = Microkernel<std::conditional_t<std::is_same_v<Copy, Bf16>, Bf16Product, FloatProduct<Vectors>>>;
+
+  VELOURS_INLINE FloatArithmetic(const Convolution& convolution, const Input* values, const Task& task)
+      : input(values),
+        weights(static_cast<const float*>(convolution.weights)),
+        starts(convolution.bias),
+        epilogue(task.layer, task.operands) {}
+
+  const Input* input;
+  const float* weights;
+  const float* starts;  ///< What each channel's sum starts from.
+  Epilogue<Vectors> epilogue;
+  Input padding = 0;
+
+  template <int Most>
+  VELOURS_INLINE void write(std::int64_t pixel, int count, std::ptrdiff_t channel, typename Micro::Vector* sums) const {
+    epilogue.template write<Most>(pixel, count, channel, sums);
+  }
+};
+
+/// The polynomials are taken at 0, ±1/√2, ±√2 and infinity, which rounds several times less than whole numbers.
+template <class Vectors>
+struct FloatTransforms {
+  using Vector = typename Vectors::Floats;
+  using Inputs = Vector;
+  using Weights = Vector;
+  static constexpr float far = std::numbers::sqrt2_v<float>;
+  static constexpr float near = far / 2;
+  /// A kernel's polynomial at each point, over the product of that point's distances from the others.
+  static constexpr float weight_factors[points][3] = {{1, 0, 0},
+                                                      {-2.0F / 3, -2 * near / 3, -1.0F / 3},
+                                                      {-2.0F / 3, 2 * near / 3, -1.0F / 3},
+                                                      {1.0F / 6, far / 6, 1.0F / 3},
+                                                      {1.0F / 6, -far / 6, 1.0F / 3},
+                                                      {0, 0, 1}};
+
+  VELOURS_INLINE static void load(Vector& values, const auto* input) { conv::load<Vectors>(values, input); }
+
+  VELOURS_INLINE static void spread_inputs(const Vector* d, Vector* out) {
+    const Vector even_near = d[4] - 2 * d[2];
+    const Vector odd_near = near * d[3] - far * d[1];
+    const Vector even_far = d[4] - 0.5F * d[2];
+    const Vector odd_far = far * d[3] - near * d[1];
+    out[0] = d[0] - 2.5F * d[2] + d[4];
+    out[1] = even_near + odd_near;
+    out[2] = even_near - odd_near;
+    out[3] = even_far + odd_far;
+    out[4] = even_far - odd_far;
+    out[5] = d[1] - 2.5F * d[3] + d[5];
+  }
+
+  VELOURS_INLINE static void spread_weights(const Vector* g, Vector* out) {
+    const Vector even_near = weight_factors[1][0] * g[0] + weight_factors[1][2] * g[2];
+    const Vector even_far = weight_factors[3][0] * g[0] + weight_factors[3][2] * g[2];
+    out[0] = g[0];
+    out[1] = even_near + weight_factors[1][1] * g[1];
+    out[2] = even_near - weight_factors[1][1] * g[1];
+    out[3] = even_far + weight_factors[3][1] * g[1];
+    out[4] = even_far - weight_factors[3][1] * g[1];
+    out[5] = g[2];
+  }
+
+  VELOURS_INLINE static void gather_outputs(const Vector* m, Vector* out) {
+    const Vector even_near = m[1] + m[2];
+    const Vector odd_near = m[1] - m[2];
+    const Vector even_far = m[3] + m[4];
+    const Vector odd_far = m[3] - m[4];
+    out[0] = m[0] + even_near + even_far;
+    out[1] = near * odd_near + far * odd_far;
+    out[2] = 0.5F * even_near + 2 * even_far;
+    out[3] = near / 2 * odd_near + 2 * far * odd_far + m[5];
+  }
+
+  VELOURS_INLINE static void finish(Vector& /*sums*/) {}
+};
+
+template <class Vectors, class Input>
+VELOURS_INLINE void convolve_densely(const Convolution& convolution, const Input* input, const Task& task) {
+  const FloatArithmetic<Vectors, Input> arithmetic(convolution, input, task);
+  if (task.in_tiles) {
+    Winograd<FloatArithmetic<Vectors, Input>, FloatTransforms<Vectors>>(arithmetic, task).run();
+  } else {
+    convolve_directly(arithmetic, task);
+  }
+}
+
+VELOURS_TARGET("avx2,fma") void with_avx2(const Convolution& convolution, const float* input, const Task& task) {
+  convolve_densely<Vectors256>(convolution, input, task);
+}
+
+VELOURS_TARGET("avx512bw") void with_avx512(const Convolution& convolution, const float* input, const Task& task) {
+  convolve_densely<Vectors512>(convolution, input, task);
+}
+
+VELOURS_TARGET("avx512bw,avx512bf16")
+void with_bf16(const Convolution& convolution, const Bf16* input, const Task& task) {
+  if (!has_bf16_weights(task.layer)) return convolve_densely<Vectors512>(convolution, input, task);
+  convolve_directly(FloatArithmetic<Vectors512, Bf16, Bf16>(convolution, input, task), task);
+}
+
+/// Its time goes into loads, so wider vectors would gain little.
+VELOURS_TARGET("avx2,fma") void depthwise(const Convolution& convolution, const float* images, const Task& task) {
+  using Micro = Microkernel<FloatProduct<Vectors256>>;
+  const Layer layer = task.layer;
+  const Epilogue<Vectors256> epilogue(layer, task.operands);
+  const Size input = task.operands.size;
+  const std::ptrdiff_t channels = layer.outputs;
+  const std::ptrdiff_t width = panel_width(convolution.instruction_set);
+  const std::ptrdiff_t end_channel = std::min(task.end_panel * width, channels);
+  Window window(task);
+  for (std::int64_t pixel = task.first; pixel < task.first + task.count; ++pixel, window.advance()) {
+    const float* image = images + window.image * input.area() * channels;
+    const Rect inside = window.inside();
+    for (std::ptrdiff_t channel = task.first_panel * width; channel < end_channel; channel += depthwise_step) {
+      const std::ptrdiff_t in_panel = channel & (width - 1);
+      const float* weights =
+          static_cast<const float*>(convolution.weights) + (channel - in_panel) * layer.kernel.area() + in_panel;
+      Micro::Vector sums = Micro::at(convolution.bias + channel);
+      for (std::ptrdiff_t y = inside.y0; y < inside.y1; ++y) {
+        for (std::ptrdiff_t x = inside.x0; x < inside.x1; ++x) {
+          sums += Micro::at(image + (y * input.width + x) * channels + channel) *
+                  Micro::at(weights + ((y - window.top) * layer.kernel.width + x - window.left) * width);
+        }
+      }
+      epilogue.write<1>(pixel, 1, channel, &sums);
+    }
+  }
+}
+
+/// As the one pixel of a layer with so many channels. This too waits for loads.
+VELOURS_TARGET("avx2,fma") void convert_with_avx2(std::span<const float> values, const Operands& operands) {
+  using Floats = Vectors256::Floats;
+  const Epilogue<Vectors256> epilogue({.outputs = static_cast<int>(values.size())}, operands);
+  std::ptrdiff_t done = 0;
+  for (; done + Vectors256::lanes <= std::ssize(values); done += Vectors256::lanes) {
+    Floats some = *reinterpret_cast<const Floats*>(values.data() + done);
+    epilogue.write<1>(0, 1, done, &some);
+  }
+  Floats last{};
+  std::memcpy(&last, values.data() + done, values.subspan(done).size_bytes());
+  epilogue.write<1>(0, 1, done, &last);
+}
+
+}  // namespace
+
+void run_kernel(const Convolution& convolution, const float* input, const Task& task) {
+  if (convolution.is_depthwise) return depthwise(convolution, input, task);
+  (convolution.instruction_set >= InstructionSet::avx512 ? with_avx512 : with_avx2)(convolution, input, task);
+}
+
+void run_kernel(const Convolution& convolution, const Bf16* input, const Task& task) {
+  with_bf16(convolution, input, task);
+}
+
+void run_kernel(std::span<const float> values, Format format, void* output) {
+  convert_with_avx2(values, {.size = {}, .output = output, .output_format = format});
+}
+#else
+// No instruction set leads here.
+void run_kernel(const Convolution&, const float*, const Task&) {}
+void run_kernel(const Convolution&, const Bf16*, const Task&) {}
+void run_kernel(std::span<const float>, Format, void*) {}
+#endif
+
+}  // namespace velours::conv
