@@ -61,7 +61,7 @@ std::int64_t peak_tensor_bytes(const std::function<void()>& work) {
 }
 
 std::int64_t bytes_for_many_threads() {
-  constexpr int within_overhead = 4;
+  constexpr int within_overhead = 2;
   return std::max(at::get_num_threads() - within_overhead, 0) * conv::scratch_bytes;
 }
 

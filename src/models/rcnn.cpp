@@ -45,12 +45,14 @@ at::Tensor PoolerMaps::room_for(std::size_t boxes) const {
                    storage_.front().options());
 }
 
-RcnnNetworks::RcnnNetworks(const ModelFile& file, const NetworkOptions& options, bool masks)
+RcnnNetworks::RcnnNetworks(const ModelFile& file, const NetworkOptions& options, const RcnnSettings& settings)
     : backbone_(file.network("backbone", options)),
       proposal_head_(file.network("rpn.head", options)),
-      box_head_(file.network("roi_heads.box_head", options)),
       box_predictor_(file.network("roi_heads.box_predictor", options)) {
-  if (masks) {
+  NetworkOptions for_bins = options;
+  for_bins.input_size = settings.box_pooler.align.bins;
+  box_head_ = file.network("roi_heads.box_head", for_bins);
+  if (settings.mask_pooler) {
     mask_networks_ = {file.network("roi_heads.mask_head", options), file.network("roi_heads.mask_predictor", options)};
   }
 }
@@ -211,7 +213,7 @@ class Search {
 Rcnn::Rcnn(const ModelFile& file, const DetectorOptions& options)
     : settings_(read_rcnn_settings(file, options)),
       networks_(file, {.precision = options.precision, .consume = true, .calibration = options.calibration},
-                options.masks) {
+                settings_) {
   const c10::InferenceMode inference;
   const Size size = warm_up_size(settings_.transform);
   std::optional<Search> search;

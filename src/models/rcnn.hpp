@@ -41,7 +41,7 @@ struct BoxPredictions {
 /// Inputs and outputs are float32 with the channels last, whatever the precision.
 class RcnnNetworks {
  public:
-  RcnnNetworks(const ModelFile& file, const NetworkOptions& options, bool masks);
+  RcnnNetworks(const ModelFile& file, const NetworkOptions& options, const RcnnSettings& settings);
 
   [[nodiscard]] RcnnNetworks on(const Gpu& gpu) const;
   [[nodiscard]] std::int64_t weight_bytes() const;

@@ -3,14 +3,15 @@
 #include "ops/roi_align.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "ops/parallel.hpp"
 
 #if defined(__x86_64__)
-#define VELOURS_WIDEST_VECTORS __attribute__((target_clones("avx512f", "avx2", "default")))
+#define VELOURS_WITH_AVX2 __attribute__((target_clones("avx2", "default")))
 #else
-#define VELOURS_WIDEST_VECTORS
+#define VELOURS_WITH_AVX2
 #endif
 
 namespace velours {
@@ -52,30 +53,39 @@ class AxisTaps {
   std::vector<std::size_t> starts_;
 };
 
-/// `Width` channels of one bin. The sums stay in registers.
-template <int Width>
+using EightFloats [[gnu::vector_size(32)]] = float;
+
+/// `Count` vectors of channels of one bin. Left to itself, GCC would vectorise the loop over the columns.
+template <int Count, class Vector>
 [[gnu::always_inline]] inline void sum_channels(const float* values, std::span<const Tap> rows,
                                                 std::span<const Tap> columns, float* out) {
-  float sums[Width] = {};
+  constexpr std::ptrdiff_t lanes = sizeof(Vector) / sizeof(*values);
+  Vector sums[Count] = {};
   for (const Tap& row : rows) {
     for (const Tap& column : columns) {
       const float weight = row.weight * column.weight;
-      const float* cell = values + row.offset + column.offset;
-#pragma GCC unroll 32
-      for (int c = 0; c < Width; ++c) sums[c] += weight * cell[c];
+#pragma GCC unroll 8
+      for (int i = 0; i < Count; ++i) {
+        Vector cell;
+        std::memcpy(&cell, values + row.offset + column.offset + i * lanes, sizeof(cell));
+        sums[i] += weight * cell;
+      }
     }
   }
-  std::copy_n(sums, Width, out);
+#pragma GCC unroll 8
+  for (int i = 0; i < Count; ++i) std::memcpy(out + i * lanes, &sums[i], sizeof(Vector));
 }
 
-VELOURS_WIDEST_VECTORS void pool_box(const FeatureMap& map, const AxisTaps& rows, const AxisTaps& columns, Size bins,
-                                     float* out) {
-  constexpr int block = 32;
+VELOURS_WITH_AVX2 void pool_box(const FeatureMap& map, const AxisTaps& rows, const AxisTaps& columns, Size bins,
+                                float* out) {
   for (int y = 0; y < bins.height; ++y) {
     for (int x = 0; x < bins.width; ++x, out += map.channels) {
       int c = 0;
-      for (; c + block <= map.channels; c += block) sum_channels<block>(map.values + c, rows[y], columns[x], out + c);
-      for (; c < map.channels; ++c) sum_channels<1>(map.values + c, rows[y], columns[x], out + c);
+      for (; c + 64 <= map.channels; c += 64)
+        sum_channels<8, EightFloats>(map.values + c, rows[y], columns[x], out + c);
+      for (; c + 16 <= map.channels; c += 16)
+        sum_channels<2, EightFloats>(map.values + c, rows[y], columns[x], out + c);
+      for (; c < map.channels; ++c) sum_channels<1, float>(map.values + c, rows[y], columns[x], out + c);
     }
   }
 }

@@ -30,6 +30,7 @@ struct NetworkOptions {
   Calibration calibration = {};
   /// It works out boxes, which a short format would move by pixels. So only its layers may have one.
   bool makes_boxes = false;
+  std::optional<Size> input_size = {};  ///< If every input has the same.
 };
 
 /// Threads may run it at the same time.

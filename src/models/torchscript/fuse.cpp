@@ -14,17 +14,6 @@ namespace {
 namespace jit = torch::jit;
 using Numbers = std::vector<std::int64_t>;
 
-bool has_plain_weights(const jit::Node& node, int dimensions) {
-  const c10::IValue weights = constant(node.input(1));
-  if (!weights.isTensor()) return false;
-  const at::Tensor& tensor = weights.toTensor();
-  const c10::IValue bias = constant(node.input(2));
-  return tensor.dim() == dimensions && tensor.numel() > 0 && tensor.dtype() == at::kFloat &&
-         tensor.layout() == at::kStrided &&
-         (node.input(2)->mustBeNone() ||
-          (bias.isTensor() && bias.toTensor().sizes() == at::IntArrayRef{tensor.size(0)}));
-}
-
 c10::IValue groups_of(const jit::Node& convolution) {
   return constant(convolution.input(convolution.kind() == c10::aten::_convolution ? 8 : 6));
 }
@@ -50,7 +39,7 @@ jit::Node* only_reader(jit::Node& node) {
   if (uses.size() != 1 || uses.front().user->owningBlock() != node.owningBlock()) return nullptr;
   for (const jit::Node* between = node.next(); between != uses.front().user; between = between->next()) {
     const c10::FunctionSchema* schema = between->maybeSchema();
-    const bool is_pure = between->kind() == c10::prim::Constant ||
+    const bool is_pure = between->kind() == c10::prim::Constant || between->kind() == c10::prim::ListConstruct ||
                          (schema != nullptr && !schema->is_mutable() && !between->hasSideEffects());
     if (!is_pure) return nullptr;
   }
@@ -65,13 +54,6 @@ jit::Value* residual_in(jit::Node* reader, const jit::Value* value) {
   if (reader->kind() != c10::aten::add && (reader->kind() != c10::aten::add_ || !is_first)) return nullptr;
   jit::Value* other = reader->input(is_first ? 1 : 0);
   return other->type()->kind() == c10::TypeKind::TensorType ? other : nullptr;
-}
-
-conv::Activation activation_of(const jit::Node* node) {
-  if (node == nullptr) return conv::Activation::none;
-  if (node->kind() == c10::aten::relu || node->kind() == c10::aten::relu_) return conv::Activation::relu;
-  if (node->kind() == c10::aten::silu || node->kind() == c10::aten::silu_) return conv::Activation::silu;
-  return conv::Activation::none;
 }
 
 /// The operator of the nodes that hold a FusedLayer. Such a node cannot be saved, so no model's file can hold one.

@@ -41,6 +41,37 @@ inline Size size_of(at::IntArrayRef sides) {
   return {static_cast<int>(sides.back()), static_cast<int>(sides.front())};
 }
 
+/// Of a convolution or a linear layer.
+inline bool has_plain_weights(const torch::jit::Node& node, int dimensions) {
+  const c10::IValue weights = constant(node.input(1));
+  if (!weights.isTensor()) return false;
+  const at::Tensor& tensor = weights.toTensor();
+  const c10::IValue bias = constant(node.input(2));
+  return tensor.dim() == dimensions && tensor.numel() > 0 && tensor.dtype() == at::kFloat &&
+         tensor.layout() == at::kStrided &&
+         (node.input(2)->mustBeNone() ||
+          (bias.isTensor() && bias.toTensor().sizes() == at::IntArrayRef{tensor.size(0)}));
+}
+
+inline conv::Activation activation_of(const torch::jit::Node* node) {
+  if (node == nullptr) return conv::Activation::none;
+  if (node->kind() == c10::aten::relu || node->kind() == c10::aten::relu_) return conv::Activation::relu;
+  if (node->kind() == c10::aten::silu || node->kind() == c10::aten::silu_) return conv::Activation::silu;
+  return conv::Activation::none;
+}
+
+// The next three let more of a graph be fused, and leave its results as they are, to rounding.
+
+/// Removes the branches, loops and dictionary that scripting leaves in a torchvision backbone and its pyramid.
+void straighten(std::shared_ptr<torch::jit::Graph> graph);
+
+/// Turns transposed convolutions into ones of 1×1 where it can, each with an operator that spreads its output.
+void make_transposed_pointwise(torch::jit::Graph& graph);
+constexpr const char* depth_to_space_name = "velours::depth_to_space";
+
+/// If the input is flattened for a linear layer, this reorders the weights once, in place of every input.
+void flatten_channels_last(torch::jit::Graph& graph, Size input);
+
 /// Hands float32 linear layers, and with `channels_last` convolutions too, to src/ops/conv, each with the sum and the
 /// activation that follow it. `name` lacks only each layer's number.
 void fuse_layers(torch::jit::Graph& graph, const FusedLayer::Name& name, const NetworkOptions& options);

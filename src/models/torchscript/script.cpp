@@ -287,6 +287,9 @@ class Script : public ModelFile {
     // A copy on a GPU keeps the module, which must then not keep the host's weights.
     change_weights(*forward.graph(), [](const at::Tensor& weights) { return weights.new_empty({0}); });
     if (options.with_descriptor) add_descriptor_output(*graph);
+    straighten(graph);
+    if (options.channels_last) make_transposed_pointwise(*graph);
+    if (options.input_size) flatten_channels_last(*graph, *options.input_size);
     // The weights change type after folding, so that they are rounded once.
     const GraphTypes types = GraphTypes::of(options);
     change_weights(*graph, [&](const at::Tensor& weights) { return as_type(weights, types.here); });

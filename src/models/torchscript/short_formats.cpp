@@ -54,7 +54,8 @@ bool only_moves(const jit::Node& node) {
       c10::aten::cat,        c10::aten::chunk,         c10::aten::split,        c10::aten::split_with_sizes,
       c10::aten::slice,      c10::aten::flatten,       c10::aten::contiguous,   c10::aten::upsample_nearest2d,
       c10::prim::ListUnpack, c10::prim::ListConstruct, c10::prim::ConstantChunk};
-  return kinds.contains(node.kind()) || is_plain_pooling(node);
+  return kinds.contains(node.kind()) || is_plain_pooling(node) ||
+         node.kind() == c10::Symbol::fromQualString(depth_to_space_name);
 }
 
 bool holds_tensors(const jit::Value* value) {

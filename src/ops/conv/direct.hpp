@@ -10,10 +10,12 @@
 namespace velours::conv {
 
 /// Rows are copied in whole chunks of so many values, so that much after the last one may be overwritten.
-constexpr std::ptrdiff_t chunk = 16;
+template <class Copy>
+constexpr std::ptrdiff_t chunk_of = sizeof(Copy) == 1 ? 32 : 16;
 
 template <class Input, class Copy>
 VELOURS_INLINE void copy_chunks(const Input* __restrict from, std::ptrdiff_t count, Copy* __restrict to) {
+  constexpr std::ptrdiff_t chunk = chunk_of<Copy>;
 #pragma GCC unroll 1
   for (std::ptrdiff_t done = 0; done < count; done += chunk) {
     using From [[gnu::vector_size(chunk * sizeof(Input)), gnu::aligned(1), gnu::may_alias]] = Input;
@@ -23,8 +25,8 @@ VELOURS_INLINE void copy_chunks(const Input* __restrict from, std::ptrdiff_t cou
 }
 
 VELOURS_INLINE void copy_chunks(const Bf16* __restrict from, std::ptrdiff_t count, float* __restrict to) {
-  static_assert(chunk == Vectors512::lanes);
-  for (std::ptrdiff_t done = 0; done < count; done += chunk)
+  static_assert(chunk_of<float> == Vectors512::lanes);
+  for (std::ptrdiff_t done = 0; done < count; done += Vectors512::lanes)
     load<Vectors512>(*reinterpret_cast<Vectors512::Floats*>(to + done), from + done);
 }
 
@@ -53,7 +55,7 @@ VELOURS_INLINE void gather_rows(const Task& task, const Input* images, Input pad
     for (int y = window.top; y < window.top + layer.kernel.height; ++y, row += length) {
       const std::ptrdiff_t count = y >= inside.y0 && y < inside.y1 ? (inside.x1 - inside.x0) * channels : 0;
       const std::ptrdiff_t first = ((window.image * input.height + y) * input.width + inside.x0) * channels;
-      if (count == length && first + count + chunk <= end_of_images) [[likely]] {
+      if (count == length && first + count + chunk_of<Copy> <= end_of_images) [[likely]] {
         copy_chunks(images + first, count, row);
         continue;
       }
@@ -82,7 +84,8 @@ VELOURS_INLINE void convolve_directly(const Arithmetic& arithmetic, const Task& 
   const bool reads_in_place =
       std::is_same_v<typename Arithmetic::Input, Copy> && task.layer.is_matrix() && task.layer.inputs % group_size == 0;
   const std::ptrdiff_t sums_size = depth > kc ? panels_at_once * strips * strip_size : strip_size;
-  auto* const all_sums = static_cast<Element*>(scratch(sums_size + (reads_in_place ? 0 : task.count * depth + chunk)));
+  auto* const all_sums =
+      static_cast<Element*>(scratch(sums_size + (reads_in_place ? 0 : task.count * depth + chunk_of<Copy>)));
   const Element* rows = all_sums + sums_size;
   if (reads_in_place) {
     rows = reinterpret_cast<const Element*>(arithmetic.input) + task.first * depth;

@@ -1,6 +1,7 @@
 #include "ops/conv/kernels.hpp"
 
 #if defined(__x86_64__)
+#include "ops/conv/depthwise.hpp"
 #include "ops/conv/direct.hpp"
 #include "ops/conv/epilogue.hpp"
 #include "ops/conv/winograd.hpp"
@@ -124,10 +125,12 @@ VELOURS_INLINE void convolve_densely(const Convolution& convolution, const Input
 }
 
 VELOURS_TARGET("avx2,fma") void with_avx2(const Convolution& convolution, const float* input, const Task& task) {
+  if (convolution.is_depthwise) return convolve_depthwise<Vectors256>(convolution, input, task);
   convolve_densely<Vectors256>(convolution, input, task);
 }
 
-VELOURS_TARGET("avx512bw") void with_avx512(const Convolution& convolution, const float* input, const Task& task) {
+VELOURS_TARGET("avx512bw,fma") void with_avx512(const Convolution& convolution, const float* input, const Task& task) {
+  if (convolution.is_depthwise) return convolve_depthwise<Vectors512>(convolution, input, task);
   convolve_densely<Vectors512>(convolution, input, task);
 }
 
@@ -137,36 +140,7 @@ void with_bf16(const Convolution& convolution, const Bf16* input, const Task& ta
   convolve_directly(FloatArithmetic<Vectors512, Bf16, Bf16>(convolution, input, task), task);
 }
 
-/// Its time goes into loads, so wider vectors would gain little.
-VELOURS_TARGET("avx2,fma") void depthwise(const Convolution& convolution, const float* images, const Task& task) {
-  using Micro = Microkernel<FloatProduct<Vectors256>>;
-  const Layer layer = task.layer;
-  const Epilogue<Vectors256> epilogue(layer, task.operands);
-  const Size input = task.operands.size;
-  const std::ptrdiff_t channels = layer.outputs;
-  const std::ptrdiff_t width = panel_width(convolution.instruction_set);
-  const std::ptrdiff_t end_channel = std::min(task.end_panel * width, channels);
-  Window window(task);
-  for (std::int64_t pixel = task.first; pixel < task.first + task.count; ++pixel, window.advance()) {
-    const float* image = images + window.image * input.area() * channels;
-    const Rect inside = window.inside();
-    for (std::ptrdiff_t channel = task.first_panel * width; channel < end_channel; channel += depthwise_step) {
-      const std::ptrdiff_t in_panel = channel & (width - 1);
-      const float* weights =
-          static_cast<const float*>(convolution.weights) + (channel - in_panel) * layer.kernel.area() + in_panel;
-      Micro::Vector sums = Micro::at(convolution.bias + channel);
-      for (std::ptrdiff_t y = inside.y0; y < inside.y1; ++y) {
-        for (std::ptrdiff_t x = inside.x0; x < inside.x1; ++x) {
-          sums += Micro::at(image + (y * input.width + x) * channels + channel) *
-                  Micro::at(weights + ((y - window.top) * layer.kernel.width + x - window.left) * width);
-        }
-      }
-      epilogue.write<1>(pixel, 1, channel, &sums);
-    }
-  }
-}
-
-/// As the one pixel of a layer with so many channels. This too waits for loads.
+/// As the one pixel of a layer with so many channels. Its time goes into loads, so wider vectors would gain little.
 VELOURS_TARGET("avx2,fma") void convert_with_avx2(std::span<const float> values, const Operands& operands) {
   using Floats = Vectors256::Floats;
   const Epilogue<Vectors256> epilogue({.outputs = static_cast<int>(values.size())}, operands);
@@ -183,7 +157,6 @@ VELOURS_TARGET("avx2,fma") void convert_with_avx2(std::span<const float> values,
 }  // namespace
 
 void run_kernel(const Convolution& convolution, const float* input, const Task& task) {
-  if (convolution.is_depthwise) return depthwise(convolution, input, task);
   (convolution.instruction_set >= InstructionSet::avx512 ? with_avx512 : with_avx2)(convolution, input, task);
 }
 

@@ -12,7 +12,7 @@
 namespace velours::conv {
 
 /// What each thread keeps between calls, unless a layer has thousands of channels.
-constexpr std::int64_t scratch_bytes = 3'000'000;
+constexpr std::int64_t scratch_bytes = 6'000'000;
 
 enum class Activation { none, relu, silu };
 

@@ -45,7 +45,10 @@ void for_each_task(const Task& whole, std::size_t copy_bytes, int panel_width, T
   const std::int64_t bytes_per_strip =
       mr * static_cast<std::int64_t>(copy_bytes) * (whole.in_tiles ? inputs_of_tile * layer.inputs : layer.depth());
   const std::int64_t fitting = copy_bytes == 0 ? items : scratch_bytes * 2 / 3 / bytes_per_strip;
-  const std::int64_t most_strips = std::clamp<std::int64_t>(fitting, 1, whole.in_tiles ? 8 : 24);
+  const std::int64_t most_strips = std::clamp<std::int64_t>(fitting, 1,
+                                                            whole.in_tiles    ? 16
+                                                            : copy_bytes == 1 ? 48
+                                                                              : 24);
   const std::int64_t strips = divided_up(items, mr);
   const std::int64_t panels = divided_up(layer.outputs, panel_width);
   const std::int64_t fewest = divided_up(strips, most_strips);
