@@ -4,9 +4,11 @@ They get Velours' JPEG decoder, and their networks' inputs ready made. So resizi
 cost them nothing, and whatever work were put around them could only make them slower.
 """
 
+import io
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
@@ -58,15 +60,24 @@ def in_onnx_runtime(file: Path) -> Network:
     return lambda values: session.run(None, {"input": values})
 
 
-def in_openvino(file: Path, precision: str, sample: Tensor) -> Network:
+def quantized_by_nncf(model: Any, samples: list[Tensor], **settings: Any) -> Any:
     import nncf
+
+    nncf.disable_logging()
+    with redirect_stdout(io.StringIO()):  # its progress bars would break up the table
+        return nncf.quantize(
+            model, nncf.Dataset([one.numpy() for one in samples]), subset_size=len(samples), **settings
+        )
+
+
+def in_openvino(file: Path, precision: str, sample: Tensor) -> Network:
     import openvino
 
     core = openvino.Core()
     model = core.read_model(file)
     settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": torch.get_num_threads()}
     if precision == "int8":
-        model = nncf.quantize(model, nncf.Dataset([sample.numpy()]), subset_size=1)
+        model = quantized_by_nncf(model, [sample])
     else:
         settings["INFERENCE_PRECISION_HINT"] = precision.replace("fp", "f")
     request = core.compile_model(model, "CPU", settings).create_infer_request()

@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 import torch
 from bench import Bench
+from runtime_rows import quantized_by_nncf
 from timing import Row, expect, in_turns, rows_against, timed
 
 import velours
@@ -41,9 +42,9 @@ def export(name: str, images: list[torch.Tensor], folder: Path) -> tuple[Path, d
 
     # As its `int8=True` does, which would also ask for a labelled data set.
     head = [f".*model.{len(model.model.model) - 1}/.*/{operation}" for operation in ("Add", "Sub", "Mul", "Div")]
-    quantized = nncf.quantize(
+    quantized = quantized_by_nncf(
         openvino.Core().read_model(exact / f"{name}.xml"),
-        nncf.Dataset([image.numpy() for image in images]),
+        images,
         preset=nncf.QuantizationPreset.MIXED,
         ignored_scope=nncf.IgnoredScope(patterns=[f"{one}.*" for one in head], types=["Sigmoid"]),
     )

@@ -39,7 +39,7 @@ at::Tensor from_columns(const at::Tensor& columns, int class_count, bool has_cen
 
 at::Tensor find_output(const Tensors& outputs, int dimensions) {
   const auto found = std::ranges::find(outputs.values, dimensions, &at::Tensor::dim);
-  return found == outputs.values.end() || found->size(0) != 1 ? at::Tensor() : plain((*found)[0]);
+  return found == outputs.values.end() || found->size(0) != 1 ? at::Tensor() : (*found)[0].to(at::kFloat);
 }
 
 }  // namespace

@@ -220,29 +220,34 @@ class OneStage : public Detector::HostEngine {
     return read_candidates(network_->run({input.contiguous(layout_)}), card_, facts.class_count, min_score);
   }
 
-  [[nodiscard]] at::Tensor resized(const Query& query, Size size) const {
-    if (card_.antialias)
-      return resize_crops(gpu_, query.photo, std::array{Crop{0, "", query.region}}, size, transform_.normalise);
+  /// `pixels` is 1×H×W×C.
+  void resize_into(const at::Tensor& pixels, const Query& query) const {
+    const Size size{extent(pixels, 2), extent(pixels, 1)};
     const InputTransform unpadded{.normalise = transform_.normalise};
-    const at::Tensor pixels = at::empty({1, size.height, size.width, Image::channels}, floats());
-    if (gpu_ != nullptr) {
+    if (card_.antialias) {
+      const std::array whole{Crop{0, "", query.region}};
+      pixels.copy_(to_channels_last(resize_crops(gpu_, query.photo, whole, size, transform_.normalise)));
+    } else if (!pixels.is_contiguous()) {
+      const at::Tensor apart = at::empty(pixels.sizes(), floats());
+      resize_into(apart, query);
+      pixels.copy_(apart);
+    } else if (gpu_ != nullptr) {
       gpu::resize_photo(*gpu_, query.photo, query.region, unpadded, size, pixels.mutable_data_ptr<float>());
     } else {
       unpadded.apply(query.photo.pixels().view(query.region), size, pixels.mutable_data_ptr<float>());
     }
-    return as_channels_first(pixels);
   }
 
   [[nodiscard]] at::Tensor input_for(const Query& query, const Placement& placement) const {
     const auto& [left, top, right, bottom] = placement.rect;
-    at::Tensor pixels = resized(query, placement.rect.size());
-    if (placement.rect.size() == placement.input) return pixels;
-    at::Tensor input =
-        as_channels_first(at::zeros({1, placement.input.height, placement.input.width, Image::channels}, floats()));
-    for (int c = 0; placement.is_letterbox && c < Image::channels; ++c)
-      input.select(1, c).fill_(transform_.normalise(letterbox_grey, c));
-    input.slice(2, top, bottom).slice(3, left, right).copy_(pixels);
-    return input;
+    const at::Tensor input = at::empty({1, placement.input.height, placement.input.width, Image::channels}, floats());
+    for (const at::Tensor& margin :
+         {input.slice(1, 0, top), input.slice(1, bottom), input.slice(2, 0, left), input.slice(2, right)}) {
+      for (int c = 0; c < Image::channels; ++c)
+        margin.select(3, c).fill_(placement.is_letterbox ? transform_.normalise(letterbox_grey, c) : 0);
+    }
+    resize_into(input.slice(1, top, bottom).slice(2, left, right), query);
+    return as_channels_first(input);
   }
 
   [[nodiscard]] std::vector<ScoredBox> boxes_of(const Candidates& candidates) const {

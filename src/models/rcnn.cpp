@@ -46,9 +46,10 @@ at::Tensor PoolerMaps::room_for(std::size_t boxes) const {
 }
 
 RcnnNetworks::RcnnNetworks(const ModelFile& file, const NetworkOptions& options, const RcnnSettings& settings)
-    : backbone_(file.network("backbone", options)),
-      proposal_head_(file.network("rpn.head", options)),
-      box_predictor_(file.network("roi_heads.box_predictor", options)) {
+    : backbone_(file.network("backbone", options)), box_predictor_(file.network("roi_heads.box_predictor", options)) {
+  NetworkOptions for_proposals = options;
+  for_proposals.only_proposes = true;
+  proposal_head_ = file.network("rpn.head", for_proposals);
   NetworkOptions for_bins = options;
   for_bins.input_size = settings.box_pooler.align.bins;
   box_head_ = file.network("roi_heads.box_head", for_bins);

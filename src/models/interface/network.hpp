@@ -30,6 +30,7 @@ struct NetworkOptions {
   Calibration calibration = {};
   /// It works out boxes, which a short format would move by pixels. So only its layers may have one.
   bool makes_boxes = false;
+  bool only_proposes = false;           ///< Another network refines its answer, so even its last layers may be short.
   std::optional<Size> input_size = {};  ///< If every input has the same.
 };
 

@@ -9,6 +9,7 @@
 
 #include "device/gpu/array.hpp"
 #include "velours/error.hpp"
+#include "velours/geometry.hpp"
 
 namespace velours::model {
 
@@ -39,6 +40,12 @@ inline void expect_finite(std::span<const float> values) {
 }
 
 inline int extent(const at::Tensor& tensor, int dimension) { return static_cast<int>(tensor.size(dimension)); }
+
+/// From a height and a width, or from one number for both.
+inline Size size_of(at::IntArrayRef sides) {
+  TORCH_CHECK(!sides.empty(), "a list of sides is empty");
+  return {static_cast<int>(sides.back()), static_cast<int>(sides.front())};
+}
 
 /// From N×C×H×W to N×H×W×C. It copies nothing if the tensor is channels-last.
 inline at::Tensor to_channels_last(const at::Tensor& tensor) { return tensor.permute({0, 2, 3, 1}); }

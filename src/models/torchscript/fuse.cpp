@@ -6,6 +6,7 @@
 
 #include "models/interface/tensors.hpp"
 #include "models/torchscript/graph.hpp"
+#include "models/torchscript/moves.hpp"
 #include "ops/conv/convolution.hpp"
 
 namespace velours::model {
@@ -155,9 +156,10 @@ bool leads_to_kernel(const jit::Value* start) {
 }
 
 /// A bare product at a network's end gives scores or boxes, and one in a transformer attention. Those stay float32.
-bool may_be_short(const jit::Node& node, const FusedLayer& layer) {
+bool may_be_short(const jit::Node& node, const FusedLayer& layer, const NetworkOptions& options) {
   if (layer.is_depthwise || layer.shape.depth() > conv::max_int8_depth) return false;
-  if (!layer.shape.is_matrix() || layer.shape.activation != conv::Activation::none) return true;
+  if (options.only_proposes || !layer.shape.is_matrix() || layer.shape.activation != conv::Activation::none)
+    return true;
   const auto is_layer = [](const jit::Use& use) { return fused_layer_of(*use.user) != nullptr; };
   return std::ranges::any_of(node.output()->uses(), is_layer) || leads_to_kernel(node.output());
 }
@@ -199,11 +201,16 @@ void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkO
     ++number;
   }
   for_each_node(*graph.block(), [&](const jit::Node& node) {
-    if (FusedLayer* layer = fused_layer_of(node)) layer->may_be_short = may_be_short(node, *layer);
+    if (FusedLayer* layer = fused_layer_of(node)) layer->may_be_short = may_be_short(node, *layer, options);
   });
   if (is_int8) use_int8(graph, calibration->second);
   if (options.precision == Precision::bf16 && conv::has_bf16()) use_bf16(graph);
   pack_layers(graph);
+  for_each_node(*graph.block(), [](jit::Node& node) {
+    const bool joins_channels =
+        node.kind() == c10::aten::cat && node.inputs().size() == 2 && is_all(constant(node.input(1)), 1);
+    if (joins_channels) replace_operator(node, moves().concatenate, 2);
+  });
 }
 
 void unfuse_layers(jit::Graph& graph, at::TensorOptions place) {

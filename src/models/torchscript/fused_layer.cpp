@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "models/interface/tensors.hpp"
+#include "models/torchscript/moves.hpp"
 #include "ops/conv/convolution.hpp"
 #include "ops/parallel.hpp"
 
@@ -112,8 +113,8 @@ at::Tensor FusedLayer::run(const at::Tensor& input, const std::optional<at::Tens
 
   const bool does_all = !residual || (residual->dtype() == scalar_type(residual_format) &&
                                       channels_last(*this, *residual).sizes() == sizes);
-  const at::Tensor pixels = in_format(channels_last(*this, input).contiguous(), input_format);
-  const at::Tensor added = does_all && residual ? channels_last(*this, *residual).contiguous() : at::Tensor();
+  const at::Tensor pixels = in_format(dense(channels_last(*this, input)), input_format);
+  const at::Tensor added = does_all && residual ? dense(channels_last(*this, *residual)) : at::Tensor();
   const conv::Format format = does_all ? output_format : conv::Format();
   const at::Tensor output = at::empty(sizes, scalar_type(format));
   const Size size = is_linear ? Size{1, 1} : Size{extent(pixels, 2), extent(pixels, 1)};

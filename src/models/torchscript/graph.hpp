@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "models/interface/network.hpp"
+#include "models/interface/tensors.hpp"
 #include "models/torchscript/fused_layer.hpp"
 
 namespace velours::model {
@@ -17,6 +18,14 @@ inline void for_each_node(torch::jit::Block& block, const std::function<void(tor
     for (torch::jit::Block* inner : node->blocks()) for_each_node(*inner, visit);
     visit(*node);
   }
+}
+
+/// The new operator takes the first so many of the node's inputs.
+inline void replace_operator(torch::jit::Node& node, c10::Symbol kind, int inputs) {
+  const torch::jit::WithInsertPoint here(&node);
+  const std::vector<torch::jit::NamedValue> arguments(node.inputs().begin(), node.inputs().begin() + inputs);
+  node.output()->replaceAllUsesWith(node.owningGraph()->insert(kind, arguments));
+  node.destroy();
 }
 
 /// None if it is not known before the graph runs.
@@ -33,12 +42,6 @@ inline bool is_sides(const c10::IValue& value, std::int64_t least) {
   if (!value.isIntList()) return false;
   const std::vector<std::int64_t> sides = value.toIntVector();
   return (sides.size() == 1 || sides.size() == 2) && std::ranges::min(sides) >= least;
-}
-
-/// From a height and a width, or from one number for both.
-inline Size size_of(at::IntArrayRef sides) {
-  TORCH_CHECK(!sides.empty(), "a list of sides is empty");
-  return {static_cast<int>(sides.back()), static_cast<int>(sides.front())};
 }
 
 /// Of a convolution or a linear layer.
@@ -67,7 +70,6 @@ void straighten(std::shared_ptr<torch::jit::Graph> graph);
 
 /// Turns transposed convolutions into ones of 1×1 where it can, each with an operator that spreads its output.
 void make_transposed_pointwise(torch::jit::Graph& graph);
-constexpr const char* depth_to_space_name = "velours::depth_to_space";
 
 /// If the input is flattened for a linear layer, this reorders the weights once, in place of every input.
 void flatten_channels_last(torch::jit::Graph& graph, Size input);

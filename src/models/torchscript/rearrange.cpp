@@ -1,20 +1,11 @@
-#include <torch/library.h>
-
-#include "models/interface/tensors.hpp"
 #include "models/torchscript/graph.hpp"
+#include "models/torchscript/moves.hpp"
 
 namespace velours::model {
 namespace {
 
 namespace jit = torch::jit;
 using Numbers = std::vector<std::int64_t>;
-
-/// Each pixel's channels hold a block of pixels, by row, column and channel.
-at::Tensor depth_to_space(const at::Tensor& input, std::int64_t rows, std::int64_t columns) {
-  const at::Tensor blocks = to_channels_last(input).unflatten(3, {rows, input.size(1) / rows});
-  return as_channels_first(blocks.transpose(2, 3).reshape(
-      {input.size(0), input.size(2) * rows, input.size(3) * columns, input.size(1) / rows / columns}));
-}
 
 /// One whose kernel never overlaps itself. A trace has the second form.
 bool is_plain_transposed(const jit::Node& node) {
@@ -37,11 +28,6 @@ void replace_constant(jit::Node& node, int index, const at::Tensor& tensor) {
 }
 
 void make_pointwise(jit::Node& node) {
-  static const torch::Library registration = [] {
-    torch::Library library(torch::Library::FRAGMENT, "velours", std::nullopt, "velours", 0);
-    library.def("depth_to_space(Tensor(a) input, int rows, int columns) -> Tensor(a)", depth_to_space);
-    return library;
-  }();
   jit::Graph& graph = *node.owningGraph();
   const at::Tensor weights = constant(node.input(1)).toTensor();
   const Size block = size_of(weights.sizes().slice(2));
@@ -54,7 +40,7 @@ void make_pointwise(jit::Node& node) {
   jit::Node* reader = node.output()->uses().size() == 1 ? node.output()->uses().front().user : nullptr;
   const bool activates = activation_of(reader) != conv::Activation::none && reader->owningBlock() == node.owningBlock();
   if (activates) value = graph.insert(reader->kind(), {value});
-  value = graph.insert(c10::Symbol::fromQualString(depth_to_space_name), {value, block.height, block.width});
+  value = graph.insert(moves().depth_to_space, {value, block.height, block.width});
   (activates ? *reader : node).output()->replaceAllUsesWith(value);
   if (activates) reader->destroy();
   node.destroy();

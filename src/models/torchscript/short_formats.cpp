@@ -1,51 +1,17 @@
-#include <ATen/Parallel.h>
-#include <ATen/ops/empty.h>
-#include <torch/library.h>
-
 #include <set>
 
-#include "models/interface/tensors.hpp"
 #include "models/torchscript/graph.hpp"
-#include "ops/conv/max_pool.hpp"
-#include "ops/parallel.hpp"
+#include "models/torchscript/moves.hpp"
 
 namespace velours::model {
 namespace {
 
 namespace jit = torch::jit;
 
-/// LibTorch's own refuses bytes with the channels last, on all but tiny images.
-at::Tensor max_pool_bytes(const at::Tensor& input, at::IntArrayRef kernel, at::IntArrayRef stride,
-                          at::IntArrayRef padding) {
-  const at::Tensor pixels = to_channels_last(input).contiguous();
-  const int channels = extent(pixels, 3);
-  const conv::Layer layer{channels, channels, size_of(kernel), size_of(stride), size_of(padding)};
-  const Size size{extent(pixels, 2), extent(pixels, 1)};
-  if (!layer.fits(size)) throw Error("a pooling layer's input is smaller than its kernel");
-  const Size sides = layer.output_size(size);
-  const at::Tensor output = at::empty({pixels.size(0), sides.height, sides.width, channels}, at::kByte);
-  conv::max_pool(layer, pixels.const_data_ptr<std::uint8_t>(), {pixels.size(0), size, output.mutable_data_ptr()},
-                 {at::get_num_threads(), in_parallel});
-  return as_channels_first(output);
-}
-
 bool is_plain_pooling(const jit::Node& node) {
   return node.kind() == c10::aten::max_pool2d && is_sides(constant(node.input(1)), 1) &&
          is_sides(constant(node.input(2)), 1) && is_sides(constant(node.input(3)), 0) &&
          is_all(constant(node.input(4)), 1) && constant(node.input(5)) == c10::IValue(false);
-}
-
-void pool_bytes(jit::Node& node) {
-  static const torch::Library registration = [] {
-    torch::Library library(torch::Library::FRAGMENT, "velours", std::nullopt, "velours", 0);
-    library.def("max_pool_bytes(Tensor input, int[] kernel, int[] stride, int[] padding) -> Tensor", max_pool_bytes);
-    return library;
-  }();
-  const jit::WithInsertPoint here(&node);
-  const auto in = node.inputs();
-  node.output()->replaceAllUsesWith(
-      node.owningGraph()->insert(c10::Symbol::fromQualString("velours::max_pool_bytes"), {in[0], in[1], in[2], in[3]}));
-  node.destroy();
 }
 
 /// It only moves or picks values, so it does the same in any format.
@@ -54,8 +20,7 @@ bool only_moves(const jit::Node& node) {
       c10::aten::cat,        c10::aten::chunk,         c10::aten::split,        c10::aten::split_with_sizes,
       c10::aten::slice,      c10::aten::flatten,       c10::aten::contiguous,   c10::aten::upsample_nearest2d,
       c10::prim::ListUnpack, c10::prim::ListConstruct, c10::prim::ConstantChunk};
-  return kinds.contains(node.kind()) || is_plain_pooling(node) ||
-         node.kind() == c10::Symbol::fromQualString(depth_to_space_name);
+  return kinds.contains(node.kind()) || is_plain_pooling(node) || node.kind() == moves().depth_to_space;
 }
 
 bool holds_tensors(const jit::Value* value) {
@@ -170,7 +135,7 @@ void use_int8(jit::Graph& graph, const NetworkCalibration& calibration) {
       layer->quantize();
     if (is_plain_pooling(node) && formats[node.input(0)].type == conv::Format::uint8) poolings.push_back(&node);
   });
-  for (jit::Node* pooling : poolings) pool_bytes(*pooling);
+  for (jit::Node* pooling : poolings) replace_operator(*pooling, moves().max_pool_bytes, 4);
 }
 
 }  // namespace velours::model

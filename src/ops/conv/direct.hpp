@@ -73,6 +73,7 @@ VELOURS_INLINE void convolve_directly(const Arithmetic& arithmetic, const Task& 
   using Micro = typename Arithmetic::Micro;
   using Element = typename Micro::Element;
   using Copy = typename Arithmetic::Copy;
+  constexpr int mr = Micro::mr;
   constexpr std::ptrdiff_t kc = 16384 / sizeof(Element) / Micro::nr;  // the depth of a panel that stays in the L1 cache
   constexpr std::ptrdiff_t strip_size = mr * Micro::nr;
   constexpr std::ptrdiff_t line = 64 / sizeof(Element);

@@ -69,7 +69,7 @@ class Epilogue {
     if (activation_ == Activation::relu) {
       for (int i = 0; i < Count; ++i) Vectors::at_least(values[i], 0);
     } else if (activation_ == Activation::silu) {
-#pragma GCC unroll 6
+#pragma GCC unroll 8
       for (int i = 0; i < Count; ++i) silu(values[i]);
     }
     if (adds_last_) add<Count>(values, residual);

@@ -14,6 +14,7 @@ struct Microkernel {
   using Vector = typename Product::Vector;
   static constexpr std::ptrdiff_t lanes = sizeof(Vector) / sizeof(Element);
   static constexpr std::ptrdiff_t nr = 2 * lanes;
+  static constexpr int mr = strip_height(nr);
 
   VELOURS_INLINE static const Vector& at(const Element* values) { return *reinterpret_cast<const Vector*>(values); }
   VELOURS_INLINE static Vector& at(Element* values) { return *reinterpret_cast<Vector*>(values); }
@@ -26,7 +27,7 @@ struct Microkernel {
     const Element* row[mr];
     Vector low[mr];
     Vector high[mr];
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int r = 0; r < mr; ++r) {
       row[r] = left + std::min(r, rows - 1) * left_stride;
       low[r] = at(start + r * start_stride);
@@ -36,14 +37,14 @@ struct Microkernel {
     for (std::ptrdiff_t k = 0; k < depth; ++k) {
       const Vector first = at(panel);
       const Vector second = at(panel + lanes);
-#pragma GCC unroll 6
+#pragma GCC unroll 8
       for (int r = 0; r < mr; ++r) {
         Product::add(low[r], row[r] + k, first);
         Product::add(high[r], row[r] + k, second);
       }
       panel += nr;
     }
-#pragma GCC unroll 6
+#pragma GCC unroll 8
     for (int r = 0; r < mr; ++r) {
       at(sums + r * nr) = low[r];
       at(sums + r * nr + lanes) = high[r];

@@ -39,16 +39,15 @@ void for_each_task(const Task& whole, std::size_t copy_bytes, int panel_width, T
       (whole.in_tiles ? divided_up(output.width, tile_side) * divided_up(output.height, tile_side) : output.area());
   if (items == 0) return;
 
+  const int mr = strip_height(panel_width);
   // Every task reads its weights from memory, so tasks are as long as the cache allows. Where that leaves too few
   // for the threads, they part the panels.
   constexpr std::int64_t inputs_of_tile = std::int64_t{tile_side + 2} * (tile_side + 2);
   const std::int64_t bytes_per_strip =
       mr * static_cast<std::int64_t>(copy_bytes) * (whole.in_tiles ? inputs_of_tile * layer.inputs : layer.depth());
   const std::int64_t fitting = copy_bytes == 0 ? items : scratch_bytes * 2 / 3 / bytes_per_strip;
-  const std::int64_t most_strips = std::clamp<std::int64_t>(fitting, 1,
-                                                            whole.in_tiles    ? 16
-                                                            : copy_bytes == 1 ? 48
-                                                                              : 24);
+  const int most_items = copy_bytes == 1 ? 288 : 144;
+  const std::int64_t most_strips = std::clamp<std::int64_t>(fitting, 1, most_items / mr);
   const std::int64_t strips = divided_up(items, mr);
   const std::int64_t panels = divided_up(layer.outputs, panel_width);
   const std::int64_t fewest = divided_up(strips, most_strips);

@@ -5,8 +5,10 @@
 
 namespace velours::conv {
 
-/// MR: the rows of a GEMM that the microkernel holds in registers. So many rows are a strip.
-constexpr int mr = 6;
+/// MR: the rows of a GEMM that the microkernel holds in registers. So many rows are a strip. AVX-512 has registers for
+/// more than 8, but rows that lie 4 kB apart would then push each other out of the L1 cache.
+constexpr int strip_height(int panel_width) { return panel_width >= 32 ? 8 : 6; }
+
 /// The side of a Winograd tile's output.
 constexpr int tile_side = 4;
 

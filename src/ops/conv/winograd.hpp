@@ -20,7 +20,7 @@ class Winograd {
         depth_(task.layer.inputs / group_size),
         // The odd sizes keep the 36 planes out of each other's sets in the cache.
         input_plane_(task.count * depth_ + Micro::nr),
-        sum_plane_((task.count + mr + 1) * Micro::nr),
+        sum_plane_((task.count + Micro::mr + 1) * Micro::nr),
         weight_plane_((depth_ + 1) * Micro::nr),
         inputs_(
             static_cast<Element*>(scratch(points * (points * (input_plane_ + sum_plane_) + weight_plane_) + depth_))),
@@ -38,7 +38,7 @@ class Winograd {
         transform_weights(panel, row);
         for (std::ptrdiff_t column = 0; column < points; ++column) {
           const std::ptrdiff_t plane = row * points + column;
-          for (int tile = 0; tile < task_.count; tile += mr) {
+          for (int tile = 0; tile < task_.count; tile += Micro::mr) {
             Micro::multiply(inputs_ + plane * input_plane_ + tile * depth_, depth_, task_.count - tile,
                             weights_ + column * weight_plane_, depth_, no_start, 0,
                             sums_ + plane * sum_plane_ + tile * Micro::nr);
@@ -107,18 +107,23 @@ class Winograd {
     }
   }
 
-  /// One row of the six, for one panel.
+  /// One row of the six, for one panel. The first and the last each come from one row of the kernel.
   VELOURS_INLINE void transform_weights(int panel, std::ptrdiff_t row) {
     const std::ptrdiff_t tap = depth_ * Micro::nr;
     const Element* kernel = arithmetic_.weights + 9 * tap * panel;
     const auto [upper, middle, lower] = Transforms::weight_factors[row];
     Element* const out = weights_;
     const std::ptrdiff_t plane = weight_plane_;
+    const Element* const lone = row == 0 ? kernel : row == points - 1 ? kernel + 6 * tap : nullptr;
     for (std::ptrdiff_t i = 0; i < tap; i += Micro::lanes) {
       Weights line[3];
       Weights done[points];
 #pragma GCC unroll 3
       for (int x = 0; x < 3; ++x) {
+        if (lone != nullptr) {
+          line[x] = *reinterpret_cast<const Weights*>(lone + x * tap + i);
+          continue;
+        }
         line[x] = upper * *reinterpret_cast<const Weights*>(kernel + x * tap + i) +
                   middle * *reinterpret_cast<const Weights*>(kernel + (3 + x) * tap + i) +
                   lower * *reinterpret_cast<const Weights*>(kernel + (6 + x) * tap + i);
