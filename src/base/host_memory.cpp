@@ -9,6 +9,7 @@
 #include <fstream>
 #include <map>
 
+#include "base/arena.hpp"
 #include "base/pixel_memory.hpp"
 #include "base/text.hpp"
 #include "velours/memory.hpp"
@@ -132,11 +133,15 @@ std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted) 
   return room();
 }
 
-void trim_heap() { malloc_trim(0); }
+void trim_heap() {
+  Arena::shared().trim();
+  malloc_trim(0);
+}
 
 void keep_heap_lean() {
   constexpr int large = 1 << 20;
   mallopt(M_MMAP_THRESHOLD, large);
+  Arena::shared().close();
 }
 
 TooLargeForRoom::TooLargeForRoom(std::int64_t bytes)

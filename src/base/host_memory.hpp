@@ -19,7 +19,7 @@ std::int64_t free_host_bytes(const std::filesystem::path& root = "/");
 /// it first hands the heap's unused pages back to the system.
 std::int64_t host_room(std::optional<std::int64_t> budget, std::int64_t wanted = 0);
 
-/// Hands the heap's unused pages back to the system.
+/// Hands the unused pages of the heap and the arena back to the system.
 void trim_heap();
 
 /// From now on, the whole process gives large blocks straight back to the system. That is slower, but the gaps in the

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <thread>
 
+#include "base/arena.hpp"
 #include "base/host_memory.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
@@ -50,7 +51,10 @@ MemoryKeeper::MemoryKeeper(const Pipeline& pipeline, const SessionOptions& optio
   }
 }
 
-MemoryKeeper::~MemoryKeeper() { end_photo({}); }
+MemoryKeeper::~MemoryKeeper() {
+  end_photo({});
+  Arena::shared().trim();
+}
 
 const std::string& MemoryKeeper::device() const {
   static const std::string cpu = "cpu";

@@ -4,6 +4,7 @@
 #include <c10/core/InferenceMode.h>
 
 #include "base/names.hpp"
+#include "device/torch/arena_tensor.hpp"
 #include "models/footprint.hpp"
 #include "models/interface/tensors.hpp"
 
@@ -41,8 +42,9 @@ PoolerMaps::PoolerMaps(const Pyramid& pyramid, const Pooler& pooler) : bins_(poo
 }
 
 at::Tensor PoolerMaps::room_for(std::size_t boxes) const {
-  return at::empty({static_cast<std::int64_t>(boxes), bins_.height, bins_.width, maps_.front().channels},
-                   storage_.front().options());
+  const std::array<std::int64_t, 4> sizes{static_cast<std::int64_t>(boxes), bins_.height, bins_.width,
+                                          maps_.front().channels};
+  return storage_.front().is_cpu() ? arena_tensor(sizes, at::kFloat) : at::empty(sizes, storage_.front().options());
 }
 
 RcnnNetworks::RcnnNetworks(const ModelFile& file, const NetworkOptions& options, const RcnnSettings& settings)
@@ -105,7 +107,7 @@ class Search {
   Search(const RcnnSettings& settings, const RcnnNetworks& networks, const Image& photo, Size resized)
       : settings_(settings), networks_(networks), photo_(photo.size()) {
     const Size padded = settings.transform.padded(resized);
-    const at::Tensor input = at::empty({1, padded.height, padded.width, Image::channels}, at::kFloat);
+    const at::Tensor input = arena_tensor({1, padded.height, padded.width, Image::channels}, at::kFloat);
     settings.transform.apply(photo, resized, input.mutable_data_ptr<float>());
     pyramid_ = networks.extract(input, resized);
   }

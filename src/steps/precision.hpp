@@ -14,7 +14,7 @@ inline const Param precision_param{"precision", Shape::choice({"fp32", "bf16", "
 inline const Param calibration_param{"calibration", Shape::file(),
                                      "For int8: the file that `velours tune` wrote for this model."};
 inline const Param proposals_param{
-    "proposals", Shape::integer(16, 100'000),
+    "proposals", Shape::integer(64, 100'000),
     "On the CPU, an R-CNN takes its best proposals so many at a time, and stops once they bring no new object. By "
     "default it takes all."};
 

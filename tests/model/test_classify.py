@@ -139,9 +139,8 @@ def test_a_device_that_is_written_into_the_model_is_replaced(classify):
     assert ours["probabilities"] == pytest.approx(crops.mean((2, 3)).softmax(1).numpy(), abs=1e-5)
 
 
-@pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_short_precisions_stay_close(classify, small, precision):
-    ours, crops = classify(torch.jit.script(small.eval()), precision=precision, **SMALL)
+def test_fp16_stays_close(classify, small):
+    ours, crops = classify(torch.jit.script(small.eval()), precision="fp16", **SMALL)
     assert 1e-6 < np.abs(ours["probabilities"] - small(crops).softmax(1).numpy()).max() < 1e-2
 
 

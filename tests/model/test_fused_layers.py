@@ -26,8 +26,12 @@ class Awkward(nn.Module):
         self.shared = nn.Conv2d(32, 32, 3, padding=1, bias=False)
         self.pointwise, self.late, self.gate = (nn.Conv2d(32, 32, 1) for _ in range(3))
         self.depthwise = nn.Conv2d(32, 32, 3, padding=1, groups=32)
+        self.spread = nn.ConvTranspose2d(32, 32, (2, 3), (2, 3))
         self.others = nn.Sequential(
-            nn.Conv2d(32, 32, 3, groups=4), nn.Conv2d(32, 32, 3, dilation=2), nn.Conv2d(32, 21, 3, padding="same")
+            nn.ConvTranspose2d(32, 32, 3, 2),
+            nn.Conv2d(32, 32, 3, 2, groups=4),
+            nn.Conv2d(32, 32, 3, dilation=2),
+            nn.Conv2d(32, 21, 3, padding="same"),
         )
         self.mix, self.out = nn.Linear(21, 21), nn.Linear(21, 5)
 
@@ -44,7 +48,7 @@ class Awkward(nn.Module):
         x = x + functional.silu(self.depthwise(x))
         x = functional.silu(self.gate(x.mean((2, 3), keepdim=True)), inplace=True) + x
         x = torch.add(self.pointwise(x), x, alpha=2)
-        tokens = self.others(x).flatten(2).transpose(1, 2)
+        tokens = self.others(self.spread(x).relu()).flatten(2).transpose(1, 2)
         return 20 * self.out((self.mix(tokens) + tokens).relu().mean(1))
 
 
@@ -68,14 +72,14 @@ class Chain(nn.Module):
         return 20 * self.out(self.mix(joined).relu().mean((2, 3)))
 
 
-def classifying(model, folder, traced):
+def classifying(model, folder, traced, **settings):
     card = {"classes": list("abcde"), "size": SIDE, "mean": [0] * 3, "std": [1] * 3}
     saved = torch.jit.trace(model, torch.rand(1, 3, SIDE, SIDE)) if traced else torch.jit.script(model)
     saved.save(folder / "model.pt", _extra_files={"velours.json": json.dumps(card)})
     return {
         "whole": {"type": "whole_photo"},
         "crops": {"type": "crop", "in": {"instances": "whole"}},
-        "labels": {"type": "classify", "in": {"crops": "crops"}, "model": folder / "model.pt"},
+        "labels": {"type": "classify", "in": {"crops": "crops"}, "model": folder / "model.pt", **settings},
     }
 
 
@@ -103,20 +107,50 @@ def test_fused_layers_give_pytorchs_answer_whatever_the_host_has_set(tmp_path, p
         session = package.Session(package.Pipeline(steps), device="cpu")
     found, events = answer_of(session, pixels)
     assert found == pytest.approx(model(as_crops(pixels)).log_softmax(1).numpy(), abs=1e-4)
-    assert sum(one.name == "velours::fused_layer" for one in events) == (11 if HAS_KERNELS else 0)
+    assert sum(one.name == "velours::fused_layer" for one in events) == (12 if HAS_KERNELS else 0)
 
 
-def test_a_gpu_gets_the_same_layers_back(velours, pipeline, tmp_path, pixels, device):
+@pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-4), ("bf16", 0.02)])
+def test_a_gpu_gets_the_same_layers_back(velours, pipeline, tmp_path, pixels, device, precision, tolerance):
     model = Awkward().eval().requires_grad_(False)
     Image.fromarray(pixels.numpy()).save(tmp_path / "crop.png")
-    steps = classifying(model, tmp_path, traced=False) | {
+    steps = classifying(model, tmp_path, traced=False, precision=precision) | {
         "merged": {"type": "merge_labels", "in": {"instances": "whole", "labels": "labels"}},
         "found": {"type": "save_coco", "in": {"instances": "merged"}},
     }
     velours("run", pipeline(**steps), tmp_path / "crop.png", "--out", tmp_path / "out", "--device", device)
     (found,) = json.loads((tmp_path / "out/found.json").read_text())["annotations"]
     (score,) = (opinion["score"] for opinion in found["opinions"] if opinion["step"] == "labels")
-    assert score == pytest.approx(model(as_crops(pixels)).softmax(1).max().item(), abs=1e-4)
+    assert score == pytest.approx(model(as_crops(pixels)).softmax(1).max().item(), abs=tolerance)
+
+
+@needs_kernels
+def test_a_scripted_pyramid_and_its_heads_leave_libtorch_no_pass_over_a_feature_map(example, scenes):
+    steps = {"detect": {"type": "mask_detect", "model": example / "models/detector.pt"}}
+    session = package.Session(package.Pipeline(steps), device="cpu")
+    with torch.profiler.profile() as profile:
+        assert len(session.process(scenes / "synthetic-001.jpg")["detect"]) > 0
+    called = {one.name for one in profile.events()}
+    assert "velours::depth_to_space" in called
+    assert not called & {"aten::add", "aten::batch_norm", "aten::convolution", "aten::relu_"}
+
+
+@pytest.mark.skipif(not HAS_KERNELS or torch.cpu._is_amx_tile_supported(), reason="bf16 is then left to LibTorch")
+def test_bf16_rounds_what_passes_between_layers_where_the_processor_has_it(tmp_path, pixels):
+    model = Chain().eval().requires_grad_(False)
+    session = package.Session(package.Pipeline(classifying(model, tmp_path, False, precision="bf16")), device="cpu")
+    exact = model(as_crops(pixels)).log_softmax(1).numpy()
+
+    def short(values):
+        return values.bfloat16().float() if torch.cpu._is_avx512_bf16_supported() else values
+
+    for layer in (model.stem, model.mix):  # the tiles of the third keep to float32
+        layer.weight.copy_(short(layer.weight))
+    left, right = pooled(short(functional.silu(model.stem(short(as_crops(pixels)))))).chunk(2, 1)
+    joined = torch.cat([left, right, short(right + functional.silu(model.branch(right)))], 1)
+    expected = (20 * model.out(model.mix(joined).relu().mean((2, 3)))).log_softmax(1).numpy()
+    assert answer_of(session, pixels)[0] == pytest.approx(expected, abs=5e-5)
+    assert (np.abs(expected - exact).max() > 2e-4) == torch.cpu._is_avx512_bf16_supported()
 
 
 def in_int8(model, folder, pixels, traced):
@@ -162,3 +196,32 @@ def test_int8_is_pytorchs_fake_quantization_and_passes_bytes_from_layer_to_layer
     joined = torch.cat([left, right, rounded(right + functional.silu(model.branch(right)), *shared)], 1)
     expected = 20 * model.out(model.mix(joined).relu().mean((2, 3)))
     assert found == pytest.approx(expected.log_softmax(1).numpy(), abs=1e-4)
+
+
+class OneStage(nn.Module):
+    """Its boxes lie where bf16 has a value only every 4 pixels."""
+
+    def __init__(self):
+        super().__init__()
+        self.features = nn.Sequential(nn.Conv2d(3, 16, 8, 8), nn.SiLU(), nn.Conv2d(16, 4, 1))
+
+    def forward(self, image):
+        offsets = self.features(image).flatten(2)[0, :, :3].t()
+        return offsets + torch.tensor([601.0, 1, 631, 31]), torch.full([3], 0.9), torch.zeros(3, dtype=torch.int64)
+
+
+@needs_kernels
+@pytest.mark.parametrize("precision", ["bf16", "int8"])
+def test_a_one_stage_detector_works_out_its_boxes_in_float32(tmp_path, precision):
+    torch.manual_seed(0)
+    model, pixels = OneStage().eval().requires_grad_(False), torch.randint(256, (32, 640, 3), dtype=torch.uint8)
+    card = {"classes": ["can"], "detector": {"resize": "stretch", "size": [640, 32]}}
+    torch.jit.script(model).save(tmp_path / "model.pt", _extra_files={"velours.json": json.dumps(card)})
+    for name in ("a.png", "b.png"):
+        Image.fromarray(pixels.numpy()).save(tmp_path / name)
+    pipeline = package.Pipeline({"detect": {"type": "box_detect", "model": tmp_path / "model.pt"}})
+    package.tune(pipeline, tmp_path.glob("*.png"), tmp_path / "tuned.yaml", precision=precision)
+    found = package.Session(package.Pipeline(tmp_path / "tuned.yaml"), device="cpu").process(pixels.numpy())["detect"]
+    error = np.abs(found.boxes - model(as_crops(pixels))[0].numpy()).max()
+    assert error < 0.02
+    assert (error > 1e-4) == (precision == "int8" or torch.cpu._is_avx512_bf16_supported())

@@ -114,13 +114,15 @@ def test_stock_architectures_agree(detect, assert_same_objects, scenes, tmp_path
     torch.manual_seed(0)
     photos = tmp_path / "photos"
     photos.mkdir()
-    Image.open(scenes / "synthetic-001.jpg").resize((641, 397)).save(photos / "scene.png")
+    # Large, so that a pixel at the very threshold is a small part of its mask.
+    scene = Image.open(scenes / "synthetic-001.jpg").resize((1923, 1191))
+    scene.save(photos / "scene.png")
     model = build()
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
     with torch.no_grad():  # real statistics keep random features in range
-        model.backbone(model.transform.normalize(to_tensor(Image.open(photos / "scene.png")))[None])
+        model.backbone(model.transform.normalize(to_tensor(scene.reduce(3)))[None])
         model.roi_heads.box_predictor.cls_score.weight *= 10
     scripted = torch.jit.script(model)
     scripted.save(tmp_path / "model.pt")
@@ -152,7 +154,8 @@ def test_short_precisions_stay_close(detect, example, scenes, precision):
     (exact,), (short,) = detect(photo, model=model).values(), detect(photo, model=model, precision=precision).values()
     overlaps = coco_mask.iou(*([one["segmentation"] for one in found] for found in (exact, short)), [0] * len(short))
     assert len(short) == len(exact)
-    assert 0.85 < overlaps.max(axis=1).min() < 1
+    assert overlaps.max(axis=1).min() > 0.85
+    assert short != exact or (precision == "bf16" and not torch.cpu._is_avx512_bf16_supported())
 
 
 def test_size_stands_in_for_the_models_own(detect, assert_same_objects, example, scenes):

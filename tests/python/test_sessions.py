@@ -27,7 +27,7 @@ def test_every_way_to_give_a_photo_gives_the_same_objects(demo, frames, tmp_path
     Image.fromarray(rgb).save(tmp_path / "a.png")
     padded = np.pad(rgb, ((0, 0), (3, 5), (0, 0)))
     session = velours.Session(demo)
-    expected = session.process(rgb).instances()
+    expected = session.process(rgb)["unique"]
     assert len(expected) > 3
     for source, options in [
         (tmp_path / "a.png", {}),
@@ -40,7 +40,7 @@ def test_every_way_to_give_a_photo_gives_the_same_objects(demo, frames, tmp_path
         (rgb[..., ::-1], {"format": "bgr"}),
         (np.dstack([rgb, rgb[..., 0]]), {}),
     ]:
-        assert session.process(source, **options).instances() == expected
+        assert session.process(source, **options)["unique"] == expected
     assert np.shares_memory(velours.Photo(padded[:, 3:-5]).pixels, padded)
     time = datetime(2026, 3, 29, 1, 30, 0, 125000, UTC)
     assert velours.Photo(rgb, time=time).time == time
@@ -94,7 +94,7 @@ def test_results_convert_and_show(demo, frames):
     session = velours.Session(demo)
     results = session.process(frames[1], "<frame>")
     found = results.instances()
-    assert found is results["unique"]
+    assert found is results["tracks"]
     bitmaps = np.array([one.mask.to_array() for one in found])
 
     annotations = json.loads(json.dumps(found.to_coco()))

@@ -92,7 +92,6 @@ def test_10000_photos_stay_under_10_mb(tmp_path):
     """Noise is the worst case for JPEG, and every photo is a slice of its own."""
     classes = [f"class {number}" for number in range(20)]
     random = np.random.default_rng(0)
-    noise = random.integers(256, size=(2000, 960, 3), dtype=np.uint8)
     masks = [
         library.Mask.from_array(np.pad(np.ones((300, 300), bool), ((0, 240), (x, 660 - x)))) for x in (0, 330, 660)
     ]
@@ -115,8 +114,8 @@ def test_10000_photos_stay_under_10_mb(tmp_path):
     }
     session = library.Session(library.Pipeline(steps, steps=[find]), folder=tmp_path)
     for number in range(10_000):
-        side = noise[number % 1400 :][:540] if number < 200 else noise[number % 1400 :][:8, :8]
-        session.process(side, name=f"{1_780_000_000 + 2 * number}.jpg")
+        noise = random.integers(256, size=(540, 960, 3) if number < 200 else (8, 8, 3), dtype=np.uint8)
+        session.process(noise, name=f"{1_780_000_000 + 2 * number}.jpg")
     session.finish()
     assert 5e6 < (tmp_path / "report.html").stat().st_size < 10e6
 

@@ -95,7 +95,9 @@ def test_what_does_not_agree_is_taken_only_when_asked_for(velours, pipeline, det
     words = "tune", pipeline(detect=detector), photos, "--tolerance", "0", "--out", tmp_path / "tuned.yaml"
     assert "too far" in velours(*words).stderr
     assert "precision" not in (tmp_path / "tuned.yaml").read_text()
-    assert "outside the tolerance" in velours(*words, "--precision", "bf16").stdout
+    assert "outside the tolerance" in velours(*words, "--precision", "int8").stdout
+    assert "precision: int8" in (tmp_path / "tuned.yaml").read_text()
+    velours(*words, "--precision", "bf16")
     assert "precision: bf16" in (tmp_path / "tuned.yaml").read_text()
 
 
@@ -173,9 +175,9 @@ def test_few_proposals_at_a_time_lose_no_object_of_a_busy_photo(detector, photos
             found = session.process(busy)["detect"]
         return len(found), sum(one.input_shapes[0][0] for one in profile.events() if one.name == "aten::softmax")
 
-    (objects, _), (found, taken) = search(), search(proposals=16)
-    assert taken >= objects > 32
-    assert found >= objects - 1
+    (objects, offered), (found, taken) = search(), search(proposals=64)
+    assert found == objects > 32
+    assert 64 < taken < offered
 
 
 def test_a_plan_says_when_tuning_may_pay(velours, pipeline, detector, tuned, photos):

@@ -27,6 +27,9 @@ using NetworkCalibration = std::map<int, LayerCalibration>;
 /// By a network's path in the model.
 using Calibration = std::map<std::string, NetworkCalibration, std::less<>>;
 
+constexpr const char* other_models_calibration =
+    "its weights are not those that the calibration was made for; run `velours tune` again";
+
 /// Throws Error with the reason.
 Calibration read_calibration(const std::filesystem::path& file);
 std::string calibration_json(const Calibration& calibration);

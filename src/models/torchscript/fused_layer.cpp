@@ -9,6 +9,7 @@
 #include <ATen/ops/zeros.h>
 #include <fmt/ranges.h>
 
+#include "device/torch/arena_tensor.hpp"
 #include "models/interface/tensors.hpp"
 #include "models/torchscript/moves.hpp"
 #include "ops/conv/convolution.hpp"
@@ -59,7 +60,7 @@ at::Tensor channels_first(const FusedLayer& fused, const at::Tensor& tensor) {
 /// `contiguous` is float32, or in that format already.
 at::Tensor in_format(const at::Tensor& contiguous, conv::Format format) {
   if (contiguous.dtype() == scalar_type(format)) return contiguous;
-  at::Tensor converted = at::empty(contiguous.sizes(), scalar_type(format));
+  at::Tensor converted = arena_tensor(contiguous.sizes(), scalar_type(format));
   conv::convert(values_of(contiguous), format, converted.mutable_data_ptr(), threads());
   return converted;
 }
@@ -116,7 +117,7 @@ at::Tensor FusedLayer::run(const at::Tensor& input, const std::optional<at::Tens
   const at::Tensor pixels = in_format(dense(channels_last(*this, input)), input_format);
   const at::Tensor added = does_all && residual ? dense(channels_last(*this, *residual)) : at::Tensor();
   const conv::Format format = does_all ? output_format : conv::Format();
-  const at::Tensor output = at::empty(sizes, scalar_type(format));
+  const at::Tensor output = arena_tensor(sizes, scalar_type(format));
   const Size size = is_linear ? Size{1, 1} : Size{extent(pixels, 2), extent(pixels, 1)};
   const conv::Operands operands{pixels.numel() / shape.inputs / size.area(),
                                 size,

@@ -2,9 +2,9 @@
 
 #include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
-#include <ATen/ops/empty.h>
 #include <torch/library.h>
 
+#include "device/torch/arena_tensor.hpp"
 #include "models/interface/tensors.hpp"
 #include "ops/conv/max_pool.hpp"
 #include "ops/parallel.hpp"
@@ -20,7 +20,7 @@ bool has_whole_pixels(const at::Tensor& pixels) {
 at::Tensor side_by_side(std::span<const at::Tensor> parts) {
   std::vector<std::int64_t> sizes = parts.front().sizes().vec();
   for (const at::Tensor& part : parts.subspan(1)) sizes[3] += part.size(3);
-  at::Tensor whole = at::empty(sizes, parts.front().options());
+  at::Tensor whole = arena_tensor(sizes, parts.front().scalar_type());
   const std::int64_t value = whole.element_size();
   in_parallel(static_cast<int>(sizes[0] * sizes[1]), [&](int begin, int end) {
     for (int row = begin; row < end; ++row) {
@@ -66,7 +66,7 @@ at::Tensor max_pool_bytes(const at::Tensor& input, at::IntArrayRef kernel, at::I
   const Size size{extent(pixels, 2), extent(pixels, 1)};
   if (!layer.fits(size)) throw Error("a pooling layer's input is smaller than its kernel");
   const Size sides = layer.output_size(size);
-  const at::Tensor output = at::empty({pixels.size(0), sides.height, sides.width, channels}, at::kByte);
+  const at::Tensor output = arena_tensor({pixels.size(0), sides.height, sides.width, channels}, at::kByte);
   conv::max_pool(layer, pixels.const_data_ptr<std::uint8_t>(), {pixels.size(0), size, output.mutable_data_ptr()},
                  {at::get_num_threads(), in_parallel});
   return as_channels_first(output);

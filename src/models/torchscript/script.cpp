@@ -277,6 +277,9 @@ class Script : public ModelFile {
 
   [[nodiscard]] std::shared_ptr<const Network> network(std::string_view path,
                                                        const NetworkOptions& options) const override {
+    for (const auto& [part, layers] : options.calibration) {
+      if (part != path && (part.empty() || path.empty() || !has(part))) throw Error(other_models_calibration);
+    }
     const at::NoGradGuard no_gradients;
     const jit::GraphOptimizerEnabledGuard whatever_the_host_set(true);  // without it, freezing leaves calls behind
     const jit::Module module = jit::freeze(attribute(path).toModule());

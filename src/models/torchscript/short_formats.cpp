@@ -103,8 +103,7 @@ void expect_own_calibration(jit::Graph& graph, const NetworkCalibration& calibra
     const double norm = known->second.weight_norm;
     if (std::abs(norm_of(layer->weights) - norm) <= rounding * norm) ++fitting;
   });
-  if (fitting != calibration.size())
-    throw Error("its weights are not those that the calibration was made for; run `velours tune` again");
+  if (fitting != calibration.size()) throw Error(other_models_calibration);
 }
 
 }  // namespace
