@@ -15,17 +15,21 @@ std::string tuning_json(const Tuning& tuning) {
                         {"seconds_before", step.seconds_before},
                         {"seconds_after", step.seconds_after}};
   }
-  const auto& [objects, mask_iou, labels, share_shift] = tuning.agreement;
-  return json_text(
-      {{"files", std::vector<std::string>(tuning.files.begin(), tuning.files.end())},
-       {"steps", steps},
-       {"calibration_photos", tuning.calibration_photos},
-       {"judged_photos", tuning.judged_photos},
-       {"judged_objects", tuning.judged_objects},
-       {"agreement", {{"objects", objects}, {"mask_iou", mask_iou}, {"labels", labels}, {"share_shift", share_shift}}},
-       {"agrees", tuning.agrees},
-       {"seconds_before", tuning.seconds_before},
-       {"seconds_after", tuning.seconds_after}});
+  const auto& [objects, mask_iou, labels, probability_shift, share_shift] = tuning.agreement;
+  return json_text({{"files", std::vector<std::string>(tuning.files.begin(), tuning.files.end())},
+                    {"steps", steps},
+                    {"calibration_photos", tuning.calibration_photos},
+                    {"judged_photos", tuning.judged_photos},
+                    {"judged_objects", tuning.judged_objects},
+                    {"agreement",
+                     {{"objects", objects},
+                      {"mask_iou", mask_iou},
+                      {"labels", labels},
+                      {"probability_shift", probability_shift},
+                      {"share_shift", share_shift}}},
+                    {"agrees", tuning.agrees},
+                    {"seconds_before", tuning.seconds_before},
+                    {"seconds_after", tuning.seconds_after}});
 }
 
 }  // namespace

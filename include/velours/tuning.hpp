@@ -15,18 +15,23 @@ struct Agreement {
   static constexpr double least_objects = 0.98;
   static constexpr double least_mask_iou = 0.95;
   static constexpr double least_labels = 0.99;
+  static constexpr double most_probability_shift = 0.01;
 
-  double objects = 1;      ///< The part of the objects of both that the other has too, with the same class.
-  double mask_iou = 1;     ///< The mean, over those.
-  double labels = 1;       ///< The part of the crops of both to which the classifiers give the same class.
+  double objects = 1;   ///< The part of the objects of both that the other has too, with the same class.
+  double mask_iou = 1;  ///< The mean, over those.
+  double labels = 1;    ///< The part of the crops of both to which the classifiers give the same class.
+  /// How much of a crop's probability goes to other classes, on average. Easy crops show an error only in this.
+  double probability_shift = 0;
   double share_shift = 0;  ///< The most that a share moves.
 
   [[nodiscard]] bool holds(double tolerance) const {
-    return objects >= least_objects && mask_iou >= least_mask_iou && labels >= least_labels && share_shift <= tolerance;
+    return objects >= least_objects && mask_iou >= least_mask_iou && labels >= least_labels &&
+           probability_shift <= most_probability_shift && share_shift <= tolerance;
   }
 };
 
-/// Such as "99.1% of the objects, mask IoU 0.987, 100% of the crops' classes, shares within 0.03 points".
+/// Such as "99.1% of the objects, mask IoU 0.987, 100% of the crops' classes, their probabilities within
+/// 0.20 points on average, shares within 0.03 points".
 VELOURS_API std::string to_string(const Agreement& agreement);
 
 struct TuningOptions {

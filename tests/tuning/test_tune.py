@@ -87,7 +87,13 @@ def test_the_agreement_is_that_of_the_photos_that_were_not_calibrated_on(detecto
     shift = np.abs(np.subtract(*(areas / areas.sum(1, keepdims=True)))).max()
     assert figures["judged_objects"] == counts[0]
     assert figures["agreement"] == pytest.approx(
-        {"objects": 2 * len(ious) / counts.sum(), "mask_iou": np.mean(ious), "labels": 1, "share_shift": shift}
+        {
+            "objects": 2 * len(ious) / counts.sum(),
+            "mask_iou": np.mean(ious),
+            "labels": 1,
+            "probability_shift": 0,
+            "share_shift": shift,
+        }
     )
 
 

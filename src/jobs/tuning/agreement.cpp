@@ -53,12 +53,23 @@ std::ptrdiff_t likeliest(const Label& label) {
   return std::ranges::max_element(label.probabilities) - label.probabilities.begin();
 }
 
-void compare_labels(const Labels& reference, const Labels& candidate, const std::map<int, Match>& matches, Mean& same) {
+/// One less the total variation distance.
+double common_probability(const Label& a, const Label& b) {
+  double apart = 0;
+  for (std::size_t i = 0; i < a.probabilities.size(); ++i)
+    apart += std::abs(a.probabilities[i] - b.probabilities.at(i));
+  return 1 - apart / 2;
+}
+
+void compare_labels(const Labels& reference, const Labels& candidate, const std::map<int, Match>& matches, Mean& same,
+                    Mean& common) {
   for (const Label& label : reference.items) {
     const auto found = matches.find(label.instance_id);
     if (found == matches.end()) continue;
     const auto other = std::ranges::find(candidate.items, found->second.candidate->id, &Label::instance_id);
-    if (other != candidate.items.end()) same.add(likeliest(label) == likeliest(*other) ? 1 : 0);
+    if (other == candidate.items.end()) continue;
+    same.add(likeliest(label) == likeliest(*other) ? 1 : 0);
+    common.add(common_probability(label, *other));
   }
 }
 
@@ -116,9 +127,10 @@ Agreement compare(const Outcome& reference, const Outcome& candidate, std::span<
   std::map<Source, Mean> objects;
   std::map<Source, Mean> ious;
   std::map<Source, Mean> labels;
+  std::map<Source, Mean> probabilities;
   for (const auto& [index, ours] : reference.photos) {
     const auto found = candidate.photos.find(index);
-    if (found == candidate.photos.end()) return {0, 0, 0, 1};
+    if (found == candidate.photos.end()) return {0, 0, 0, 1, 1};
     const auto& theirs = found->second.values;
     std::map<std::string, std::map<int, Match>> matches;  // by step
     for (const auto& [source, value] : ours.values) {
@@ -133,10 +145,12 @@ Agreement compare(const Outcome& reference, const Outcome& candidate, std::span<
     for (const auto& [source, value] : ours.values) {
       if (value.type() != Labels::type_name) continue;
       const std::string& origin = std::ranges::find(steps, source.step, &StepPlan::name)->traits.at(source.port).origin;
-      compare_labels(value.get<Labels>(), theirs.at(source).get<Labels>(), matches[origin], labels[source]);
+      compare_labels(value.get<Labels>(), theirs.at(source).get<Labels>(), matches[origin], labels[source],
+                     probabilities[source]);
     }
   }
-  return {least_of(objects), least_of(ious), least_of(labels), share_shift(reference, candidate)};
+  return {least_of(objects), least_of(ious), least_of(labels), 1 - least_of(probabilities),
+          share_shift(reference, candidate)};
 }
 
 std::size_t count_objects(const Outcome& outcome) {
@@ -154,7 +168,11 @@ std::size_t count_objects(const Outcome& outcome) {
 }  // namespace velours::tuning
 
 std::string velours::to_string(const Agreement& agreement) {
-  return fmt::format(
-      "{:.1f}% of the objects, mask IoU {:.3f}, {:.1f}% of the crops' classes, shares within {:.2f} points",
-      100 * agreement.objects, agreement.mask_iou, 100 * agreement.labels, 100 * agreement.share_shift);
+  std::string text =
+      fmt::format("{:.1f}% of the objects, mask IoU {:.3f}, ", 100 * agreement.objects, agreement.mask_iou);
+  if (agreement.probability_shift > 0) {
+    text += fmt::format("{:.1f}% of the crops' classes, their probabilities within {:.2f} points on average, ",
+                        100 * agreement.labels, 100 * agreement.probability_shift);
+  }
+  return text + fmt::format("shares within {:.2f} points", 100 * agreement.share_shift);
 }

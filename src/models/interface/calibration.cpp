@@ -66,12 +66,6 @@ std::string calibration_json(const Calibration& calibration) {
   return fmt::format("{{\"calibration\": {}, \"layers\": [\n{}\n]}}\n", format_version, fmt::join(lines, ",\n"));
 }
 
-double Observation::noise() const {
-  const double step = (calibration.input.high - calibration.input.low) / 255.0;
-  const double gain = calibration.weight_norm * calibration.weight_norm / outputs;
-  return gain * step * step / 12 / std::max(output_squares / output_count, narrowest);
-}
-
 Observer::Observer() : outer_(std::exchange(observer, this)) {}
 
 Observer::~Observer() { observer = outer_; }
@@ -85,7 +79,7 @@ Calibration calibrate(const Observer::Model& observed, double part_left_out) {
     if (is_usable(input.low, input.high) && (!residual || is_usable(residual->low, residual->high)))
       layers.push_back(&entry);
   }
-  std::ranges::stable_sort(layers, {}, [](const auto* entry) { return entry->second.noise(); });
+  std::ranges::sort(layers, std::greater(), [](const auto* entry) { return entry->second.order; });
   layers.resize(layers.size() - std::lround(part_left_out * static_cast<double>(layers.size())));
   Calibration calibration;
   for (const auto* entry : layers) calibration[entry->first.first][entry->first.second] = entry->second.calibration;

@@ -36,13 +36,8 @@ std::string calibration_json(const Calibration& calibration);
 
 /// What one layer was seen to do in float32.
 struct Observation {
-  LayerCalibration calibration;
-  int outputs = 0;  ///< Its output channels.
-  double output_squares = 0;
-  double output_count = 0;
-
-  /// The power of the error that rounding its input to bytes would cause, over that of its output.
-  [[nodiscard]] double noise() const;
+  LayerCalibration calibration = {};
+  std::size_t order = 0;  ///< How many of its model's layers had run before it.
 };
 
 /// While one exists, the layers that run on its thread and could be int8 report to it.
@@ -64,7 +59,7 @@ class Observer {
   Observer* outer_;
 };
 
-/// All but the noisiest `part_left_out` of the layers.
+/// All but the first `part_left_out` of the layers to run. All others enlarge the errors of those.
 Calibration calibrate(const Observer::Model& observed, double part_left_out);
 
 }  // namespace velours::model

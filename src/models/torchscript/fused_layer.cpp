@@ -94,16 +94,13 @@ Range range_of(const at::Tensor& values) {
   return {low.item<float>(), high.item<float>()};
 }
 
-void report(Observer& observer, const FusedLayer& fused, const at::Tensor& input, const at::Tensor& residual,
-            const at::Tensor& output) {
-  Observation& seen = observer.models[fused.name.file][{fused.name.network, fused.name.number}];
-  LayerCalibration& calibration = seen.calibration;
-  if (seen.outputs == 0) calibration.weight_norm = norm_of(fused.plain_weights());
-  seen.outputs = fused.shape.outputs;
+void report(Observer& observer, const FusedLayer& fused, const at::Tensor& input, const at::Tensor& residual) {
+  Observer::Model& model = observer.models[fused.name.file];
+  const auto [seen, is_new] = model.insert({{fused.name.network, fused.name.number}, {.order = model.size()}});
+  LayerCalibration& calibration = seen->second.calibration;
+  if (is_new) calibration.weight_norm = norm_of(fused.plain_weights());
   calibration.input = calibration.input.with(range_of(input));
   if (residual.defined()) calibration.residual = calibration.residual.value_or(Range()).with(range_of(residual));
-  seen.output_squares += std::pow(norm_of(output.view({-1, fused.shape.outputs})), 2);
-  seen.output_count += static_cast<double>(output.numel());
 }
 
 }  // namespace
@@ -140,7 +137,7 @@ at::Tensor FusedLayer::run(const at::Tensor& input, const std::optional<at::Tens
   if (!does_all) return finish_by_libtorch(*this, channels_first(*this, output), residual);
 
   Observer* observer = Observer::of_this_thread();
-  if (observer != nullptr && may_be_short && output.numel() > 0) report(*observer, *this, pixels, added, output);
+  if (observer != nullptr && may_be_short && output.numel() > 0) report(*observer, *this, pixels, added);
   return channels_first(*this, output);
 }
 
