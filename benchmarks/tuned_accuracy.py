@@ -36,18 +36,22 @@ def compare(name: str, exact: velours.Pipeline, to_tune: list[Path], to_test: li
     with tempfile.TemporaryDirectory() as scratch:
         file, job = Path(scratch) / "tuned.yaml", Path(scratch) / "job"
 
-        def measure(pipeline: velours.Pipeline) -> tuple[float, dict[str, float]]:
-            velours.Job(pipeline, to_test, job, device="cpu").run(restart=True)
+        def shares_of(pipeline: velours.Pipeline, photos: list[Path]) -> dict[str, float]:
+            velours.Job(pipeline, photos, job, device="cpu").run(restart=True)
             classes = json.loads((job / "shares.json").read_text())["classes"]
-            return score(pipeline, job), {label: 100 * one["area_share"] for label, one in classes.items()}
+            return {label: 100 * one["area_share"] for label, one in classes.items()}
+
+        def measure(pipeline: velours.Pipeline) -> tuple[list[dict[str, float]], float]:
+            shares = [shares_of(pipeline, photos) for photos in (sorted({*to_tune, *to_test}), to_test)]
+            return shares, score(pipeline, job)
 
         figures = velours.tune(exact, to_tune, file)
-        (before, shares), (after, tuned_shares) = measure(exact), measure(velours.Pipeline(file))
+        (shares, before), (tuned_shares, after) = measure(exact), measure(velours.Pipeline(file))
     (step,) = figures["steps"].values()
     choice = f"{step['int8_layers']} layers in int8" if step["int8_layers"] else step["precision"]
     gain = figures["seconds_before"] / figures["seconds_after"]
-    shift = max(abs(share - tuned_shares[label]) for label, share in shares.items())
-    print(f"| {name} | {choice} | {gain:.1f} | {before:.3f} | {after:.3f} | {shift:.2f} |", flush=True)
+    whole, tested = (max(abs(a[label] - b[label]) for label in a) for a, b in zip(shares, tuned_shares, strict=True))
+    print(f"| {name} | {choice} | {gain:.1f} | {before:.3f} | {after:.3f} | {whole:.2f} | {tested:.2f} |", flush=True)
 
 
 def main() -> None:

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "conv/layers.hpp"
+#include "ops/conv/task.hpp"
 
 namespace velours::conv {
 namespace {
@@ -102,9 +103,10 @@ struct Case {
   void check() const {
     const std::vector<float> found = run(1, images);
     const double usual = 1 + std::sqrt(static_cast<double>(layer.kernel.area() * read)) / 3;
+    const bool rounds_tiles = is_bf16() && suits_tiles(layer) && fills_tiles(layer, size) && has_bf16_weights(layer);
     std::int64_t wrong = 0;
     for (std::int64_t i = 0; i < std::ssize(found); ++i)
-      wrong += std::abs(found[i] - expected(i)) < 2e-5 * usual ? 0 : 1;
+      wrong += std::abs(found[i] - expected(i)) < (rounds_tiles ? 0.08 : 2e-5) * usual ? 0 : 1;
     CHECK(wrong == 0);
     CHECK(run(5, images) == found);
     CHECK(run<Bf16>(1, images) == as_bf16(found));
@@ -166,6 +168,8 @@ TEST_SUITE("convolutions" * doctest::skip(instruction_sets().empty())) {
     check_with_each_instruction_set({.inputs = 300, .outputs = 5}, 310, {1, 1}, false);
     check_with_each_instruction_set({16, 16, {3, 3}, {1, 1}, {1, 1}}, 1, {41, 37}, false);
     check_with_each_instruction_set({16, 16, {3, 3}, {1, 1}, {1, 1}}, 2, {3, 2}, true);
+    check_with_each_instruction_set({256, 33, {3, 3}, {1, 1}, {1, 1}}, 1, {6, 5}, true);
+    check_with_each_instruction_set({256, 16, {3, 3}, {1, 1}, {1, 1}}, 1, {2, 2}, false);
   }
 
   TEST_CASE("SiLU is right to rounding, also far from zero") {

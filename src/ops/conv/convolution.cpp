@@ -22,7 +22,10 @@ void convolve(const Convolution& convolution, const float* input, const Operands
   run_tasks(convolution, input, operands, threads, sizeof(float));
 }
 
-bool has_bf16_weights(const Layer& layer) { return !suits_tiles(layer); }
+bool has_bf16_weights(const Layer& layer) {
+  constexpr int late_channels = 256;
+  return !suits_tiles(layer) || layer.inputs >= late_channels;
+}
 
 void convolve(const Convolution& convolution, const Bf16* input, const Operands& operands, Threads threads) {
   run_tasks(convolution, input, operands, threads, has_bf16_weights(convolution.layer) ? sizeof(Bf16) : sizeof(float));

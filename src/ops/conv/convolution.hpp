@@ -25,7 +25,8 @@ struct Convolution {
 void convolve(const Convolution& convolution, const float* input, const Operands& operands, Threads threads);
 
 /// Whether a layer with inputs in bf16 has such weights too. Each is then beside that of the next input channel, and
-/// a last one beside a zero. Tiles keep to float32, which is both faster and closer than bf16 without them.
+/// a last one beside a zero. Tiles enlarge rounding errors some times over. So those with few channels keep to float32:
+/// they come early in a network, where errors matter most.
 bool has_bf16_weights(const Layer& layer);
 
 /// Only for `avx512_bf16`, and not for a depthwise layer. The sums are float32.

@@ -34,7 +34,7 @@ struct Bf16Product {
   // NOLINTEND(portability-simd-intrinsics)
 };
 
-template <class Vectors, class InputType = float, class CopyType = float>
+template <class Vectors, class InputType, class CopyType>
 struct FloatArithmetic {
   using Input = InputType;
   using Copy = CopyType;  ///< What the microkernel reads an input as.
@@ -64,6 +64,8 @@ struct FloatTransforms {
   using Vector = typename Vectors::Floats;
   using Inputs = Vector;
   using Weights = Vector;
+  static constexpr std::ptrdiff_t input_step = Vectors::lanes;
+  static constexpr std::ptrdiff_t weight_step = Vectors::lanes;
   static constexpr float far = std::numbers::sqrt2_v<float>;
   static constexpr float near = far / 2;
   /// A kernel's polynomial at each point, over the product of that point's distances from the others.
@@ -75,6 +77,8 @@ struct FloatTransforms {
                                                       {0, 0, 1}};
 
   VELOURS_INLINE static void load(Vector& values, const auto* input) { conv::load<Vectors>(values, input); }
+  VELOURS_INLINE static void load_weights(Vector& values, const float* from) { load(values, from); }
+  VELOURS_INLINE static void store(float* to, const Vector& values) { *reinterpret_cast<Vector*>(to) = values; }
 
   VELOURS_INLINE static void spread_inputs(const Vector* d, Vector* out) {
     const Vector even_near = d[4] - 2 * d[2];
@@ -114,11 +118,29 @@ struct FloatTransforms {
   VELOURS_INLINE static void finish(Vector& /*sums*/) {}
 };
 
-template <class Vectors, class Input>
+/// The transforms are still float32, and their results are rounded.
+struct Bf16Transforms : FloatTransforms<Vectors512> {
+  static constexpr std::ptrdiff_t input_step = Vectors512::lanes / 2;
+  static constexpr std::ptrdiff_t weight_step = input_step;
+
+  VELOURS_INLINE static void load_weights(Vector& values, const float* pairs) {
+    load(values, reinterpret_cast<const Bf16*>(pairs));
+  }
+
+  /// A NaN that comes from bf16 has no low bits, so this cannot carry it away.
+  VELOURS_INLINE static void store(float* pairs, const Vector& values) {
+    *reinterpret_cast<Vectors512::Halves*>(pairs) =
+        __builtin_convertvector((reinterpret_cast<Vectors512::Sums>(values) + 0x8000) >> 16, Vectors512::Halves);
+  }
+};
+
+template <class Vectors, class Copy = float, class Input>
 VELOURS_INLINE void convolve_densely(const Convolution& convolution, const Input* input, const Task& task) {
-  const FloatArithmetic<Vectors, Input> arithmetic(convolution, input, task);
+  using Arithmetic = FloatArithmetic<Vectors, Input, Copy>;
+  using Transforms = std::conditional_t<std::is_same_v<Copy, Bf16>, Bf16Transforms, FloatTransforms<Vectors>>;
+  const Arithmetic arithmetic(convolution, input, task);
   if (task.in_tiles) {
-    Winograd<FloatArithmetic<Vectors, Input>, FloatTransforms<Vectors>>(arithmetic, task).run();
+    Winograd<Arithmetic, Transforms>(arithmetic, task).run();
   } else {
     convolve_directly(arithmetic, task);
   }
@@ -137,7 +159,7 @@ VELOURS_TARGET("avx512bw,fma") void with_avx512(const Convolution& convolution, 
 VELOURS_TARGET("avx512bw,avx512bf16")
 void with_bf16(const Convolution& convolution, const Bf16* input, const Task& task) {
   if (!has_bf16_weights(task.layer)) return convolve_densely<Vectors512>(convolution, input, task);
-  convolve_directly(FloatArithmetic<Vectors512, Bf16, Bf16>(convolution, input, task), task);
+  convolve_densely<Vectors512, Bf16>(convolution, input, task);
 }
 
 /// As the one pixel of a layer with so many channels. Its time goes into loads, so wider vectors would gain little.

@@ -123,12 +123,19 @@ struct IntegerTransforms {
   using Inputs = Vectors256::Words;
   using Weights = typename Vectors::Words;
   using Sums = typename Vectors::Sums;
+  static constexpr std::ptrdiff_t input_step = Vectors256::lanes;
+  static constexpr std::ptrdiff_t weight_step = Vectors::lanes;
   static constexpr std::int16_t weight_factors[points][3] = {{1, 0, 0}, {1, 1, 1},  {1, -1, 1},
                                                              {1, 2, 4}, {1, -2, 4}, {0, 0, 1}};
 
   VELOURS_INLINE static void load(Inputs& values, const std::uint8_t* input) {
     values = __builtin_convertvector(*reinterpret_cast<const Vectors512::Bytes*>(input), Inputs);
   }
+
+  VELOURS_INLINE static void load_weights(Weights& values, const std::uint32_t* from) {
+    std::memcpy(&values, from, sizeof(values));
+  }
+  VELOURS_INLINE static void store(std::uint32_t* to, const auto& values) { std::memcpy(to, &values, sizeof(values)); }
 
   VELOURS_INLINE static void spread_inputs(const Inputs* d, Inputs* out) {
     const Inputs even_near = d[4] - 4 * d[2];

@@ -10,6 +10,7 @@ namespace velours::conv {
 constexpr std::ptrdiff_t points = tile_side + 2;
 
 /// `Arithmetic` is as for a direct convolution, and `Transforms` has the one-dimensional transforms for its numbers.
+/// Its steps say how many elements one of its vectors fills.
 template <class Arithmetic, class Transforms>
 class Winograd {
  public:
@@ -86,7 +87,7 @@ class Winograd {
                       : padding_;
       }
     }
-    for (std::ptrdiff_t k = 0; k < depth_; k += sizeof(Inputs) / 4) {
+    for (std::ptrdiff_t k = 0; k < depth_; k += Transforms::input_step) {
       Inputs half_done[points][points];
       Inputs line[points];
       for (int column = 0; column < points; ++column) {
@@ -101,8 +102,7 @@ class Winograd {
         Transforms::spread_inputs(line, done);
         Element* const first = inputs_ + row * points * input_plane_ + tile * depth_ + k;
 #pragma GCC unroll 6
-        for (int column = 0; column < points; ++column)
-          *reinterpret_cast<Inputs*>(first + column * input_plane_) = done[column];
+        for (int column = 0; column < points; ++column) Transforms::store(first + column * input_plane_, done[column]);
       }
     }
   }
@@ -115,23 +115,22 @@ class Winograd {
     Element* const out = weights_;
     const std::ptrdiff_t plane = weight_plane_;
     const Element* const lone = row == 0 ? kernel : row == points - 1 ? kernel + 6 * tap : nullptr;
-    for (std::ptrdiff_t i = 0; i < tap; i += Micro::lanes) {
+    for (std::ptrdiff_t i = 0; i < tap; i += Transforms::weight_step) {
       Weights line[3];
       Weights done[points];
 #pragma GCC unroll 3
       for (int x = 0; x < 3; ++x) {
         if (lone != nullptr) {
-          line[x] = *reinterpret_cast<const Weights*>(lone + x * tap + i);
+          Transforms::load_weights(line[x], lone + x * tap + i);
           continue;
         }
-        line[x] = upper * *reinterpret_cast<const Weights*>(kernel + x * tap + i) +
-                  middle * *reinterpret_cast<const Weights*>(kernel + (3 + x) * tap + i) +
-                  lower * *reinterpret_cast<const Weights*>(kernel + (6 + x) * tap + i);
+        Weights taps[3];
+        for (int y = 0; y < 3; ++y) Transforms::load_weights(taps[y], kernel + (3 * y + x) * tap + i);
+        line[x] = upper * taps[0] + middle * taps[1] + lower * taps[2];
       }
       Transforms::spread_weights(line, done);
 #pragma GCC unroll 6
-      for (int column = 0; column < points; ++column)
-        *reinterpret_cast<Weights*>(out + column * plane + i) = done[column];
+      for (int column = 0; column < points; ++column) Transforms::store(out + column * plane + i, done[column]);
     }
   }
 
