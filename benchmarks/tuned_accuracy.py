@@ -1,4 +1,4 @@
-"""What `velours tune` does to three trained models, by their labels. docs/measurements.md says how to make two of them."""
+"""What `velours tune` does to three trained models, by their labels. docs/measurements.md has the method."""
 
 import argparse
 import csv

@@ -15,7 +15,7 @@ std::string tuning_json(const Tuning& tuning) {
                         {"seconds_before", step.seconds_before},
                         {"seconds_after", step.seconds_after}};
   }
-  const auto& [objects, mask_iou, labels, probability_shift, share_shift] = tuning.agreement;
+  const auto& [objects, mask_iou, labels, probability_shift, share_shift, eases_a_limit] = tuning.agreement;
   return json_text({{"files", std::vector<std::string>(tuning.files.begin(), tuning.files.end())},
                     {"steps", steps},
                     {"calibration_photos", tuning.calibration_photos},
@@ -26,7 +26,8 @@ std::string tuning_json(const Tuning& tuning) {
                       {"mask_iou", mask_iou},
                       {"labels", labels},
                       {"probability_shift", probability_shift},
-                      {"share_shift", share_shift}}},
+                      {"share_shift", share_shift},
+                      {"eases_a_limit", eases_a_limit}}},
                     {"agrees", tuning.agrees},
                     {"seconds_before", tuning.seconds_before},
                     {"seconds_after", tuning.seconds_after}});

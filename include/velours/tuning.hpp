@@ -23,10 +23,12 @@ struct Agreement {
   /// How much of a crop's probability goes to other classes, on average. Easy crops show an error only in this.
   double probability_shift = 0;
   double share_shift = 0;  ///< The most that a share moves.
+  /// A verdict becomes `pass`, or a share falls by more than a tenth of its upper limit.
+  bool eases_a_limit = false;
 
   [[nodiscard]] bool holds(double tolerance) const {
     return objects >= least_objects && mask_iou >= least_mask_iou && labels >= least_labels &&
-           probability_shift <= most_probability_shift && share_shift <= tolerance;
+           probability_shift <= most_probability_shift && share_shift <= tolerance && !eases_a_limit;
   }
 };
 
@@ -68,8 +70,8 @@ struct Tuning {
 };
 
 /// Runs on the CPU, writes `file` and the calibrations beside it, and sends no mail. Gives nothing, and writes nothing,
-/// if it is cancelled. Throws InvalidPipeline as the check does, and Error if the pipeline has no model or the photos
-/// show too little to judge by.
+/// if it is cancelled. Throws InvalidPipeline as the check does, and Error if the pipeline has no model, the photos
+/// show too little to judge by, or a file is in the way that is not from an earlier tuning.
 VELOURS_API std::optional<Tuning> tune_pipeline(const PipelineSpec& spec, const Registry& registry,
                                                 std::span<const PhotoFile> photos, const std::filesystem::path& file,
                                                 const TuningOptions& options = {});

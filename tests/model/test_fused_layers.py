@@ -153,6 +153,40 @@ def test_bf16_rounds_what_passes_between_layers_where_the_processor_has_it(tmp_p
     assert (np.abs(expected - exact).max() > 2e-4) == torch.cpu._is_avx512_bf16_supported()
 
 
+class Tokens(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem, self.out = nn.Linear(3, 8), nn.Linear(8 * SIDE**2, 5)
+
+    def forward(self, crops):
+        tokens = self.stem(crops.permute(0, 2, 3, 1)).permute(0, 3, 2, 1)
+        return self.out(torch.cat([tokens[:, 4:], tokens[:, :4]], 1).view(len(crops), -1))
+
+
+class Squeezing(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.stem = nn.Conv2d(3, 5, SIDE)
+
+    def forward(self, crops):
+        scores = self.stem(crops)
+        scores.squeeze_(3).squeeze_(2)
+        return scores.mean((2, 3)) if scores.dim() == 4 else scores
+
+
+class Quantized(nn.Module):
+    def forward(self, crops):
+        steps = torch.quantize_per_tensor(crops, 0.01, 0, torch.quint8)
+        return torch.cat([steps, steps], 1).dequantize()[:, :5, 0, 0]
+
+
+@pytest.mark.parametrize("build", [Tokens, Squeezing, Quantized])
+def test_no_rewrite_breaks_an_unusual_network(tmp_path, pixels, build):
+    model = build().eval().requires_grad_(False)
+    session = package.Session(package.Pipeline(classifying(model, tmp_path, traced=False)), device="cpu")
+    assert answer_of(session, pixels)[0] == pytest.approx(model(as_crops(pixels)).log_softmax(1).numpy(), abs=1e-4)
+
+
 def in_int8(model, folder, pixels, traced):
     """A session, and its calibration."""
     for name in ("a.png", "b.png"):
@@ -207,7 +241,11 @@ class OneStage(nn.Module):
 
     def forward(self, image):
         offsets = self.features(image).flatten(2)[0, :, :3].t()
-        return offsets + torch.tensor([601.0, 1, 631, 31]), torch.full([3], 0.9), torch.zeros(3, dtype=torch.int64)
+        return (
+            offsets + torch.tensor([601.0, 1.0, 631.0, 31.0]),
+            torch.full([3], 0.9),
+            torch.zeros(3, dtype=torch.int64),
+        )
 
 
 @needs_kernels

@@ -88,7 +88,10 @@ SMALL = {"num_classes": 3, "rpn_post_nms_top_n_test": 20, "box_detections_per_im
 
 
 def resnet_v1():
-    return maskrcnn_resnet50_fpn(weights_backbone=None, min_size=320, max_size=512, **SMALL)
+    model = maskrcnn_resnet50_fpn(weights_backbone=None, min_size=320, max_size=512, **SMALL)
+    # Its masks would be all zeros and ones, and between those some pixels lie exactly on the threshold.
+    model.roi_heads.mask_predictor.mask_fcn_logits.weight.data /= 100
+    return model
 
 
 def resnet_v2():
@@ -114,15 +117,13 @@ def test_stock_architectures_agree(detect, assert_same_objects, scenes, tmp_path
     torch.manual_seed(0)
     photos = tmp_path / "photos"
     photos.mkdir()
-    # Large, so that a pixel at the very threshold is a small part of its mask.
-    scene = Image.open(scenes / "synthetic-001.jpg").resize((1923, 1191))
-    scene.save(photos / "scene.png")
+    Image.open(scenes / "synthetic-001.jpg").resize((641, 397)).save(photos / "scene.png")
     model = build()
     for module in model.modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
     with torch.no_grad():  # real statistics keep random features in range
-        model.backbone(model.transform.normalize(to_tensor(scene.reduce(3)))[None])
+        model.backbone(model.transform.normalize(to_tensor(Image.open(photos / "scene.png")))[None])
         model.roi_heads.box_predictor.cls_score.weight *= 10
     scripted = torch.jit.script(model)
     scripted.save(tmp_path / "model.pt")

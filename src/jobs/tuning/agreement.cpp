@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "velours/composition.hpp"
 #include "velours/instances.hpp"
 
@@ -121,6 +123,23 @@ double share_shift(const Outcome& reference, const Outcome& candidate) {
   return most;
 }
 
+bool eases_a_limit(const Outcome& reference, const Outcome& candidate) {
+  const auto newly_passes = [](Verdict before, Verdict after) { return after == Verdict::pass && before != after; };
+  for (const auto& [source, value] : reference.summaries.values) {
+    if (value.type() != Composition::type_name) continue;
+    const auto& before = value.get<Composition>();
+    const auto& after = candidate.summaries.values.at(source).get<Composition>();
+    if (newly_passes(before.verdict, after.verdict)) return true;
+    for (std::size_t i = 0; i < before.limits.size(); ++i) {
+      const Limit& limit = before.limits[i];
+      const double fall =
+          limit.figure_of(before.share(limit.name)).value_or(0) - limit.figure_of(after.share(limit.name)).value_or(0);
+      if (newly_passes(limit.verdict, after.limits.at(i).verdict) || (limit.max && fall > *limit.max / 10)) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 Agreement compare(const Outcome& reference, const Outcome& candidate, std::span<const StepPlan> steps) {
@@ -149,8 +168,12 @@ Agreement compare(const Outcome& reference, const Outcome& candidate, std::span<
                      probabilities[source]);
     }
   }
-  return {least_of(objects), least_of(ious), least_of(labels), 1 - least_of(probabilities),
-          share_shift(reference, candidate)};
+  return {least_of(objects),
+          least_of(ious),
+          least_of(labels),
+          1 - least_of(probabilities),
+          share_shift(reference, candidate),
+          eases_a_limit(reference, candidate)};
 }
 
 std::size_t count_objects(const Outcome& outcome) {
@@ -165,6 +188,19 @@ std::size_t count_objects(const Outcome& outcome) {
   return most;
 }
 
+std::vector<std::string> rarely_seen_limits(const Outcome& outcome, std::size_t least_objects) {
+  std::vector<std::string> names;
+  for (const auto& [source, value] : outcome.summaries.values) {
+    if (value.type() != Composition::type_name) continue;
+    const auto& composition = value.get<Composition>();
+    for (const Limit& limit : composition.limits) {
+      if (limit.max && std::cmp_less(composition.share(limit.name).sightings, least_objects))
+        names.push_back(limit.name);
+    }
+  }
+  return names;
+}
+
 }  // namespace velours::tuning
 
 std::string velours::to_string(const Agreement& agreement) {
@@ -174,5 +210,6 @@ std::string velours::to_string(const Agreement& agreement) {
     text += fmt::format("{:.1f}% of the crops' classes, their probabilities within {:.2f} points on average, ",
                         100 * agreement.labels, 100 * agreement.probability_shift);
   }
-  return text + fmt::format("shares within {:.2f} points", 100 * agreement.share_shift);
+  return text + fmt::format("shares within {:.2f} points{}", 100 * agreement.share_shift,
+                            agreement.eases_a_limit ? ", and a limit is easier to pass" : "");
 }

@@ -10,4 +10,7 @@ Agreement compare(const Outcome& reference, const Outcome& candidate, std::span<
 /// Of the step that gives the most.
 std::size_t count_objects(const Outcome& outcome);
 
+/// The classes and groups with an upper limit, of which the photos show fewer objects.
+std::vector<std::string> rarely_seen_limits(const Outcome& outcome, std::size_t least_objects);
+
 }  // namespace velours::tuning

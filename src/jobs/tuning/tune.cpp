@@ -4,6 +4,7 @@
 #include "base/text.hpp"
 #include "io/config/write_pipeline.hpp"
 #include "jobs/tuning/agreement.hpp"
+#include "jobs/tuning/destination.hpp"
 #include "ops/conv/instruction_set.hpp"
 #include "steps/precision.hpp"
 #include "velours/composition.hpp"
@@ -18,6 +19,9 @@ constexpr std::size_t most_photos = 200;
 constexpr std::size_t least_objects = 10;
 /// A smaller gain could be noise, and a step with a smaller part of the time has nothing to give.
 constexpr double least_gain = 0.05;
+
+constexpr std::string_view pipeline_start = "# Written by `velours tune`.";
+constexpr std::string_view calibration_start = R"({"calibration")";
 
 /// What is set for one step with a model.
 struct Choice {
@@ -45,11 +49,22 @@ struct Candidate {
   Agreement agreement = {};
 };
 
+/// An earlier tuning's calibration may be for weights that have since been trained again.
+PipelineSpec without_int8(PipelineSpec spec) {
+  for (StepSpec& step : spec.steps) {
+    const Setting& precision = step.params[steps::precision_param.name];
+    if (lower_case(precision.text()) != "int8") continue;
+    step.set(steps::precision_param.name, Setting());
+    step.set(steps::calibration_param.name, Setting());
+  }
+  return spec;
+}
+
 class Tuner {
  public:
   Tuner(const PipelineSpec& spec, const Registry& registry, const fs::path& file, const TuningOptions& options)
       : spec_(spec), trial_spec_(spec), registry_(registry), file_(file), options_(options) {
-    const Pipeline pipeline(spec, registry);
+    const Pipeline pipeline(without_int8(spec), registry);
     inputs_ = pipeline.files();
     if (!spec.where.file.empty()) inputs_.emplace_back(spec.where.file);
     for (const CheckedStep& step : pipeline.steps()) {
@@ -62,11 +77,12 @@ class Tuner {
     }
     if (models_.empty()) throw Error("the pipeline has no detector or classifier, so there is nothing to tune");
     std::error_code absent;
-    if (!file.has_filename() || fs::is_directory(file, absent))
-      throw Error(file.string() + " is a folder; name a file");
     for (const fs::path& input : inputs_) {
       if (fs::equivalent(input, file, absent)) throw Error(file.string() + " is an input; name a new file");
     }
+    expect_free(file, pipeline_start);
+    for (const auto& [name, model] : models_)
+      expect_free(file.parent_path() / calibration_name(name), calibration_start);
   }
 
   Tuning tune(std::span<const PhotoFile> photos) {
@@ -121,6 +137,12 @@ class Tuner {
     if (options_.precision.empty() && tuning_.judged_objects < least_objects) {
       throw Error(fmt::format("the judged half of the photos shows {}; give more photos, with at least {} in it",
                               counted(tuning_.judged_objects, "object"), least_objects));
+    }
+    for (const std::string& name : rarely_seen_limits(reference_, least_objects)) {
+      say(fmt::format("the judged photos show fewer than {} objects of {}, so the agreement says little about its "
+                      "limit; add photos of it",
+                      least_objects, name),
+          LogLevel::warning);
     }
   }
 
@@ -212,11 +234,15 @@ class Tuner {
     return {with(trial_spec_, choices, write_for_now), registry_};
   }
 
+  [[nodiscard]] std::string calibration_name(const std::string& step) const {
+    return fmt::format("{}.{}.json", file_.stem().string(), step);
+  }
+
   void write() {
     OutputFolder folder(fs::absolute(file_).parent_path(), inputs_);
     tuning_.files = {file_};
     const auto write_beside = [&](const std::string& step, const Choice& choice) {
-      const std::string name = fmt::format("{}.{}.json", file_.stem().string(), step);
+      const std::string name = calibration_name(step);
       folder.write(name, model::calibration_json(choice.calibration));
       tuning_.files.push_back(file_.parent_path() / name);
       std::ranges::find(steps_, step, &StepPlan::name)->params.set({steps::calibration_param.name, {}});
@@ -224,9 +250,10 @@ class Tuner {
     };
     const PipelineSpec tuned = with(spec_, best_.choices, write_beside);
     folder.write(file_.filename(),
-                 fmt::format("# Written by `velours tune`. On {} with {}, it has these results of fp32:\n# {}.\n{}",
+                 fmt::format("{} On {} with {}, it agrees with fp32 as follows:\n# {}.\n{}{}", pipeline_start,
                              counted(tuning_.judged_photos, "photo"), counted(tuning_.judged_objects, "object"),
-                             to_string(tuning_.agreement), config::pipeline_yaml(tuned, steps_, folder.path())));
+                             to_string(tuning_.agreement), tuning_.agrees ? "" : "# That is outside the tolerance.\n",
+                             config::pipeline_yaml(tuned, steps_, folder.path())));
   }
 
   const PipelineSpec& spec_;

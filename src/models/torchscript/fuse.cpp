@@ -206,10 +206,10 @@ void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkO
   if (is_int8) use_int8(graph, calibration->second);
   if (options.precision == Precision::bf16 && conv::has_bf16()) use_bf16(graph);
   pack_layers(graph);
-  for_each_node(*graph.block(), [](jit::Node& node) {
+  for_each_node(*graph.block(), [&](jit::Node& node) {
     const bool joins_channels =
         node.kind() == c10::aten::cat && node.inputs().size() == 2 && is_all(constant(node.input(1)), 1);
-    if (joins_channels) replace_operator(node, moves().concatenate, 2);
+    if (joins_channels && options.channels_last) replace_operator(node, moves().concatenate, 2);
   });
 }
 

@@ -13,7 +13,8 @@ namespace velours::model {
 namespace {
 
 bool has_whole_pixels(const at::Tensor& pixels) {
-  return pixels.is_cpu() && pixels.layout() == at::kStrided && pixels.dim() == 4 && pixels.stride(3) == 1;
+  return pixels.is_cpu() && !pixels.is_quantized() && pixels.layout() == at::kStrided && pixels.dim() == 4 &&
+         pixels.stride(3) == 1;
 }
 
 /// The parts are N×H×W×C, with whole pixels, and differ only in their channels.
@@ -41,7 +42,7 @@ at::Tensor side_by_side(std::span<const at::Tensor> parts) {
 at::Tensor concatenate(at::TensorList maps, std::int64_t dimension) {
   std::vector<at::Tensor> parts;
   for (const at::Tensor& map : maps) {
-    if (dimension != 1 || map.dim() != 4) break;
+    if (dimension != 1 || map.suggest_memory_format() != at::MemoryFormat::ChannelsLast) break;
     const at::Tensor& pixels = parts.emplace_back(to_channels_last(map));
     const bool fits = has_whole_pixels(pixels) && pixels.dtype() == parts.front().dtype() &&
                       pixels.sizes().slice(0, 3) == parts.front().sizes().slice(0, 3);

@@ -13,6 +13,9 @@ namespace {
 
 namespace jit = torch::jit;
 
+constexpr std::array<std::string_view, 8> in_place_reshapes{"squeeze_",  "unsqueeze_", "transpose_", "swapaxes_",
+                                                            "swapdims_", "resize_",    "resize_as_", "as_strided_"};
+
 /// A dictionary that is filled under constant keys, and then only listed.
 bool dissolve_dictionary(jit::Node& dictionary) {
   jit::use_list uses = dictionary.output()->uses();
@@ -43,6 +46,14 @@ bool dissolve_dictionary(jit::Node& dictionary) {
   return !listings.empty();
 }
 
+bool dissolve_dictionaries(jit::Graph& graph) {
+  std::vector<jit::Node*> dictionaries;
+  for (jit::Node* node : graph.nodes()) {
+    if (node->kind() == c10::aten::dict && node->inputs().empty()) dictionaries.push_back(node);
+  }
+  return std::ranges::count_if(dictionaries, [](jit::Node* one) { return dissolve_dictionary(*one); }) > 0;
+}
+
 /// A copy of a new list that nothing else reads.
 bool is_needless_copy(const jit::Node& node) {
   return node.kind() == c10::aten::list && node.input()->node()->kind() == c10::prim::ListConstruct &&
@@ -58,7 +69,15 @@ bool is_pointwise(const jit::Node& node) {
 /// Answers what the graph asks about its feature maps' dimensions. A convolution is always given a batch.
 void settle_dimensions(jit::Graph& graph) {
   static const std::set<c10::Symbol> keep_four{c10::aten::conv2d, c10::aten::batch_norm, c10::aten::relu,
-                                               c10::aten::relu_,  c10::aten::max_pool2d, c10::aten::upsample_nearest2d};
+                                               c10::aten::relu_,  c10::aten::max_pool2d, c10::aten::avg_pool2d,
+                                               c10::aten::silu,   c10::aten::silu_,      c10::aten::upsample_nearest2d};
+  bool reshapes_in_place = false;
+  for_each_node(*graph.block(), [&](const jit::Node& node) {
+    const std::string_view name = node.kind().toUnqualString();
+    reshapes_in_place |= std::ranges::count(in_place_reshapes, name) > 0;
+  });
+  if (reshapes_in_place) return;
+
   std::set<const jit::Value*> maps;
   for_each_node(*graph.block(), [&](jit::Node& node) {
     if (node.inputs().empty()) return;
@@ -93,16 +112,12 @@ int count_branches(jit::Graph& graph) {
 
 void straighten(std::shared_ptr<jit::Graph> graph) {
   if (count_branches(*graph) == 0) return;
-  std::vector<jit::Node*> dictionaries;
-  for (jit::Node* node : graph->nodes()) {
-    if (node->kind() == c10::aten::dict && node->inputs().empty()) dictionaries.push_back(node);
-  }
   const auto simplify = [&] {
     jit::PeepholeOptimizeListIdioms(graph);
-    jit::ConstantPropagationImmutableTypes(graph);
+    jit::ConstantPropagation(graph);
     jit::EliminateDeadCode(graph);
   };
-  if (std::ranges::count_if(dictionaries, [](jit::Node* one) { return dissolve_dictionary(*one); }) > 0) {
+  while (dissolve_dictionaries(*graph)) {
     for_each_node(*graph->block(), [](jit::Node& node) {
       if (is_needless_copy(node)) node.output()->replaceAllUsesWith(node.input());
     });
