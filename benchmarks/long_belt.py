@@ -22,12 +22,13 @@ def squares(photo: velours.Photo) -> velours.Instances:
         box = x0, y0, x1, y1 = left + SIDE // 2, top, left + SIDE // 2 + SIDE, top + SIDE
         mask = velours.Mask.from_runs(photo.size, [(y, x0, x1) for y in range(y0, y1)])
         found.append(velours.Instance(left, "metal", 1, box, mask))
-    return velours.Instances(photo.size, found)
+    return velours.Instances(photo.size, tuple(found))
 
 
 def main() -> None:
-    steps = {"found": {"type": "squares"}, "last": {"type": sys.argv[1], "in": {"instances": "found"}}}
-    session = velours.Session(velours.Pipeline(steps, steps=[squares]), device="cpu")
+    last = {"type": sys.argv[1], "in": {"instances": "found"}}
+    pipeline = velours.Pipeline({"found": {"type": "squares"}, "last": last}, steps=[squares])
+    session = velours.Session(pipeline, device="cpu")
     random, start = np.random.default_rng(0), datetime(2026, 6, 1, tzinfo=UTC)
     frame = np.zeros((HEIGHT, WIDTH), np.uint8)
     for number in range(-WIDTH // STEP, 100_001):

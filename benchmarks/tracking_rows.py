@@ -42,7 +42,10 @@ def read_runs(photos: Path, labels: Path) -> list[list[Frame]]:
 
 
 def count_with_velours(labels: Path, runs: list[list[Frame]]) -> int:
-    steps = {"found": {"type": "load_coco", "file": labels}, "tracks": {"type": "track", "in": {"instances": "found"}}}
+    steps: dict[str, Any] = {
+        "found": {"type": "load_coco", "file": labels},
+        "tracks": {"type": "track", "in": {"instances": "found"}},
+    }
     session, count = velours.Session(velours.Pipeline(steps)), 0
     for run in runs:
         results = (session.process(frame.pixels, frame.name, time=frame.time) for frame in run)
@@ -56,7 +59,7 @@ def count_with_peer(settings_file: str, runs: list[list[Frame]]) -> int:
     from ultralytics.trackers.track import TRACKER_MAP
     from ultralytics.utils import ROOT, YAML, IterableSimpleNamespace
 
-    settings: Any = IterableSimpleNamespace(**YAML.load(ROOT / "cfg/trackers" / settings_file))
+    settings: Any = IterableSimpleNamespace(**YAML.load(ROOT / "cfg/trackers" / settings_file))  # type: ignore[no-untyped-call]
     count = 0
     for run in runs:
         tracker = TRACKER_MAP[settings.tracker_type](settings)

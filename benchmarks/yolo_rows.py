@@ -30,7 +30,7 @@ def export(name: str, images: list[torch.Tensor], folder: Path) -> tuple[Path, d
     """The TorchScript file, and OpenVINO's folders by precision."""
     import nncf
     import openvino
-    from ultralytics import YOLO
+    from ultralytics.models import YOLO
 
     torch.manual_seed(0)
     model: Any = YOLO(f"{name}.yaml")
@@ -55,7 +55,7 @@ def export(name: str, images: list[torch.Tensor], folder: Path) -> tuple[Path, d
 
 def load(folder: Path, precision: str, photo: Path) -> Any:
     import openvino
-    from ultralytics import YOLO
+    from ultralytics.models import YOLO
 
     compile_model = openvino.Core.compile_model
     hint = {"INFERENCE_PRECISION_HINT": "f32"} if precision == "fp32" else {}  # its default is bf16 where that is fast

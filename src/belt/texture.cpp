@@ -9,7 +9,7 @@ namespace {
 /// The binomial filter 1 2 1, across and down. The border's cells are repeated.
 Grid blurred(const Grid& grid) {
   Grid across;
-  for (int y = 0; y < rows; ++y) {
+  for (std::ptrdiff_t y = 0; y < rows; ++y) {
     const float* in = &grid[y * columns];
     float* out = &across[y * columns];
     out[0] = 3 * in[0] + in[1];
@@ -17,9 +17,9 @@ Grid blurred(const Grid& grid) {
     out[columns - 1] = in[columns - 2] + 3 * in[columns - 1];
   }
   Grid result;
-  for (int y = 0; y < rows; ++y) {
-    const float* above = &across[std::max(y - 1, 0) * columns];
-    const float* below = &across[std::min(y + 1, rows - 1) * columns];
+  for (std::ptrdiff_t y = 0; y < rows; ++y) {
+    const float* above = &across[(y > 0 ? y - 1 : y) * columns];
+    const float* below = &across[(y + 1 < rows ? y + 1 : y) * columns];
     for (int x = 0; x < columns; ++x)
       result[y * columns + x] = (above[x] + 2 * across[y * columns + x] + below[x]) / 16;
   }

@@ -59,7 +59,7 @@ using EightFloats [[gnu::vector_size(32)]] = float;
 template <int Count, class Vector>
 [[gnu::always_inline]] inline void sum_channels(const float* values, std::span<const Tap> rows,
                                                 std::span<const Tap> columns, float* out) {
-  constexpr std::ptrdiff_t lanes = sizeof(Vector) / sizeof(*values);
+  constexpr std::ptrdiff_t lanes = std::is_same_v<Vector, float> ? 1 : 8;
   Vector sums[Count] = {};
   for (const Tap& row : rows) {
     for (const Tap& column : columns) {

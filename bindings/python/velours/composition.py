@@ -64,7 +64,8 @@ class Share:
     @classmethod
     def _from_json(cls, share: dict[str, Any]) -> Share:
         figures: dict[str, Any] = {one.name: share[one.name] for one in fields(cls)}
-        return cls(**figures | {key: tuple(ends) for key, ends in figures.items() if isinstance(ends, list)})
+        figures |= {key: tuple(ends) for key, ends in figures.items() if isinstance(ends, list)}
+        return cls(**figures)
 
 
 @dataclass(frozen=True)

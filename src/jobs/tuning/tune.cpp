@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "base/temporary_folder.hpp"
 #include "base/text.hpp"
 #include "io/config/write_pipeline.hpp"
@@ -154,8 +156,8 @@ class Tuner {
   }
 
   [[nodiscard]] std::vector<std::string> names_by_time() const {
-    std::vector<std::string> names;
-    for (const auto& [name, model] : models_) names.push_back(name);
+    const auto keys = std::views::keys(models_);
+    std::vector names(keys.begin(), keys.end());
     std::ranges::stable_sort(names, std::greater(), [&](const auto& name) { return reference_.seconds.at(name); });
     return names;
   }

@@ -151,9 +151,9 @@ class Winograd {
 #pragma GCC unroll 6
         for (int column = 0; column < points; ++column) line[column] = half_done[column][row];
         Transforms::gather_outputs(line, done);
-        for (int column = 0; column < tile_side; ++column) {
-          Transforms::finish(done[column]);
-          done[column] += Micro::at(arithmetic_.starts + channel);
+        for (Sums& sums : done) {
+          Transforms::finish(sums);
+          sums += Micro::at(arithmetic_.starts + channel);
         }
         arithmetic_.template write<tile_side>((image * output_.height + top + row) * output_.width + left,
                                               std::min(tile_side, output_.width - left), channel, done);

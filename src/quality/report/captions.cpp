@@ -21,7 +21,7 @@ std::string Captions::of(const std::string& photo, std::optional<Time> time) con
   if (time) return absl::FormatTime("%Y-%m-%d %H:%M:%S", timing::to_moment(*time), zone_);
   constexpr std::size_t longest = 44;
   if (photo.size() <= longest) return photo;
-  const std::string file = photo.substr(photo.rfind('/') + 1);
+  std::string file = photo.substr(photo.rfind('/') + 1);
   if (file.size() <= longest) return file;
   constexpr std::size_t at_the_end = 12;
   return file.substr(0, start_of_letter(file, longest - at_the_end)) + "…" +

@@ -52,8 +52,8 @@ std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repea
 }
 
 std::string remark_on_overlaps(const Composition& lot) {
-  const std::string finding = fmt::format("{} of {} overlap earlier ones, and what they share counts once.",
-                                          lot.overlapping_photos, counted(lot.counted_photos(), "photo"));
+  std::string finding = fmt::format("{} of {} overlap earlier ones, and what they share counts once.",
+                                    lot.overlapping_photos, counted(lot.counted_photos(), "photo"));
   const std::optional<double> seen = lot.belt_seen();
   if (!seen) return finding;
   return fmt::format(
