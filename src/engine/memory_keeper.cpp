@@ -5,7 +5,6 @@
 #include <charconv>
 #include <thread>
 
-#include "base/arena.hpp"
 #include "base/host_memory.hpp"
 #include "base/names.hpp"
 #include "base/text.hpp"
@@ -51,10 +50,7 @@ MemoryKeeper::MemoryKeeper(const Pipeline& pipeline, const SessionOptions& optio
   }
 }
 
-MemoryKeeper::~MemoryKeeper() {
-  end_photo({});
-  Arena::shared().trim();
-}
+MemoryKeeper::~MemoryKeeper() { end_photo({}); }
 
 const std::string& MemoryKeeper::device() const {
   static const std::string cpu = "cpu";

@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <mutex>
 #include <set>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace velours::job {
@@ -14,10 +16,21 @@ namespace {
 /// No step's name has a space.
 constexpr const char* bit_depth_key = "bit depth";
 
+/// A host may run lot after lot with one pipeline, and its models are large.
+std::string remembered_checksum(const std::string& file) {
+  static std::mutex mutex;
+  static std::map<std::string, std::pair<std::string, std::string>> known;  // the stamp and the checksum, by path
+  const std::string stamp = stamp_of(file);
+  const std::scoped_lock lock(mutex);
+  auto& entry = known[std::filesystem::absolute(file)];
+  if (stamp.empty() || entry.first != stamp) entry = {stamp, checksum_of_file(file)};
+  return entry.second;
+}
+
 /// Ends up in the record, so it must not change with the way that a library prints things.
 std::string canonical(const Setting& setting, const Pipeline& pipeline) {
   if (setting.kind() == Setting::Kind::file) {
-    const std::string checksum = checksum_of_file(setting.text());
+    const std::string checksum = remembered_checksum(setting.text());
     // The record would otherwise credit the new file with the results of the one that is loaded.
     if (pipeline.is_as_checked(setting.text())) return "file " + checksum;
     throw Error(setting.text() + " has changed since the check; make the pipeline again");

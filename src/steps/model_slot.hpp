@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/arena.hpp"
 #include "base/files.hpp"
 #include "base/host_memory.hpp"
 #include "engine/lost_model.hpp"
@@ -55,6 +56,9 @@ class ModelSlot {
    public:
     CacheEntry(const std::filesystem::path& file, std::function<Model()> load)
         : file_(std::filesystem::absolute(file)), stamp_(light_stamp_of(file_)), load_(std::move(load)) {}
+    CacheEntry(const CacheEntry&) = delete;
+    CacheEntry& operator=(const CacheEntry&) = delete;
+    ~CacheEntry() { Arena::shared().trim(); }
 
     Model take() {
       const std::scoped_lock lock(mutex_);

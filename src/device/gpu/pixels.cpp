@@ -6,6 +6,7 @@
 #include "device/gpu/band_table.hpp"
 #include "device/gpu/kernels/kernel.hpp"
 #include "device/gpu/run_block.hpp"
+#include "ops/parallel.hpp"
 
 namespace velours::gpu {
 namespace {
@@ -77,7 +78,15 @@ FrameSignature signature_of(const Photo& photo, Gpu* gpu) {
     const Frame frame = on_host(photo);
     const MeasureCells measure{{frame.pixels, frame.size, frame.stride, layout_of(frame.format)},
                                signature.cells.data()};
-    for (int cell = 0; cell < FrameSignature::cell_count; ++cell) measure(cell);
+    const auto measure_some = [&](int begin, int end) {
+      for (int cell = begin; cell < end; ++cell) measure(cell);
+    };
+    constexpr std::int64_t worth_threads = 2'000'000;
+    if (frame.size.area() < worth_threads) {
+      measure_some(0, FrameSignature::cell_count);
+    } else {
+      in_parallel(FrameSignature::cell_count, measure_some);
+    }
   }
   return signature;
 }

@@ -10,22 +10,23 @@
 namespace velours::conv {
 
 /// Rows are copied in whole chunks of so many values, so that much after the last one may be overwritten.
-template <class Copy>
-constexpr std::ptrdiff_t chunk_of = sizeof(Copy) == 1 ? 32 : 16;
+template <class Input, class Copy>
+constexpr std::ptrdiff_t chunk_of = sizeof(Input) == sizeof(Copy) ? 32 : 16;
 
 template <class Input, class Copy>
 VELOURS_INLINE void copy_chunks(const Input* __restrict from, std::ptrdiff_t count, Copy* __restrict to) {
-  constexpr std::ptrdiff_t chunk = chunk_of<Copy>;
+  constexpr std::ptrdiff_t chunk = chunk_of<Input, Copy>;
+  using From [[gnu::vector_size(chunk * sizeof(Input)), gnu::aligned(1), gnu::may_alias]] = Input;
+  using To [[gnu::vector_size(chunk * sizeof(Copy)), gnu::aligned(1), gnu::may_alias]] = Copy;
+  // GCC makes the loop a call to memcpy, which a first layer's short rows are spared.
+  *reinterpret_cast<To*>(to) = __builtin_convertvector(*reinterpret_cast<const From*>(from), To);
 #pragma GCC unroll 1
-  for (std::ptrdiff_t done = 0; done < count; done += chunk) {
-    using From [[gnu::vector_size(chunk * sizeof(Input)), gnu::aligned(1), gnu::may_alias]] = Input;
-    using To [[gnu::vector_size(chunk * sizeof(Copy)), gnu::aligned(1), gnu::may_alias]] = Copy;
+  for (std::ptrdiff_t done = chunk; done < count; done += chunk)
     *reinterpret_cast<To*>(to + done) = __builtin_convertvector(*reinterpret_cast<const From*>(from + done), To);
-  }
 }
 
 VELOURS_INLINE void copy_chunks(const Bf16* __restrict from, std::ptrdiff_t count, float* __restrict to) {
-  static_assert(chunk_of<float> == Vectors512::lanes);
+  static_assert(chunk_of<Bf16, float> == Vectors512::lanes);
   for (std::ptrdiff_t done = 0; done < count; done += Vectors512::lanes)
     load<Vectors512>(*reinterpret_cast<Vectors512::Floats*>(to + done), from + done);
 }
@@ -47,20 +48,26 @@ VELOURS_INLINE void gather_rows(const Task& task, const Input* images, Input pad
   const Size input = task.operands.size;
   const std::ptrdiff_t channels = layer.inputs;
   const std::ptrdiff_t length = layer.kernel.width * channels;
+  const std::ptrdiff_t input_row = input.width * channels;
   const std::ptrdiff_t end_of_images = task.operands.images * input.area() * channels;
   Window window(task);
   for (int pixel = 0; pixel < task.count; ++pixel, window.advance()) {
     const Rect inside = window.inside();
+    const std::ptrdiff_t count = (inside.x1 - inside.x0) * channels;
+    std::ptrdiff_t first = ((window.image * input.height + window.top) * input.width + inside.x0) * channels;
     Copy* row = rows + pixel * row_stride;
-    for (int y = window.top; y < window.top + layer.kernel.height; ++y, row += length) {
-      const std::ptrdiff_t count = y >= inside.y0 && y < inside.y1 ? (inside.x1 - inside.x0) * channels : 0;
-      const std::ptrdiff_t first = ((window.image * input.height + y) * input.width + inside.x0) * channels;
-      if (count == length && first + count + chunk_of<Copy> <= end_of_images) [[likely]] {
-        copy_chunks(images + first, count, row);
-        continue;
+    const bool is_whole =
+        count == length && inside.y1 - inside.y0 == layer.kernel.height &&
+        first + (layer.kernel.height - 1) * input_row + length + chunk_of<Input, Copy> <= end_of_images;
+    if (is_whole) [[likely]] {
+      for (int y = 0; y < layer.kernel.height; ++y, row += length, first += input_row)
+        copy_chunks(images + first, length, row);
+    } else {
+      for (int y = window.top; y < window.top + layer.kernel.height; ++y, row += length, first += input_row) {
+        std::fill_n(row, length, padding);
+        if (count > 0 && y >= inside.y0 && y < inside.y1)
+          copy_values(images + first, count, row + (inside.x0 - window.left) * channels);
       }
-      std::fill_n(row, length, padding);
-      if (count > 0) copy_values(images + first, count, row + (inside.x0 - window.left) * channels);
     }
     // Its weight is zero, but a NaN would survive that.
     if constexpr (std::is_same_v<Copy, Bf16>) *row = 0;
@@ -86,7 +93,7 @@ VELOURS_INLINE void convolve_directly(const Arithmetic& arithmetic, const Task& 
       std::is_same_v<typename Arithmetic::Input, Copy> && task.layer.is_matrix() && task.layer.inputs % group_size == 0;
   const std::ptrdiff_t sums_size = depth > kc ? panels_at_once * strips * strip_size : strip_size;
   auto* const all_sums =
-      static_cast<Element*>(scratch(sums_size + (reads_in_place ? 0 : task.count * depth + chunk_of<Copy>)));
+      static_cast<Element*>(scratch(sums_size + (reads_in_place ? 0 : task.count * depth + chunk_of<Copy, Copy>)));
   const Element* rows = all_sums + sums_size;
   if (reads_in_place) {
     rows = reinterpret_cast<const Element*>(arithmetic.input) + task.first * depth;
