@@ -41,10 +41,11 @@ PoolerMaps::PoolerMaps(const Pyramid& pyramid, const Pooler& pooler) : bins_(poo
   if (maps_.empty()) throw Error("its backbone gives none of the feature maps that its heads ask for");
 }
 
-at::Tensor PoolerMaps::room_for(std::size_t boxes) const {
+at::Tensor PoolerMaps::room_for(std::size_t boxes, conv::Format format) const {
   const std::array<std::int64_t, 4> sizes{static_cast<std::int64_t>(boxes), bins_.height, bins_.width,
                                           maps_.front().channels};
-  return storage_.front().is_cpu() ? arena_tensor(sizes, at::kFloat) : at::empty(sizes, storage_.front().options());
+  return storage_.front().is_cpu() ? arena_tensor(sizes, scalar_type(format))
+                                   : at::empty(sizes, storage_.front().options());
 }
 
 RcnnNetworks::RcnnNetworks(const ModelFile& file, const NetworkOptions& options, const RcnnSettings& settings)
@@ -140,10 +141,11 @@ class Search {
   }
 
  private:
-  [[nodiscard]] at::Tensor pool(const Pooler& pooler, std::span<const ScoredBox> boxes) const {
+  [[nodiscard]] at::Tensor pool(const Pooler& pooler, std::span<const ScoredBox> boxes,
+                                conv::Format format = {}) const {
     const PoolerMaps levels(pyramid_, pooler);
-    at::Tensor pooled = levels.room_for(boxes.size());
-    pooler.align.pool(levels.maps(), boxes, pooled.mutable_data_ptr<float>());
+    at::Tensor pooled = levels.room_for(boxes.size(), format);
+    pooler.align.pool(levels.maps(), boxes, pooled.mutable_data_ptr(), format);
     return pooled;
   }
 
@@ -173,7 +175,8 @@ class Search {
                                                   std::size_t batch_size) const {
     std::vector<ScoredBox> candidates;
     for (const auto batch : batches_of(proposals, batch_size)) {
-      const BoxPredictions predicted = networks_.predict_boxes(pool(settings_.box_pooler, batch));
+      const BoxPredictions predicted =
+          networks_.predict_boxes(pool(settings_.box_pooler, batch, networks_.box_format()));
       const auto probabilities = values_of(predicted.probabilities);
       const auto deltas = values_of(predicted.deltas);
       expect_finite(probabilities);

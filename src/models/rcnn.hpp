@@ -25,7 +25,7 @@ class PoolerMaps {
 
   [[nodiscard]] const std::vector<FeatureMap>& maps() const { return maps_; }
   /// Where the features of so many boxes go, by row, then column, then channel.
-  [[nodiscard]] at::Tensor room_for(std::size_t boxes) const;
+  [[nodiscard]] at::Tensor room_for(std::size_t boxes, conv::Format format = {}) const;
 
  private:
   Size bins_;
@@ -48,6 +48,7 @@ class RcnnNetworks {
 
   [[nodiscard]] Pyramid extract(const at::Tensor& photos, Size resized) const;
   [[nodiscard]] BoxPredictions predict_boxes(const at::Tensor& pooled) const;
+  [[nodiscard]] conv::Format box_format() const { return box_head_->input_format(); }
   /// A logit for each class in each cell.
   [[nodiscard]] at::Tensor predict_masks(const at::Tensor& pooled) const;
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "ops/conv/convolution.hpp"
 #include "ops/parallel.hpp"
 
 #if defined(__x86_64__)
@@ -92,25 +93,29 @@ VELOURS_WITH_AVX2 void pool_box(const FeatureMap& map, const AxisTaps& rows, con
 
 }  // namespace
 
-void RoiAlign::pool(std::span<const FeatureMap> maps, std::span<const ScoredBox> boxes, float* out) const {
+void RoiAlign::pool(std::span<const FeatureMap> maps, std::span<const ScoredBox> boxes, void* out,
+                    conv::Format format) const {
   const std::ptrdiff_t per_box = bins.area() * maps.front().channels;
+  const bool is_short = format.type != conv::Format::float32;
 
   in_parallel(static_cast<int>(boxes.size()), [&](int begin, int end) {
     AxisTaps rows;
     AxisTaps columns;
+    std::vector<float> unrounded(is_short ? per_box : 0);
     for (int i = begin; i < end; ++i) {
       const Box& box = boxes[i].box;
-      float* target = out + i * per_box;
-      const int index = map_for(box, maps.front().level, maps.back().level);
-      if (index >= std::ssize(maps)) {
+      float* target = is_short ? unrounded.data() : static_cast<float*>(out) + i * per_box;
+      if (const int index = map_for(box, maps.front().level, maps.back().level); index < std::ssize(maps)) {
+        const FeatureMap& map = maps[index];
+        const std::ptrdiff_t row_stride = std::ptrdiff_t{map.size.width} * map.channels;
+        rows.place(axis(box.y0, box.y1, map.level, bins.height, map.size.height), bins.height, row_stride);
+        columns.place(axis(box.x0, box.x1, map.level, bins.width, map.size.width), bins.width, map.channels);
+        pool_box(map, rows, columns, bins, target);
+      } else {
         std::fill_n(target, per_box, 0.0F);
-        continue;
       }
-      const FeatureMap& map = maps[index];
-      const std::ptrdiff_t row_stride = std::ptrdiff_t{map.size.width} * map.channels;
-      rows.place(axis(box.y0, box.y1, map.level, bins.height, map.size.height), bins.height, row_stride);
-      columns.place(axis(box.x0, box.x1, map.level, bins.width, map.size.width), bins.width, map.channels);
-      pool_box(map, rows, columns, bins, target);
+      if (is_short)
+        conv::convert(unrounded, format, static_cast<std::byte*>(out) + i * per_box * format.type, {1, in_parallel});
     }
   });
 }

@@ -3,6 +3,7 @@
 #include <span>
 
 #include "ops/boxes.hpp"
+#include "ops/conv/layer.hpp"
 
 namespace velours {
 
@@ -60,7 +61,8 @@ struct RoiAlign {
   }
 
   /// Writes each box's features by row, then column, then channel. The maps are finest first, with equal channels.
-  void pool(std::span<const FeatureMap> maps, std::span<const ScoredBox> boxes, float* out) const;
+  void pool(std::span<const FeatureMap> maps, std::span<const ScoredBox> boxes, void* out,
+            conv::Format format = {}) const;
 };
 
 }  // namespace velours

@@ -10,6 +10,7 @@
 #include "engine/gpu.hpp"
 #include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
+#include "ops/conv/layer.hpp"
 
 namespace velours::model {
 
@@ -39,8 +40,10 @@ class Network {
  public:
   virtual ~Network() = default;
 
-  /// Converts the inputs to the network's type; the outputs stay in it. A network that takes a list gets them all.
+  /// Converts float32 inputs to the network's type; the outputs stay in it. A network that takes a list gets them all.
   [[nodiscard]] virtual Tensors run(const std::vector<at::Tensor>& inputs) const = 0;
+  /// It also takes its input in this, which saves it a conversion.
+  [[nodiscard]] virtual conv::Format input_format() const { return {}; }
   [[nodiscard]] virtual std::int64_t weight_bytes() const = 0;
   /// A copy with its weights on the GPU, which takes and gives tensors there.
   [[nodiscard]] virtual std::shared_ptr<const Network> on(const Gpu& gpu) const = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "device/gpu/array.hpp"
+#include "ops/conv/layer.hpp"
 #include "velours/error.hpp"
 #include "velours/geometry.hpp"
 
@@ -36,10 +37,18 @@ inline std::vector<float> on_host(Gpu* gpu, const at::Tensor& tensor) {
 }
 
 inline void expect_finite(std::span<const float> values) {
-  if (!std::ranges::all_of(values, [](float value) { return std::isfinite(value); })) throw_not_finite();
+  int finite = 1;  // without an early exit, the loop vectorises
+  for (const float value : values) finite &= static_cast<int>(std::isfinite(value));
+  if (finite == 0) throw_not_finite();
 }
 
 inline int extent(const at::Tensor& tensor, int dimension) { return static_cast<int>(tensor.size(dimension)); }
+
+inline at::ScalarType scalar_type(conv::Format format) {
+  return format.type == conv::Format::uint8  ? at::kByte
+         : format.type == conv::Format::bf16 ? at::kBFloat16
+                                             : at::kFloat;
+}
 
 /// From a height and a width, or from one number for both.
 inline Size size_of(at::IntArrayRef sides) {

@@ -22,12 +22,6 @@ conv::InstructionSet fastest_set() { return conv::instruction_sets().back(); }
 
 conv::Threads threads() { return {at::get_num_threads(), in_parallel}; }
 
-at::ScalarType scalar_type(conv::Format format) {
-  return format.type == conv::Format::uint8  ? at::kByte
-         : format.type == conv::Format::bf16 ? at::kBFloat16
-                                             : at::kFloat;
-}
-
 std::int64_t panels_for(std::int64_t outputs) {
   return (outputs + conv::panel_width(fastest_set()) - 1) / conv::panel_width(fastest_set());
 }

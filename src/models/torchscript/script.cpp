@@ -207,7 +207,8 @@ class FrozenGraph : public Network {
   [[nodiscard]] Tensors run(const std::vector<at::Tensor>& inputs) const override {
     std::vector<at::Tensor> converted;
     converted.reserve(inputs.size());
-    for (const at::Tensor& input : inputs) converted.push_back(input.to(types_.here));
+    for (const at::Tensor& input : inputs)
+      converted.push_back(input.dtype() == at::kFloat ? input.to(types_.here) : input);
 
     const bool takes_list = schema_.arguments().at(1).type()->kind() == c10::TypeKind::ListType;
     jit::Stack stack{module_._ivalue(), takes_list ? c10::IValue(converted) : c10::IValue(converted.at(0))};
@@ -221,6 +222,17 @@ class FrozenGraph : public Network {
     for (const c10::IValue& output : stack) flatten(output, outputs);
     if (outputs.values.empty()) throw Error("the network returns no tensor");
     return outputs;
+  }
+
+  [[nodiscard]] conv::Format input_format() const override {
+    for (const jit::Value* value = graph_->inputs().back(); value->uses().size() == 1;) {
+      const auto [reader, offset] = value->uses().front();
+      if (const FusedLayer* layer = fused_layer_of(*reader); layer != nullptr && offset == 0)
+        return layer->input_format;
+      if (reader->kind() != c10::aten::permute && reader->kind() != c10::aten::flatten) break;
+      value = reader->output();
+    }
+    return {};
   }
 
   [[nodiscard]] std::int64_t weight_bytes() const override {

@@ -27,7 +27,10 @@ class Epilogue {
         channels_(layer.outputs),
         activation_(operands.activates ? layer.activation : Activation::none),
         adds_first_(residual_ != nullptr && !layer.adds_last),
-        adds_last_(residual_ != nullptr && layer.adds_last) {}
+        adds_last_(residual_ != nullptr && layer.adds_last) {
+    const bool clips_at_zero = output_step_ == Format::uint8 && operands.output_format.quantization.zero_point == 0;
+    if (activation_ == Activation::relu && clips_at_zero && !adds_last_) activation_ = Activation::none;
+  }
 
   VELOURS_INLINE void prefetch(std::int64_t pixel, std::ptrdiff_t channel) const {
     __builtin_prefetch(output_ + (pixel * channels_ + channel) * output_step_, 1);
