@@ -30,6 +30,7 @@ Outcome run_trial(const Pipeline& pipeline, std::span<const PhotoFile> photos, c
       outcome.failed.push_back({photos[i].name, error.what()});
     }
   }
+  if (outcome.photos.empty()) throw Error(outcome.failed.front().name + ": " + outcome.failed.front().reason);
   outcome.summaries = session.finish();
   for (auto& [step, seconds] : times) {
     std::ranges::sort(seconds);

@@ -17,7 +17,7 @@ struct Outcome {
   [[nodiscard]] double total_seconds() const;
 };
 
-/// Throws Cancelled.
+/// Throws Cancelled, or Error if every photo fails.
 Outcome run_trial(const Pipeline& pipeline, std::span<const PhotoFile> photos, const TuningOptions& options);
 
 }  // namespace velours::tuning

@@ -89,22 +89,21 @@ class Tuner {
 
   Tuning tune(std::span<const PhotoFile> photos) {
     measure_fp32(photos);
-    const Outcome& before = reference_;
     std::vector<std::string> names = names_by_time();
     for (const std::string& name : names) {
-      if (options_.precision.empty() && before.seconds.at(name) < least_gain * before.total_seconds()) continue;
+      if (options_.precision.empty() && reference_.seconds.at(name) < least_gain * reference_.total_seconds()) continue;
       try_proposals(name);
       try_precisions(name);
     }
 
     tuning_.agreement = best_.agreement;
     tuning_.agrees = best_.agreement.holds(options_.tolerance);
-    tuning_.seconds_before = before.total_seconds();
+    tuning_.seconds_before = reference_.total_seconds();
     tuning_.seconds_after = best_.outcome.total_seconds();
     for (const std::string& name : names) {
       const Choice& choice = best_.choices.at(name);
-      tuning_.steps.push_back({name, choice.precision, choice.int8_layers(), choice.proposals, before.seconds.at(name),
-                               best_.outcome.seconds.at(name)});
+      tuning_.steps.push_back({name, choice.precision, choice.int8_layers(), choice.proposals,
+                               reference_.seconds.at(name), best_.outcome.seconds.at(name)});
     }
     write();
     return tuning_;
@@ -149,7 +148,6 @@ class Tuner {
   }
 
   [[nodiscard]] Outcome without_failures(Outcome outcome) const {
-    if (outcome.photos.empty()) throw Error(outcome.failed.front().name + ": " + outcome.failed.front().reason);
     for (const auto& [name, reason] : outcome.failed)
       say(fmt::format("{} is left out: {}", name, reason), LogLevel::warning);
     return outcome;
@@ -208,7 +206,6 @@ class Tuner {
     Choices choices = best_.choices;
     choices[name] = choice;
     Outcome outcome = run_trial(pipeline_with(choices), judged_, options_);
-    if (outcome.photos.empty()) throw Error(outcome.failed.front().name + ": " + outcome.failed.front().reason);
     const Agreement agreement = compare(reference_, outcome, steps_);
     say(fmt::format("{} with {}: {:.2f} times as fast; {}{}", name, choice.describe(),
                     reference_.seconds.at(name) / outcome.seconds.at(name), to_string(agreement),

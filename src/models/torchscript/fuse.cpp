@@ -167,13 +167,12 @@ bool may_be_short(const jit::Node& node, const FusedLayer& layer, const NetworkO
 /// Layers may share their weights.
 void pack_layers(jit::Graph& graph) {
   std::map<std::tuple<const c10::TensorImpl*, conv::Format::Type, bool>, at::Tensor> packed;
-  for_each_node(*graph.block(), [&](const jit::Node& node) {
-    FusedLayer* layer = fused_layer_of(node);
-    if (layer == nullptr || layer->int8) return;
+  for_each_layer(graph, [&](const jit::Node& /*node*/, FusedLayer& layer) {
+    if (layer.int8) return;
     at::Tensor& known =
-        packed[{layer->weights.unsafeGetTensorImpl(), layer->input_format.type, conv::has_bf16_weights(layer->shape)}];
-    if (!known.defined()) known = layer->packed_weights();
-    layer->pack(known);
+        packed[{layer.weights.unsafeGetTensorImpl(), layer.input_format.type, conv::has_bf16_weights(layer.shape)}];
+    if (!known.defined()) known = layer.packed_weights();
+    layer.pack(known);
   });
 }
 
@@ -200,8 +199,8 @@ void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkO
     if (options.channels_last || layer->kind() == c10::aten::linear) fuse(*layer, {name.file, name.network, number});
     ++number;
   }
-  for_each_node(*graph.block(), [&](const jit::Node& node) {
-    if (FusedLayer* layer = fused_layer_of(node)) layer->may_be_short = may_be_short(node, *layer, options);
+  for_each_layer(graph, [&](const jit::Node& node, FusedLayer& layer) {
+    layer.may_be_short = may_be_short(node, layer, options);
   });
   if (is_int8) use_int8(graph, calibration->second);
   if (options.precision == Precision::bf16 && conv::has_bf16()) use_bf16(graph);
@@ -215,26 +214,24 @@ void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkO
 
 void unfuse_layers(jit::Graph& graph, at::TensorOptions place) {
   std::map<const c10::TensorImpl*, at::Tensor> unpacked;
-  for_each_node(*graph.block(), [&](jit::Node& node) {
-    const FusedLayer* layer = fused_layer_of(node);
-    if (layer == nullptr) return;
-    if (!layer->weights.defined()) throw Error("int8 runs on the CPU alone");
-    at::Tensor& plain_weights = unpacked[layer->weights.unsafeGetTensorImpl()];
-    if (!plain_weights.defined()) plain_weights = layer->plain_weights().to(place);
+  for_each_layer(graph, [&](jit::Node& node, const FusedLayer& layer) {
+    if (!layer.weights.defined()) throw Error("int8 runs on the CPU alone");
+    at::Tensor& plain_weights = unpacked[layer.weights.unsafeGetTensorImpl()];
+    if (!plain_weights.defined()) plain_weights = layer.plain_weights().to(place);
     const jit::WithInsertPoint here(&node);
     jit::Value* weights = graph.insertConstant(plain_weights);
-    const at::Tensor plain_bias = layer->plain_bias();
+    const at::Tensor plain_bias = layer.plain_bias();
     jit::Value* bias = graph.insertConstant(plain_bias.defined() ? c10::IValue(plain_bias) : c10::IValue());
-    const conv::Layer& shape = layer->shape;
-    jit::Value* value = layer->is_linear
+    const conv::Layer& shape = layer.shape;
+    jit::Value* value = layer.is_linear
                             ? graph.insert(c10::aten::linear, {node.input(0), weights, bias})
                             : graph.insert(c10::aten::conv2d, {node.input(0), weights, bias,
                                                                Numbers{shape.stride.height, shape.stride.width},
                                                                Numbers{shape.padding.height, shape.padding.width},
-                                                               Numbers{1, 1}, layer->is_depthwise ? shape.inputs : 1});
+                                                               Numbers{1, 1}, layer.is_depthwise ? shape.inputs : 1});
     const auto add = [&] {
       if (!node.input(1)->mustBeNone())
-        value = graph.insert(layer->adds_in_place ? c10::aten::add_ : c10::aten::add, {value, node.input(1)});
+        value = graph.insert(layer.adds_in_place ? c10::aten::add_ : c10::aten::add, {value, node.input(1)});
     };
     if (!shape.adds_last) add();
     if (shape.activation != conv::Activation::none)

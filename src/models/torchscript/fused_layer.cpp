@@ -13,6 +13,7 @@
 #include "models/interface/tensors.hpp"
 #include "models/torchscript/moves.hpp"
 #include "ops/conv/convolution.hpp"
+#include "ops/conv/task.hpp"
 #include "ops/parallel.hpp"
 
 namespace velours::model {
@@ -21,10 +22,6 @@ namespace {
 conv::InstructionSet fastest_set() { return conv::instruction_sets().back(); }
 
 conv::Threads threads() { return {at::get_num_threads(), in_parallel}; }
-
-std::int64_t panels_for(std::int64_t outputs) {
-  return (outputs + conv::panel_width(fastest_set()) - 1) / conv::panel_width(fastest_set());
-}
 
 /// The answer's shape, with the channels last. Empty if the kernels cannot take this input.
 std::vector<std::int64_t> output_shape(const FusedLayer& fused, const at::Tensor& input) {
@@ -172,8 +169,8 @@ at::Tensor FusedLayer::packed_weights() const {
   if (in_pairs && rows.size(1) % 2 == 1) rows = at::constant_pad_nd(rows, {0, 1});
   rows = rows.unflatten(1, {-1, in_pairs ? 2 : 1});
   const std::int64_t width = conv::panel_width(fastest_set());
-  const at::Tensor packed =
-      at::empty({panels_for(shape.outputs), rows.size(1), width, rows.size(2)}, in_pairs ? at::kBFloat16 : at::kFloat);
+  const at::Tensor packed = at::empty({conv::divided_up(shape.outputs, width), rows.size(1), width, rows.size(2)},
+                                      in_pairs ? at::kBFloat16 : at::kFloat);
   const std::int64_t whole = shape.outputs / width;
   if (whole > 0)
     packed.narrow(0, 0, whole).copy_(rows.narrow(0, 0, whole * width).unflatten(0, {whole, width}).transpose(1, 2));

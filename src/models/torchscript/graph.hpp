@@ -84,6 +84,12 @@ void unfuse_layers(torch::jit::Graph& graph, at::TensorOptions place);
 /// Null unless `fuse_layers` made the node. Its inputs are the layer's input, and its residual or None.
 FusedLayer* fused_layer_of(const torch::jit::Node& node);
 
+inline void for_each_layer(torch::jit::Graph& graph, const std::function<void(torch::jit::Node&, FusedLayer&)>& visit) {
+  for_each_node(*graph.block(), [&](torch::jit::Node& node) {
+    if (FusedLayer* layer = fused_layer_of(node)) visit(node, *layer);
+  });
+}
+
 // The parts of `fuse_layers` that give layers a short format, and have tensors pass between them in it.
 
 /// Throws Error if the calibration is another model's.

@@ -74,34 +74,30 @@ using Formats = std::map<const jit::Value*, conv::Format>;
 /// `format_for` gives float32 unless all of the readers can take a short format.
 Formats set_formats(jit::Graph& graph, const std::function<conv::Format(std::span<const Reader>)>& format_for) {
   Formats formats;
-  for_each_node(*graph.block(), [&](const jit::Node& node) {
-    if (fused_layer_of(node) == nullptr || formats.contains(node.output())) return;
+  for_each_layer(graph, [&](const jit::Node& node, const FusedLayer& /*layer*/) {
+    if (formats.contains(node.output())) return;
     const std::set<const jit::Value*> values = joined_to(node.output());
     const std::vector<Reader> readers = readers_of(values);
     const conv::Format format = readers.empty() ? conv::Format() : format_for(readers);
     for (const jit::Value* value : values) formats[value] = format;
   });
-  for_each_node(*graph.block(), [&](const jit::Node& node) {
-    FusedLayer* layer = fused_layer_of(node);
-    if (layer == nullptr) return;
-    layer->output_format = formats[node.output()];
-    layer->residual_format = formats[node.input(1)];
+  for_each_layer(graph, [&](const jit::Node& node, FusedLayer& layer) {
+    layer.output_format = formats[node.output()];
+    layer.residual_format = formats[node.input(1)];
     const conv::Format given = formats[node.input(0)];
-    layer->input_format = given.type != conv::Format::float32 ? given : format_for(std::array{Reader{*layer, true}});
+    layer.input_format = given.type != conv::Format::float32 ? given : format_for(std::array{Reader{layer, true}});
   });
   return formats;
 }
 
 void expect_own_calibration(jit::Graph& graph, const NetworkCalibration& calibration) {
   std::size_t fitting = 0;
-  for_each_node(*graph.block(), [&](const jit::Node& node) {
-    const FusedLayer* layer = fused_layer_of(node);
-    if (layer == nullptr) return;
-    const auto known = calibration.find(layer->name.number);
-    if (known == calibration.end() || !layer->may_be_short) return;
+  for_each_layer(graph, [&](const jit::Node& /*node*/, const FusedLayer& layer) {
+    const auto known = calibration.find(layer.name.number);
+    if (known == calibration.end() || !layer.may_be_short) return;
     constexpr double rounding = 1e-5;
     const double norm = known->second.weight_norm;
-    if (std::abs(norm_of(layer->weights) - norm) <= rounding * norm) ++fitting;
+    if (std::abs(norm_of(layer.weights) - norm) <= rounding * norm) ++fitting;
   });
   if (fitting != calibration.size()) throw Error(other_models_calibration);
 }
