@@ -12,6 +12,7 @@
 
 #include "velours/coco_mask.hpp"
 #include "velours/composition.hpp"
+#include "velours/doctor.hpp"
 #include "velours/evaluation.hpp"
 #include "velours/frame_signature.hpp"
 #include "velours/instances.hpp"

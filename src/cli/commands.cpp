@@ -219,6 +219,22 @@ Exit labels(const Arguments& arguments) {
   return Exit::done;
 }
 
+Exit doctor(const Arguments& arguments) {
+  const std::vector<Finding> findings = examine_installation();
+  for (const Finding& finding : findings) fmt::print("{:<13}{}\n", finding.subject, printable(finding.state));
+  if (std::ranges::any_of(findings, &Finding::is_fault)) return Exit::could_not_run;
+  if (arguments.pipeline.empty()) return Exit::done;
+
+  const Pipeline pipeline = load_pipeline(arguments);
+  const Photo photo = open_photo(arguments.photos.front());
+  for (const Finding& finding : findings) {
+    if (!finding.subject.starts_with("cuda:")) continue;
+    Session(pipeline, {.device = finding.subject}).process(photo);
+    fmt::print("{:<13}the models agree with the CPU on {}\n", finding.subject, printable(photo.name()));
+  }
+  return Exit::done;
+}
+
 Exit steps(const Arguments& arguments) {
   const Registry registry = standard_registry();
   if (arguments.markdown) {

@@ -45,6 +45,7 @@ Exit merge(const Arguments& arguments);
 Exit status(const Arguments& arguments);
 Exit evaluate(const Arguments& arguments);
 Exit labels(const Arguments& arguments);
+Exit doctor(const Arguments& arguments);
 Exit steps(const Arguments& arguments);
 
 }  // namespace velours::cli

@@ -184,6 +184,14 @@ Exit dispatch(int count, char** words) {
       ->allow_extra_args(false);
   converting->add_option("--out", arguments.coco_file, "The COCO file to write")->type_name("FILE")->required();
 
+  CLI::App* examining =
+      add_command("doctor", doctor, "Show versions and optional parts, and compare each GPU with the CPU");
+  CLI::Option* models =
+      examining->add_option("PIPELINE", arguments.pipeline, "A pipeline whose models are compared too");
+  models->needs(examining->add_option("PHOTO", arguments.photos, "A photo with objects to compare them on")
+                    ->expected(0, 1)
+                    ->allow_extra_args(false));
+
   CLI::App* describing = add_command("steps", steps, "List the step types, or describe one");
   CLI::Option* type = describing->add_option("TYPE", arguments.step_type, "A step type");
   describing->add_flag("--markdown", arguments.markdown, "Print the whole reference")->excludes(type);

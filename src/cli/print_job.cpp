@@ -19,7 +19,8 @@ void print_results(const JobStatus& status, const std::filesystem::path& folder)
     print_table(overview.table, overview.alignment);
     for (const std::string& line : overview.lines) fmt::print("{}\n", printable(line));
   }
-  fmt::print("\nResults: {}\n", printable(folder.string()));
+  fmt::print("\nDevice:  {}\n", printable(status.device));
+  fmt::print("Results: {}\n", printable(folder.string()));
   for (const std::string& file : status.files) {
     if (file.ends_with(".html")) fmt::print("Report:  {}\n", printable((folder / file).string()));
     if (file.ends_with(".eml")) fmt::print("Mail:    {} (not sent)\n", printable((folder / file).string()));

@@ -12,12 +12,25 @@ namespace velours {
 
 namespace gpu {
 struct Kernel;
-}
+class Trials;
+}  // namespace gpu
 
 class OutOfGpuMemory : public OutOfMemory {
  public:
   explicit OutOfGpuMemory(const std::string& message = "there is not enough memory on the GPU")
       : OutOfMemory(message) {}
+};
+
+/// The machine has no such GPU, or its user has hidden it.
+class NoGpu : public GpuError {
+ public:
+  using GpuError::GpuError;
+};
+
+/// The GPU's results differ from the CPU's, so a session must not go back to it.
+class WrongGpuResults : public GpuError {
+ public:
+  using GpuError::GpuError;
 };
 
 /// One session's use of a GPU. Work is queued in order on one stream. Only `download` may be called from any thread.
@@ -39,8 +52,14 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
     std::int64_t free = 0;      ///< The driver's figure. 0 if there is too little even to ask.
   };
 
+  struct Identity {
+    std::string description;  ///< The card and the driver, for people.
+    std::string fingerprint;  ///< Changes with the card, the driver or LibTorch's CUDA half.
+  };
+
   virtual ~Gpu() = default;
 
+  [[nodiscard]] virtual Identity identity() const = 0;
   [[nodiscard]] virtual int index() const = 0;
   /// LibTorch's name for it.
   [[nodiscard]] virtual std::string torch_device() const = 0;
@@ -48,7 +67,7 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
   virtual void on_stream(const std::function<void()>& work) = 0;
 
   [[nodiscard]] virtual Memory memory() = 0;
-  /// Hands what LibTorch keeps for later back to the driver. It never fails.
+  /// Hands what LibTorch keeps for later back to the driver, pinned memory too. It never fails.
   virtual void free_caches() = 0;
 
   /// The memory may be let go of while queued work still uses it.
@@ -70,6 +89,8 @@ class Gpu : public std::enable_shared_from_this<Gpu> {
 
   /// What is already there for the photo in hand and the next ones.
   PhotoCache cache;
+  /// How it has compared with the CPU. If this is null, it is trusted without that.
+  std::shared_ptr<gpu::Trials> trials;
 };
 
 }  // namespace velours

@@ -46,11 +46,18 @@ MemoryKeeper::MemoryKeeper(const Pipeline& pipeline, const SessionOptions& optio
     on_gpu_ = true;
   } catch (const GpuError& error) {
     if (options.device != "auto") throw GpuError(fmt::format("cannot use {}: {}", options.device, error.what()));
-    if (options.log) options.log(LogLevel::debug, fmt::format("working on the CPU: {}", error.what()));
+    if (dynamic_cast<const NoGpu*>(&error) == nullptr && pipeline.model_count() > 0) {
+      note(Kind::to_cpu, fmt::format("cannot use the GPU: {}; working on the CPU", error.what()));
+    } else if (options.log) {
+      options.log(LogLevel::debug, fmt::format("working on the CPU: {}", error.what()));
+    }
   }
 }
 
-MemoryKeeper::~MemoryKeeper() { end_photo({}); }
+MemoryKeeper::~MemoryKeeper() {
+  end_photo({});
+  steps.clear();  // their models still use the GPU
+}
 
 const std::string& MemoryKeeper::device() const {
   static const std::string cpu = "cpu";
@@ -99,6 +106,7 @@ void MemoryKeeper::run(StepState* state, Inputs& inputs, const std::function<voi
     } catch (const GpuError& error) {
       if (!on_gpu_ || options_.device != "auto") throw;
       leave_gpu(blame_of(state) + error.what());
+      if (dynamic_cast<const WrongGpuResults*>(&error) != nullptr) gpu_room_to_return_ = INT64_MAX;
       continue;
     }
     if (relieve(state, inputs, shortage, attempt)) continue;
@@ -145,7 +153,7 @@ bool MemoryKeeper::relieve(StepState* state, Inputs& inputs, const Shortage& sho
   if (!std::exchange(attempt.freed_caches, true) && (shortage.on_gpu || !shortage.foreseen)) {
     end_photo({});
     inputs.resources.upcoming = {};
-    if (shortage.on_gpu) gpu_->free_caches();
+    if (on_gpu_) gpu_->free_caches();
     std::ignore = host_room({}, INT64_MAX);
     note(Kind::free_caches,
          fmt::format("{}memory is short on {}; freeing caches", blame, shortage.on_gpu ? gpu_name_ : "the CPU"));

@@ -4,13 +4,14 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "engine/gpu.hpp"
 #include "engine/validate.hpp"
 #include "velours/photo.hpp"
 
 namespace velours {
 
 Registry::Registry()
-    : open_gpu([](int) -> std::shared_ptr<Gpu> { throw GpuError("this registry has no step that uses a GPU"); }) {
+    : open_gpu([](int) -> std::shared_ptr<Gpu> { throw NoGpu("this registry has no step that uses a GPU"); }) {
   add(DataType{Photo::type_name, "An upright photo."});
 }
 

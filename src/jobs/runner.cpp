@@ -42,7 +42,11 @@ Runner::Runner(const Pipeline& pipeline, const std::filesystem::path& folder, Jo
   std::error_code counts_as_absent;
   if (std::filesystem::is_directory(folder, counts_as_absent)) lock_.emplace(folder);
   MemoryOptions memory = options.memory;
-  memory.on_move = [this](const MemoryMove& move) { note(move); };
+  memory.on_move = [this](const MemoryMove& move) {
+    note(move);
+    const bool changes_device = move.kind == MemoryMove::Kind::to_cpu || move.kind == MemoryMove::Kind::to_gpu;
+    if (changes_device && record_) record_->set_device(session_->device());
+  };
   const Logger unless_quiet = [this](LogLevel level, const std::string& message) {
     if (!is_quiet_) log(level, message);
   };

@@ -84,13 +84,9 @@ class Search {
   /// Calls `head(first, pooled)` for each batch of boxes.
   void pool(const Pooler& pooler, std::span<const ScoredBox> boxes, std::size_t batch_size, const auto& head) const {
     const PoolerMaps levels(pyramid_, pooler);
-    const auto maps = gpu::upload(gpu_, levels.maps());
     for (const auto batch : batches_of(boxes, batch_size)) {
       const at::Tensor pooled = levels.room_for(batch.size());
-      gpu::launch(gpu_,
-                  gpu::PoolBoxes{pooler.align, maps.data(), static_cast<int>(maps.size()), batch.data(),
-                                 pooled.mutable_data_ptr<float>()},
-                  pooled.numel());
+      gpu::pool_boxes(gpu_, pooler.align, levels.maps(), batch, pooled.mutable_data_ptr<float>());
       head(batch.data() - boxes.data(), pooled);
     }
   }

@@ -61,7 +61,7 @@ RcnnNetworks::RcnnNetworks(const ModelFile& file, const NetworkOptions& options,
   }
 }
 
-RcnnNetworks RcnnNetworks::on(const Gpu& gpu) const {
+RcnnNetworks RcnnNetworks::on(Gpu& gpu) const {
   RcnnNetworks moved = *this;
   for (auto* network : {&moved.backbone_, &moved.proposal_head_, &moved.box_head_, &moved.box_predictor_}) {
     *network = (*network)->on(gpu);

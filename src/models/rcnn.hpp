@@ -43,7 +43,7 @@ class RcnnNetworks {
  public:
   RcnnNetworks(const ModelFile& file, const NetworkOptions& options, const RcnnSettings& settings);
 
-  [[nodiscard]] RcnnNetworks on(const Gpu& gpu) const;
+  [[nodiscard]] RcnnNetworks on(Gpu& gpu) const;
   [[nodiscard]] std::int64_t weight_bytes() const;
 
   [[nodiscard]] Pyramid extract(const at::Tensor& photos, Size resized) const;

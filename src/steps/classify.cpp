@@ -62,7 +62,7 @@ model::ClassifierOptions read_options(Check& check) {
 
 class Classify : public PhotoStep {
  public:
-  explicit Classify(Check& check) {
+  explicit Classify(Check& check) : is_exact_(precision_of(check) == model::Precision::fp32) {
     const model::ClassifierOptions options = read_options(check);
     std::optional<model::Classifier> loaded;
     load_file(check, check[model_param], [&](const std::filesystem::path& file) {
@@ -103,11 +103,14 @@ class Classify : public PhotoStep {
 
   void run(const Inputs& inputs, Outputs& outputs) override {
     const std::vector<Crop>& crops = inputs[crops_in].items;
-    const Resources& resources = inputs.resources;
     std::vector<model::Prediction> predictions;
     if (!crops.empty()) {
-      const model::Classifier classifier = resources.gpu != nullptr ? model_->on(*resources.gpu) : model_->on_host();
-      predictions = classifier.classify(inputs[photo_in], crops, batch_size(resources));
+      const auto ask = [&](const model::Classifier& classifier, const Resources& given) {
+        return classifier.classify(inputs[photo_in], crops, batch_size(given));
+      };
+      predictions = model_->run(inputs.resources, ask, [&](const auto& on_gpu, const auto& on_cpu) {
+        return model::compare(on_gpu, on_cpu, is_exact_);
+      });
     }
 
     Labels labels{classes_};
@@ -136,6 +139,7 @@ class Classify : public PhotoStep {
   }
 
   std::optional<ModelSlot<model::Classifier, model::Classifier>> model_;
+  bool is_exact_;
   Names classes_;
   std::vector<std::size_t> class_of_output_;  // outputs of one name are one class
 };

@@ -49,6 +49,7 @@ class Detect : public PhotoStep {
     if (check[size_param]) options.size = check[size_param].integer();
     if (check[iou_param]) options.nms_iou = check[iou_param].number();
     if (check[proposals_param]) options.proposals = check[proposals_param].integer();
+    is_exact_ = options.precision == model::Precision::fp32 && !options.proposals;
     std::optional<model::Detector> loaded;
     load_file(check, check[model_param], [&](const std::filesystem::path& file) {
       loaded = model_.emplace(check, file, [file = absolute(file), options] { return model::Detector(file, options); })
@@ -107,10 +108,13 @@ class Detect : public PhotoStep {
     std::vector<Instances> found;
     std::size_t count = 0;
     for (const Rect region : regions.items) {
-      const model::Query query{photo, region, limits_, model::RcnnBatchSizes::of(resources),
-                               in_tiles ? std::span<const Photo>() : resources.upcoming};
-      auto [objects, capped] =
-          resources.gpu != nullptr ? model_->on(*resources.gpu).detect(query) : model_->on_host().detect(query);
+      const auto search = [&](const auto& detector, const Resources& given) {
+        return detector.detect({photo, region, limits_, model::RcnnBatchSizes::of(given),
+                                in_tiles ? std::span<const Photo>() : given.upcoming});
+      };
+      auto [objects, capped] = model_->run(resources, search, [&](const auto& on_gpu, const auto& on_cpu) {
+        return model::compare(on_gpu, on_cpu, limits_.min_score, is_exact_);
+      });
       Instances& own = found.emplace_back(Instances{.photo_size = region.size(), .capped = capped});
       for (auto& [label, score, box, mask] : objects) {
         if (!WithMasks) mask = Mask::from_rect(region.size(), mask::nearest_pixels(box));
@@ -149,6 +153,7 @@ class Detect : public PhotoStep {
   std::optional<ModelSlot<model::Detector, model::GpuDetector>> model_;
   model::DetectionLimits limits_;
   Names classes_;
+  bool is_exact_ = true;
 };
 
 Schema schema(std::string type, std::string help, const Port& output) {

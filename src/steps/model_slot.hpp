@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <filesystem>
 #include <mutex>
 #include <optional>
@@ -7,8 +8,12 @@
 #include "base/arena.hpp"
 #include "base/files.hpp"
 #include "base/host_memory.hpp"
+#include "device/gpu/trials.hpp"
 #include "engine/lost_model.hpp"
+#include "models/agreement.hpp"
 #include "models/footprint.hpp"
+#include "models/kernel_trial.hpp"
+#include "steps/precision.hpp"
 #include "velours/step.hpp"
 
 namespace velours::steps {
@@ -19,7 +24,9 @@ template <class Model, class GpuModel>
 class ModelSlot {
  public:
   ModelSlot(Check& check, const std::filesystem::path& file, std::function<Model()> load)
-      : host_cache_(std::make_shared<CacheEntry>(file, std::move(load))), footprint_(on_host().footprint()) {
+      : host_cache_(std::make_shared<CacheEntry>(file, std::move(load))),
+        footprint_(on_host().footprint()),
+        subject_(host_cache_->name() + " " + check[precision_param].text()) {
     check.on_short_memory([host_cache = host_cache_] { return host_cache->unload(); });
   }
 
@@ -27,6 +34,8 @@ class ModelSlot {
 
   const GpuModel& on(Gpu& gpu) {
     if (on_gpu_) return *on_gpu_;
+    model::expect_sound_kernels(gpu);
+    if (gpu.trials) gpu.trials->has_passed(subject_);  // which throws if it has failed
     const Model model = on_host();
     try {
       return on_gpu_.emplace(model, gpu);
@@ -35,6 +44,23 @@ class ModelSlot {
     } catch (const Error& error) {
       throw GpuError(error.what());  // it has run on the CPU, as a quantized model does only there
     }
+  }
+
+  /// Gives `work(model, resources)` on the session's device. Until the GPU has been seen to agree with the CPU on this
+  /// model, the CPU works too, and `compare(on_gpu, on_cpu)` gives their Agreement. Throws WrongGpuResults if they
+  /// differ.
+  auto run(const Resources& resources, const auto& work, const auto& compare) {
+    if (resources.gpu == nullptr) return work(on_host(), resources);
+    auto answer = work(on(*resources.gpu), resources);
+    gpu::Trials* trials = resources.gpu->trials.get();
+    if (trials == nullptr || trials->has_passed(subject_)) return answer;
+    // An empty answer can show a fault but cannot rule one out, so the CPU checks those ever more rarely.
+    const bool is_empty = !compare(answer, answer).is_shown;
+    if (is_empty && !std::has_single_bit(++empty_answers_)) return answer;
+    const auto [is_shown, difference] = compare(answer, work(on_host(), Resources{.halvings = resources.halvings}));
+    if (!difference.empty()) trials->fail(subject_, difference);
+    if (is_shown) trials->pass(subject_);
+    return answer;
   }
 
   bool leave_gpu() { return std::exchange(on_gpu_, std::nullopt).has_value(); }
@@ -74,6 +100,8 @@ class ModelSlot {
       return model_.emplace(loaded);
     }
 
+    [[nodiscard]] std::string name() const { return file_.string() + " " + stamp_; }
+
     [[nodiscard]] bool is_loaded() {
       const std::scoped_lock lock(mutex_);
       return model_.has_value();
@@ -95,6 +123,8 @@ class ModelSlot {
   std::shared_ptr<CacheEntry> host_cache_;
   typename Model::Footprint footprint_;
   std::optional<GpuModel> on_gpu_;
+  std::string subject_;  // of the GPU's trials
+  std::size_t empty_answers_ = 0;
 };
 
 }  // namespace velours::steps

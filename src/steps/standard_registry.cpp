@@ -1,4 +1,5 @@
 #include "device/cuda/open.hpp"
+#include "device/gpu/trials.hpp"
 #include "io/remote/cache.hpp"
 #include "steps/steps.hpp"
 #include "types/data_types.hpp"
@@ -13,7 +14,11 @@ namespace velours {
 Registry standard_registry() {
   using namespace steps;
   Registry registry;
-  registry.open_gpu = cuda::open_gpu;
+  registry.open_gpu = [](int index) {
+    std::shared_ptr<Gpu> opened = cuda::open_gpu(index);
+    opened->trials = std::make_shared<gpu::Trials>(*opened);
+    return opened;
+  };
   for (DataType& type : standard_data_types()) registry.add(std::move(type));
   for (Trait& trait : standard_traits()) registry.add(std::move(trait));
   for (const auto make : {bit_depth, mask_detect, box_detect, load_coco, whole_photo, tile, glue, crop, classify,

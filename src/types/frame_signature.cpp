@@ -4,6 +4,7 @@
 
 #include "base/json.hpp"
 #include "device/gpu/pixels.hpp"
+#include "models/kernel_trial.hpp"
 #include "types/data_types.hpp"
 #include "velours/step.hpp"
 
@@ -35,6 +36,8 @@ std::string FrameSignature::json() const {
 DataType frame_signature_type() {
   DataType type = DataType::of<FrameSignature>("A photo's brightness and detail in 48×27 cells.", save, load);
   type.from_photo = [](const Photo& photo, const Resources& resources) {
+    if (resources.gpu != nullptr && photo.borrowed() && photo.borrowed()->gpu)
+      model::expect_sound_kernels(*resources.gpu);
     return Value::of(gpu::signature_of(photo, resources.gpu));
   };
   return type;

@@ -6,13 +6,17 @@
 #include "device/cuda/open.hpp"
 #include "device/cuda/runtime.hpp"
 #include "gpu/emulated_gpu.hpp"
+#include "gpu/sabotage.hpp"
+#include "gpu/watched_gpu.hpp"
 #include "velours/error.hpp"
 
 namespace velours::cuda {
 
 std::shared_ptr<Gpu> open_gpu(int index) {
-  if (index > 0) throw GpuError("there is one emulated GPU");
-  return test::emulated_gpu();
+  if (index > 0) throw NoGpu("there is one emulated GPU");
+  const auto gpu = std::make_shared<test::WatchedGpu>(test::emulated_gpu());
+  if (const char* kernel = std::getenv("VELOURS_TEST_SABOTAGE")) gpu->before_launch = test::sabotages.at(kernel);
+  return gpu;
 }
 
 void load_cuda_libtorch() {}

@@ -55,6 +55,7 @@ class GuardedMemory : public std::enable_shared_from_this<GuardedMemory> {
 
 class EmulatedGpu : public Gpu {
  public:
+  [[nodiscard]] Identity identity() const override { return {"an emulated GPU", "emulated"}; }
   [[nodiscard]] int index() const override { return 0; }
   [[nodiscard]] std::string torch_device() const override { return "cpu"; }
   void on_stream(const std::function<void()>& work) override { work(); }

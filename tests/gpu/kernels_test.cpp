@@ -11,11 +11,6 @@
 namespace velours::test {
 namespace {
 
-void for_each_gpu_and_seed(unsigned seeds, const std::function<void(WatchedGpu&, RandomShapes&)>& check) {
-  if (std::getenv("VELOURS_TEST_FEW_SEEDS") != nullptr) seeds /= 5;
-  on_each_gpu([&](WatchedGpu& gpu) { for_each_seed(seeds, [&](RandomShapes& random) { check(gpu, random); }); });
-}
-
 std::vector<float> reals(RandomShapes& random, std::int64_t count, float least, float most) {
   std::vector<float> values(count);
   std::ranges::generate(values, [&] { return random.real(least, most); });
@@ -222,8 +217,8 @@ TEST_CASE("RoIAlign gives the CPU's features") {
     std::vector<float> expected(boxes.size() * align.bins.area() * channels);
     align.pool(here, boxes, expected.data());
     const gpu::Array<float> pooled(gpu, expected.size());
-    const auto [maps, regions] = std::pair(gpu::upload(gpu, there), gpu::upload(gpu, boxes));
-    gpu::launch(gpu, gpu::PoolBoxes{align, maps.data(), 3, regions.data(), pooled.data()}, std::ssize(pooled));
+    const auto regions = gpu::upload(gpu, boxes);
+    gpu::pool_boxes(gpu, align, there, {regions.data(), regions.size()}, pooled.data());
     CHECK(largest_difference(gpu::download(gpu, pooled), expected) < 1e-5F);
   });
 }

@@ -21,8 +21,56 @@ def test_without_a_gpu_auto_is_the_cpu_and_cuda_is_one_sentence(velours, example
     run = ("run", example / "pipeline.yaml", scenes / "synthetic-001.jpg", "--out", tmp_path / "out")
     assert re.fullmatch(r"cannot use cuda:1: this [^\n]{10,80}\n", velours(*run, "--device", "cuda:1", status=1).stderr)
     assert not (tmp_path / "out").exists()
-    assert velours(*run).stderr == ""
+    done = velours(*run)
+    assert done.stderr == ""
+    assert "\nDevice:  cpu\n" in done.stdout
     assert json.loads((tmp_path / "out/job.json").read_text())["device"] == "cpu"
+
+
+@without_a_gpu
+def test_a_machine_with_a_driver_is_told_why_it_works_on_the_cpu(velours, example, scenes, tmp_path):
+    subprocess.run([os.environ["CC"], "-shared", "-xc", os.devnull, "-o", tmp_path / "libcuda.so.1"], check=True)
+    with_driver = os.environ | {"LD_LIBRARY_PATH": str(tmp_path)}
+    run = ("run", example / "pipeline.yaml", scenes / "synthetic-001.jpg", "--out", tmp_path / "out")
+    reason = "this LibTorch was built without CUDA"
+    assert velours(*run, env=with_driver).stderr.startswith(f"cannot use the GPU: {reason}")
+    assert reason in velours("doctor", env=with_driver, status=1).stdout
+    assert velours(*run, "--device", "cpu", env=with_driver).stderr == ""
+    assert velours(*run, env=with_driver | {"CUDA_VISIBLE_DEVICES": "-1"}).stderr == ""
+
+
+def test_doctor_shows_versions_and_parts(velours):
+    lines = velours("doctor", env=os.environ | {"CUDA_VISIBLE_DEVICES": ""}).stdout.splitlines()
+    found = dict(re.split(r"\s{2,}", line) for line in lines)
+    assert found["LibTorch"] == torch.__version__.partition("+")[0]
+    assert (found["mail"], found["URLs"], found["video"]) == ("ready",) * 3
+    assert found["GPU"] == "CUDA_VISIBLE_DEVICES hides every GPU"
+
+
+@without_a_gpu
+@pytest.mark.parametrize("kernel", ["PastedRows", "ChooseGrids"])
+def test_a_wrong_kernel_gives_the_cpus_results_until_doctor_finds_it_mended(
+    velours, example, scenes, gpu_library, tmp_path, kernel
+):
+    sound = os.environ | {"LD_PRELOAD": str(gpu_library), "VELOURS_CACHE": str(tmp_path / "cache")}
+    wrong = sound | {"VELOURS_TEST_SABOTAGE": kernel}
+    pipeline, photo = example / "pipeline.yaml", scenes / "synthetic-001.jpg"
+
+    def run(*words, **options):
+        result = velours("run", pipeline, photo, "--out", tmp_path / "out", "--restart", *words, **options)
+        return result, result.returncode == 0 and json.loads((tmp_path / "out/shares.json").read_text())["classes"]
+
+    _, expected = run("--device", "cpu")
+    assert "other results than the CPU" in run("--device", "cuda", env=wrong, status=1)[0].stderr
+    examined = velours("doctor", pipeline, photo, env=wrong, status=1)
+    assert "other results than the CPU" in examined.stdout + examined.stderr
+    for environment in (wrong | {"VELOURS_CACHE": str(tmp_path / "new")}, sound):
+        result, classes = run(env=environment)
+        assert classes == expected
+        assert "Device:  cpu" in result.stdout
+        assert "other results than the CPU" in result.stderr
+    assert "the models agree with the CPU" in velours("doctor", pipeline, photo, env=sound).stdout
+    assert "Device:  cuda:0" in run(env=sound)[0].stdout
 
 
 class OnTheGpu:
@@ -55,7 +103,7 @@ def test_the_library_holds_every_kernel_for_every_gpu_and_needs_no_driver(exampl
     header = (example.parents[1] / "src/device/gpu/kernels/kernel.hpp").read_text()
     kernels = re.search(r"std::variant<(.*)>\s*body;", header, re.DOTALL)[1].count(",") + 1
     compiled = re.findall(r"for_each_thread\S*?\.sm_(\d+)\.elf", listing("--list-text"))
-    assert sorted(compiled) == sorted(["75", "80", "86", "90"] * kernels)
+    assert sorted(compiled) == sorted(["75", "80", "86", "90", "100", "120"] * kernels)
     assert "sm_90.ptx" in listing("--list-ptx")
 
 
@@ -98,8 +146,12 @@ for number, photo in enumerate(photos):
     assert (photo.pixels == pixels[number]).all()
 
 import torch
-with torch.profiler.profile(record_shapes=True) as profile:
-    gpu.process(pixels[0])
+exact = [session.process(pixels[0])["detect"].scores for session in (cpu, gpu)]
+torch.backends.cuda.matmul.allow_tf32 = True
+with torch.autocast("cpu"), torch.autocast("cuda", enabled=torch.cuda.is_available()):
+    assert numpy.array_equal(cpu.process(pixels[0])["detect"].scores, exact[0])
+    with torch.profiler.profile(record_shapes=True) as profile:
+        assert numpy.array_equal(gpu.process(pixels[0])["detect"].scores, exact[1])
 convolutions = [event.concrete_inputs for event in profile.events() if event.name == "aten::_convolution"]
 assert convolutions and not any(allow_tf32 for *_, allow_tf32 in convolutions)
 products = [event.input_shapes for event in profile.events() if event.name == "aten::linear"]
@@ -107,7 +159,7 @@ assert products and not any(bias for *_, bias in products)
 """
 
 
-def test_a_python_host_gives_frames_on_the_gpu_and_ahead_and_gets_no_tf32(example, scenes, gpu_library, tmp_path):
+def test_a_python_host_gives_frames_on_the_gpu_and_ahead_and_keeps_float32(example, scenes, gpu_library, tmp_path):
     copy = shutil.copytree(NATIVE.parent, tmp_path / "velours", symlinks=True)
     (copy / "native/libvelours.so.1").unlink()
     (copy / "native/libvelours.so.1").symlink_to(gpu_library)

@@ -24,7 +24,7 @@ class LeftHalf : public Network {
     return {{floats({0, 0, width / 2, height}, {1, 4}), image.mean().reshape({1}), floats({1}, {1}).to(at::kLong)}, {}};
   }
   [[nodiscard]] std::int64_t weight_bytes() const override { return 0; }
-  [[nodiscard]] std::shared_ptr<const Network> on(const Gpu& /*gpu*/) const override { throw GpuError("CPU only"); }
+  [[nodiscard]] std::shared_ptr<const Network> on(Gpu& /*gpu*/) const override { throw GpuError("CPU only"); }
 };
 
 class OwnFormat : public ModelFile {

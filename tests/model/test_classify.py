@@ -139,9 +139,11 @@ def test_a_device_that_is_written_into_the_model_is_replaced(classify):
     assert ours["probabilities"] == pytest.approx(crops.mean((2, 3)).softmax(1).numpy(), abs=1e-5)
 
 
-def test_fp16_stays_close(classify, small):
+def test_fp16_stays_close_and_is_float32_on_the_cpu(classify, small, device):
     ours, crops = classify(torch.jit.script(small.eval()), precision="fp16", **SMALL)
-    assert 1e-6 < np.abs(ours["probabilities"] - small(crops).softmax(1).numpy()).max() < 1e-2
+    error = np.abs(ours["probabilities"] - small(crops).softmax(1).numpy()).max()
+    assert error < 1e-2
+    assert (error > 1e-6) == (device != "cpu")
 
 
 def test_probabilities_are_not_put_through_softmax_again(classify, small):

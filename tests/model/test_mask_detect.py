@@ -150,13 +150,13 @@ def test_limits_override_the_models_and_the_cap_is_reported(detect, example, sce
 
 
 @pytest.mark.parametrize("precision", ["bf16", "fp16"])
-def test_short_precisions_stay_close(detect, example, scenes, precision):
+def test_short_precisions_stay_close(detect, example, scenes, device, precision):
     photo, model = scenes / "synthetic-002.jpg", example / "models/detector.pt"
     (exact,), (short,) = detect(photo, model=model).values(), detect(photo, model=model, precision=precision).values()
     overlaps = coco_mask.iou(*([one["segmentation"] for one in found] for found in (exact, short)), [0] * len(short))
     assert len(short) == len(exact)
     assert overlaps.max(axis=1).min() > 0.85
-    assert short != exact or (precision == "bf16" and not torch.cpu._is_avx512_bf16_supported())
+    assert (short != exact) == (device != "cpu" or (precision == "bf16" and torch.cpu._is_avx512_bf16_supported()))
 
 
 def test_size_stands_in_for_the_models_own(detect, assert_same_objects, example, scenes):

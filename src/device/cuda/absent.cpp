@@ -1,20 +1,19 @@
-// In place of this folder's other files where there is no CUDA compiler.
+// In place of the files that need a CUDA compiler, where there is none.
+#include "device/cuda/driver.hpp"
 #include "device/cuda/open.hpp"
-#include "velours/error.hpp"
 
 namespace velours {
 namespace {
 
-constexpr const char* reason = "this Velours was built without CUDA";
+[[noreturn]] void refuse() {
+  cuda::expect_driver();
+  throw GpuError("this Velours was built without CUDA; build it where CMake finds nvcc 12 or later");
+}
 
 }  // namespace
 
-std::shared_ptr<Gpu> cuda::open_gpu(int /*index*/) { throw GpuError(reason); }
+std::shared_ptr<Gpu> cuda::open_gpu(int /*index*/) { refuse(); }
 
-void cuda::load_cuda_libtorch() {}
-
-Photo borrow_device_photo(const Frame& /*frame*/, void* /*cuda_stream*/, const PhotoInfo& /*info*/) {
-  throw GpuError(reason);
-}
+Photo borrow_device_photo(const Frame& /*frame*/, void* /*cuda_stream*/, const PhotoInfo& /*info*/) { refuse(); }
 
 }  // namespace velours

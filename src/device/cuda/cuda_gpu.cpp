@@ -1,20 +1,24 @@
 // A real GPU. Its memory and streams are LibTorch's, reached through the interface that LibTorch has for any device, so
 // this file is the same against a LibTorch with CUDA and one without.
 #include <ATen/Context.h>
+#include <ATen/core/CachingHostAllocator.h>
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
 #include <c10/core/StreamGuard.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 
+#include "base/files.hpp"
 #include "base/frame.hpp"
+#include "base/loaded_file.hpp"
 #include "base/text.hpp"
+#include "device/cuda/driver.hpp"
 #include "device/cuda/open.hpp"
 #include "device/cuda/runtime.hpp"
 #include "device/torch/torch_call.hpp"
 #include "ops/parallel.hpp"
+#include "velours/memory.hpp"
 
 namespace velours::cuda {
 namespace {
@@ -61,6 +65,18 @@ class PinnedUpload : public Gpu::Upload {
 class CudaGpu : public Gpu {
  public:
   explicit CudaGpu(int index) : device_(c10::kCUDA, static_cast<c10::DeviceIndex>(index)) {}
+  CudaGpu(const CudaGpu&) = delete;
+  CudaGpu& operator=(const CudaGpu&) = delete;
+  ~CudaGpu() override { free_pinned_memory(); }
+
+  [[nodiscard]] Identity identity() const override {
+    const Card card = card_of(index());
+    const std::filesystem::path driver = file_holding(driver_function("cuInit"));
+    return {fmt::format("{}, sm_{}, {}; driver for CUDA {}.{}", card.name, card.architecture, bytes_text(card.bytes),
+                        card.driver_version / 1000, card.driver_version % 1000 / 10),
+            fmt::format("{} {} {} {}", card.uuid, driver.string(), light_stamp_of(driver),
+                        light_stamp_of(expect_cuda_libtorch()))};
+  }
 
   [[nodiscard]] int index() const override { return device_.index(); }
   [[nodiscard]] std::string torch_device() const override { return device_.str(); }
@@ -103,6 +119,7 @@ class CudaGpu : public Gpu {
       if (streams_) on_stream([] { c10::getDeviceAllocator(c10::kCUDA)->emptyCache(); });
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a GPU that has failed has nothing to give back
     }
+    free_pinned_memory();
   }
 
   std::shared_ptr<void> allocate(std::size_t bytes) override {
@@ -160,6 +177,14 @@ class CudaGpu : public Gpu {
     return *streams_;
   }
 
+  /// LibTorch would keep it for good, and the system can neither swap it out nor give it to others.
+  void free_pinned_memory() noexcept {
+    try {
+      if (streams_) on_stream([] { at::getHostAllocator(c10::kCUDA)->empty_cache(); });
+    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the GPU has failed, or the process is ending
+    }
+  }
+
   Stream stream() { return streams().working.native_handle(); }
 
   Scratch scratch(std::shared_ptr<void>& memory) {
@@ -170,28 +195,12 @@ class CudaGpu : public Gpu {
   std::optional<Streams> streams_;
 };
 
-/// Why LibTorch's CUDA half could not be loaded. Empty if it could, or if there is no GPU to load it for.
-const std::string& load_once() {
-  static const std::string failure = []() -> std::string {
-    const char* visible = std::getenv("CUDA_VISIBLE_DEVICES");
-    if ((visible != nullptr && *visible == '\0') || dlopen("libcuda.so.1", RTLD_LAZY) == nullptr) return {};
-    Dl_info cpu_half{};
-    dladdr(reinterpret_cast<void*>(&at::globalContext), &cpu_half);
-    const auto file = std::filesystem::path(cpu_half.dli_fname).replace_filename("libtorch_cuda.so");
-    if (!std::filesystem::exists(file)) return "this LibTorch was built without CUDA";
-    return dlopen(file.c_str(), RTLD_LAZY) == nullptr ? dlerror() : "";
-  }();
-  return failure;
-}
-
 }  // namespace
 
-void load_cuda_libtorch() { load_once(); }
-
 std::shared_ptr<Gpu> open_gpu(int index) {
+  expect_cuda_libtorch();
   const int count = device_count();
-  if (index >= count) throw GpuError(fmt::format("this machine has {}, counted from 0", counted(count, "GPU")));
-  if (!load_once().empty()) throw GpuError(load_once());
+  if (index >= count) throw NoGpu(fmt::format("this machine has {}, counted from 0", counted(count, "GPU")));
   if (!at::hasCUDA()) throw GpuError("LibTorch sees no GPU; the driver may be too old for it");
   return std::make_shared<CudaGpu>(index);
 }

@@ -1,9 +1,11 @@
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cuda.h>
 #include <cuda_runtime.h>
 
 #include <string>
 
+#include "device/cuda/driver.hpp"
 #include "device/cuda/runtime.hpp"
 #include "device/gpu/kernels/kernel.hpp"
 #include "velours/error.hpp"
@@ -34,31 +36,34 @@ void call_cub(const char* doing, const Scratch& scratch, Call call) {
   check(call(scratch(std::max<std::size_t>(bytes, 1)), bytes), doing);
 }
 
-/// For calls outside a session. It leaves the host's choice of GPU as it was.
+// The runtime would make a context on GPU 0, of some hundred MB, to answer what the next two ask of the driver.
+#define VELOURS_FROM_DRIVER(name) reinterpret_cast<decltype(&name)>(driver_function(#name))
+
+/// For calls outside a session. It leaves the host's choice of GPU as it was, even if it has made none.
 class CurrentGpu {
  public:
-  explicit CurrentGpu(int gpu) : gpu_(gpu) {
-    check(cudaGetDevice(&earlier_), "tell the current GPU");
-    if (gpu_ != earlier_) check(cudaSetDevice(gpu_), "choose the frame's GPU");
+  explicit CurrentGpu(int gpu) {
+    VELOURS_FROM_DRIVER(cuCtxGetCurrent)(&earlier_);
+    check(cudaSetDevice(gpu), "choose the frame's GPU");
   }
   CurrentGpu(const CurrentGpu&) = delete;
   CurrentGpu& operator=(const CurrentGpu&) = delete;
-  ~CurrentGpu() {
-    if (gpu_ != earlier_ && cudaSetDevice(earlier_) != cudaSuccess) cudaGetLastError();
-  }
+  ~CurrentGpu() { set_context_(earlier_); }
 
  private:
-  int gpu_;
-  int earlier_ = 0;
+  decltype(&cuCtxSetCurrent) set_context_ = VELOURS_FROM_DRIVER(cuCtxSetCurrent);
+  CUcontext earlier_ = nullptr;
 };
 
 int gpu_holding(const void* byte) {
-  cudaPointerAttributes attributes{};
-  check(cudaPointerGetAttributes(&attributes, byte), "find the frame");
-  if (attributes.type != cudaMemoryTypeDevice && attributes.type != cudaMemoryTypeManaged) {
-    throw Error("the frame is not in a GPU's memory");
-  }
-  return attributes.device;
+  CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  unsigned type = 0;
+  int gpu = 0;
+  void* answers[] = {&type, &gpu};
+  const CUresult status =
+      VELOURS_FROM_DRIVER(cuPointerGetAttributes)(2, asked, answers, reinterpret_cast<CUdeviceptr>(byte));
+  if (status != CUDA_SUCCESS || type != CU_MEMORYTYPE_DEVICE) throw Error("the frame is not in a GPU's memory");
+  return gpu;
 }
 
 constexpr int block_threads = 256;
@@ -72,17 +77,30 @@ __global__ void __launch_bounds__(block_threads) for_each_thread(Body body, std:
 }  // namespace
 
 int device_count() {
+  expect_driver();
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaSuccess && count > 0) return count;
   if (status == cudaErrorInsufficientDriver || status == cudaErrorStubLibrary) {
-    throw GpuError("this machine has no NVIDIA driver for CUDA " + std::to_string(CUDART_VERSION / 1000));
+    throw GpuError("the NVIDIA driver is too old for CUDA " + std::to_string(CUDART_VERSION / 1000));
   }
   // Too little memory is no OutOfGpuMemory here: it is the host's address space, and no wait will help.
   if (status != cudaSuccess && status != cudaErrorNoDevice) {
     throw GpuError(std::string("CUDA could not start: ") + cudaGetErrorString(status));
   }
   throw GpuError("this machine has no GPU that CUDA may use");
+}
+
+Card card_of(int index) {
+  cudaDeviceProp card{};
+  check(cudaGetDeviceProperties(&card, index), "describe the GPU");
+  int driver_version = 0;
+  check(cudaDriverGetVersion(&driver_version), "describe the driver");
+  return {card.name,
+          {card.uuid.bytes, sizeof card.uuid.bytes},
+          10 * card.major + card.minor,
+          static_cast<std::int64_t>(card.totalGlobalMem),
+          driver_version};
 }
 
 void start_device(int index) { check(cudaInitDevice(index, 0, 0), "start the GPU"); }

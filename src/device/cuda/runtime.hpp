@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 
 #include "velours/photo.hpp"
 
@@ -20,6 +21,16 @@ using Scratch = std::function<void*(std::size_t)>;
 
 /// At least 1. Throws GpuError with the reason if there is no driver or no GPU.
 int device_count();
+
+struct Card {
+  std::string name;
+  std::string uuid;
+  int architecture = 0;  ///< Such as 86.
+  std::int64_t bytes = 0;
+  int driver_version = 0;  ///< The newest CUDA that it runs, such as 13010 for 13.1.
+};
+
+Card card_of(int index);
 
 /// Makes the GPU's context, and leaves the current GPU as it is.
 void start_device(int index);

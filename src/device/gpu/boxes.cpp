@@ -53,6 +53,13 @@ Boxes box_nms(Gpu& gpu, const Boxes& boxes, int groups, std::size_t largest_grou
   return best;
 }
 
+void pool_boxes(Gpu& gpu, const RoiAlign& align, const std::vector<FeatureMap>& maps, std::span<const ScoredBox> boxes,
+                float* out) {
+  const auto uploaded = upload(gpu, maps);
+  launch(gpu, PoolBoxes{align, uploaded.data(), static_cast<int>(maps.size()), boxes.data(), out},
+         std::ssize(boxes) * align.bins.area() * PoolBoxes::threads_per_bin(maps.front().channels));
+}
+
 Proposer::Proposer(Gpu& gpu, velours::Proposer settings) : gpu_(gpu), settings_(std::move(settings)) {
   for (const std::vector<Box>& shapes : settings_.cell_anchors) cell_anchors_.push_back(upload(gpu, shapes));
 }

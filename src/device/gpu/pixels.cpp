@@ -55,8 +55,9 @@ struct Filters {
     const double largest = std::ranges::max(exact);
     int bits = 0;
     while (bits < most_bits && std::lround(std::ldexp(largest, bits + 1)) <= INT16_MAX) ++bits;
-    for (const double weight : exact)
-      weights.push_back(static_cast<std::int16_t>(std::lround(std::ldexp(weight, bits))));
+    const double unit = std::ldexp(1.0, bits);
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): none is negative, and this is how LibTorch rounds them
+    for (const double weight : exact) weights.push_back(static_cast<std::int16_t>(weight * unit + 0.5));
     for (Window& window : std::span(windows).last(target)) window.fraction_bits = bits;
   }
 };

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <future>
 #include <string>
+#include <utility>
 
 #include "base/host_memory.hpp"
 #include "base/text.hpp"
@@ -15,6 +16,7 @@ namespace velours {
 namespace {
 
 thread_local bool thread_is_spoilt = false;
+thread_local std::exception_ptr own_error;
 
 bool has_any(std::string_view message, std::initializer_list<std::string_view> signs) {
   return std::ranges::any_of(signs,
@@ -68,7 +70,10 @@ void on_sound_thread(const std::function<void()>& work) {
   done.get();
 }
 
+void keep_own_error() { own_error = std::current_exception(); }
+
 void rethrow_briefly() {
+  if (own_error) std::rethrow_exception(std::exchange(own_error, nullptr));
   try {
     throw;
   } catch (const Error&) {

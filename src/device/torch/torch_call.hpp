@@ -13,12 +13,18 @@ namespace velours {
 /// Throws the exception in flight again as an Error, OutOfMemory or GpuError of one sentence.
 [[noreturn]] void rethrow_briefly();
 
-/// Runs `work` with LibTorch's warnings kept off stderr, and its pages of stack trace cut to a sentence.
+/// TorchScript's interpreter keeps only an exception's text. An operator of ours calls this with one in flight, and
+/// `rethrow_briefly` then throws that very one.
+void keep_own_error();
+
+/// Runs `work` with LibTorch's warnings kept off stderr, and its pages of stack trace cut to a sentence. The host's
+/// autocast, which would lower the precision, is off meanwhile.
 auto torch_call(const auto& work) {
   struct : c10::WarningHandler {
     void process(const c10::Warning& /*warning*/) override {}
   } silence;
   const c10::WarningUtils::WarningHandlerGuard guard(&silence);
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
   try {
     return work();
   } catch (...) {

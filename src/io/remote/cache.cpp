@@ -6,11 +6,11 @@
 
 #include <fstream>
 
+#include "base/cache_folder.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "io/checksum.hpp"
 #include "io/remote/client.hpp"
-#include "io/remote/environment.hpp"
 #include "io/remote/request.hpp"
 
 namespace velours::remote {
@@ -19,19 +19,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t max_bytes = std::size_t{8} << 30U;
-
-fs::path cache_folder() {
-  if (const std::string own = from_environment({"VELOURS_CACHE"}); !own.empty()) return fs::absolute(own);
-  if (const fs::path shared = from_environment({"XDG_CACHE_HOME"}); shared.is_absolute()) return shared / "velours";
-  const fs::path home = from_environment({"HOME"});
-  if (home.empty()) throw Error("there is no home folder for the cache; set VELOURS_CACHE");
-  return home / ".cache/velours";
-}
-
-/// What took credentials to fetch is not for the machine's other users.
-void make_private_folder(const fs::path& folder) {
-  if (fs::create_directories(folder)) fs::permissions(folder, fs::perms::owner_all);
-}
 
 std::string file_name_of(const Url& url) {
   const std::string name = path_part(fs::path(url.path).filename().string());

@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
-#include "io/remote/environment.hpp"
 #include "velours/error.hpp"
 
 namespace velours::remote {

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/environment.hpp"
 #include "base/text.hpp"
-#include "io/remote/environment.hpp"
 
 namespace velours::remote {
 namespace {

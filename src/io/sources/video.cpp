@@ -10,6 +10,7 @@
 
 #include "base/frame.hpp"
 #include "base/limits.hpp"
+#include "base/loaded_file.hpp"
 #include "io/photo/orientation.hpp"
 #include "velours/error.hpp"
 
@@ -23,9 +24,7 @@ constexpr double tolerance = 2000;  // for a recorder's clock, and for the lengt
 
 std::unique_ptr<video::Decoder> new_decoder() {
   static const auto create = [] {
-    Dl_info library{};
-    dladdr(reinterpret_cast<void*>(&new_decoder), &library);
-    const auto file = std::filesystem::weakly_canonical(library.dli_fname).replace_filename("libvelours_video.so");
+    const auto file = file_holding(&new_decoder).replace_filename("libvelours_video.so");
     if (!std::filesystem::exists(file)) throw Error("this Velours was built without video; build it with FFmpeg");
     void* part = dlopen(file.c_str(), RTLD_NOW);
     void* function = part != nullptr ? dlsym(part, "velours_new_video_decoder") : nullptr;
@@ -36,6 +35,8 @@ std::unique_ptr<video::Decoder> new_decoder() {
 }
 
 }  // namespace
+
+void expect_video_decoder() { new_decoder(); }
 
 Video::Video(std::filesystem::path file) : file_(std::move(file)) { rewind(); }
 

@@ -6,6 +6,9 @@
 
 namespace velours::sources {
 
+/// Throws Error if the build has no FFmpeg, or it cannot be loaded.
+void expect_video_decoder();
+
 /// A video's frames by their time. What is at a time does not depend on what was read before, or on a steady frame
 /// rate. It is quickest read forwards. A PhotoError has the reason alone; an Error refuses the video, or any in this
 /// build.

@@ -46,7 +46,7 @@ class Network {
   [[nodiscard]] virtual conv::Format input_format() const { return {}; }
   [[nodiscard]] virtual std::int64_t weight_bytes() const = 0;
   /// A copy with its weights on the GPU, which takes and gives tensors there.
-  [[nodiscard]] virtual std::shared_ptr<const Network> on(const Gpu& gpu) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<const Network> on(Gpu& gpu) const = 0;
 };
 
 /// A model's file, opened. A path such as "rpn.head" leads through its parts and their attributes.

@@ -4,7 +4,9 @@
 #include <map>
 #include <set>
 
+#include "device/torch/torch_call.hpp"
 #include "models/interface/tensors.hpp"
+#include "models/torchscript/gpu_layer.hpp"
 #include "models/torchscript/graph.hpp"
 #include "models/torchscript/moves.hpp"
 #include "ops/conv/convolution.hpp"
@@ -13,7 +15,6 @@ namespace velours::model {
 namespace {
 
 namespace jit = torch::jit;
-using Numbers = std::vector<std::int64_t>;
 
 c10::IValue groups_of(const jit::Node& convolution) {
   return constant(convolution.input(convolution.kind() == c10::aten::_convolution ? 8 : 6));
@@ -57,7 +58,7 @@ jit::Value* residual_in(jit::Node* reader, const jit::Value* value) {
   return other->type()->kind() == c10::TypeKind::TensorType ? other : nullptr;
 }
 
-/// The operator of the nodes that hold a FusedLayer. Such a node cannot be saved, so no model's file can hold one.
+/// The operator of the nodes that hold a Layer. Such a node cannot be saved, so no model's file can hold one.
 class FusedOperator {
  public:
   static constexpr const char* name = "velours::fused_layer";
@@ -83,7 +84,12 @@ class FusedOperator {
       RECORD_USER_SCOPE(name);
       const auto residual = jit::pop(stack).toOptional<at::Tensor>();
       const at::Tensor input = jit::pop(stack).toTensor();
-      jit::push(stack, dynamic_cast<const FusedLayer&>(*capsule).run(input, residual));
+      try {
+        jit::push(stack, dynamic_cast<const Layer&>(*capsule).run(input, residual));
+      } catch (const Error&) {
+        keep_own_error();
+        throw;
+      }
     };
   }
 
@@ -212,33 +218,13 @@ void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkO
   });
 }
 
-void unfuse_layers(jit::Graph& graph, at::TensorOptions place) {
-  std::map<const c10::TensorImpl*, at::Tensor> unpacked;
+void move_layers(jit::Graph& graph, Gpu& gpu, at::ScalarType type) {
+  std::map<const c10::TensorImpl*, at::Tensor> moved;
   for_each_layer(graph, [&](jit::Node& node, const FusedLayer& layer) {
     if (!layer.weights.defined()) throw Error("int8 runs on the CPU alone");
-    at::Tensor& plain_weights = unpacked[layer.weights.unsafeGetTensorImpl()];
-    if (!plain_weights.defined()) plain_weights = layer.plain_weights().to(place);
-    const jit::WithInsertPoint here(&node);
-    jit::Value* weights = graph.insertConstant(plain_weights);
-    const at::Tensor plain_bias = layer.plain_bias();
-    jit::Value* bias = graph.insertConstant(plain_bias.defined() ? c10::IValue(plain_bias) : c10::IValue());
-    const conv::Layer& shape = layer.shape;
-    jit::Value* value = layer.is_linear
-                            ? graph.insert(c10::aten::linear, {node.input(0), weights, bias})
-                            : graph.insert(c10::aten::conv2d, {node.input(0), weights, bias,
-                                                               Numbers{shape.stride.height, shape.stride.width},
-                                                               Numbers{shape.padding.height, shape.padding.width},
-                                                               Numbers{1, 1}, layer.is_depthwise ? shape.inputs : 1});
-    const auto add = [&] {
-      if (!node.input(1)->mustBeNone())
-        value = graph.insert(layer.adds_in_place ? c10::aten::add_ : c10::aten::add, {value, node.input(1)});
-    };
-    if (!shape.adds_last) add();
-    if (shape.activation != conv::Activation::none)
-      value = graph.insert(shape.activation == conv::Activation::relu ? c10::aten::relu_ : c10::aten::silu_, {value});
-    if (shape.adds_last) add();
-    node.output()->replaceAllUsesWith(value);
-    node.destroy();
+    at::Tensor& weights = moved[layer.weights.unsafeGetTensorImpl()];
+    if (!weights.defined()) weights = layer.plain_weights().to(floats_on(gpu).dtype(type));
+    node.ival_(c10::attr::value, c10::IValue::make_capsule(c10::make_intrusive<GpuLayer>(layer, gpu, weights)));
   });
 }
 

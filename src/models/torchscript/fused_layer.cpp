@@ -5,7 +5,6 @@
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/linear.h>
-#include <ATen/ops/silu.h>
 #include <ATen/ops/zeros.h>
 #include <fmt/ranges.h>
 
@@ -40,14 +39,6 @@ std::vector<std::int64_t> output_shape(const FusedLayer& fused, const at::Tensor
   return {input.size(0), layer.output_size(size).height, layer.output_size(size).width, layer.outputs};
 }
 
-at::Tensor channels_last(const FusedLayer& fused, const at::Tensor& tensor) {
-  return fused.is_linear || tensor.dim() != 4 ? tensor : to_channels_last(tensor);
-}
-
-at::Tensor channels_first(const FusedLayer& fused, const at::Tensor& tensor) {
-  return fused.is_linear || tensor.dim() != 4 ? tensor : as_channels_first(tensor);
-}
-
 /// `contiguous` is float32, or in that format already.
 at::Tensor in_format(const at::Tensor& contiguous, conv::Format format) {
   if (contiguous.dtype() == scalar_type(format)) return contiguous;
@@ -65,19 +56,13 @@ at::Tensor sums_by_libtorch(const FusedLayer& fused, const at::Tensor& input) {
                     {layer.padding.height, layer.padding.width}, 1, fused.is_depthwise ? layer.inputs : 1);
 }
 
-/// What follows the sums, in LibTorch, for a residual that broadcasts or is of another type.
-at::Tensor finish_by_libtorch(const FusedLayer& fused, at::Tensor value, std::optional<at::Tensor> residual) {
+/// Layer::finish_by_libtorch, with the residual and the output in the layer's formats.
+at::Tensor finish_in_formats(const FusedLayer& fused, at::Tensor value, std::optional<at::Tensor> residual) {
   if (const auto [type, quantization] = fused.residual_format; type != conv::Format::float32 && residual)
     residual = residual->to(at::kFloat).sub_(quantization.zero_point).mul_(quantization.scale);
-  const auto add = [&] {
-    if (residual) value = fused.adds_in_place ? value.add_(*residual) : value.add(*residual);
-  };
-  if (!fused.shape.adds_last) add();
-  if (fused.shape.activation == conv::Activation::relu) value.relu_();
-  if (fused.shape.activation == conv::Activation::silu) at::silu_(value);
-  if (fused.shape.adds_last) add();
+  value = fused.finish_by_libtorch(value, residual);
   if (fused.output_format.type == conv::Format::float32) return value;
-  return channels_first(fused, in_format(plain(channels_last(fused, value)), fused.output_format));
+  return fused.channels_first(in_format(plain(fused.channels_last(value)), fused.output_format));
 }
 
 Range range_of(const at::Tensor& values) {
@@ -98,12 +83,12 @@ void report(Observer& observer, const FusedLayer& fused, const at::Tensor& input
 
 at::Tensor FusedLayer::run(const at::Tensor& input, const std::optional<at::Tensor>& residual) const {
   const std::vector<std::int64_t> sizes = output_shape(*this, input);
-  if (sizes.empty()) return finish_by_libtorch(*this, sums_by_libtorch(*this, input), residual);
+  if (sizes.empty()) return finish_in_formats(*this, sums_by_libtorch(*this, input), residual);
 
-  const bool does_all = !residual || (residual->dtype() == scalar_type(residual_format) &&
-                                      channels_last(*this, *residual).sizes() == sizes);
-  const at::Tensor pixels = in_format(dense(channels_last(*this, input)), input_format);
-  const at::Tensor added = does_all && residual ? dense(channels_last(*this, *residual)) : at::Tensor();
+  const bool does_all =
+      !residual || (residual->dtype() == scalar_type(residual_format) && channels_last(*residual).sizes() == sizes);
+  const at::Tensor pixels = in_format(dense(channels_last(input)), input_format);
+  const at::Tensor added = does_all && residual ? dense(channels_last(*residual)) : at::Tensor();
   const conv::Format format = does_all ? output_format : conv::Format();
   const at::Tensor output = arena_tensor(sizes, scalar_type(format));
   const Size size = is_linear ? Size{1, 1} : Size{extent(pixels, 2), extent(pixels, 1)};
@@ -125,11 +110,11 @@ at::Tensor FusedLayer::run(const at::Tensor& input, const std::optional<at::Tens
       conv::convolve(convolution, pixels.const_data_ptr<float>(), operands, threads());
     }
   }
-  if (!does_all) return finish_by_libtorch(*this, channels_first(*this, output), residual);
+  if (!does_all) return finish_in_formats(*this, channels_first(output), residual);
 
   Observer* observer = Observer::of_this_thread();
   if (observer != nullptr && may_be_short && output.numel() > 0) report(*observer, *this, pixels, added);
-  return channels_first(*this, output);
+  return channels_first(output);
 }
 
 void FusedLayer::pack(at::Tensor packed) {
@@ -140,7 +125,7 @@ void FusedLayer::pack(at::Tensor packed) {
 }
 
 void FusedLayer::quantize() {
-  const at::Tensor rows = channels_last(*this, weights).flatten(1);
+  const at::Tensor rows = channels_last(weights).flatten(1);
   const auto [least, most] = rows.aminmax(1);
   const at::Tensor scales = most.maximum(least.neg()).clamp_min(1e-20).div(127);
   const at::Tensor bytes = rows.div(scales.unsqueeze(1)).round_().to(at::kChar).contiguous();
@@ -165,7 +150,7 @@ at::Tensor FusedLayer::plain_bias() const {
 /// By panel, group of inputs, output channel within the panel, and input within the group.
 at::Tensor FusedLayer::packed_weights() const {
   const bool in_pairs = input_format.type == conv::Format::bf16 && conv::has_bf16_weights(shape);
-  at::Tensor rows = channels_last(*this, weights).flatten(1);
+  at::Tensor rows = channels_last(weights).flatten(1);
   if (in_pairs && rows.size(1) % 2 == 1) rows = at::constant_pad_nd(rows, {0, 1});
   rows = rows.unflatten(1, {-1, in_pairs ? 2 : 1});
   const std::int64_t width = conv::panel_width(fastest_set());

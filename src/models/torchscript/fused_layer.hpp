@@ -1,16 +1,13 @@
 // A layer of src/ops/conv, on LibTorch's tensors.
 #pragma once
 
-#include <ATen/core/Tensor.h>
-#include <ATen/core/ivalue.h>
-
 #include "models/interface/calibration.hpp"
+#include "models/torchscript/layer.hpp"
 #include "ops/conv/int8.hpp"
 
 namespace velours::model {
 
-/// A convolution or a linear layer, with the sum and the activation that follow it.
-struct FusedLayer : torch::CustomClassHolder {
+struct FusedLayer : Layer {
   /// What an Observer knows it by.
   struct Name {
     std::filesystem::path file;
@@ -18,8 +15,8 @@ struct FusedLayer : torch::CustomClassHolder {
     int number = 0;
   };
 
-  /// Convolutions give their channels last. The input is float32, or in the layer's own format.
-  [[nodiscard]] at::Tensor run(const at::Tensor& input, const std::optional<at::Tensor>& residual) const;
+  /// The input is float32, or in the layer's own format.
+  [[nodiscard]] at::Tensor run(const at::Tensor& input, const std::optional<at::Tensor>& residual) const override;
 
   /// One of these two must come before `run`. `pack` takes the answer of `packed_weights`.
   void pack(at::Tensor packed);
@@ -33,10 +30,6 @@ struct FusedLayer : torch::CustomClassHolder {
   [[nodiscard]] at::Tensor plain_bias() const;
 
   Name name;
-  conv::Layer shape;
-  bool is_linear = false;
-  bool is_depthwise = false;
-  bool adds_in_place = false;
   bool may_be_short = false;  ///< In int8 or bf16.
   at::Tensor weights;         ///< In PyTorch's layout at first, and undefined in int8.
   at::Tensor bias;            ///< May be undefined at first.

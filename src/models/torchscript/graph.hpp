@@ -78,8 +78,8 @@ void flatten_channels_last(torch::jit::Graph& graph, Size input);
 /// activation that follow it. `name` lacks only each layer's number.
 void fuse_layers(torch::jit::Graph& graph, const FusedLayer::Name& name, const NetworkOptions& options);
 
-/// The way back, with the weights of that type and device. Throws Error for an int8 layer.
-void unfuse_layers(torch::jit::Graph& graph, at::TensorOptions place);
+/// Hands those layers on to the GPU, with weights of that type. Throws Error for an int8 layer.
+void move_layers(torch::jit::Graph& graph, Gpu& gpu, at::ScalarType type);
 
 /// Null unless `fuse_layers` made the node. Its inputs are the layer's input, and its residual or None.
 FusedLayer* fused_layer_of(const torch::jit::Node& node);

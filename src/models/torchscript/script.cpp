@@ -3,13 +3,11 @@
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/zeros.h>
 #include <fmt/format.h>
-#include <torch/csrc/inductor/aoti_torch/c/shim.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/ir/constants.h>
 #include <torch/csrc/jit/python/update_graph_executor_opt.h>
 #include <torch/csrc/jit/runtime/graph_executor.h>
 #include <torch/csrc/jit/serialization/import.h>
-#include <torch/headeronly/version.h>
 #include <torch/library.h>
 
 #include <mutex>
@@ -17,6 +15,7 @@
 
 #include "base/text.hpp"
 #include "device/cuda/open.hpp"
+#include "device/torch/libtorch_version.hpp"
 #include "models/torchscript/archive.hpp"
 #include "models/torchscript/graph.hpp"
 #include "velours/error.hpp"
@@ -25,17 +24,6 @@ namespace velours::model {
 namespace {
 
 namespace jit = torch::jit;
-
-/// LibTorch's C++ interface changes with each release, while its file name does not.
-void expect_own_libtorch() {
-  const std::uint64_t loaded = aoti_torch_abi_version();
-  if (loaded == TORCH_ABI_VERSION) return;
-  const auto part = [&](unsigned shift) { return loaded >> shift & 0xFFU; };
-  throw Error(
-      fmt::format("Velours was built with LibTorch {}, but {}.{}.{} is loaded; use that LibTorch, or build Velours "
-                  "again with this one",
-                  TORCH_VERSION, part(56), part(48), part(40)));
-}
 
 /// MKL maps its kernels at their first use, and ends the process if it cannot. So that comes before any weights.
 void load_math_kernels() {
@@ -102,11 +90,11 @@ struct GraphTypes {
   at::ScalarType here;
   at::ScalarType on_gpu;
 
-  /// Only LibTorch has kernels for AMX.
+  /// Only LibTorch has kernels for AMX. Its fp16 is slower on a CPU than our float32.
   static GraphTypes of(const NetworkOptions& options) {
     const at::ScalarType whole = options.makes_boxes ? at::kFloat : scalar_type(options.precision);
     const bool by_layer = whole == at::kBFloat16 && !conv::instruction_sets().empty() && !conv::has_amx();
-    return {by_layer ? at::kFloat : whole, whole};
+    return {by_layer || whole == at::kHalf ? at::kFloat : whole, whole};
   }
 };
 
@@ -254,10 +242,10 @@ class FrozenGraph : public Network {
     return static_cast<std::int64_t>(bytes);
   }
 
-  [[nodiscard]] std::shared_ptr<const Network> on(const Gpu& gpu) const override {
+  [[nodiscard]] std::shared_ptr<const Network> on(Gpu& gpu) const override {
     const c10::Device device(gpu.torch_device());
     const std::shared_ptr<jit::Graph> graph = graph_->copy();
-    unfuse_layers(*graph, at::dtype(types_.on_gpu).device(device));
+    move_layers(*graph, gpu, types_.on_gpu);
     change_weights(*graph, [&](const at::Tensor& weights) { return as_type(weights, types_.on_gpu).to(device); });
     change_devices(*graph, device);
     make_convolutions_exact(*graph);

@@ -58,62 +58,17 @@ struct FloatArithmetic {
   }
 };
 
-/// The polynomials are taken at 0, ±1/√2, ±√2 and infinity, which rounds several times less than whole numbers.
 template <class Vectors>
-struct FloatTransforms {
+struct FloatTransforms : TileTransforms<typename Vectors::Floats> {
   using Vector = typename Vectors::Floats;
   using Inputs = Vector;
   using Weights = Vector;
   static constexpr std::ptrdiff_t input_step = Vectors::lanes;
   static constexpr std::ptrdiff_t weight_step = Vectors::lanes;
-  static constexpr float far = std::numbers::sqrt2_v<float>;
-  static constexpr float near = far / 2;
-  /// A kernel's polynomial at each point, over the product of that point's distances from the others.
-  static constexpr float weight_factors[points][3] = {{1, 0, 0},
-                                                      {-2.0F / 3, -2 * near / 3, -1.0F / 3},
-                                                      {-2.0F / 3, 2 * near / 3, -1.0F / 3},
-                                                      {1.0F / 6, far / 6, 1.0F / 3},
-                                                      {1.0F / 6, -far / 6, 1.0F / 3},
-                                                      {0, 0, 1}};
 
   VELOURS_INLINE static void load(Vector& values, const auto* input) { conv::load<Vectors>(values, input); }
   VELOURS_INLINE static void load_weights(Vector& values, const float* from) { load(values, from); }
   VELOURS_INLINE static void store(float* to, const Vector& values) { *reinterpret_cast<Vector*>(to) = values; }
-
-  VELOURS_INLINE static void spread_inputs(const Vector* d, Vector* out) {
-    const Vector even_near = d[4] - 2 * d[2];
-    const Vector odd_near = near * d[3] - far * d[1];
-    const Vector even_far = d[4] - 0.5F * d[2];
-    const Vector odd_far = far * d[3] - near * d[1];
-    out[0] = d[0] - 2.5F * d[2] + d[4];
-    out[1] = even_near + odd_near;
-    out[2] = even_near - odd_near;
-    out[3] = even_far + odd_far;
-    out[4] = even_far - odd_far;
-    out[5] = d[1] - 2.5F * d[3] + d[5];
-  }
-
-  VELOURS_INLINE static void spread_weights(const Vector* g, Vector* out) {
-    const Vector even_near = weight_factors[1][0] * g[0] + weight_factors[1][2] * g[2];
-    const Vector even_far = weight_factors[3][0] * g[0] + weight_factors[3][2] * g[2];
-    out[0] = g[0];
-    out[1] = even_near + weight_factors[1][1] * g[1];
-    out[2] = even_near - weight_factors[1][1] * g[1];
-    out[3] = even_far + weight_factors[3][1] * g[1];
-    out[4] = even_far - weight_factors[3][1] * g[1];
-    out[5] = g[2];
-  }
-
-  VELOURS_INLINE static void gather_outputs(const Vector* m, Vector* out) {
-    const Vector even_near = m[1] + m[2];
-    const Vector odd_near = m[1] - m[2];
-    const Vector even_far = m[3] + m[4];
-    const Vector odd_far = m[3] - m[4];
-    out[0] = m[0] + even_near + even_far;
-    out[1] = near * odd_near + far * odd_far;
-    out[2] = 0.5F * even_near + 2 * even_far;
-    out[3] = near / 2 * odd_near + 2 * far * odd_far + m[5];
-  }
 
   VELOURS_INLINE static void finish(Vector& /*sums*/) {}
 };

@@ -2,15 +2,13 @@
 #pragma once
 
 #include "ops/conv/layer.hpp"
+#include "ops/conv/tile_transforms.hpp"
 
 namespace velours::conv {
 
 /// MR: the rows of a GEMM that the microkernel holds in registers. So many rows are a strip. AVX-512 has registers for
 /// more than 8, but rows that lie 4 kB apart would then push each other out of the L1 cache.
 constexpr int strip_height(int panel_width) { return panel_width >= 32 ? 8 : 6; }
-
-/// The side of a Winograd tile's output.
-constexpr int tile_side = 4;
 
 constexpr std::int64_t divided_up(std::int64_t count, std::int64_t by) { return (count + by - 1) / by; }
 

@@ -6,9 +6,6 @@
 
 namespace velours::conv {
 
-/// The side of a tile's input.
-constexpr std::ptrdiff_t points = tile_side + 2;
-
 /// `Arithmetic` is as for a direct convolution, and `Transforms` has the one-dimensional transforms for its numbers.
 /// Its steps say how many elements one of its vectors fills.
 template <class Arithmetic, class Transforms>

@@ -2,6 +2,7 @@
 
 #include <variant>
 
+#include "device/gpu/kernels/layers.hpp"
 #include "device/gpu/kernels/pixels.hpp"
 #include "device/gpu/kernels/rcnn.hpp"
 #include "device/gpu/kernels/runs.hpp"
@@ -13,6 +14,8 @@ namespace velours::gpu {
 /// it too. Only those named here can be launched, and nvcc compiles them all.
 struct Kernel {
   std::variant<ResizePhoto, ResizeAcross, ResizeDown, MeasureCells,                               //
+               FinishLayer<float>, FinishLayer<Bf16>, FinishLayer<Fp16>,                          //
+               SpreadWeights, SpreadInputs, GatherOutputs,                                        //
                CountNonFinite, KeyAnchors, DecodeAnchors, DecodeClasses, PoolBoxes, ChooseGrids,  //
                KeyByGroup, FindGroups, CompareBoxes, SweepBoxes, KeyByFate, GatherBoxes,          //
                CountRuns<PastedRows>, CountRuns<BitmapRows>, CountRuns<OwnedRows>,                //

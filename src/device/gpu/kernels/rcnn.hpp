@@ -49,35 +49,45 @@ struct DecodeClasses {
   VELOURS_HOST_DEVICE void operator()(std::int64_t index) const { out[index] = decode(index); }
 };
 
-/// A thread for each channel of each bin of each box. Neighbouring threads read and write neighbouring floats.
+/// A few threads for each bin of each box. Each works out the bin's taps once for several channels, and neighbouring
+/// threads read and write neighbouring floats.
 struct PoolBoxes {
+  static constexpr int channels_per_thread = 8;
+
   RoiAlign align;
   const FeatureMap* maps;
   int map_count;
   const ScoredBox* boxes;
   float* out;
 
+  VELOURS_HOST_DEVICE static int threads_per_bin(int channels) {
+    return (channels + channels_per_thread - 1) / channels_per_thread;
+  }
+
   VELOURS_HOST_DEVICE void operator()(std::int64_t thread) const {
     const int channels = maps[0].channels;
-    const std::int64_t bin = thread / channels;
-    const std::int64_t bin_row = bin / align.bins.width;
+    const int step = threads_per_bin(channels);
+    const auto bin = static_cast<int>(thread / step);
+    const auto first_channel = static_cast<int>(thread - std::int64_t{bin} * step);
+    const int bin_row = bin / align.bins.width;
     const Box box = boxes[bin_row / align.bins.height].box;
-    const int index = align.map_for(box, maps[0].level, maps[map_count - 1].level);
-    if (index >= map_count) {
-      out[thread] = 0;
-      return;
+    float sums[channels_per_thread] = {};
+    if (const int index = align.map_for(box, maps[0].level, maps[map_count - 1].level); index < map_count) {
+      const FeatureMap map = maps[index];
+      const BinAxis down = align.axis(box.y0, box.y1, map.level, align.bins.height, map.size.height);
+      const BinAxis across = align.axis(box.x0, box.x1, map.level, align.bins.width, map.size.width);
+      down.for_each_tap(bin_row % align.bins.height, [&](int y, float row_weight) {
+        across.for_each_tap(bin % align.bins.width, [&](int x, float weight) {
+          const float* cell = map.values + (std::int64_t{y} * map.size.width + x) * channels;
+          for (int i = 0; i < channels_per_thread; ++i)
+            sums[i] += row_weight * weight * cell[lesser(first_channel + i * step, channels - 1)];
+        });
+      });
     }
-    const FeatureMap map = maps[index];
-    const BinAxis down = align.axis(box.y0, box.y1, map.level, align.bins.height, map.size.height);
-    const BinAxis across = align.axis(box.x0, box.x1, map.level, align.bins.width, map.size.width);
-    const float* values = map.values + thread % channels;
-    float sum = 0;
-    down.for_each_tap(static_cast<int>(bin_row % align.bins.height), [&](int y, float row_weight) {
-      const float* row = values + std::int64_t{y} * map.size.width * channels;
-      across.for_each_tap(static_cast<int>(bin % align.bins.width),
-                          [&](int x, float weight) { sum += row_weight * weight * row[std::int64_t{x} * channels]; });
-    });
-    out[thread] = sum;
+    for (int i = 0; i < channels_per_thread; ++i) {
+      const int channel = first_channel + i * step;
+      if (channel < channels) out[std::int64_t{bin} * channels + channel] = sums[i];
+    }
   }
 };
 

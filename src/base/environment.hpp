@@ -4,7 +4,7 @@
 #include <initializer_list>
 #include <string>
 
-namespace velours::remote {
+namespace velours {
 
 /// The first of the variables that is set and not empty.
 inline std::string from_environment(std::initializer_list<const char*> variables, const char* otherwise = "") {
@@ -14,4 +14,4 @@ inline std::string from_environment(std::initializer_list<const char*> variables
   return otherwise;
 }
 
-}  // namespace velours::remote
+}  // namespace velours
