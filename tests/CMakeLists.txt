@@ -58,11 +58,6 @@ endfunction()
 velours_tests(mask velours_mask)
 velours_sanitized_tests(src/mask)
 velours_tests(conv velours_conv)
-velours_sanitized_tests(src/ops/conv)
-# That copy runs every instruction set in emulation, whichever the processor has.
-velours_find_headers(simde::simde simde/x86/avx512.h)
-target_link_libraries(sanitized_conv PRIVATE simde::simde)
-target_compile_options(sanitized_conv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/conv/emulation.hpp -Wno-psabi)
 # No built-in step or data type is linked, so the engine cannot come to depend on one.
 velours_sanitized_part(src/base)
 velours_sanitized_tests(src/engine sanitized_base)
@@ -86,6 +81,12 @@ target_link_libraries(gpu_job PRIVATE test_options emulated_gpu ${parts})
 add_custom_target(gpu_programs DEPENDS velours gpu_tests gpu_job)
 
 if(NOT VELOURS_ENGINE_ONLY)
+  velours_sanitized_tests(src/ops/conv)
+  # That copy runs every instruction set in emulation, whichever the processor has.
+  velours_find_headers(simde::simde simde/x86/avx512.h)
+  target_link_libraries(sanitized_conv PRIVATE simde::simde)
+  target_compile_options(sanitized_conv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/conv/emulation.hpp -Wno-psabi)
+
   velours_tests(config velours)
   velours_tests(photo velours_photo velours_base)
   velours_probe(photo velours_photo velours_base)
@@ -116,8 +117,6 @@ if(NOT VELOURS_ENGINE_ONLY)
 
   add_subdirectory(${PROJECT_SOURCE_DIR}/examples examples)
   target_compile_options(frames PRIVATE -Wall -Wextra -Wpedantic)
-endif()
 
-if(NOT VELOURS_ENGINE_ONLY)
   add_subdirectory(fuzz)
 endif()
