@@ -18,7 +18,7 @@ from python_job import class_areas, encode
 from reference_workload import HEIGHT, PHOTOS, WIDTH, Workload, write_workload
 from torchvision.models.detection.roi_heads import paste_masks_in_image
 
-MASK_STAGE_TARGET, WHOLE_JOB_TARGET = 100, 5
+MASK_STAGE_TARGET, WHOLE_JOB_TARGET = 100, 10
 
 
 def mask_stage(workload: Workload) -> list[dict[str, Any]]:

@@ -8,8 +8,8 @@
 namespace velours::steps {
 
 inline const Param precision_param{"precision", Shape::choice({"fp32", "bf16", "fp16", "int8"}),
-                                   "The networks' number format. bf16 and fp16 are faster only where the processor or "
-                                   "GPU has them. int8 is for the CPU, and needs a `calibration`.",
+                                   "The networks' number format. bf16 is faster where the processor or GPU has it, and "
+                                   "fp16 on a GPU. int8 is for the CPU, and needs a `calibration`.",
                                    "fp32"};
 inline const Param calibration_param{"calibration", Shape::file(),
                                      "For int8: the file that `velours tune` wrote for this model."};
