@@ -451,6 +451,37 @@ velours_status velours_label_file_find(const velours_label_file* labels, const v
 velours_status velours_convert_labels(const char* source, const char* photos, const char* coco_file,
                                       velours_bytes** json);
 
+/* ---- Audits and corrections ----
+ * Each takes a job's folder, and works while the job runs. The job's figures follow at its next run. Each gives JSON,
+ * to be freed with velours_free. All are thread-safe. */
+
+/* Does what `velours audit` does. With `photos` 0 it draws as many as might settle the verdict. The JSON object has the
+ * counts `photos` and `objects`, the `labels` file, and `remarks`. */
+velours_status velours_audit(const char* job_folder, size_t photos, const char* out_folder, velours_bytes** json);
+
+/* Does what `velours training-set` does, and gives the same JSON object. */
+velours_status velours_export_training_set(const char* job_folder, const char* out_folder, velours_bytes** json);
+
+/* Gives a photo's objects as a JSON list. Each has its `id`, `class`, `score`, `box` and whether it is `corrected`. */
+velours_status velours_list_objects(const char* job_folder, const char* photo, velours_bytes** json);
+
+/* Gives the object of that id another class, or removes it if `class_name` is NULL. `who` may be NULL for the user that
+ * runs the process. The JSON object is the correction: its `number`, `photo`, `object`, the classes `from` and `to`,
+ * `who`, `when`, `undone_by` and `undone_when`. */
+velours_status velours_correct_object(const char* job_folder, const char* photo, int32_t object, const char* class_name,
+                                      const char* who, velours_bytes** json);
+
+/* Adds an object, and gives the correction. `outline` has an x and a y for each of `point_count` points, in the photo's
+ * pixels: a polygon, or two corners of a box. */
+velours_status velours_add_object(const char* job_folder, const char* photo, const char* class_name,
+                                  const double* outline, size_t point_count, const char* who, velours_bytes** json);
+
+/* Undoes the correction of that number, and gives it. It fails if it is undone already. */
+velours_status velours_undo_correction(const char* job_folder, int64_t number, const char* who, velours_bytes** json);
+
+/* Gives all the job's corrections as a JSON list, with those that were undone. */
+velours_status velours_list_corrections(const char* job_folder, velours_bytes** json);
+
 /* ---- Registries, and your own steps and data types ---- */
 
 typedef struct velours_registry velours_registry;

@@ -63,7 +63,7 @@ velours_sanitized_part(src/base)
 velours_sanitized_tests(src/engine sanitized_base)
 velours_probe(mask velours_mask)
 velours_tests(steps velours)
-velours_tests(statistics velours_statistics velours_belt velours_base velours_mask)
+velours_tests(statistics velours_statistics velours_label_files velours_belt velours_base velours_mask)
 
 add_library(emulated_gpu OBJECT gpu/emulated_gpu.cpp)
 target_include_directories(emulated_gpu PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -87,6 +87,8 @@ if(NOT VELOURS_ENGINE_ONLY)
   target_link_libraries(sanitized_conv PRIVATE simde::simde)
   target_compile_options(sanitized_conv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/conv/emulation.hpp -Wno-psabi)
 
+  velours_tests(accuracy ${parts})
+  target_compile_options(accuracy_tests PRIVATE -O1)  # the simulated models are in the tests
   velours_tests(config velours)
   velours_tests(photo velours_photo velours_base)
   velours_probe(photo velours_photo velours_base)

@@ -10,6 +10,8 @@
 
 #include "velours/export.hpp"
 #include "velours/lot.hpp"
+#include "velours/model_errors.hpp"
+#include "velours/review.hpp"
 #include "velours/value.hpp"
 
 namespace velours {
@@ -23,12 +25,6 @@ enum class Verdict {
 
 VELOURS_API std::string_view to_string(Verdict verdict);
 
-/// Where the lot's true share lies, with 95% confidence. It covers sampling, not the model's errors.
-struct Interval {
-  double low = 0;
-  double high = 1;
-};
-
 /// What a share is a part of: the lot's area, its estimated mass, or its number of objects.
 enum class Basis { area, mass, count };
 
@@ -37,7 +33,8 @@ VELOURS_API std::string_view to_string(Basis basis);
 /// For a sentence: "area", "estimated mass" or "objects".
 VELOURS_API std::string_view whole_of(Basis basis);
 
-/// How much there is of one class or group. Shares are fractions, and absent where the lot has no material.
+/// How much there is of one class or group. Shares are fractions, and absent where the lot has no material. They and
+/// their intervals include the model's errors as far as Composition::model_errors says; `count` and `area` never do.
 struct Share {
   std::string name;
   std::int64_t count = 0;  ///< Objects, each once however many photos show it.
@@ -55,6 +52,7 @@ struct Share {
   // Only where the photos overlap, and have times.
   std::optional<double> pieces_per_minute = {};
   std::optional<double> estimated_kg_per_hour = {};  ///< Only with the belt's size and a grammage.
+  std::optional<double> model_area_share = {};       ///< Before the model's errors are allowed for.
 };
 
 /// By their share of the area.
@@ -73,6 +71,8 @@ struct VELOURS_API Limit {
   bool hinges_on_flagged = false;
   std::optional<double> share_without_flagged = {};
   bool by_count = false;
+  /// Roughly how many photos, or how many more, an audit would take to settle it, if the share stays where it is.
+  std::optional<std::int64_t> photos_to_audit = {};
 
   [[nodiscard]] Basis basis() const { return by_mass ? Basis::mass : by_count ? Basis::count : Basis::area; }
   /// What it is held against.
@@ -119,6 +119,7 @@ enum class Doubt {
   order,     ///< The order of the photos is unknown, and could change the verdict.
   rates,     ///< Some cameras take more photos than others, and a limit would break if all weighed alike.
   overlap,   ///< Only some photos were found to overlap, and a limit may break if the others do too.
+  accuracy,  ///< The accuracy that the step was given is another model's.
 };
 
 VELOURS_API std::string_view to_string(Doubt doubt);
@@ -136,8 +137,6 @@ struct Series;
 
 struct VELOURS_API Composition {
   static constexpr const char* type_name = "composition";
-  static constexpr const char* about_intervals =
-      "The 95% intervals cover the chance of which material was photographed. They do not cover the model's errors.";
 
   std::vector<Share> classes;
   std::vector<Share> groups;
@@ -159,6 +158,9 @@ struct VELOURS_API Composition {
   std::size_t wrong_clock_photos = 0;  ///< Photos that go by when they reached a watch.
   std::size_t overlapping_photos = 0;  ///< Photos that show some of the belt of an earlier one, which counts once.
   bool lacks_belt_direction = false;   ///< A `belt_width` was given, but no motion told which way it runs.
+  ModelErrors model_errors;
+  std::vector<ModelUsed> models;        ///< Slices have none.
+  std::vector<Correction> corrections;  ///< Those that hold, of the lot's photos. Slices have none.
   /// The figures of each photo, for later summaries. A job does not store them with the lot's.
   std::shared_ptr<const Series> series;
 
@@ -177,6 +179,8 @@ struct VELOURS_API Composition {
   [[nodiscard]] bool has(Doubt doubt) const;
   /// Sentences that give the reasons for the verdict, and what else a reader should know of the figures.
   [[nodiscard]] std::vector<std::string> remarks() const;
+  /// A sentence or two on what the intervals cover.
+  [[nodiscard]] std::string about_intervals() const;
 
   /// What the step's JSON file holds.
   [[nodiscard]] std::string json() const;

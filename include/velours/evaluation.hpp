@@ -7,8 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "velours/export.hpp"
-#include "velours/lot.hpp"
+#include "velours/composition.hpp"
 
 namespace velours {
 
@@ -31,6 +30,8 @@ struct EvaluationOptions {
   /// New names for classes, whether they are the labels' or the job's.
   std::map<std::string, std::string> class_map = {};
 };
+
+struct Accuracy;
 
 struct Evaluation {
   /// As pycocotools gives it. Absent where nothing is labelled.
@@ -77,6 +78,17 @@ struct Evaluation {
     double wrong_pixels = 0;  ///< The part of the photo that has another class than in the labels.
   };
 
+  /// Whether the model can settle one of the limits of the job's composition.
+  struct Fitness {
+    Limit limit;
+    /// For a long lot that is seen whole: the true shares up to which, or from which, it would pass and fail. Each is
+    /// absent if no lot would.
+    std::optional<double> passes = {};
+    std::optional<double> fails = {};
+    bool is_good_enough = false;  ///< A lot that uses half of what the limit allows would pass.
+    std::string answer = {};      ///< All this as a sentence or two.
+  };
+
   std::string step;
   Lot lot;  ///< The photos that were compared, and the labelled ones that failed in the job.
   Figures figures;
@@ -87,6 +99,11 @@ struct Evaluation {
   std::filesystem::path json_file;
   /// Sentences to read first, if the labels and the job seem to name their classes differently.
   std::string class_mismatch;
+  std::vector<Fitness> fitness;
+  std::vector<ClassAccuracy> rates;
+  std::optional<Rate> recall;  ///< Of all classes by count, with its interval.
+  /// What a composition takes from the JSON file. Null if the model may have been trained on all the photos.
+  std::shared_ptr<const Accuracy> accuracy;
 };
 
 /// `labels` is a file or folder of any kind in docs/labels.md. Writes the page and the JSON file. Throws Error if the

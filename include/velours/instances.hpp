@@ -18,6 +18,8 @@ constexpr const char* boxes_only = "boxes_only";
 constexpr const char* refined = "refined";
 /// A `std::map<std::string, double>`: the brightness, contrast and sharpness in which the model's card says it sees.
 constexpr const char* known_pictures = "known_pictures";
+/// A `std::string`: the JSON of the accuracy in the model's card.
+constexpr const char* accuracy = "accuracy";
 }  // namespace trait
 
 /// What one detector or classifier took an object for.
@@ -46,6 +48,7 @@ struct Instance {
   bool crowd = false;                  ///< COCO's iscrowd.
   Rect tile = {};                      ///< Where it was found, between a search of tiles and `glue`.
   std::optional<Track> track = {};     ///< Filled in by track.
+  bool is_corrected = false;           ///< A person gave it its class, which then holds for all its object's sightings.
 };
 
 struct Instances {
@@ -54,6 +57,8 @@ struct Instances {
   Size photo_size;
   std::vector<Instance> items = {};
   bool capped = false;  ///< The detector found more objects than it may return.
+  /// What a person has removed from `items`. Where photos overlap, the object's other sightings then go too.
+  std::vector<Instance> removed = {};
 };
 
 /// The parts of a photo that a detector searches one by one. One of them may be the whole photo.
@@ -77,12 +82,14 @@ struct Crop {
   std::string class_name;
   Rect rect;
   std::optional<Mask> foreground = {};  ///< If set, the pixels outside it read as black.
+  bool is_corrected = false;            ///< As an Instance's.
 };
 
 struct Crops {
   static constexpr const char* type_name = "crops";
 
   std::vector<Crop> items;
+  std::vector<Crop> removed = {};  ///< As in Instances.
 };
 
 /// A crop's pixels: a view of `photo`, or a copy if the background is blanked.

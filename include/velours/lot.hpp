@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <filesystem>
 #include <string>
 #include <vector>
 
 #include "velours/capture.hpp"
+#include "velours/model_errors.hpp"
 
 namespace velours {
 
@@ -29,6 +31,10 @@ struct Lot {
   std::vector<std::string> expected_cameras = {};
   /// When material ran, by the plant's lots or shifts. Empty if they do not say. Only a summary is told.
   std::vector<TimeSpan> working_hours = {};
+  /// The pipeline's. Only a summary is told.
+  std::vector<ModelUsed> models = {};
+  /// As in SessionOptions. Only a summary is told.
+  std::filesystem::path evaluation_file = {};
 };
 
 }  // namespace velours

@@ -11,6 +11,8 @@
 
 namespace velours {
 
+struct Review;
+
 /// A host may give the time and the camera. For summaries, a session fills in those that it did not: docs/time.md.
 struct PhotoInfo {
   std::string name;                 ///< What results and reports call the photo.
@@ -19,7 +21,8 @@ struct PhotoInfo {
   std::string camera = {};
   bool camera_is_guessed = false;  ///< From the folder, EXIF and size, as nothing named it.
   TimeDoubt time_doubt = TimeDoubt::none;
-  std::string zone = {};  ///< Of the plant's clocks, such as "Europe/Paris". A session fills it in.
+  std::string zone = {};                      ///< Of the plant's clocks, such as "Europe/Paris". A session fills it in.
+  std::shared_ptr<const Review> review = {};  ///< Its part in audits and corrections. A job fills it in.
 };
 
 enum class PixelFormat { rgb, bgr, rgba, bgra, gray };

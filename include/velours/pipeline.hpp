@@ -22,6 +22,8 @@ class VELOURS_API Pipeline {
   static constexpr std::size_t max_steps = 1000;
   /// Among a step's own traits, an `int` that states the photos' bit depth, as for Photo::with_bit_depth.
   static constexpr const char* bit_depth_trait = "bit_depth";
+  /// Among a step's own traits, the ModelUsed of a step that runs one, with the file's whole path.
+  static constexpr const char* model_trait = "model";
 
   /// Throws InvalidPipeline with every mistake. Where the models do not all fit in the host's memory, or in the budget,
   /// it checks one after another, and they load again when they are needed. Throws OutOfMemory if one alone does not.

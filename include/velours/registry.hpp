@@ -50,6 +50,9 @@ class VELOURS_API Registry {
   /// How the check gets a local copy of a file that a parameter names by URL. It throws Error if it cannot.
   std::function<FetchedFile(const std::string& url)> fetch_file;
 
+  /// How summaries learn a model's checksum. It gives an empty text if it cannot.
+  std::function<std::string(const std::filesystem::path&)> checksum_of_model;
+
   /// Gives each lot its locator. Without one, photos have only the times that their host gave.
   std::function<std::unique_ptr<PhotoLocator>(const Pipeline&)> new_locator;
 

@@ -27,6 +27,8 @@ struct SessionOptions {
   std::function<bool()> cancelled = {};
   /// The results are for summaries that run elsewhere, so they get a value of every type that has `from_photo`.
   bool feeds_other_sessions = false;
+  /// What `velours evaluate` wrote for these very steps. A composition that names no `accuracy` takes it.
+  std::filesystem::path evaluation_file = {};
 };
 
 /// For a lot that is not an ordinary one. What a Lot has too is passed on to the summaries.

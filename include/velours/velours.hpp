@@ -20,6 +20,7 @@
 #include "velours/label_files.hpp"
 #include "velours/plan.hpp"
 #include "velours/report.hpp"
+#include "velours/review.hpp"
 #include "velours/session.hpp"
 #include "velours/tuning.hpp"
 #include "velours/worker.hpp"

@@ -24,13 +24,15 @@ float quality_of(const Sighting& sighting) {
 
 Sighting Sighting::of(const Instance& instance, Size photo) {
   const bool has_box = instance.box.width() > 0 && instance.box.height() > 0;
-  return {instance.id,    instance.class_name,
-          instance.score, box_in_frame(has_box ? instance.box : Box::of(instance.mask.bounds()), photo),
-          &instance.mask, instance.track.has_value()};
+  return {instance.id,          instance.class_name,
+          instance.score,       box_in_frame(has_box ? instance.box : Box::of(instance.mask.bounds()), photo),
+          &instance.mask,       instance.track.has_value(),
+          instance.is_corrected};
 }
 
 Sighting Sighting::of(const Crop& crop, Size photo) {
-  return {crop.instance_id, crop.class_name, 1, box_in_frame(Box::of(crop.rect), photo)};
+  return {crop.instance_id, crop.class_name, 1, box_in_frame(Box::of(crop.rect), photo), nullptr, false,
+          crop.is_corrected};
 }
 
 bool Object::add(const Sighting& sighting, const Pose& pose, Path path) {
@@ -51,7 +53,9 @@ bool Object::add(const Sighting& sighting, const Pose& pose, Path path) {
 }
 
 void Object::vote(const Sighting& sighting) {
-  if (sighting.is_voted) votes_.clear();
+  if (is_corrected_ && !sighting.is_corrected) return;
+  is_corrected_ = sighting.is_corrected;
+  if (sighting.is_voted || sighting.is_corrected) votes_.clear();
   auto vote = std::ranges::find(votes_, sighting.class_name, &decltype(votes_)::value_type::first);
   if (vote == votes_.end()) vote = votes_.emplace(votes_.end(), sighting.class_name, 0);
   vote->second += sighting.score * sighting.box.area();

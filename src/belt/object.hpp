@@ -17,9 +17,12 @@ struct Sighting {
   Box box;                     ///< In fractions of the frame, from its centre.
   const Mask* mask = nullptr;  ///< Without one, the object has no area.
   bool is_voted = false;       ///< Its class is already a vote over the object's sightings so far.
+  bool is_corrected = false;   ///< A person gave it its class, which settles the vote. An empty one removes the object.
 
   static Sighting of(const Instance& instance, Size photo);
   static Sighting of(const Crop& crop, Size photo);
+  /// The same, as one that a person has removed.
+  [[nodiscard]] Sighting removed() const { return {instance_id, {}, score, box, mask, false, true}; }
 };
 
 /// How an object has got from one sighting to the next.
@@ -36,6 +39,7 @@ class Object {
 
   /// By a vote, in which a sighting weighs by its score and its size.
   [[nodiscard]] const std::string& class_name() const;
+  [[nodiscard]] bool is_removed() const { return is_corrected_ && class_name().empty(); }
 
   std::int64_t id;
   std::uint32_t first_photo;
@@ -52,6 +56,7 @@ class Object {
   void vote(const Sighting& sighting);
 
   std::vector<std::pair<std::string, double>> votes_;
+  bool is_corrected_ = false;
   float best_view_ = -1;
 };
 

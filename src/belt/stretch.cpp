@@ -150,6 +150,10 @@ void Stretch::take(const Arrival& photo, const Association& association, Progres
     const std::optional<Association::Match>& match = association.matches[i];
     Object& object = match ? objects_[match->object] : objects_.emplace_back(photo.next_id++, photo.number);
     const bool is_best_view = object.add(sighting, pose, match ? match->path : Path::with_belt);
+    if (object.is_removed()) {
+      progress.removed.push_back(object.id);
+      continue;
+    }
     progress.identities[sighting.instance_id] = {
         object.id,    object.sightings,     object.class_name(), object.footprint.area(odometer_.pose().perspective),
         is_best_view, !is_cut(sighting.box)};
@@ -159,13 +163,15 @@ void Stretch::take(const Arrival& photo, const Association& association, Progres
     return std::abs(pose.travel - object.travel) > longest_reversal + 1;
   };
   for (const Object& object : objects_) {
-    if (is_gone(object)) progress.passed.push_back(as_passed(object));
+    if (is_gone(object) && !object.is_removed()) progress.passed.push_back(as_passed(object));
   }
   std::erase_if(objects_, is_gone);
 }
 
 void Stretch::list_objects(std::vector<Passed>& passed) const {
-  for (const Object& object : objects_) passed.push_back(as_passed(object));
+  for (const Object& object : objects_) {
+    if (!object.is_removed()) passed.push_back(as_passed(object));
+  }
 }
 
 Passed Stretch::as_passed(const Object& object) const {

@@ -41,6 +41,8 @@ struct Progress {
   double new_travel = 0;               ///< How far it reaches beyond the belt that was seen before.
   std::map<int, Identity> identities;  ///< By the sightings' instance ids.
   std::vector<Passed> passed;
+  /// The ids of this photo's objects that a person has removed. They have no identity, and never pass.
+  std::vector<std::int64_t> removed;
 };
 
 /// Photos in a row that overlap, and the objects on them that may be seen again.

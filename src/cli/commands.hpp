@@ -35,6 +35,10 @@ struct Arguments {
   EvaluationOptions evaluation;
   std::string tuned_file;
   TuningOptions tuning;
+  std::optional<std::size_t> audit_photos;
+  std::string labels_folder;
+  ObjectChange change;
+  std::optional<std::int64_t> undo;
 };
 
 Exit check(const Arguments& arguments);

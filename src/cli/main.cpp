@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "cli/commands.hpp"
+#include "cli/review_commands.hpp"
 #include "cli/terminal.hpp"
 #include "velours/velours.hpp"
 
@@ -40,6 +41,37 @@ const CLI::Validator without_comma(
       return number.find(',') == std::string::npos ? "" : "write decimals with a point";
     },
     "");
+
+void add_changes(CLI::App* command, Arguments& arguments) {
+  ObjectChange& change = arguments.change;
+  CLI::Option* photo = command->add_option("PHOTO", change.photo, "Alone, it lists the photo's objects with their ids");
+  CLI::Option_group* action = command->add_option_group("Changes");
+  action->require_option(0, 1);
+  const auto rename = [&](const std::pair<int, std::string>& words) {
+    if (words.second.empty()) throw CLI::ValidationError("--rename", "name the new class");
+    std::tie(change.object, change.class_name) = words;
+  };
+  action->add_option_function<std::pair<int, std::string>>("--rename", rename, "Give an object another class")
+      ->type_name("ID CLASS")
+      ->needs(photo);
+  action->add_option("--remove", change.object, "Remove a false find")->type_name("ID")->needs(photo);
+  CLI::Option* adding =
+      action->add_option("--add", change.class_name, "Add a missed object")->type_name("CLASS")->needs(photo);
+  action->add_option("--undo", arguments.undo, "Undo the correction of this number")
+      ->type_name("NUMBER")
+      ->excludes(photo);
+  const auto outline = [&](const std::vector<double>& numbers) {
+    if (numbers.size() % 2 != 0) throw CLI::ValidationError("--outline", "give an x and a y for each point");
+    for (std::size_t i = 0; i < numbers.size(); i += 2) change.outline.push_back({numbers[i], numbers[i + 1]});
+  };
+  adding->needs(command
+                    ->add_option_function<std::vector<double>>("--outline", outline,
+                                                               "Its polygon in pixels, or two corners of its box")
+                    ->type_name("X,Y,X,Y…")
+                    ->delimiter(',')
+                    ->needs(adding));
+  command->add_option("--by", change.who, "Who makes the change (default: your user name)")->type_name("NAME");
+}
 
 Exit dispatch(int count, char** words) {
   CLI::App app("Runs typed photo pipelines.", "velours");
@@ -174,6 +206,26 @@ Exit dispatch(int count, char** words) {
       ->allow_extra_args(false);
   evaluating->add_option("--out", evaluation.folder, "Where the page and the JSON go (default: the job's folder)")
       ->type_name("DIR");
+
+  const auto add_review = [&](const char* name, Exit (*command)(const Arguments&), const char* help) {
+    CLI::App* added = add_command(name, command, help);
+    added->add_option("DIR", arguments.folder, "The job's folder")->required();
+    return added;
+  };
+  const auto add_labels_folder = [&](CLI::App* command) {
+    command->add_option("--out", arguments.labels_folder, "A new folder for the photos and labels.json")
+        ->type_name("FOLDER")
+        ->required();
+  };
+  CLI::App* auditing = add_review("audit", audit, "Draw photos of a job at random, for a person to check");
+  auditing->add_option("--photos", arguments.audit_photos, "How many (default: as many as might settle the verdict)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  add_labels_folder(auditing);
+  add_changes(add_review("correct", correct, "Rename, remove or add an object of a job, or list the corrections"),
+              arguments);
+  add_labels_folder(
+      add_review("training-set", training_set, "Write a job's corrected and audited photos for training"));
 
   CLI::App* converting = add_command("labels", labels, "Write labels of any kind as a COCO file");
   converting->add_option("SOURCE", arguments.labels, "COCO, YOLO's data.yaml, LabelMe, VIA, Pascal VOC or CVAT's XML")

@@ -13,6 +13,12 @@ void print_evaluation(const Evaluation& evaluation) {
     print_wrapped(printable(evaluation.class_mismatch), 0);
     fmt::print("\n");
   }
+  for (const Evaluation::Fitness& one : evaluation.fitness) {
+    print_wrapped(printable(fmt::format("The model is {}good enough for {}, {}. {}", one.is_good_enough ? "" : "not ",
+                                        one.limit.name, to_string(one.limit), one.answer)),
+                  0);
+  }
+  if (!evaluation.fitness.empty()) fmt::print("\n");
   fmt::print("{} on {} labelled photo{}: mask AP {}, box AP {}, recall {}, precision {}\n\n",
              printable(evaluation.step), evaluation.lot.done, evaluation.lot.done == 1 ? "" : "s",
              precision_text(figures.mask.mean), precision_text(figures.box.mean), percent(figures.recall),

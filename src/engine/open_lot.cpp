@@ -16,6 +16,19 @@ bool has_inputs(const CheckedStep& summary, const Results& lot) {
   });
 }
 
+std::vector<ModelUsed> models_of(const Pipeline& pipeline) {
+  std::vector<ModelUsed> models;
+  for (const CheckedStep& step : pipeline.steps()) {
+    if (!step.own_traits.has(Pipeline::model_trait)) continue;
+    ModelUsed& model = models.emplace_back(step.own_traits.value<ModelUsed>(Pipeline::model_trait));
+    const std::filesystem::path file = model.file;
+    const auto& checksum_of = pipeline.registry().checksum_of_model;
+    if (checksum_of && pipeline.is_as_checked(file)) model.checksum = checksum_of(file);
+    model.file = file.filename();
+  }
+  return models;
+}
+
 }  // namespace
 
 std::vector<const CheckedStep*> summaries_of(const Pipeline& pipeline, bool has_folder) {
@@ -87,7 +100,9 @@ void OpenLot::add_failure(FailedPhoto photo) {
   lot_.failed.push_back(std::move(photo));
 }
 
-Results OpenLot::finish() && {
+Results OpenLot::finish(const std::filesystem::path& evaluation_file) && {
+  lot_.models = models_of(pipeline_);
+  lot_.evaluation_file = evaluation_file;
   if (locator_ && span_) lot_.working_hours = locator_->working_hours(*span_, !lot_.period.empty());
   Results results{.values = {}, .warnings = sequences_.warnings()};
   for (const OpenSummary& summary : summaries_) {

@@ -23,8 +23,8 @@ class OpenLot {
   void add(const Photo& given, Results& results, Arrival arrival);
   void add_failure(FailedPhoto photo);
 
-  /// The summaries' outputs.
-  Results finish() &&;
+  /// The summaries' outputs. `evaluation_file` is as in SessionOptions.
+  Results finish(const std::filesystem::path& evaluation_file) &&;
 
  private:
   struct OpenSummary {

@@ -27,7 +27,8 @@ class Session::State {
       : pipeline(std::move(checked)),
         keeper(pipeline, options),
         log_(options.log),
-        feeds_other_sessions_(options.feeds_other_sessions) {
+        feeds_other_sessions_(options.feeds_other_sessions),
+        evaluation_file_(options.evaluation_file) {
     for (const std::string& warning : pipeline.warnings()) log(LogLevel::warning, {}, warning);
     for (const CheckedStep& step : pipeline.steps()) {
       if (step.type->scope == Scope::sequence) later_steps_.push_back(&step);
@@ -121,7 +122,7 @@ class Session::State {
   Results finish() {
     OpenLot ending = std::move(open_lot());
     open_.reset();
-    Results results = std::move(ending).finish();
+    Results results = std::move(ending).finish(evaluation_file_);
     for (const std::string& warning : results.warnings) log(LogLevel::warning, {}, warning);
     return results;
   }
@@ -198,6 +199,7 @@ class Session::State {
 
   Logger log_;
   bool feeds_other_sessions_;
+  std::filesystem::path evaluation_file_;
   std::vector<const CheckedStep*> later_steps_;  // those in sequence, and the summaries
   std::optional<OpenLot> open_;
 };

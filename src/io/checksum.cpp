@@ -5,6 +5,10 @@
 #include <xxhash.h>
 
 #include <fstream>
+#include <map>
+#include <mutex>
+
+#include "base/files.hpp"
 
 namespace velours {
 namespace {
@@ -24,6 +28,16 @@ std::string checksum_of_file(const std::filesystem::path& file) {
     XXH3_128bits_update(&state, chunk.data(), stream.gcount());
   }
   return stream.eof() ? hex(XXH3_128bits_digest(&state)) : "";
+}
+
+std::string remembered_checksum(const std::filesystem::path& file) {
+  static std::mutex mutex;
+  static std::map<std::string, std::pair<std::string, std::string>> known;  // the stamp and the checksum, by path
+  const std::string stamp = stamp_of(file);
+  const std::scoped_lock lock(mutex);
+  auto& entry = known[std::filesystem::absolute(file)];
+  if (stamp.empty() || entry.first != stamp) entry = {stamp, checksum_of_file(file)};
+  return entry.second;
 }
 
 }  // namespace velours

@@ -79,16 +79,16 @@ bool Batch::get_through() {
 }
 
 /// A photo's time is known only once it is read. So the summaries get each photo while its pixels are at hand, and
-/// begin again from the record if that was not in the order of time. A resumed job then writes what an undisturbed one
-/// would. False if cancelled.
+/// begin again from the record if that was not in the order of time, or people have had a part in the results. A
+/// resumed job then writes what an undisturbed one would. False if cancelled.
 bool Batch::work_through() {
-  const bool began_in_order = runner_.is_in_time_order(photos);
+  const bool can_summarise_at_once = !runner_.has_review() && runner_.is_in_time_order(photos);
   const std::size_t worked_before = progress_.worked;
   Prefetcher prefetcher(photos, runner_.session(), runner_.reader());
   for (Listed& photo : photos) {
     if (runner_.is_cancelled()) return false;
     if (!photo.is_to_do()) {
-      if (began_in_order || photo.failure) runner_.replay(photo);
+      if (can_summarise_at_once || photo.failure) runner_.replay(photo);
       continue;
     }
     const Prefetcher::Fetch fetch = prefetcher.take(with_prefetch_.allows(stored_) && !runner_.options.memory.frugal);
@@ -100,7 +100,7 @@ bool Batch::work_through() {
     report_progress();
   }
   if (runner_.is_cancelled()) return false;
-  if (!began_in_order || (progress_.worked > worked_before && !runner_.is_in_time_order(photos))) {
+  if (!can_summarise_at_once || (progress_.worked > worked_before && !runner_.is_in_time_order(photos))) {
     runner_.redo_lot_in_time_order(photos);
   }
   for (const PhotoFile& file : runner_.record().departed()) runner_.replay_departed(file);

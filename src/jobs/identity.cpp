@@ -4,10 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 
 namespace velours::job {
@@ -15,17 +13,6 @@ namespace {
 
 /// No step's name has a space.
 constexpr const char* bit_depth_key = "bit depth";
-
-/// A host may run lot after lot with one pipeline, and its models are large.
-std::string remembered_checksum(const std::string& file) {
-  static std::mutex mutex;
-  static std::map<std::string, std::pair<std::string, std::string>> known;  // the stamp and the checksum, by path
-  const std::string stamp = stamp_of(file);
-  const std::scoped_lock lock(mutex);
-  auto& entry = known[std::filesystem::absolute(file)];
-  if (stamp.empty() || entry.first != stamp) entry = {stamp, checksum_of_file(file)};
-  return entry.second;
-}
 
 /// Ends up in the record, so it must not change with the way that a library prints things.
 std::string canonical(const Setting& setting, const Pipeline& pipeline) {
@@ -67,6 +54,21 @@ Recipe recipe_of(const Pipeline& pipeline) {
     }
   }
   return recipe;
+}
+
+std::string recipe_checksum(const Recipe& recipe) {
+  std::string text;
+  for (const auto& [key, value] : recipe) text += fmt::format("{}={}\n", key, value);
+  return checksum_of(text);
+}
+
+std::vector<std::string> files_in(const Recipe& recipe, std::string_view param) {
+  constexpr std::string_view prefix = "file ";
+  std::set<std::string> checksums;
+  for (const auto& [key, value] : recipe) {
+    if (value.starts_with(prefix) && key.ends_with(param)) checksums.insert(value.substr(prefix.size()));
+  }
+  return {checksums.begin(), checksums.end()};
 }
 
 int bit_depth_in(const Recipe& recipe) {

@@ -20,6 +20,11 @@ using Recipe = std::map<std::string, std::string>;
 
 Recipe recipe_of(const Pipeline& pipeline);
 
+std::string recipe_checksum(const Recipe& recipe);
+
+/// The checksums of its files, sorted: of all, or of those whose key ends in `param`, such as ".model".
+std::vector<std::string> files_in(const Recipe& recipe, std::string_view param = {});
+
 /// As Pipeline::bit_depth.
 int bit_depth_in(const Recipe& recipe);
 

@@ -196,6 +196,11 @@ JobStatus merge_jobs(const Pipeline& pipeline, std::span<const std::filesystem::
 
   options.device = "cpu";
   job::Runner runner(pipeline, folder, std::move(options));
+  for (const std::filesystem::path& job : distinct) {
+    const job::ReviewFile::Contents review = job::ReviewFile::read(job);
+    if (!review.corrections.empty() || !review.draws.empty() || !review.exported.empty())
+      job::ReviewFile(folder).merge(job);
+  }
   runner.open_record();
   job::Batch batch(runner, all.listed(runner.record()));
   return batch.complete([&] { all.copy_results(runner, batch); });

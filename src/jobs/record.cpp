@@ -325,7 +325,7 @@ void Record::store_moves(std::vector<MemoryMove>& moves) {
 }
 
 void Record::claim_file(const std::string& name) {
-  if (database_.integer("SELECT count(*) FROM files WHERE name = ?", name) == 0) {
+  if (!has_file(name)) {
     // Sub-folders are guarded by their markers.
     const std::filesystem::path file = database_.file().parent_path() / name;
     if (name.find('/') == std::string::npos && std::filesystem::exists(file)) {
@@ -335,6 +335,17 @@ void Record::claim_file(const std::string& name) {
     database_.run("INSERT INTO files VALUES (?)", name);
   }
   database_.run("INSERT OR IGNORE INTO claimed VALUES (?)", name);
+}
+
+bool Record::has_file(const std::string& name) const {
+  return database_.integer("SELECT count(*) FROM files WHERE name = ?", name) > 0;
+}
+
+std::vector<std::string> Record::files_in(const std::string& sub_folder) const {
+  std::vector<std::string> names;
+  for (auto rows = database_.query("SELECT name FROM files WHERE instr(name, ?) = 1", sub_folder + "/"); rows.next();)
+    names.push_back(rows.text(0));
+  return names;
 }
 
 void Record::forget_claims() { database_.run("DELETE FROM claimed"); }

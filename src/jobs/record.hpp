@@ -96,6 +96,9 @@ class Record : public OutputFolder::Notes {
   /// Notes a file as this run's before it is written, so that no crash leaves one that the record does not know.
   /// Throws Error if someone else's file has the name.
   void claim_file(const std::string& name);
+  [[nodiscard]] bool has_file(const std::string& name) const;
+  /// Those that runs have written into a sub-folder.
+  [[nodiscard]] std::vector<std::string> files_in(const std::string& sub_folder) const;
   /// For when the summaries begin again, and may write other files.
   void forget_claims();
   [[nodiscard]] std::string recall(const std::string& key) const override;

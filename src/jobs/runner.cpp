@@ -5,7 +5,9 @@
 
 #include "base/files.hpp"
 #include "engine/guess_camera.hpp"
+#include "jobs/moved_crops.hpp"
 #include "jobs/status.hpp"
+#include "quality/statistics/accuracy.hpp"
 
 namespace velours::job {
 namespace {
@@ -15,6 +17,16 @@ PhotoInfo date(timing::Dater& dater, const PhotoFile& file, const Record::Entry&
   if (entry.arrival) info.time_doubt = TimeDoubt::wrong_clock;
   dater.locate(info, entry.capture.camera_time);
   return info;
+}
+
+/// What `velours evaluate` left in the job's folder, if it is of this recipe's final result.
+std::filesystem::path own_evaluation(const std::filesystem::path& folder, const Recipe& recipe) {
+  const std::filesystem::path file = folder / evaluation_file_name;
+  try {
+    return read_accuracy(file).recipe == recipe_checksum(recipe) ? absolute(file) : "";
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 }  // namespace
@@ -50,7 +62,8 @@ Runner::Runner(const Pipeline& pipeline, const std::filesystem::path& folder, Jo
   const Logger unless_quiet = [this](LogLevel level, const std::string& message) {
     if (!is_quiet_) log(level, message);
   };
-  session_.emplace(pipeline, SessionOptions{options.device, folder, unless_quiet, memory, options.cancelled});
+  session_.emplace(pipeline, SessionOptions{options.device, folder, unless_quiet, memory, options.cancelled,
+                                            /*feeds_other_sessions=*/false, own_evaluation(folder, recipe)});
   if (!lock_) lock_.emplace(folder);
   metrics_.emplace(options.metrics_file, session_->folder()->path(), options.log);
   for (const MemoryMove& move : moves_) ++metrics_->memory_moves[move.kind];
@@ -60,7 +73,14 @@ Runner::Runner(const Pipeline& pipeline, const std::filesystem::path& folder, Jo
 void Runner::open_record() {
   OutputFolder& folder = *session_->folder();
   const Registry& registry = session_->pipeline().registry();
-  if (options.restart) Record::discard(folder, registry);
+  if (options.restart) {
+    try {
+      Record earlier(folder.path(), registry, Record::Mode::write);
+      correct_moved_crops(session_->pipeline(), folder.path(), earlier);
+    } catch (const DamagedDatabase&) {  // NOLINT(bugprone-empty-catch): it no longer tells which crops were moved
+    }
+    Record::discard(folder, registry);
+  }
   folder.notes = &record_.emplace(folder.path(), registry, Record::Mode::write);
   folder.on_claim([this](const std::string& name) { record_->claim_file(name); });
   if (const Recipe stored = record_->recipe(); !stored.empty() && stored != recipe) {
@@ -68,6 +88,21 @@ void Runner::open_record() {
         fmt::format("{}: {} changed since these photos were done; begin again with --restart, or choose another folder",
                     folder.path().string(), differences(stored, recipe)));
   }
+  read_review();
+  const std::optional<ReviewedObjects> objects = ReviewedObjects::of(session_->pipeline());
+  record_->remember(ReviewedObjects::note_key, objects ? objects->note() : "");
+}
+
+bool Runner::read_review() {
+  const Pipeline& pipeline = session_->pipeline();
+  const std::filesystem::path& folder = session_->folder()->path();
+  crop_warnings_ = correct_moved_crops(pipeline, folder, *record_);
+  const std::string stamp = stamp_of(folder / ReviewFile::file_name);
+  if (review_stamp_ == stamp) return false;
+  if (const auto objects = ReviewedObjects::of(pipeline))
+    reviewer_ = Reviewer(folder, *objects, recipe, Reviewer::audits_of(pipeline));
+  review_stamp_ = stamp;
+  return true;
 }
 
 Listed Runner::look_up(const PhotoFile& file) const {
@@ -134,8 +169,10 @@ void Runner::replay(const Dated& dated) {
   if (!dated.photo->done)
     return session_->add_failure({file.name, dated.photo->failure.value_or(record_->failure(file))});
   const StoredResult result = record_->stored_result(file);
-  const PhotoInfo info{.name = file.name, .file = file.path, .time = dated.time, .time_doubt = dated.doubt};
-  session_->replay(reader_.reopen(file, result.version.checksum).with_info(info), record_->results(result));
+  PhotoInfo info{.name = file.name, .file = file.path, .time = dated.time, .time_doubt = dated.doubt};
+  Results results = record_->results(result);
+  reviewer_.review(result.version.checksum, info, results);
+  session_->replay(reader_.reopen(file, result.version.checksum).with_info(info), results);
 }
 
 /// The undated come last. One that failed without a time stays behind the photo whose name comes before its own.
@@ -173,12 +210,16 @@ void Runner::redo_lot_in_time_order(std::span<const Listed> photos) {
 
 void Runner::replay_departed(const PhotoFile& file) {
   const StoredResult result = record_->stored_result(file);
-  const PhotoInfo info = locate(file, {.capture = result.capture, .arrival = result.arrival});
-  session_->replay_departed(reader_.reopen(file, result.version.checksum).with_info(info), record_->results(result));
+  PhotoInfo info = locate(file, {.capture = result.capture, .arrival = result.arrival});
+  Results results = record_->results(result);
+  reviewer_.review(result.version.checksum, info, results);
+  session_->replay_departed(reader_.reopen(file, result.version.checksum).with_info(info), results);
 }
 
 Results Runner::finish() {
   Results summaries = session_->finish();
+  std::ranges::copy(crop_warnings_, std::back_inserter(summaries.warnings));
+  std::ranges::copy(reviewer_.warnings, std::back_inserter(summaries.warnings));
   record_->finish_run(summaries, session_->take_usage(), *session_->folder());
   metrics_->take_summaries(summaries);
   return summaries;

@@ -3,6 +3,7 @@
 #include "jobs/lock.hpp"
 #include "jobs/metrics.hpp"
 #include "jobs/photo_work.hpp"
+#include "jobs/reviewer.hpp"
 #include "quality/time/timetable.hpp"
 
 namespace velours::job {
@@ -19,6 +20,10 @@ class Runner {
 
   /// Comes before all that follows. Throws Error if the record is of other per-photo steps.
   void open_record();
+  /// Takes in people's work since the last call, moved crops included. False if there was none.
+  bool read_review();
+  /// Whether people have had a part in the results. Only photos that are replayed show it.
+  [[nodiscard]] bool has_review() const { return !reviewer_.is_empty(); }
 
   [[nodiscard]] Listed look_up(const PhotoFile& file) const;
   /// If the record has the file's contents under a path that `has_left`, it now has them under the file's. That path is
@@ -84,6 +89,9 @@ class Runner {
   std::optional<Session> session_;
   std::optional<Record> record_;
   PhotoReader reader_;
+  Reviewer reviewer_;
+  std::optional<std::string> review_stamp_;
+  std::vector<std::string> crop_warnings_;
 };
 
 }  // namespace velours::job

@@ -79,7 +79,8 @@ class Detector {
     bool has_background = false;
     DetectionLimits limits = {};
     Footprint footprint = {};
-    std::map<std::string, double> known_pictures = {};  ///< From its card.
+    std::map<std::string, double> known_pictures = {};  ///< From its card, as is the next.
+    std::string accuracy = {};
   };
 
   /// One family of models, on one device.

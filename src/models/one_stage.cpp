@@ -116,7 +116,8 @@ class OneStage : public Detector::HostEngine {
     facts = {.classes = classes,
              .class_count = static_cast<int>(classes.size()),
              .limits = card_.limits,
-             .known_pictures = file.card().pictures};
+             .known_pictures = file.card().pictures,
+             .accuracy = file.card().accuracy};
 
     // Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
     const char* path = card_.answer == DetectorCard::Answer::yolo_corners ? "model" : "";

@@ -230,7 +230,8 @@ Rcnn::Rcnn(const ModelFile& file, const DetectorOptions& options)
       .proposals = settings_.proposer.limit,
       .transform = settings_.transform};
   const int labels = search->try_heads(footprint);
-  facts = {file.card().classes, labels - 1, /*has_background=*/true, settings_.limits, footprint, file.card().pictures};
+  facts = {file.card().classes, labels - 1,           /*has_background=*/true, settings_.limits,
+           footprint,           file.card().pictures, file.card().accuracy};
 }
 
 Detections Rcnn::detect(const Query& query) const {

@@ -70,6 +70,7 @@ class Classify : public PhotoStep {
           model_.emplace(check, file, [file = absolute(file), options] { return model::Classifier(file, options); })
               .on_host();
       check.own_traits().others[tunable_trait] = Tunable{absolute(file)};
+      describe_model(check, file, "", {&size_param});
     });
 
     Traits traits{.origin = check.traits(crops_in).origin};

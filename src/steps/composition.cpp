@@ -4,10 +4,12 @@
 
 #include <cmath>
 
+#include "base/about.hpp"
 #include "base/text.hpp"
 #include "quality/statistics/composition_files.hpp"
 #include "quality/statistics/tally.hpp"
 #include "steps/checks.hpp"
+#include "steps/model_checks.hpp"
 #include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
 #include "velours/photo.hpp"
@@ -258,12 +260,20 @@ Traits traits_of(const TallyRules& rules) {
   return {.classes = rules.classes, .others = {{trait::unwanted, unwanted}, {trait::weights, weights}}};
 }
 
+Names labelled_classes(const Check& check, const TallyRules& rules) {
+  Names classes = check.traits(instances_in).classes.value_or(Names());
+  if (!rules.rest.empty()) add_once(classes, rules.rest);
+  return classes;
+}
+
 class Compose : public Summary {
  public:
   explicit Compose(Check& check)
       : name_(check.step_name()),
         tally_(RulesReader(check).rules()),
-        scenes_(check, photo_in, instances_in, tally_.rules().classes) {
+        scenes_(check, photo_in, instances_in, tally_.rules().classes),
+        checks_(check, check.traits(instances_in), labelled_classes(check, tally_.rules())) {
+    if (checks_.audit() != nullptr) scenes_.keep_apart(name_);
     check.declare(composition_out, traits_of(tally_.rules()));
   }
 
@@ -283,7 +293,8 @@ class Compose : public Summary {
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
     Composition composition = std::move(tally_).conclude(
         lot, follows() ? scenes_.remaining(/*with_departed=*/true) : std::vector<belt::Passed>(),
-        scenes_.may_have_missed_repeats());
+        scenes_.may_have_missed_repeats(), checks_.accuracy_for(lot));
+    if (checks_.audit() != nullptr) composition.model_errors.audit_files = checks_.audit()->files();
     if (json_) {
       json_->commit(composition.json());
       csv_->append(composition_columns);
@@ -294,7 +305,35 @@ class Compose : public Summary {
   }
 
  private:
+  /// Labels of a drawn photo measure the model's errors. Those of any other photo take the place of its results.
   void tally(const Inputs& inputs, bool departed) {
+    const Photo& photo = inputs[photo_in];
+    const Instances& found = inputs[instances_in];
+    static const Review untouched;
+    const Review& review = photo.info().review ? *photo.info().review : untouched;
+    const Instances* baseline = review.baseline ? &*review.baseline : nullptr;
+    const std::optional<Instances> labelled = labels_of(photo, found.photo_size);
+    if (labelled && !review.is_drawn) {
+      Inputs corrected = inputs;
+      corrected.values[instances_in.name] = {Value::of(replace_by_labels(found, *labelled))};
+      count(corrected, departed);
+      tally_.add_review(baseline != nullptr ? baseline : &found, false, nullptr);
+    } else {
+      count(inputs, departed);
+      if (review.is_drawn || baseline != nullptr)
+        tally_.add_review(baseline, review.is_drawn, labelled ? &*labelled : nullptr);
+    }
+    if (!departed) tally_.reviews.add(review, baseline != nullptr ? *baseline : found, labelled);
+  }
+
+  [[nodiscard]] std::optional<Instances> labels_of(const Photo& photo, Size size) const {
+    return about(photo.name(), [&] {
+      const labels::LabelledPhoto* listed = checks_.audit() != nullptr ? checks_.audit()->find(photo.info()) : nullptr;
+      return listed != nullptr ? std::optional(checks_.audit()->instances(*listed, photo, size)) : std::nullopt;
+    });
+  }
+
+  void count(const Inputs& inputs, bool departed) {
     const auto& [match, progress] = scenes_.add(inputs, departed);
     tally_.add(inputs[photo_in].info(), signature_or_blank(inputs), inputs[instances_in], match,
                progress && follows() ? &*progress : nullptr, departed);
@@ -305,6 +344,7 @@ class Compose : public Summary {
   std::string name_;
   Tally tally_;
   SharedScenes scenes_;
+  ModelChecks checks_;
   std::shared_ptr<OutputFolder::File> json_;
   std::shared_ptr<OutputFolder::File> csv_;
   std::shared_ptr<OutputFolder::File> photos_csv_;
@@ -321,7 +361,8 @@ Step composition() {
       .inputs = {instances_in, photo_in, signature_in},
       .outputs = {composition_out},
       .params = {ignore_param, rest_param, region_param, region_size_param, groups_param, limits_param, grammage_param,
-                 field_of_view_param, belt_width_param, min_seen_param, stills_param, good_day_param},
+                 field_of_view_param, belt_width_param, min_seen_param, stills_param, good_day_param, accuracy_param,
+                 audit_param},
       .known_as = {"final"},
   });
 }

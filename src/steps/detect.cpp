@@ -58,11 +58,16 @@ class Detect : public PhotoStep {
       limits_ = {static_cast<float>(check[min_score_param].number(own.min_score)),
                  check[max_objects_param].integer(own.max_objects)};
       check.own_traits().others[tunable_trait] = Tunable{absolute(file), loaded->footprint().proposals};
+      // As it was typed, and not as a float has it.
+      const std::string min_score = fmt::format("{}", limits_.min_score);
+      describe_model(check, file, fmt::format("min_score {}, max_objects {}", min_score, limits_.max_objects),
+                     {&iou_param, &size_param, &proposals_param}, parse_number(min_score));
     });
 
     Traits traits{.origin = check.step_name()};
     const model::Detector::Facts* facts = loaded ? &loaded->facts() : nullptr;
     if (facts != nullptr) traits.others[trait::known_pictures] = facts->known_pictures;
+    if (facts != nullptr && !facts->accuracy.empty()) traits.others[trait::accuracy] = facts->accuracy;
     if (const auto names = class_list(check, classes_param, facts != nullptr ? &facts->classes : nullptr)) {
       classes_ = without_background(*names, facts);
       traits.classes = distinct(classes_);

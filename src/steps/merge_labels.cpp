@@ -87,6 +87,7 @@ class MergeLabels : public PhotoStep {
     if (!vetoed_as_.empty()) add_class(check, classes, vetoed_as_, check[vetoed_as_param].where());
 
     traits.classes = all_known ? std::optional(classes) : std::nullopt;
+    traits.others.erase(trait::accuracy);  // which is of the detector alone
     check.declare(instances_out, traits);
   }
 

@@ -4,6 +4,7 @@
 #include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
 #include "steps/checks.hpp"
+#include "velours/pipeline.hpp"
 
 namespace velours::steps {
 
@@ -35,6 +36,17 @@ inline model::Calibration calibration_of(Check& check) {
   load_file(check, check[calibration_param],
             [&](const std::filesystem::path& file) { calibration = model::read_calibration(file); });
   return calibration;
+}
+
+/// For the report. `settings` gain the precision, and those of `params` that were given.
+inline void describe_model(Check& check, const std::filesystem::path& file, std::string settings,
+                           std::vector<const Param*> params, std::optional<double> min_score = {}) {
+  params.push_back(&precision_param);
+  for (const Param* param : params) {
+    if (check[*param]) settings += (settings.empty() ? "" : ", ") + param->name + " " + check[*param].text();
+  }
+  check.own_traits().others[Pipeline::model_trait] =
+      ModelUsed{check.step_name(), absolute(file), {}, min_score, std::move(settings)};
 }
 
 /// Among a step's own traits, a `Tunable`.

@@ -54,6 +54,7 @@ class Report : public Summary {
     const std::optional<belt::Progress>& progress = scenes_.add(inputs).progress;
     if (!progress) return;
 
+    for (const std::int64_t id : progress->removed) heaviest_.remove(id);
     Instances voted = *instances;
     page::Load load;
     for (Instance& instance : voted.items) {

@@ -40,13 +40,8 @@ const SharedScenes::Scene& SharedScenes::add(const Inputs& inputs, bool departed
   if (scene.match.repeats && !scene.match.is_frozen) tracker.add_repeat(photo);
   if (scene.match.repeats) return scene;
 
-  std::vector<belt::Sighting> sightings;
-  for (const Instance& instance : instances.items) {
-    if (contains(classes_, instance.class_name))
-      sightings.push_back(belt::Sighting::of(instance, instances.photo_size));
-  }
   if (departed) tracker.number_after(state_->tracker);
-  scene.progress = tracker.add(scene.match.scene, photo, signature, sightings);
+  scene.progress = tracker.add(scene.match.scene, photo, signature, sightings_in(instances, classes_));
   return scene;
 }
 
@@ -58,6 +53,21 @@ std::vector<belt::Passed> SharedScenes::remaining(bool with_departed) const {
 }
 
 bool SharedScenes::may_have_missed_repeats() const { return state_ && state_->stills.may_have_missed_repeats(); }
+
+std::vector<belt::Sighting> sightings_in(const Instances& instances, std::span<const std::string> classes) {
+  std::vector<belt::Sighting> sightings;
+  for (const Instance& instance : instances.items) {
+    const belt::Sighting sighting = belt::Sighting::of(instance, instances.photo_size);
+    if (contains(classes, instance.class_name)) {
+      sightings.push_back(sighting);
+    } else if (instance.is_corrected) {
+      sightings.push_back(sighting.removed());
+    }
+  }
+  for (const Instance& instance : instances.removed)
+    sightings.push_back(belt::Sighting::of(instance, instances.photo_size).removed());
+  return sightings;
+}
 
 const FrameSignature& signature_or_blank(const Inputs& inputs) {
   static const FrameSignature blank;

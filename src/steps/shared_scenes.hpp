@@ -19,6 +19,9 @@ class SharedScenes {
 
   SharedScenes(const Check& check, const Input<Photo>& photo, const Input<Instances>& instances, Names classes);
 
+  /// For a summary that changes the instances, and so cannot share the work.
+  void keep_apart(const std::string& step) { key_ += " for " + step; }
+
   /// Must be called once for each photo that the summary gets.
   const Scene& add(const Inputs& inputs, bool departed = false);
   /// At the lot's end: the objects that have not passed, with or without those of departed photos.
@@ -43,6 +46,9 @@ std::shared_ptr<T> shared_in_lot(const Inputs& inputs, const std::string& key, c
   if (!place.has_value()) place = std::make_shared<T>(arguments...);
   return std::any_cast<std::shared_ptr<T>>(place);
 }
+
+/// Those of these classes, and those that a person has taken out of them.
+std::vector<belt::Sighting> sightings_in(const Instances& instances, std::span<const std::string> classes);
 
 /// A departed photo may have none, and then counts as blank.
 const FrameSignature& signature_or_blank(const Inputs& inputs);

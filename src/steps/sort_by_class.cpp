@@ -8,6 +8,7 @@
 #include "belt/tracker.hpp"
 #include "io/photo/encode.hpp"
 #include "quality/report/gallery.hpp"
+#include "steps/crop_files.hpp"
 #include "steps/steps.hpp"
 #include "velours/instances.hpp"
 #include "velours/photo.hpp"
@@ -23,27 +24,6 @@ const Input<FrameSignature> signature_in{"signature", "What tells how the belt h
                                          Arity::optional};
 
 constexpr int jpeg_quality = 95;
-
-/// FNV-1a, in eight hex digits.
-std::string digest(std::string_view text) {
-  std::uint32_t hash = 2166136261U;
-  for (const char byte : text) hash = (hash ^ static_cast<unsigned char>(byte)) * 16777619U;
-  return fmt::format("{:08x}", hash);
-}
-
-std::string class_folder(const std::string& class_name) {
-  const std::string part = path_part(class_name);
-  return part == class_name ? part : part + "-" + digest(class_name);
-}
-
-/// It ends in a digest of all that decides the pixels, but for the photo's contents.
-std::string crop_file(const PhotoInfo& photo, const Crop& crop) {
-  const auto& [x0, y0, x1, y1] = crop.rect;
-  const std::string identity = fmt::format("{} {} {} {} {} {} {}", photo.name, photo.file.string(), x0, y0, x1, y1,
-                                           crop.foreground ? pack_mask(*crop.foreground) : "");
-  const std::string stem = std::filesystem::path(photo.name).replace_extension();
-  return fmt::format("{}-{}-{}.jpg", path_part(stem), crop.instance_id, digest(identity));
-}
 
 /// An older crop may show other pixels: a run can stop on a changed photo, which is then changed back.
 bool is_newer(const std::filesystem::path& crop, const std::filesystem::path& photo) {
@@ -65,12 +45,13 @@ std::vector<belt::Sighting> sightings_of(const Crops& crops, const Labels* label
   for (const Crop& crop : crops.items) {
     belt::Sighting& sighting = sightings.emplace_back(belt::Sighting::of(crop, photo));
     sighting.instance_id = static_cast<int>(sightings.size() - 1);
-    if (!answers.contains(crop.instance_id)) continue;
+    if (crop.is_corrected || !answers.contains(crop.instance_id)) continue;
     const std::vector<float>& probabilities = *answers[crop.instance_id];
     const auto likeliest = std::ranges::max_element(probabilities);
     sighting.class_name = labels->classes.at(likeliest - probabilities.begin());
     sighting.score = *likeliest;
   }
+  for (const Crop& crop : crops.removed) sightings.push_back(belt::Sighting::of(crop, photo).removed());
   return sightings;
 }
 
@@ -78,6 +59,7 @@ class SortByClass : public Summary {
  public:
   explicit SortByClass(Check& check) : name_(check.step_name()) {
     for (const Wire& wire : check.wires(labels_in)) check.expect_same_objects(check.traits(crops_in), wire);
+    check.own_traits().add(sorts_crops_trait);
   }
 
   void begin(OutputFolder* folder) override { folder_ = folder; }
@@ -111,6 +93,10 @@ class SortByClass : public Summary {
       if (view.written == written) continue;
       if (view.jpeg.item) folder_->write(view.written, *view.jpeg.item);
       if (!written.empty()) folder_->remove(written);
+    }
+    for (const std::int64_t id : progress.removed) {
+      const auto view = best_views_.extract(id);
+      if (view && !view.mapped().written.empty()) folder_->remove(view.mapped().written);
     }
     save(progress.passed);
     // Replayed photos are decoded in batches, each once and in their order.
@@ -173,7 +159,7 @@ Step sort_by_class() {
   return Step::of<SortByClass>({
       .type = "sort_by_class",
       .help = "Writes one crop of each object, its best view, as a JPEG file into STEP/CLASS/: to browse, and to train "
-              "the next classifier on.",
+              "the next classifier on. Moving a crop into another class's folder corrects its object.",
       .inputs = {crops_in, labels_in, photo_in, signature_in},
       .known_as = {"ventilate_hashtags_in_portfolio"},
       .only_writes_files = true,

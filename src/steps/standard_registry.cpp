@@ -1,5 +1,6 @@
 #include "device/cuda/open.hpp"
 #include "device/gpu/trials.hpp"
+#include "io/checksum.hpp"
 #include "io/remote/cache.hpp"
 #include "steps/steps.hpp"
 #include "types/data_types.hpp"
@@ -26,6 +27,7 @@ Registry standard_registry() {
     registry.add(make());
   }
 #ifdef VELOURS_REPORTING_STEPS
+  registry.checksum_of_model = remembered_checksum;
   registry.new_locator = timing::new_locator;
   registry.fetch_file = remote::fetch_to_cache;
   for (const auto make : {sort_by_class, tree, time_split, report, send_mail}) registry.add(make());

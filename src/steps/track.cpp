@@ -10,7 +10,8 @@ const Output<Instances> instances_out{"instances", "The same, each with its trac
 
 class TrackObjects : public SequenceStep {
  public:
-  explicit TrackObjects(Check& check) : name_(check.step_name()) {
+  explicit TrackObjects(Check& check)
+      : name_(check.step_name()), classes_(check.traits(instances_in).classes.value_or(Names())) {
     check.declare(instances_out, check.traits(instances_in));
   }
 
@@ -19,12 +20,12 @@ class TrackObjects : public SequenceStep {
     const auto lot = shared_in_lot<Tracks>(inputs, name_);
     const PhotoInfo& photo = inputs[photo_in].info();
     Instances instances = inputs[instances_in];
-    std::vector<belt::Sighting> sightings;
-    sightings.reserve(instances.items.size());
-    for (const Instance& instance : instances.items)
-      sightings.push_back(belt::Sighting::of(instance, instances.photo_size));
-    const belt::Progress progress = lot->tracker.add(0, photo, signature_or_blank(inputs), sightings);
+    const belt::Progress progress =
+        lot->tracker.add(0, photo, signature_or_blank(inputs), sightings_in(instances, classes_));
 
+    const auto is_removed = [&](const Instance& instance) { return !progress.identities.contains(instance.id); };
+    std::ranges::copy_if(instances.items, std::back_inserter(instances.removed), is_removed);
+    std::erase_if(instances.items, is_removed);
     for (Instance& instance : instances.items) {
       const belt::Identity& identity = progress.identities.at(instance.id);
       Track& track = lot->by_id[identity.id];
@@ -44,6 +45,7 @@ class TrackObjects : public SequenceStep {
   };
 
   std::string name_;
+  Names classes_;
 };
 
 }  // namespace

@@ -99,6 +99,9 @@ class Tree : public Summary {
     const Instances& instances = inputs[instances_in];
     const std::optional<belt::Progress>& progress = scenes_.add(inputs).progress;
     if (!progress) return;
+    for (const std::int64_t id : progress->removed) {
+      if (const auto earlier = drawn_.extract(id)) samples_.at(earlier.mapped()).remove(id);
+    }
     std::map<int, const std::vector<float>*> descriptors;
     if (const Labels* labels = inputs.find(labels_in)) {
       for (const Label& label : labels->items) {

@@ -8,6 +8,15 @@
 #include "velours/instances.hpp"
 #include "velours/report.hpp"
 
+/// As Unix milliseconds.
+template <>
+struct nlohmann::adl_serializer<velours::Time> {
+  static void to_json(auto& json, velours::Time time) { json = time.time_since_epoch().count(); }
+  static void from_json(const auto& json, velours::Time& time) {
+    time = velours::Time(std::chrono::milliseconds(json.template get<std::int64_t>()));
+  }
+};
+
 namespace velours {
 
 static void to_json(nlohmann::json& json, const Mask& mask) {
@@ -38,16 +47,23 @@ VELOURS_STORED_FIELDS(Lot, done, failed)
 VELOURS_STORED_FIELDS(Interval, low, high)
 VELOURS_STORED_FIELDS(Share, name, count, area, area_share, estimated_mass_share, members, parts, area_interval,
                       mass_interval, sightings, count_share, count_interval, square_metres, pieces_per_minute,
-                      estimated_kg_per_hour)
+                      estimated_kg_per_hour, model_area_share)
 VELOURS_STORED_FIELDS(Limit, name, min, max, verdict, by_mass, photos_to_settle, hinges_on_flagged,
-                      share_without_flagged, by_count)
+                      share_without_flagged, by_count, photos_to_audit)
 VELOURS_STORED_FIELDS(StillStretch, first, last, repeats)
 VELOURS_STORED_FIELDS(Departure, measure, value, usual, from_good_day)
 VELOURS_STORED_FIELDS(FlaggedStretch, first, last, photos, departures)
 VELOURS_STORED_FIELDS(Camera, name, photos, seen, measures, belt_seen)
+VELOURS_STORED_FIELDS(Rate, value, interval)
+VELOURS_STORED_FIELDS(ClassAccuracy::Rates, recall, missed, confused, false_finds)
+VELOURS_STORED_FIELDS(ClassAccuracy, name, labelled, by_area, by_count)
+VELOURS_STORED_FIELDS(ModelErrors, check, source, labelled_photos, mistaken_photos, skipped_photos, waiting_photos,
+                      relabelled_photos, classes, audit_files, caveat)
+VELOURS_STORED_FIELDS(ModelUsed, step, file, checksum, min_score, settings)
+VELOURS_STORED_FIELDS(Correction, number, photo, object, from, to, who, when)
 VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,
                       capped_photos, stills, flagged, measures, cameras, doubts, copies, departed_photos,
-                      wrong_clock_photos, overlapping_photos, lacks_belt_direction)
+                      wrong_clock_photos, overlapping_photos, lacks_belt_direction, model_errors, models, corrections)
 
 namespace {
 

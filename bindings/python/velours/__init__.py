@@ -21,6 +21,7 @@ from .mask import Mask, iou_matrix, priority_nms
 from .photo import Photo, find_photos
 from .pipeline import Pipeline, schemas
 from .results import Results
+from .review import Review
 from .schema import Param, Port, Schema
 from .session import Session
 from .signature import ClassName, Context, Fraction, Provides, Range, Requires
@@ -61,6 +62,7 @@ __all__ = [
     "Range",
     "Requires",
     "Results",
+    "Review",
     "Schema",
     "Session",
     "Share",

@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 from ._calls import Handle, decode, view
 
 Verdict = Literal["pass", "fail", "inconclusive", "none"]
+ModelCheck = Literal["audited", "measured", "unchecked"]
 
 
 class FailedPhoto(NamedTuple):
@@ -49,7 +50,7 @@ class Share:
     area_share: float | None
     estimated_mass_share: float | None
     area_interval: tuple[float, float] | None
-    """The 95% interval. It covers sampling, not the model's errors."""
+    """The 95% interval. It covers sampling, and the model's errors as far as the lot's `model_check` says."""
     mass_interval: tuple[float, float] | None
     sightings: int = 0
     """Objects summed over photos."""
@@ -60,6 +61,8 @@ class Share:
     square_metres: float | None = None
     """Of what was seen. Only with the belt's size."""
     estimated_kg_per_hour: float | None = None
+    model_area_share: float | None = None
+    """Before the model's errors are allowed for."""
 
     @classmethod
     def _from_json(cls, share: dict[str, Any]) -> Share:
@@ -79,6 +82,12 @@ class Composition:
     """Sentences that give the reasons for the verdict, and what else to know of the figures."""
     json: dict[str, Any] = field(repr=False)
     """All that the step's JSON file holds."""
+
+    @property
+    def model_check(self) -> ModelCheck:
+        """How the model's errors are known: from an audit of this lot, from earlier labels, or not at all."""
+        check: ModelCheck = self.json["model_check"]
+        return check
 
     @classmethod
     def _from_value(cls, handle: Handle) -> Composition:

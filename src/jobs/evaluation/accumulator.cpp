@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "quality/statistics/accuracy.hpp"
+
 namespace velours::evaluation {
 namespace {
 
@@ -49,16 +51,6 @@ AveragePrecision mean_of(const std::vector<Evaluation::Class>& classes, AverageP
   return {mean(&AveragePrecision::mean), mean(&AveragePrecision::at_50), mean(&AveragePrecision::at_75)};
 }
 
-/// The pixels of each instance that none before it covers.
-std::vector<Mask> own_pixels(const Instances& instances, const auto& rank_of) {
-  std::vector<NmsCandidate> candidates;
-  candidates.reserve(instances.items.size());
-  for (const Instance& instance : instances.items) candidates.push_back({instance.mask, rank_of(instance)});
-  std::vector<Mask> owned(candidates.size(), Mask(instances.photo_size));
-  for (auto& [index, mask] : priority_nms(candidates, 1, 1)) owned[index] = std::move(mask);
-  return owned;
-}
-
 /// A photo's pixels by class.
 struct Painting {
   Size size;
@@ -101,9 +93,7 @@ ByExtent<Evaluation::WorstPhoto> Accumulator::add(Instances found, const Instanc
   const auto weighted_area = [&](const Mask& mask) { return pixel_weight * static_cast<double>(mask.area()); };
   std::size_t objects = 0;
   Painting truth{labelled.photo_size};
-  // Where labels overlap, the smaller object lies on top.
-  const std::vector<Mask> true_pixels =
-      own_pixels(labelled, [](const Instance& one) { return static_cast<int>(one.mask.area()); });
+  const std::vector<Mask> true_pixels = own_pixels(labelled, /*smaller_on_top=*/true);
   for (std::size_t i = 0; i < labelled.items.size(); ++i) {
     const std::size_t index = account_of(labelled.items[i].class_name);
     accounts_[index].true_area += weighted_area(true_pixels[i]);
@@ -119,7 +109,7 @@ ByExtent<Evaluation::WorstPhoto> Accumulator::add(Instances found, const Instanc
   const std::vector<MatchResult> by_box = overlaps.box.results();
   const std::vector<MatchResult> by_mask = overlaps.mask.results();
   const ByExtent<std::vector<Overlaps::Match>> matches{overlaps.box.matches(), overlaps.mask.matches()};
-  const std::vector<Mask> found_pixels = own_pixels(found, [](const Instance&) { return 0; });
+  const std::vector<Mask> found_pixels = own_pixels(found, /*smaller_on_top=*/false);
   ByExtent<Evaluation::WorstPhoto> mistakes;
   mistakes.box.missed = mistakes.mask.missed = objects;
   Painting measured{labelled.photo_size};

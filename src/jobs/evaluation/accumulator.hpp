@@ -3,7 +3,7 @@
 #include <map>
 
 #include "base/names.hpp"
-#include "jobs/evaluation/matching.hpp"
+#include "quality/statistics/matching.hpp"
 #include "velours/evaluation.hpp"
 
 namespace velours::evaluation {

@@ -7,13 +7,17 @@
 
 #include "base/about.hpp"
 #include "base/frame.hpp"
+#include "base/name_order.hpp"
 #include "base/text.hpp"
 #include "io/labels/read_labels.hpp"
 #include "jobs/evaluation/accumulator.hpp"
 #include "jobs/evaluation/class_names.hpp"
 #include "jobs/evaluation/crowds.hpp"
 #include "jobs/evaluation/files.hpp"
+#include "jobs/evaluation/fitness.hpp"
 #include "jobs/evaluation/judged_job.hpp"
+#include "jobs/review/training_set.hpp"
+#include "jobs/review_file.hpp"
 #include "velours/composition.hpp"
 
 namespace velours {
@@ -21,12 +25,22 @@ namespace evaluation {
 namespace {
 
 constexpr const char* page_name = "evaluation.html";
-constexpr const char* json_name = "evaluation.json";
 constexpr std::size_t most_worst_photos = 8;
 
 bool are_boxes(const Instances& instances) {
   return std::ranges::all_of(instances.items,
                              [](const Instance& one) { return one.mask.area() == one.mask.bounds().size().area(); });
+}
+
+/// In how many of the labelled photos an object shows. They are taken to be neighbours, which is the safe side.
+double sightings_per_object(const Composition& lot, std::size_t labelled_photos) {
+  double sightings = 0;
+  double objects = 0;
+  for (const Share& share : lot.classes) {
+    sightings += static_cast<double>(share.sightings);
+    objects += static_cast<double>(share.count);
+  }
+  return objects > 0 ? std::clamp(sightings / objects, 1.0, static_cast<double>(labelled_photos)) : 1;
 }
 
 /// What only all the photos together show.
@@ -53,6 +67,7 @@ struct Pair {
   PhotoFile photo;
   const labels::LabelledPhoto* labels = nullptr;
   Evaluation::WorstPhoto mistakes = {};
+  bool may_be_trained_on = false;
 
   [[nodiscard]] auto badness() const {
     return std::pair(mistakes.missed + mistakes.false_alarms + mistakes.misnamed, mistakes.wrong_pixels);
@@ -70,6 +85,7 @@ class Comparison {
     evaluation_.step = job_.step();
     evaluation_.remarks = labels_.all_remarks();
     pair_up();
+    mark_training_photos(job_folder, labels_file);
     settle_crowds();
   }
 
@@ -93,6 +109,7 @@ class Comparison {
       pairs_[i].mistakes.name = pairs_[i].photo.name;
     }
     add_figures(accumulator);
+    measure_accuracy(extent);
     std::ranges::stable_sort(pairs_, std::greater(), &Pair::badness);
     pairs_.resize(std::min(pairs_.size(), most_worst_photos));
     std::erase_if(pairs_, [](const Pair& pair) { return pair.badness() == Pair().badness(); });
@@ -106,9 +123,7 @@ class Comparison {
     for (const Pair& pair : pairs_) {
       const Photo photo = job_.reopen(pair.photo);
       if (!is_readable(photo)) continue;
-      Instances found = found_in(pair);
-      std::erase_if(found.items,
-                    [&](const Instance& one) { return one.score < static_cast<float>(options_.min_score); });
+      const Instances found = counted_in(pair);
       pictures.push_back({pair.mistakes, report::draw_picture(photo, labelled_in(pair, found.photo_size)),
                           report::draw_picture(photo, found)});
     }
@@ -151,6 +166,41 @@ class Comparison {
     }
   }
 
+  void mark_training_photos(const std::filesystem::path& job_folder, const std::filesystem::path& labels_file) {
+    const Names files = job::files_in(job_.recipe());
+    const bool are_all = job::is_training_set_of_another(labels_file, files);
+    const job::ReviewFile::Contents review = job::ReviewFile::read(job_folder);
+    for (Pair& pair : pairs_)
+      pair.may_be_trained_on = are_all || review.may_be_trained_on(job_.checksum(pair.photo), files);
+    if (const std::size_t count = std::ranges::count_if(pairs_, &Pair::may_be_trained_on); count > 0)
+      remark("Exported for training, so they flatter the other figures and are no part of the accuracy: {}.",
+             counted(count, "photo"));
+  }
+
+  void measure_accuracy(Extent extent) {
+    std::vector<Pair> in_order = pairs_;
+    std::erase_if(in_order, std::mem_fn(&Pair::may_be_trained_on));
+    if (in_order.empty()) return;
+    std::ranges::sort(in_order, comes_before, [](const Pair& pair) { return pair.photo.name; });
+    std::vector<Confusion> photos;
+    photos.reserve(in_order.size());
+    for (const Pair& pair : in_order) {
+      const Instances found = counted_in(pair);
+      photos.push_back(Confusion::of(found, labelled_in(pair, found.photo_size), extent));
+    }
+    const Composition* lot = job_.composition();
+    Accuracy accuracy = Accuracy::of(photos, lot != nullptr ? sightings_per_object(*lot, photos.size()) : 1);
+    accuracy.models = job::files_in(job_.recipe(), ".model");
+    const std::optional<double> own_min_score = lot != nullptr ? min_score_of(lot->models) : std::nullopt;
+    if (own_min_score) accuracy.min_score = std::max(*own_min_score, options_.min_score);
+    if (job_.is_last() && options_.min_score <= own_min_score.value_or(0) && evaluation_.class_mismatch.empty())
+      accuracy.recipe = job::recipe_checksum(job_.recipe());
+    evaluation_.rates = accuracy.by_class();
+    evaluation_.recall = accuracy.recall();
+    if (lot != nullptr) evaluation_.fitness = fitness_for_limits(accuracy, *lot);
+    evaluation_.accuracy = std::make_shared<const Accuracy>(std::move(accuracy));
+  }
+
   void settle_crowds() {
     CrowdCount count;
     for (const Pair& pair : pairs_) count.add(pair.labels->annotations());
@@ -167,6 +217,14 @@ class Comparison {
   Instances found_in(const Pair& pair) {
     Instances found = about(pair.photo.name, [&] { return job_.instances(pair.photo); });
     for (Instance& instance : found.items) instance.class_name = names_.common(instance.class_name);
+    return found;
+  }
+
+  /// Those that score enough, the surest first.
+  Instances counted_in(const Pair& pair) {
+    Instances found = found_in(pair);
+    std::erase_if(found.items, [&](const Instance& one) { return one.score < static_cast<float>(options_.min_score); });
+    std::ranges::stable_sort(found.items, std::greater(), &Instance::score);
     return found;
   }
 
@@ -199,20 +257,16 @@ class Comparison {
 
   /// So that the measured shares are those of the job's report.
   void follow_composition() {
-    std::vector<const Composition*> compositions;
-    for (const auto& [source, value] : job_.status().summaries.values) {
-      if (value.type() == Composition::type_name) compositions.push_back(&value.get<Composition>());
-    }
-    if (compositions.size() != 1) return;
+    const Composition* composition = job_.composition();
+    if (composition == nullptr) return;
     std::set<std::string> counted_classes;
-    for (const Share& share : compositions.front()->classes)
-      counted_classes.insert(lower_case(names_.common(share.name)));
+    for (const Share& share : composition->classes) counted_classes.insert(lower_case(names_.common(share.name)));
     // An earlier step's class may be absent because it was renamed.
     if (job_.is_last()) {
       std::ranges::copy_if(survey_.found_classes, std::back_inserter(options_.ignore),
                            [&](const std::string& name) { return !counted_classes.contains(lower_case(name)); });
     }
-    options_.rest = compositions.front()->rest;
+    options_.rest = composition->rest;
   }
 
   void settle_options() {
@@ -292,10 +346,10 @@ Evaluation evaluate_job(const std::filesystem::path& job_folder, const std::file
   for (const std::string& name : comparison.job().status().files) kept.push_back(job_folder / name);
   OutputFolder folder(place, kept);
   const auto page = folder.open(page_name);
-  folder.write(json_name, evaluation_json(found));
+  folder.write(evaluation_file_name, evaluation_json(found));
   page->commit(evaluation_page(found, pictures));
   found.page_file = place / page_name;
-  found.json_file = place / json_name;
+  found.json_file = place / evaluation_file_name;
   return found;
 }
 

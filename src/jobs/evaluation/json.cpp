@@ -1,6 +1,7 @@
 #include "base/json.hpp"
 
 #include "jobs/evaluation/files.hpp"
+#include "quality/statistics/accuracy.hpp"
 
 namespace velours::evaluation {
 namespace {
@@ -40,7 +41,13 @@ std::string evaluation_json(const Evaluation& evaluation) {
             {"class_mismatch", evaluation.class_mismatch.empty() ? Json() : Json(evaluation.class_mismatch)},
             {"photos", {{"compared", evaluation.lot.done}, {"failed", failed}}},
             {"remarks", evaluation.remarks}};
+  Json& fitness = json["limits"] = Json::object();
+  for (const auto& [limit, passes, fails, is_good_enough, answer] : evaluation.fitness)
+    fitness[limit.name] = {{"good_enough", is_good_enough}, {"passes", passes}, {"fails", fails}, {"answer", answer}};
   json.update(json_of(evaluation.figures));
+  json["recall_interval"] =
+      evaluation.recall ? Json{evaluation.recall->interval.low, evaluation.recall->interval.high} : Json();
+  for (const ClassAccuracy& one : evaluation.rates) json["classes"][one.name].update(rates_json(one));
   Json& worst = json["worst_photos"] = Json::array();
   for (const auto& [name, missed, false_alarms, misnamed, wrong_pixels] : evaluation.worst) {
     worst.push_back({{"file", name},
@@ -51,6 +58,7 @@ std::string evaluation_json(const Evaluation& evaluation) {
   }
   Json& by_min_score = json["by_min_score"] = Json::array();
   for (const Evaluation::Figures& figures : evaluation.by_min_score) by_min_score.push_back(json_of(figures));
+  json["accuracy"] = evaluation.accuracy ? evaluation.accuracy->json() : Json();
   return json_text(json, 2) + "\n";
 }
 

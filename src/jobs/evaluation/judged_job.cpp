@@ -65,6 +65,14 @@ bool JudgedJob::is_refined() const {
   });
 }
 
+const Composition* JudgedJob::composition() const {
+  std::vector<const Composition*> all;
+  for (const auto& [source, value] : status_.summaries.values) {
+    if (value.type() == Composition::type_name) all.push_back(&value.get<Composition>());
+  }
+  return all.size() == 1 ? all.front() : nullptr;
+}
+
 Instances JudgedJob::instances(const PhotoFile& photo) const {
   return record_.results(record_.stored_result(photo)).get<Instances>(name_);
 }

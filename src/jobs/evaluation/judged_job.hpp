@@ -5,6 +5,7 @@
 #include "base/names.hpp"
 #include "jobs/reader.hpp"
 #include "jobs/record.hpp"
+#include "velours/composition.hpp"
 #include "velours/instances.hpp"
 
 namespace velours::evaluation {
@@ -23,6 +24,10 @@ class JudgedJob {
   [[nodiscard]] bool is_last() const { return contains(last_, name_); }
   [[nodiscard]] std::vector<PhotoFile> done_photos() const { return record_.photos("done"); }
   [[nodiscard]] std::vector<PhotoFile> failed_photos() const { return record_.photos("failed"); }
+  [[nodiscard]] job::Recipe recipe() const { return record_.recipe(); }
+  [[nodiscard]] std::string checksum(const PhotoFile& photo) const { return record_.version(photo).checksum; }
+  /// Null unless the job has exactly one.
+  [[nodiscard]] const Composition* composition() const;
   [[nodiscard]] Instances instances(const PhotoFile& photo) const;
   /// Its pixels are refused if it is no longer the one that the job saw.
   [[nodiscard]] Photo reopen(const PhotoFile& photo) const;

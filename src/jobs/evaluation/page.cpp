@@ -5,7 +5,7 @@
 
 #include "base/names.hpp"
 #include "jobs/evaluation/files.hpp"
-#include "quality/report/templates.hpp"
+#include "quality/report/sections.hpp"
 
 namespace velours::evaluation {
 namespace {
@@ -126,6 +126,12 @@ std::string evaluation_page(const Evaluation& evaluation, const std::vector<Side
   const report::Palette palette(by_size);
 
   const auto class_row = [&](std::size_t index) { return fields_of(figures.classes[index], palette); };
+  const auto answer = [](const Evaluation::Fitness& one) -> Fields {
+    return {{"name", one.limit.name},
+            {"limit", to_string(one.limit)},
+            {"is_good_enough", one.is_good_enough},
+            {"answer", one.answer}};
+  };
   return report::render(
       "evaluation.html",
       {{"title", "Evaluation"},
@@ -134,6 +140,10 @@ std::string evaluation_page(const Evaluation& evaluation, const std::vector<Side
        {"photo_count", evaluation.lot.done},
        {"has_min_score", figures.min_score > 0},
        {"figures", fields_of(figures)},
+       {"fitness", each_of(evaluation.fitness, answer)},
+       {"is_good_enough", std::ranges::all_of(evaluation.fitness, &Evaluation::Fitness::is_good_enough)},
+       {"recall_interval", evaluation.recall ? Fields(to_string(evaluation.recall->interval)) : Fields()},
+       {"accuracy", report::accuracy_rows(evaluation.rates)},
        {"remarks", evaluation.remarks},
        {"classes", report::first_of(shown, most_rows, class_row)},
        {"confusion", confusion_matrix(figures, shown)},

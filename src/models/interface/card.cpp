@@ -190,6 +190,7 @@ ModelCard parse_card(std::string_view json) {
                       .find<Pictures>("pictures", "a brightness, a contrast and a sharpness, each from 0 to 255",
                                       are_picture_measures)
                       .value_or(Pictures()),
+      .accuracy = card.contains("accuracy") ? card["accuracy"].dump() : "",
   };
 }
 

@@ -49,6 +49,7 @@ struct ModelCard {
   std::optional<bool> gives_probabilities;
   std::optional<DetectorCard> detector;
   std::map<std::string, double> pictures = {};  ///< As trait::known_pictures.
+  std::string accuracy = {};                    ///< As trait::accuracy.
 };
 
 constexpr const char* card_file_name = "velours.json";

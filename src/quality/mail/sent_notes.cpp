@@ -19,6 +19,10 @@ std::string checksum_of_findings(const Composition& lot) {
     text += fmt::format("\n{} {:.10f} {:.10f} {} {}", limit.name, limit.min.value_or(0), limit.max.value_or(1),
                         static_cast<int>(limit.basis()), to_string(limit.verdict));
   }
+  if (lot.model_errors.check != ModelCheck::unchecked) {
+    text += fmt::format("\n{}", to_string(lot.model_errors.check));
+    for (const Share& share : lot.classes) text += fmt::format(" {:.6f}", share.area_share.value_or(0));
+  }
   return checksum_of(text);
 }
 

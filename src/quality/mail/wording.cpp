@@ -79,6 +79,7 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
   if (lot.has(Doubt::order)) doubts.emplace_back("order of the photos unknown");
   if (lot.has(Doubt::rates)) doubts.emplace_back("cameras at different rates");
   if (lot.has(Doubt::overlap)) doubts.emplace_back("only some photos overlap");
+  if (lot.has(Doubt::accuracy)) doubts.emplace_back("accuracy of another model");
   if (lot.wrong_clock_photos > 0) doubts.emplace_back("wrong clock");
   doubt(lot.lot.failed.size(), "photo", "not measured");
   // A short stop is no news.
@@ -91,8 +92,9 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
   } else if (lot.verdict == Verdict::pass) {
     doubt(unseen_periods(page).size(), "period", "mostly unseen");
   }
-  return fmt::format("{}{}: {}", verdict_word(lot.verdict),
-                     doubts.empty() ? "" : fmt::format(" ({})", fmt::join(doubts, ", ")), page.title);
+  const std::string check = lot.verdict == Verdict::none ? "" : fmt::format(" [{}]", in_words(lot.model_errors.check));
+  return fmt::format("{}{}: {}{}", verdict_word(lot.verdict),
+                     doubts.empty() ? "" : fmt::format(" ({})", fmt::join(doubts, ", ")), page.title, check);
 }
 
 std::string body_of(const ReportPage& page, const std::string& earlier_verdict) {
@@ -125,7 +127,7 @@ std::string body_of(const ReportPage& page, const std::string& earlier_verdict) 
   if (!lot.limits.empty()) text += "\n";
   for (const std::string& remark : remarks) text += line(remark);
   return fmt::format("{}{}{}\n{}\nThe full report is attached.\n", text, remarks.empty() ? "" : "\n", share_lines(lot),
-                     Composition::about_intervals);
+                     lot.about_intervals());
 }
 
 bool passes(const ReportPage& page) {

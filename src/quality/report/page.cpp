@@ -15,7 +15,8 @@ std::string render_page(const Contents& contents) {
                                 {"shares", shares_section(composition, palette)},
                                 {"timeline", timeline_section(contents)},
                                 {"evidence", evidence_section(contents, palette)},
-                                {"caveats", caveats_section(composition)}});
+                                {"caveats", caveats_section(composition)},
+                                {"method", method_section(composition)}});
 }
 
 }  // namespace velours::report

@@ -13,6 +13,10 @@ Fields shares_section(const Composition& composition, const Palette& palette);
 Fields timeline_section(const Contents& contents);
 Fields evidence_section(const Contents& contents, const Palette& palette);
 Fields caveats_section(const Composition& composition);
+Fields method_section(const Composition& composition);
+
+/// The rows of accuracy.html, which the evaluation's page has too.
+Fields accuracy_rows(const std::vector<ClassAccuracy>& classes);
 
 /// Shares from `low` to `high`, along a chart.
 struct Axis {

@@ -46,7 +46,7 @@ Fields shares_section(const Composition& composition, const Palette& palette) {
           {"has_size", !classes.empty() && classes.front().square_metres},
           {"has_count", has_count},
           {"has_overlaps", composition.overlapping_photos > 0},
-          {"about_intervals", Composition::about_intervals}};
+          {"about_intervals", composition.about_intervals()}};
 }
 
 }  // namespace velours::report

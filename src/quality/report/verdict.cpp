@@ -54,6 +54,7 @@ Fields verdict_section(const Contents& contents) {
   const auto card_of = [&](const Limit& limit) { return card(limit, composition.share(limit.name)); };
   constexpr std::size_t most = 100;
   return {{"kind", to_string(composition.verdict)},
+          {"check", in_words(composition.model_errors.check)},
           {"remarks", first_of(remarks, most, std::identity())},
           {"limits", first_of(composition.limits, most, card_of)}};
 }

@@ -8,6 +8,7 @@
 
 #include "base/names.hpp"
 #include "base/text.hpp"
+#include "quality/statistics/error_words.hpp"
 #include "velours/error.hpp"
 
 namespace velours {
@@ -22,8 +23,17 @@ std::string bounds_text(const Limit& limit) {
   return "at most " + exact_percent(limit.max.value_or(1));
 }
 
+std::string outlook_of(const Limit& limit, ModelCheck check) {
+  if (limit.photos_to_settle)
+    return fmt::format("About {} might settle it.", counted(*limit.photos_to_settle, "more photo"));
+  if (check == ModelCheck::unchecked) return "More photos like these would hardly settle it.";
+  if (!limit.photos_to_audit) return "An audit would hardly settle it.";
+  return fmt::format("An audit of about {} might settle it.",
+                     counted(*limit.photos_to_audit, check == ModelCheck::audited ? "more photo" : "photo"));
+}
+
 /// Empty if the limit holds, or if another remark says why it could not be judged.
-std::string remark_on(const Limit& limit, const Share& share) {
+std::string remark_on(const Limit& limit, const Share& share, ModelCheck check) {
   const std::optional<Interval> interval = limit.interval_of(share);
   if (!interval) return {};
   const std::string finding =
@@ -38,10 +48,8 @@ std::string remark_on(const Limit& limit, const Share& share) {
   }
   if (limit.verdict == Verdict::fail) return fmt::format("{}; it should be {}.", finding, bounds_text(limit));
   if (interval->low >= limit.min.value_or(0) && interval->high <= limit.max.value_or(1)) return {};
-  const std::string outlook =
-      limit.photos_to_settle ? fmt::format("About {} might settle it.", counted(*limit.photos_to_settle, "more photo"))
-                             : "More photos like these would hardly settle it.";
-  return fmt::format("{}, which does not tell whether it is {}. {}", finding, bounds_text(limit), outlook);
+  return fmt::format("{}, which does not tell whether it is {}. {}", finding, bounds_text(limit),
+                     outlook_of(limit, check));
 }
 
 std::string remark_on(const std::vector<StillStretch>& stills, std::size_t repeats) {
@@ -84,6 +92,8 @@ std::string remark_on(Doubt doubt, const Composition& lot) {
       return "Only some of the photos were found to overlap, and those weigh less. If the others overlap too, a limit "
              "may "
              "be broken. Take photos more often, or more sharply.";
+    case Doubt::accuracy:
+      return "The file named as accuracy is of another model. Evaluate this one, or audit the lot.";
     case Doubt::order:
       break;
   }
@@ -113,7 +123,7 @@ std::string_view to_string(Verdict verdict) {
 }
 
 std::string_view to_string(Doubt doubt) {
-  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order", "rates", "overlap"};
+  constexpr std::array names{"unseen", "assumed", "capped", "departed", "order", "rates", "overlap", "accuracy"};
   return names.at(static_cast<std::size_t>(doubt));
 }
 
@@ -209,9 +219,11 @@ std::size_t Composition::flagged_photos() const {
 std::vector<std::string> Composition::remarks() const {
   std::vector<std::string> sentences;
   for (const Limit& set : limits) {
-    if (std::string remark = remark_on(set, share(set.name)); !remark.empty()) sentences.push_back(std::move(remark));
+    if (std::string remark = remark_on(set, share(set.name), model_errors.check); !remark.empty())
+      sentences.push_back(std::move(remark));
   }
   for (const Doubt doubt : doubts) sentences.push_back(remark_on(doubt, *this));
+  std::ranges::move(remarks_on_errors(*this), std::back_inserter(sentences));
   if (!flagged.empty()) {
     const FlaggedStretch& longest = *std::ranges::max_element(flagged, {}, &FlaggedStretch::photos);
     sentences.push_back(
@@ -246,8 +258,8 @@ std::vector<std::string> Composition::remarks() const {
   }
   if (assumed_area > 0) {
     const Share& all = share(rest);
-    const double assumed =
-        all.area_share.value_or(0) * static_cast<double>(assumed_area) / static_cast<double>(all.area);
+    const double assumed = all.model_area_share.value_or(all.area_share.value_or(0)) *
+                           static_cast<double>(assumed_area) / static_cast<double>(all.area);
     sentences.push_back(
         fmt::format("{} of the area is assumed to be {}, because no object covers it.", percent(assumed), rest));
   }

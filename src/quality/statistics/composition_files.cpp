@@ -3,6 +3,7 @@
 #include "base/csv.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "quality/statistics/accuracy.hpp"
 #include "velours/error.hpp"
 
 namespace velours {
@@ -18,6 +19,7 @@ Json shares_json(const std::vector<Share>& shares) {
                                       {"area", share.area},
                                       {"area_share", share.area_share},
                                       {"area_interval", interval_json(share.area_interval)},
+                                      {"model_area_share", share.model_area_share},
                                       {"estimated_mass_share", share.estimated_mass_share},
                                       {"mass_interval", interval_json(share.mass_interval)},
                                       {"count_share", share.count_share},
@@ -40,6 +42,7 @@ Json limits_json(const std::vector<Limit>& limits) {
                         {"by", to_string(limit.basis())},
                         {"verdict", to_string(limit.verdict)},
                         {"photos_to_settle", limit.photos_to_settle},
+                        {"photos_to_audit", limit.photos_to_audit},
                         {"share_without_flagged", limit.share_without_flagged}};
   }
   return json;
@@ -81,6 +84,26 @@ Json cameras_json(const std::vector<Camera>& cameras) {
   return json;
 }
 
+Json errors_json(const ModelErrors& errors) {
+  Json classes = Json::object();
+  for (const ClassAccuracy& one : errors.classes) (classes[one.name] = rates_json(one))["labelled"] = one.labelled;
+  return {{"source", errors.source.empty() ? Json() : Json(errors.source)},
+          {"labelled_photos", errors.labelled_photos},
+          {"mistaken_photos", errors.mistaken_photos},
+          {"skipped_photos", errors.skipped_photos},
+          {"waiting_photos", errors.waiting_photos},
+          {"relabelled_photos", errors.relabelled_photos},
+          {"classes", classes}};
+}
+
+Json models_json(const std::vector<ModelUsed>& models) {
+  Json json = Json::object();
+  for (const ModelUsed& one : models)
+    json[one.step] = {
+        {"file", one.file}, {"xxh128", one.checksum}, {"min_score", one.min_score}, {"settings", one.settings}};
+  return json;
+}
+
 /// The `measures` of a lot or of a camera.
 Measures measures_in(const nlohmann::json& json) {
   Measures measures;
@@ -115,14 +138,36 @@ Json composition_as_json(const Composition& composition) {
   json["seen"] = least_seeing != nullptr ? Json(least_seeing->seen) : Json();
   json["belt_seen"] = composition.belt_seen();
   json["cameras"] = cameras_json(composition.cameras);
-  if (!composition.measures.empty()) {
-    json["measures"] = composition.measures;
-    json["intervals"] = Composition::about_intervals;
-  }
+  json["model_check"] = to_string(composition.model_errors.check);
   return json;
 }
 
-std::string Composition::json() const { return json_text(composition_as_json(*this), 2) + "\n"; }
+Json corrections_json(std::span<const Correction> corrections) {
+  const auto or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  Json list = Json::array();
+  for (const auto& [number, photo, object, from, to, who, when, undone_by, undone_when] : corrections) {
+    list.push_back({{"number", number},
+                    {"photo", photo},
+                    {"object", object},
+                    {"from", or_null(from)},
+                    {"to", or_null(to)},
+                    {"who", who},
+                    {"when", utc_text(when)},
+                    {"undone_by", or_null(undone_by)},
+                    {"undone_when", undone_when ? Json(utc_text(*undone_when)) : Json()}});
+  }
+  return list;
+}
+
+std::string Composition::json() const {
+  Json whole = composition_as_json(*this);
+  if (!measures.empty()) whole["measures"] = measures;
+  whole["intervals"] = about_intervals();
+  whole["model_errors"] = errors_json(model_errors);
+  whole["models"] = models_json(models);
+  whole["corrections"] = corrections_json(corrections);
+  return json_text(whole, 2) + "\n";
+}
 
 std::string composition_rows(const Composition& composition, std::string_view prefix) {
   std::string csv;

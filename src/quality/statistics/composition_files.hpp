@@ -11,6 +11,7 @@
 namespace velours {
 
 nlohmann::ordered_json composition_as_json(const Composition& composition);
+nlohmann::ordered_json corrections_json(std::span<const Correction> corrections);
 
 constexpr std::string_view composition_columns =
     "kind,name,count,area,area_share,estimated_mass_share,min,max,verdict,limit_by,area_low,area_high,mass_low,"

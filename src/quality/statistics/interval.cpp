@@ -267,14 +267,19 @@ Estimate Estimate::of(std::span<const Observation> photos, double heaviness) {
   return {share, sum.whole / draw, design.units()};
 }
 
+// A series in the degrees of freedom.
+double student_t(double freedom) {
+  return 1.96 + 2.372 / freedom + 2.823 / square(freedom) + 2.556 / std::pow(freedom, 3);
+}
+
 Interval Estimate::interval(double times) const {
+  if (with_errors) return *with_errors;
   if (share > 0.5) {
     const Interval others = Estimate{1 - share, draws, independent_photos}.interval(times);
     return {1 - others.high, 1 - others.low};
   }
-  // Student's t, as a series in the degrees of freedom. The objects are worth a few of them.
-  const double freedom = independent_photos * times + 1;
-  const double z = 1.96 + 2.372 / freedom + 2.823 / square(freedom) + 2.556 / std::pow(freedom, 3);
+  // The objects are worth a few degrees of freedom.
+  const double z = student_t(independent_photos * times + 1);
   // Objects vary in size, which skews a rare share more than a count: so up to one draw less, and two more.
   const double size = draws * times;
   const double least = share - (1 - share) / (size + 6);

@@ -31,6 +31,10 @@ struct Estimate {
   double share = 0;
   double draws = 0;
   double independent_photos = 0;  ///< From which the draws are known.
+  double unseen = 1;              ///< The finite population correction that `draws` includes.
+  /// With the model's errors, if they are known. `share` is then corrected for them, and `times` has no effect.
+  std::optional<Interval> with_errors = {};
+  double correction = 0;  ///< What that has added to the share.
 
   /// From photos sorted by camera, then by position. At least one has material. Takes linear time.
   /// `heaviness` is how many times an object of the part would outweigh a usual one of its size.
@@ -39,5 +43,8 @@ struct Estimate {
   /// With `times` as many photos like these.
   [[nodiscard]] Interval interval(double times = 1) const;
 };
+
+/// The 97.5% quantile of Student's t.
+double student_t(double freedom);
 
 }  // namespace velours

@@ -16,7 +16,9 @@ bool is_within(const Limit& limit, Interval interval) {
   return interval.low >= limit.min.value_or(0) && interval.high <= limit.max.value_or(1);
 }
 
-bool breaks(const Limit& limit, double share) { return share < limit.min.value_or(0) || share > limit.max.value_or(1); }
+bool breaks(const Limit& limit, double share) {
+  return (limit.min && share < *limit.min) || (limit.max && share > *limit.max);
+}
 
 Verdict judge(const Limit& limit, std::optional<Estimate> estimate, double times = 1) {
   if (!estimate) return Verdict::inconclusive;
@@ -57,7 +59,10 @@ class Judge {
     for (const Sample* photo : photos) {
       if (!photo->is_copy && !photo->departed) ++photos_by_camera_[photo->camera];
     }
-    note(Doubt::assumed, !series.rules.limits.empty() && may_be_blind());
+    // An audit would have shown what a blind model misses.
+    const bool is_audited = lot.model_errors.check == ModelCheck::audited;
+    note(Doubt::assumed, !series.rules.limits.empty() && !is_audited && may_be_blind());
+    note(Doubt::accuracy, !series.rules.limits.empty() && !is_audited && series.has_wrong_accuracy);
     lacks_evidence_ = !doubts.empty() || !lot.lot.failed.empty();
   }
 
@@ -65,8 +70,13 @@ class Judge {
     classes_ = classes_of(series_.rules, lot_.share(limit.name));
     const std::optional<Estimate> estimate = pool_.estimate(classes_, limit.basis());
     limit.verdict = judge(limit, estimate);
-    if (estimate && limit.verdict == Verdict::inconclusive) {
+    if (estimate && !estimate->with_errors && limit.verdict == Verdict::inconclusive) {
       limit.photos_to_settle = photos_to_settle(limit, *estimate, lot_.counted_photos());
+    }
+    if (estimate && (limit.verdict == Verdict::inconclusive || lot_.model_errors.check != ModelCheck::audited)) {
+      limit.photos_to_audit = pool_.true_shares(limit.basis())->photos_to_audit(classes_, [&](Interval interval) {
+        return judge(limit, Estimate{.share = estimate->share, .with_errors = interval}) != Verdict::inconclusive;
+      });
     }
     weigh_flagged(limit);
     bool is_open = limit.hinges_on_flagged;
@@ -74,8 +84,8 @@ class Judge {
     if (estimate && limit.verdict != Verdict::fail) {
       is_open |= note(Doubt::capped, !lot_.capped_photos.empty() && !holds_beyond_caps(limit, pool_));
       is_open |= note(Doubt::departed, hangs_on_departed(limit));
-      is_open |= note(Doubt::rates, limit.verdict == Verdict::pass && hangs_on_rates(limit));
-      is_open |= note(Doubt::overlap, limit.verdict == Verdict::pass && hangs_on_overlaps(limit));
+      is_open |= note(Doubt::rates, limit.verdict == Verdict::pass && hangs_on_rates(limit, estimate->correction));
+      is_open |= note(Doubt::overlap, limit.verdict == Verdict::pass && hangs_on_overlaps(limit, estimate->correction));
       is_open |= lacks_evidence_;
     }
     if (is_open) limit.verdict = Verdict::inconclusive;
@@ -115,7 +125,7 @@ class Judge {
 
   /// A camera that takes fewer photos in the same time may see as much material as the others. If it is known how
   /// much of its belt each saw, they weigh by their whole belts instead.
-  [[nodiscard]] bool hangs_on_rates(const Limit& limit) const {
+  [[nodiscard]] bool hangs_on_rates(const Limit& limit, double correction) const {
     Pool::Totals alike;
     for (const auto& [camera, sum] : pool_.by_camera(classes_, limit.basis())) {
       if (!series_.cameras[camera].is_dated) return false;
@@ -125,12 +135,12 @@ class Judge {
       const double seen = lot_.belt_seen() && belt != pool_.belts().end() ? belt->second.part().value_or(1) : frames;
       if (seen > 0) alike = {alike.part + sum.part / seen, alike.whole + sum.whole / seen};
     }
-    return breaks(limit, alike.part / alike.whole);
+    return breaks(limit, alike.part / alike.whole + correction);
   }
 
   /// Photos that overlap weigh less than those that do not. If much of the belt is in the latter, they may have
   /// overlapped too, or have shown a belt that stood.
-  [[nodiscard]] bool hangs_on_overlaps(const Limit& limit) const {
+  [[nodiscard]] bool hangs_on_overlaps(const Limit& limit, double correction) const {
     const auto is_unplaced = [&](const Sample& photo, std::size_t least_moves) {
       return photo.overlap != belt::Overlap::found && series_.cameras[photo.camera].moves >= least_moves;
     };
@@ -145,7 +155,7 @@ class Judge {
     const std::optional<Estimate> without_empty = estimate_from(limit, [&](const Sample& photo) {
       return is_in_figures(photo) && (photo.has_objects() || !is_unplaced(photo, SeriesCamera::enough_moves));
     });
-    return breaks(limit, pool_.share_of_sightings(classes_, limit.basis())) ||
+    return breaks(limit, pool_.share_of_sightings(classes_, limit.basis()) + correction) ||
            (without_empty && breaks(limit, without_empty->share));
   }
 
@@ -178,8 +188,9 @@ class Judge {
     const Estimate estimate = pool.estimate(classes_, limit.basis()).value();
     const Interval sampling = estimate.interval();
     const Interval range = pool.range_beyond_caps(classes_, limit.basis());
-    return is_within(limit, {std::max(sampling.low - (estimate.share - range.low), 0.0),
-                             std::min(sampling.high + (range.high - estimate.share), 1.0)});
+    const double by_model = estimate.share - estimate.correction;
+    return is_within(limit, {std::max(sampling.low - (by_model - range.low), 0.0),
+                             std::min(sampling.high + (range.high - by_model), 1.0)});
   }
 
   const Series& series_;

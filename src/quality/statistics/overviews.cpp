@@ -38,6 +38,7 @@ std::vector<Column> columns_of(const Composition& lot) {
        [](const Share& one, const Limit*) { return std::to_string(one.sightings); }},
       amount("a minute", &Share::pieces_per_minute),
       amount("m²", &Share::square_metres),
+      share("by model", lot.model_errors.check != ModelCheck::unchecked, &Share::model_area_share),
       share("area", true, &Share::area_share),
       {"95% interval", true, [](const Share& one, const Limit* limit) { return to_string(one.area_interval, limit); }},
       share("est. mass", any_has(&Share::estimated_mass_share), &Share::estimated_mass_share),
@@ -62,9 +63,10 @@ Overview Composition::overview(const std::string& step) const {
       for (const Column& column : columns) row.push_back(column.cell(one, limit(one.name)));
     }
   }
-  shown.lines = {"", fmt::format("Verdict: {}{}", to_string(verdict), limits.empty() ? " (no limits are set)" : "")};
+  shown.lines = {"", fmt::format("Verdict: {} ({})", to_string(verdict),
+                                 limits.empty() ? "no limits are set" : in_words(model_errors.check))};
   for (const std::string& remark : remarks()) shown.lines.push_back("  " + remark);
-  shown.lines.push_back(fmt::format("  {}", about_intervals));
+  shown.lines.push_back(fmt::format("  {}", about_intervals()));
   return shown;
 }
 

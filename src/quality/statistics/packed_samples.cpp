@@ -7,7 +7,15 @@
 namespace velours {
 namespace {
 
-enum Flag : std::uint64_t { has_time = 1, open_to_doubt = 2, capped = 4, blank = 8, departed = 16, frozen = 32 };
+enum Flag : std::uint64_t {
+  has_time = 1,
+  open_to_doubt = 2,
+  capped = 4,
+  blank = 8,
+  departed = 16,
+  frozen = 32,
+  has_chance = 64
+};
 
 }  // namespace
 
@@ -20,7 +28,8 @@ void PackedSamples::add(const Sample& sample) {
   const auto bit = [](bool holds, std::uint64_t flag) { return holds ? flag : 0; };
   put(bit(sample.time.has_value(), has_time) | bit(sample.is_open_to_doubt, open_to_doubt) |
       bit(sample.capped, capped) | bit(sample.blank, blank) | bit(sample.departed, departed) |
-      bit(sample.is_frozen, frozen));
+      bit(sample.is_frozen, frozen) | bit(sample.chance > 0, has_chance));
+  if (sample.chance > 0) put(std::bit_cast<std::uint32_t>(sample.chance));
   if (sample.time) {
     put(sample.time->time_since_epoch().count());
     put(static_cast<std::uint64_t>(sample.time_doubt));
@@ -67,6 +76,7 @@ Sample PackedSamples::take_sample() {
   sample.departed = (flags & departed) != 0;
   sample.capped = (flags & capped) != 0;
   sample.blank = (flags & blank) != 0;
+  if ((flags & has_chance) != 0) sample.chance = std::bit_cast<float>(static_cast<std::uint32_t>(take()));
   if ((flags & has_time) != 0) {
     sample.time = Time(std::chrono::milliseconds(take()));
     sample.time_doubt = static_cast<TimeDoubt>(take());

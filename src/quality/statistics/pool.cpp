@@ -45,6 +45,17 @@ double Pool::heaviness(Classes classes) const {
 }
 
 std::optional<Estimate> Pool::estimate(Classes classes, Basis basis) const {
+  const TrueShares* shares = series_.error_rates ? true_shares(basis) : nullptr;
+  return shares != nullptr ? shares->estimate(classes) : by_model(classes, basis);
+}
+
+const TrueShares* Pool::true_shares(Basis basis) const {
+  if (!true_shares_.contains(basis) && !by_model({}, basis)) return nullptr;
+  const auto sampled = [this, basis](Classes classes) { return by_model(classes, basis).value(); };
+  return &true_shares_.try_emplace(basis, series_, photos_, basis, sampled).first->second;
+}
+
+std::optional<Estimate> Pool::by_model(Classes classes, Basis basis) const {
   // Photos that overlap are pooled until they add up to a frame, and then are like photos that do not.
   std::vector<Observation> frames;
   frames.reserve(photos_.size());
@@ -66,7 +77,8 @@ std::optional<Estimate> Pool::estimate(Classes classes, Basis basis) const {
   }
   if (whole <= 0) return std::nullopt;
   Estimate estimate = Estimate::of(frames, basis == Basis::mass ? heaviness(classes) : 1);
-  estimate.draws *= whole / in_doubt;
+  estimate.unseen = in_doubt / whole;
+  estimate.draws /= estimate.unseen;
   return estimate;
 }
 

@@ -1,21 +1,23 @@
 #pragma once
 
 #include "quality/statistics/belt_seen.hpp"
-#include "quality/statistics/interval.hpp"
+#include "quality/statistics/true_shares.hpp"
 
 namespace velours {
 
-/// Some of a series' photos, from which shares are estimated. `classes` are sorted indices.
+/// Some of a series' photos, from which shares are estimated.
 class Pool {
  public:
-  using Classes = std::span<const std::size_t>;
-
   /// Of `photos`, which go by camera and then time, it takes those that `takes` accepts. `hours` are as Lot's.
   Pool(const Series& series, const Samples& photos, const std::function<bool(const Sample&)>& takes,
        std::span<const TimeSpan> hours);
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
 
-  /// None without material.
+  /// With the model's errors, as far as they are known. None without material.
   [[nodiscard]] std::optional<Estimate> estimate(Classes classes, Basis basis) const;
+  /// Null without material.
+  [[nodiscard]] const TrueShares* true_shares(Basis basis) const;
   /// The least and the most that the share could be, whatever the capped photos left out.
   [[nodiscard]] Interval range_beyond_caps(Classes classes, Basis basis) const;
   /// The share in what the photos show, as if none overlapped.
@@ -35,6 +37,7 @@ class Pool {
   [[nodiscard]] const std::map<std::uint32_t, BeltSeen>& belts() const { return belts_; }
 
  private:
+  [[nodiscard]] std::optional<Estimate> by_model(Classes classes, Basis basis) const;
   [[nodiscard]] double heaviness(Classes classes) const;
   [[nodiscard]] Observation observe(const Sample& photo, Classes classes, Basis basis) const;
   [[nodiscard]] double density(std::size_t class_index, Basis basis) const {
@@ -44,6 +47,7 @@ class Pool {
   const Series& series_;
   Samples photos_;
   std::map<std::uint32_t, BeltSeen> belts_;
+  mutable std::map<Basis, TrueShares> true_shares_;
 };
 
 /// Those of a class or a group.

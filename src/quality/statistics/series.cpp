@@ -59,20 +59,22 @@ void sum_up(const TallyRules& rules, const Samples& photos, Composition& result)
   }
 }
 
-void estimate(const TallyRules& rules, const Pool& pool, Pool::Classes classes, Share& share) {
+void estimate(const TallyRules& rules, const Pool& pool, Classes classes, Share& share) {
   const auto fill_in = [&](Basis basis, std::optional<double>& figure, std::optional<Interval>& interval) {
     const std::optional<Estimate> found = pool.estimate(classes, basis);
     if (found) std::tie(figure, interval) = std::pair(found->share, found->interval());
+    if (found && basis == Basis::area) share.model_area_share = found->share - found->correction;
   };
   fill_in(Basis::area, share.area_share, share.area_interval);
   fill_in(Basis::count, share.count_share, share.count_interval);
   if (!rules.grammage.empty()) fill_in(Basis::mass, share.estimated_mass_share, share.mass_interval);
 }
 
-void apportion(const TallyRules& rules, const Pool& pool, std::vector<Share>& classes) {
+void apportion(const Series& series, const Pool& pool, std::vector<Share>& classes) {
+  const TallyRules& rules = series.rules;
   std::map<double, Share> unseen;  // by grammage: a model may have thousands of classes that the lot lacks
   for (std::size_t index = 0; Share& share : classes) {
-    if (share.area > 0 || share.count > 0 || share.sightings > 0) {
+    if (share.area > 0 || share.count > 0 || share.sightings > 0 || series.labelled_classes.contains(index)) {
       estimate(rules, pool, {&index, 1}, share);
     } else {
       const auto [alike, is_new] = unseen.try_emplace(rules.grammage.empty() ? 1 : rules.grammage[index]);
@@ -118,7 +120,11 @@ Composition compose(const Series& series, Samples photos, Lot lot) {
   list_flagged(series, present, result);
   sum_up(series.rules, present, result);
   const Pool pool(series, present, &Sample::counts, result.lot.working_hours);
-  apportion(series.rules, pool, result.classes);
+  if (series.error_rates) {
+    const TrueShares* shares = pool.true_shares(Basis::area);
+    result.model_errors.check = shares != nullptr ? shares->check() : ModelCheck::measured;
+  }
+  apportion(series, pool, result.classes);
   add_throughput(series, pool, result.classes);
   add_groups(series.rules, pool, result);
   result.cameras = time_seen(series, present, result.lot.working_hours);

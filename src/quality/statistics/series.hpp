@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <deque>
+#include <set>
 
 #include "base/names.hpp"
 #include "belt/stretch.hpp"
@@ -70,6 +71,13 @@ struct Feed {
   std::optional<double> pixel_square_metres = {};
 };
 
+/// What people have made of one photo. The amounts are what it shows.
+struct ReviewedPhoto {
+  bool is_drawn = false;
+  std::optional<std::vector<Amount>> audited = {};   ///< None if it was not drawn, or was skipped.
+  std::optional<std::vector<Amount>> baseline = {};  ///< As in Review.
+};
+
 struct Sample {
   static constexpr int unflagged = -1;
 
@@ -93,6 +101,7 @@ struct Sample {
   bool capped = false;
   bool blank = false;  ///< Its picture is all of one shade.
   bool departed = false;
+  float chance = 0;  ///< As in Review.
 
   // What the other photos show of it.
   std::uint32_t arrival = 0;  ///< How many photos reached the summary before it.
@@ -124,6 +133,8 @@ struct SeriesCamera {
   std::optional<double> frames_per_second = {};  ///< The speed of a followed camera's belt, if its photos have times.
 };
 
+class ErrorRates;
+
 struct Series {
   TallyRules rules;
   std::deque<Sample> samples = {};  ///< By time, then the undated ones camera by camera.
@@ -133,6 +144,11 @@ struct Series {
   bool may_hide_repeats = false;  ///< There were too many photos in no order to compare each with all others.
   /// Departed photos whose objects are unknown. They have no sample, and might break any limit.
   std::size_t unknown_departed = 0;
+  std::map<std::uint32_t, ReviewedPhoto> reviewed = {};  ///< By arrival.
+  /// For photos that no audit stands for. Null if the model's errors were never measured.
+  std::shared_ptr<const ErrorRates> error_rates = {};
+  std::set<std::size_t> labelled_classes = {};  ///< Those that an audit or those rates have met.
+  bool has_wrong_accuracy = false;              ///< As Doubt::accuracy.
 
   [[nodiscard]] Samples all() const {
     Samples pointers;
@@ -142,6 +158,12 @@ struct Series {
   }
 
   [[nodiscard]] double pixel_weight(const Sample& sample) const { return feeds[sample.feed].pixel_weight; }
+
+  /// Null unless people have had a part in it.
+  [[nodiscard]] const ReviewedPhoto* review_of(const Sample& sample) const {
+    const auto found = reviewed.find(sample.arrival);
+    return found == reviewed.end() ? nullptr : &found->second;
+  }
 
   /// Whether a photo is flagged for its picture, which casts doubt on what was found in it.
   [[nodiscard]] bool is_doubtful(const Sample& sample) const {

@@ -69,27 +69,41 @@ void Tally::add(const PhotoInfo& photo, const FrameSignature& signature, const I
                 .is_frozen = match.is_frozen && (photo.time || !rules().counts_repeats),
                 .capped = instances.capped,
                 .blank = CellStatistics::of(signature.cells).is_flat(),
-                .departed = departed};
-  std::map<std::size_t, Amount> amounts;
+                .departed = departed,
+                .chance = photo.review ? static_cast<float>(photo.review->chance) : 0};
+  for (const Instance& instance : instances.items) sample.open_area -= instances.capped ? instance.mask.area() : 0;
+  if (!rules().rest.empty()) assume_rest(instances, progress, sample);
+  if (progress != nullptr) follow(*progress, instances, sample);
+  sample.amounts = amounts_of(instances, sample.assumed_area);
+  samples_.add(sample);
+  ++sample_count_;
+  latest_feed_ = sample.feed;
+}
+
+void Tally::add_review(const Instances* baseline, bool is_drawn, const Instances* audited) {
+  const auto amounts = [&](const Instances* instances) {
+    return instances != nullptr ? std::optional(amounts_of(*instances, assumed_area(*instances, latest_feed_)))
+                                : std::nullopt;
+  };
+  series_.reviewed[sample_count_ - 1] = {is_drawn, amounts(audited), amounts(baseline)};
+}
+
+std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t assumed) const {
+  std::map<std::size_t, Amount> by_class;
   for (const Instance& instance : instances.items) {
-    if (instances.capped) sample.open_area -= instance.mask.area();
     const std::size_t index = index_of(rules().classes, instance.class_name);
     if (index == rules().classes.size()) continue;
-    Amount& amount = amounts[index];
+    Amount& amount = by_class[index];
     ++amount.count;
     amount.area += instance.mask.area();
     amount.squared_areas += std::pow(static_cast<double>(instance.mask.area()), 2);
   }
-  if (!rules().rest.empty()) {
-    assume_rest(instances, progress, sample);
-    amounts[index_of(rules().classes, rules().rest)].area += sample.assumed_area;
-  }
-  if (progress != nullptr) follow(*progress, instances, sample);
-  sample.amounts.reserve(amounts.size());
-  for (const auto& [index, amount] : amounts) {
-    sample.amounts.emplace_back(amount).class_index = static_cast<std::uint32_t>(index);
-  }
-  samples_.add(sample);
+  if (!rules().rest.empty()) by_class[index_of(rules().classes, rules().rest)].area += assumed;
+  std::vector<Amount> amounts;
+  amounts.reserve(by_class.size());
+  for (const auto& [index, one] : by_class)
+    amounts.push_back({static_cast<std::uint32_t>(index), one.count, one.area, one.squared_areas, one.count, one.area});
+  return amounts;
 }
 
 std::uint32_t Tally::feed_of(const PhotoInfo& photo, Size size) {
@@ -119,15 +133,21 @@ BeltArea& Tally::belt_area_of(std::uint32_t feed) {
   return belt_areas_.emplace(feed, region_at(rules(), size)).first->second;
 }
 
+std::int64_t Tally::assumed_area(const Instances& instances, std::uint32_t feed) {
+  if (rules().rest.empty()) return 0;
+  const Mask& region = belt_area_of(feed).region();
+  std::int64_t area = region.area();
+  for (const Instance& instance : instances.items) area -= overlap_area(region, instance.mask);
+  return area;
+}
+
 void Tally::assume_rest(const Instances& instances, const belt::Progress* progress, Sample& sample) {
-  BeltArea& belt = belt_area_of(sample.feed);
   std::vector<Mask> ignored;
-  sample.assumed_area = belt.region().area();
   for (const Instance& instance : instances.items) {
-    sample.assumed_area -= overlap_area(belt.region(), instance.mask);
     if (!contains(rules().classes, instance.class_name)) ignored.push_back(instance.mask);
   }
-  sample.belt_area = belt.add(ignored, progress);
+  sample.assumed_area = assumed_area(instances, sample.feed);
+  sample.belt_area = belt_area_of(sample.feed).add(ignored, progress);
 }
 
 void Tally::follow(const belt::Progress& progress, const Instances& instances, Sample& sample) {
@@ -166,7 +186,8 @@ void Tally::weigh_feeds() {
   for (Feed& feed : feeds) feed.pixel_weight /= lightest;
 }
 
-Composition Tally::conclude(const Lot& lot, std::span<const belt::Passed> remaining, bool may_have_missed_repeats) && {
+Composition Tally::conclude(const Lot& lot, std::span<const belt::Passed> remaining, bool may_have_missed_repeats,
+                            const KnownAccuracy& known) && {
   series_.samples = std::move(samples_).unpack();
   series_.may_hide_repeats = may_have_missed_repeats && !rules().counts_repeats;
   objects_.add(remaining, rules().classes);
@@ -176,8 +197,10 @@ Composition Tally::conclude(const Lot& lot, std::span<const belt::Passed> remain
   sort_by_camera_and_time(series_);
   follow_belts(series_);
   flag_departures(series_);
+  reviews.hand_to(series_, known, lot);
 
   Composition result = compose(series_, series_.all(), lot);
+  std::move(reviews).describe(result);
   result.departed_photos += series_.unknown_departed;
   result.lacks_belt_direction = rules().belt_width && std::ranges::any_of(series_.feeds, [](const Feed& feed) {
                                   return !feed.pixel_square_metres;

@@ -1,4 +1,4 @@
-#include "jobs/evaluation/matching.hpp"
+#include "quality/statistics/matching.hpp"
 
 #include <algorithm>
 #include <map>

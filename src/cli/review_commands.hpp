@@ -1,0 +1,12 @@
+// The commands for audits and corrections.
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace velours::cli {
+
+Exit audit(const Arguments& arguments);
+Exit correct(const Arguments& arguments);
+Exit training_set(const Arguments& arguments);
+
+}  // namespace velours::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "jobs/review_file.hpp"
+#include "velours/instances.hpp"
+#include "velours/pipeline.hpp"
+
+namespace velours::job {
+
+/// The objects that people see and correct: those that the composition counts, or else the last step's. A run leaves
+/// this in the record, for the commands that have no pipeline.
+struct ReviewedObjects {
+  static constexpr const char* note_key = "reviewed objects";
+
+  /// None if no per-photo step gives instances.
+  static std::optional<ReviewedObjects> of(const Pipeline& pipeline);
+  /// None for an empty note.
+  static std::optional<ReviewedObjects> parse(const std::string& note);
+  [[nodiscard]] std::string note() const;
+
+  /// What an object may be renamed to: the classes, and `rest`.
+  [[nodiscard]] Names choices() const;
+  /// Throws Error if the results lack them.
+  [[nodiscard]] const Instances& in(const Results& results) const;
+
+  /// Makes the correction in each of the results that has these objects. False if its class is no longer a choice.
+  bool correct(Results& results, const ReviewFile::StoredCorrection& stored) const;
+
+  Source source;
+  /// Each output that has instances or crops of the same objects, with its classes.
+  std::map<Source, Names> outputs = {};
+  std::string composition = {};  ///< The step's name, if there is one.
+  std::string rest = {};
+};
+
+}  // namespace velours::job

@@ -1,0 +1,126 @@
+// Each answer comes from judging made-up lots: the labelled material in other proportions, as the model would see it.
+#include "jobs/evaluation/fitness.hpp"
+
+#include <fmt/format.h>
+
+#include "base/text.hpp"
+#include "quality/statistics/error_rates.hpp"
+#include "quality/statistics/pool.hpp"
+
+namespace velours::evaluation {
+namespace {
+
+/// A lot of one photo that stands for so many that its own chance plays no part.
+class MadeUpLots {
+ public:
+  MadeUpLots(const Accuracy& accuracy, const Composition& lot, const Limit& limit)
+      : basis_(limit.by_count ? Basis::count : Basis::area) {
+    series_.rules.classes = names_of(lot.classes);
+    series_.rules.rest = lot.rest;
+    series_.feeds.push_back({.name = {}, .folder = {}, .size = {side, side}});
+    series_.error_rates = std::make_shared<ErrorRates>(accuracy, series_.rules);
+    classes_ = classes_of(series_.rules, lot.share(limit.name));
+    for (const Confusion& block : accuracy.blocks) labelled_ += block;
+  }
+
+  /// The interval that a lot with this true share would get.
+  [[nodiscard]] Interval interval_at(double share) const {
+    const Sample photo{.name = {}, .amounts = seen_at(share)};
+    const Sample empty_belt{.name = {}, .advance = basis_ == Basis::count ? frames - 1 : 0};
+    const Samples photos{&photo, &empty_belt};
+    const Shown shown(series_, photos, basis_);
+    if (shown.whole <= 0) return {};
+    const auto sampled = [&](Classes classes) {
+      return Estimate{sum_over(classes, shown.amounts) / shown.whole, 1e9, 1e9};
+    };
+    return TrueShares(series_, photos, basis_, sampled).estimate(classes_).interval();
+  }
+
+ private:
+  static constexpr int side = 10'000;
+  /// By count, the photo stands for so many, so that its objects can be whole numbers.
+  static constexpr float frames = 10'000;
+
+  [[nodiscard]] std::size_t index_for(const std::string& name) const {
+    const Names& classes = series_.rules.classes;
+    const bool is_rest = name.empty() && basis_ == Basis::area;
+    return std::ranges::find(classes, lower_case(is_rest ? series_.rules.rest : name), lower_case) - classes.begin();
+  }
+
+  [[nodiscard]] std::vector<Amount> seen_at(double share) const {
+    const std::size_t count = series_.rules.classes.size();
+    const auto measure = basis_ == Basis::count ? &Confusion::Cell::count : &Confusion::Cell::area;
+    const auto is_own = [&](std::size_t index) { return std::ranges::binary_search(classes_, index); };
+    double own = 0;
+    double others = 0;
+    for (const auto& [pair, cell] : labelled_.cells) {
+      if (const std::size_t truth = index_for(pair.first); truth < count)
+        (is_own(truth) ? own : others) += cell.*measure;
+    }
+    std::vector<double> seen(count + 1);
+    for (const auto& [pair, cell] : labelled_.cells) {
+      const std::size_t truth = index_for(pair.first);
+      const double factor = truth == count ? 1 : (own + others) * (is_own(truth) ? share / own : (1 - share) / others);
+      if (cell.*measure > 0)
+        seen[index_for(pair.second)] += factor * cell.*measure / static_cast<double>(labelled_.photos);
+    }
+    std::vector<Amount> amounts;
+    for (std::uint32_t index = 0; index < count; ++index) {
+      const auto objects = static_cast<std::uint32_t>(std::lround(seen[index] * frames));
+      const std::int64_t area = std::llround(seen[index] * side * side);
+      // Objects of no size leave it to the labels to tell theirs.
+      amounts.push_back({index, objects, area, 0, objects, area});
+    }
+    return amounts;
+  }
+
+  Basis basis_;
+  Series series_;
+  std::vector<std::size_t> classes_;
+  Confusion labelled_;
+};
+
+/// The share nearest to `near` that `holds` for, on the way from `far`. None if `far` does not.
+std::optional<double> nearest_share(double far, double near, const std::function<bool(double)>& holds) {
+  if (!holds(far)) return std::nullopt;
+  constexpr int halvings = 14;
+  for (int i = 0; i < halvings; ++i) {
+    const double middle = (far + near) / 2;
+    (holds(middle) ? far : near) = middle;
+  }
+  return far;
+}
+
+/// A limit with two bounds is answered for the upper one.
+Evaluation::Fitness fitness_for(const MadeUpLots& lots, const Limit& limit) {
+  const bool is_upper = limit.max.has_value();
+  const double bound = limit.max.value_or(limit.min.value_or(0));
+  const double best = is_upper ? 0 : 1;
+  const auto passes = [&](double share) {
+    return is_upper ? lots.interval_at(share).high <= bound : lots.interval_at(share).low >= bound;
+  };
+  const auto fails = [&](double share) {
+    return is_upper ? lots.interval_at(share).low > bound : lots.interval_at(share).high < bound;
+  };
+  Evaluation::Fitness fitness{limit, nearest_share(best, bound, passes), nearest_share(1 - best, bound, fails),
+                              passes((best + bound) / 2)};
+
+  const auto clause = [&](std::optional<double> share, std::string_view verdict, bool is_up_to) {
+    return share ? fmt::format("{} a lot with {} {}", verdict, is_up_to ? "at most" : "at least", percent(share))
+                 : fmt::format("{} no lot", verdict);
+  };
+  fitness.answer = fmt::format("It would {}, and {}.", clause(fitness.passes, "pass", is_upper),
+                               clause(fitness.fails, "fail", !is_upper));
+  return fitness;
+}
+
+}  // namespace
+
+std::vector<Evaluation::Fitness> fitness_for_limits(const Accuracy& accuracy, const Composition& lot) {
+  std::vector<Evaluation::Fitness> answers;
+  answers.reserve(lot.limits.size());
+  for (const Limit& limit : lot.limits) answers.push_back(fitness_for(MadeUpLots(accuracy, lot, limit), limit));
+  return answers;
+}
+
+}  // namespace velours::evaluation

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "quality/statistics/accuracy.hpp"
+#include "velours/evaluation.hpp"
+
+namespace velours::evaluation {
+
+/// For each limit of the lot's composition. A limit by mass is answered as if it were by area.
+std::vector<Evaluation::Fitness> fitness_for_limits(const Accuracy& accuracy, const Composition& lot);
+
+}  // namespace velours::evaluation

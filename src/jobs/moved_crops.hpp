@@ -1,0 +1,15 @@
+#pragma once
+
+#include "jobs/record.hpp"
+
+namespace velours::job {
+
+/// Makes a correction of each crop that a person has moved or copied into another class's folder of a sort_by_class
+/// step. Returns sentences on those that it could not.
+std::vector<std::string> correct_moved_crops(const Pipeline& pipeline, const std::filesystem::path& folder,
+                                             Record& record);
+
+/// The name of a user of this machine, or the number if it has none.
+std::string user_name(unsigned user_id);
+
+}  // namespace velours::job

@@ -1,0 +1,107 @@
+#include <fmt/format.h>
+
+#include <random>
+
+#include "base/about.hpp"
+#include "base/files.hpp"
+#include "base/name_order.hpp"
+#include "base/table.hpp"
+#include "base/text.hpp"
+#include "jobs/review/labelled_photos.hpp"
+#include "jobs/review/reviewed_job.hpp"
+#include "quality/statistics/audit.hpp"
+
+namespace velours {
+namespace {
+
+/// The names of the photos that the composition left out as copies or stops. Auditing them would tell nothing.
+std::set<std::string> repeats_of(const job::ReviewedJob& job, const std::filesystem::path& folder) {
+  const std::filesystem::path file = folder / (job.objects().composition + ".photos.csv");
+  std::set<std::string> repeats;
+  if (job.composition() == nullptr || stamp_of(file).empty()) return repeats;
+  std::set<std::string> counting;
+  for (const TableRow& row : read_table(with_unix_line_ends(read_file(file, SIZE_MAX)), ','))
+    (row[1] == "1" ? repeats : counting).emplace(row[0]);
+  std::erase_if(repeats, [&](const std::string& name) { return counting.contains(name); });
+  return repeats;
+}
+
+/// One photo for each checksum.
+std::map<std::string, PhotoFile> candidates_of(const job::ReviewedJob& job, const std::filesystem::path& folder) {
+  const std::set<std::string> repeats = repeats_of(job, folder);
+  std::map<std::string, PhotoFile> candidates;
+  for (const PhotoFile& file : job.record().photos("done")) {
+    if (!repeats.contains(file.name)) candidates.try_emplace(job.record().version(file).checksum, file);
+  }
+  if (candidates.empty()) throw Error(folder.string() + ": the job has done no photo");
+  return candidates;
+}
+
+/// For the limit that takes the most. It adds a sentence on each.
+std::size_t photos_to_settle(const Composition* lot, Names& remarks) {
+  std::size_t most = 0;
+  for (const Limit& limit : lot != nullptr ? std::span(lot->limits) : std::span<const Limit>()) {
+    const bool is_audited = lot->model_errors.check == ModelCheck::audited;
+    if (is_audited && limit.verdict != Verdict::inconclusive) continue;
+    most = std::max<std::size_t>(most, limit.photos_to_audit.value_or(0));
+    remarks.push_back(
+        limit.photos_to_audit
+            ? fmt::format("About {} would settle the limit on {}, if {}.",
+                          counted(*limit.photos_to_audit, is_audited ? "more audited photo" : "audited photo"),
+                          limit.name, is_audited ? "they are like those so far" : "they show few mistakes")
+            : fmt::format("No audit is likely to settle the limit on {}: the share is too near it for the photos that "
+                          "the lot has.",
+                          limit.name));
+  }
+  return most;
+}
+
+}  // namespace
+
+LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional<std::size_t> photos,
+                          const std::filesystem::path& folder) {
+  if (photos == 0) throw Error("an audit needs at least one photo");
+  job::ReviewedJob job(job_folder);
+  const std::map<std::string, PhotoFile> candidates = candidates_of(job, job_folder);
+  Names remarks;
+  const std::size_t enough = std::max(photos_to_settle(job.composition(), remarks), least_audited_photos);
+
+  std::map<std::string, std::string> earlier;
+  std::set<std::string> taken{job::LabelledPhotos::labels_name};
+  for (const job::ReviewFile::Draw& draw : job.review().draws) earlier.insert(draw.drawn.begin(), draw.drawn.end());
+  for (const auto& [checksum, name] : earlier) taken.insert(lower_case(name));
+  job::ReviewFile::Draw draw{job::time_now(), {}, {}};
+  Names chosen;
+  for (const auto& [checksum, file] : candidates) {
+    draw.candidates.push_back(checksum);
+    if (!earlier.contains(checksum)) chosen.push_back(checksum);
+  }
+  std::ranges::shuffle(chosen, std::random_device());
+  if (chosen.size() < photos.value_or(0) && !chosen.empty())
+    remarks.push_back(fmt::format("Only {} left to draw.",
+                                  counted(chosen.size(), "photo") + (chosen.size() == 1 ? " was" : " were")));
+  chosen.resize(std::min(chosen.size(), photos.value_or(enough)));
+  if (chosen.empty()) {
+    chosen = draw.candidates;
+    remarks.emplace_back("Every photo had been drawn already, so all of them were written again.");
+  }
+
+  // In the order of their names, which reads a video forwards.
+  std::ranges::sort(chosen, comes_before, [&](const std::string& checksum) { return candidates.at(checksum).name; });
+  job::LabelledPhotos written(folder, job.objects().outputs.at(job.objects().source));
+  for (const std::string& checksum : chosen) {
+    const job::ReviewedJob::Shot shot = job.shot_of(candidates.at(checksum));
+    about(shot.file.name, [&] {
+      const Photo photo = job.reopen(shot);
+      if (!earlier.contains(checksum))
+        earlier[checksum] = draw.drawn[checksum] = job::LabelledPhotos::name_for(photo, taken);
+      written.add(earlier.at(checksum), photo, shot.instances);
+    });
+  }
+  if (!draw.drawn.empty()) job::ReviewFile(job_folder).add(draw);
+  LabelledFolder done = written.commit();
+  done.remarks = std::move(remarks);
+  return done;
+}
+
+}  // namespace velours

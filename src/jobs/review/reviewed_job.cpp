@@ -1,0 +1,64 @@
+#include "jobs/review/reviewed_job.hpp"
+
+#include <fmt/format.h>
+
+#include "base/about.hpp"
+#include "base/text.hpp"
+
+namespace velours::job {
+namespace {
+
+ReviewedObjects objects_in(const Record& record, const std::filesystem::path& folder) {
+  if (auto objects = ReviewedObjects::parse(record.recall(ReviewedObjects::note_key))) return std::move(*objects);
+  throw Error(folder.string() + ": the job has no objects to review; if an earlier Velours made it, run it once more");
+}
+
+}  // namespace
+
+ReviewedJob::ReviewedJob(const std::filesystem::path& folder)
+    : folder_(folder),
+      registry_(standard_registry()),
+      status_(read_job_status(folder, registry_)),
+      record_(folder, registry_, Record::Mode::read),
+      reader_(bit_depth_in(record_.recipe())),
+      objects_(objects_in(record_, folder)),
+      reviewer_(folder, objects_, record_.recipe(), {}) {}
+
+PhotoFile ReviewedJob::find(const std::string& photo) const {
+  std::error_code counts_as_no_path;
+  const std::filesystem::path path = std::filesystem::weakly_canonical(photo, counts_as_no_path);
+  const std::vector<PhotoFile> done = record_.photos("done");
+  std::vector<PhotoFile> namesakes;
+  for (const PhotoFile& file : done) {
+    if (file.name == photo) return file;
+    if (file.path == path || file.name.ends_with("/" + photo)) namesakes.push_back(file);
+  }
+  if (namesakes.size() == 1) return namesakes.front();
+  if (namesakes.empty()) throw Error(fmt::format("{}: {}", folder_.string(), unknown("photo", photo, names_of(done))));
+  throw Error(fmt::format("{} could be {}; name one", in_quotes(photo), listed(names_of(namesakes), "or")));
+}
+
+ReviewedJob::Shot ReviewedJob::shot_of(const PhotoFile& file) {
+  const StoredResult stored = record_.stored_result(file);
+  Results results = record_.results(stored);
+  PhotoInfo info{file.name, file.path};
+  reviewer_.review(stored.version.checksum, info, results);
+  return {file, stored.version.checksum, std::move(info), objects_.in(results)};
+}
+
+const Composition* ReviewedJob::composition() const {
+  for (const auto& [source, value] : status_.summaries.values) {
+    if (source.step == objects_.composition && value.type() == Composition::type_name) return &value.get<Composition>();
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const AuditLabels> ReviewedJob::read_audit() {
+  if (composition() == nullptr || composition()->model_errors.audit_files.empty()) return nullptr;
+  const auto audit = std::make_shared<AuditLabels>(objects_.choices());
+  for (const std::string& file : composition()->model_errors.audit_files) about(file, [&] { audit->add(file); });
+  reviewer_ = Reviewer(folder_, objects_, record_.recipe(), {audit});
+  return audit;
+}
+
+}  // namespace velours::job

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "jobs/reader.hpp"
+#include "jobs/record.hpp"
+#include "jobs/reviewer.hpp"
+#include "velours/composition.hpp"
+
+namespace velours::job {
+
+/// A job's objects as people see them, with their corrections. It may be running.
+class ReviewedJob {
+ public:
+  struct Shot {
+    PhotoFile file;
+    std::string checksum;
+    PhotoInfo info;  ///< With its review.
+    Instances instances;
+  };
+
+  /// Throws Error if the folder has no job with instances.
+  explicit ReviewedJob(const std::filesystem::path& folder);
+
+  /// By its name, its path, or its file's name if no other has that. Throws Error otherwise.
+  [[nodiscard]] PhotoFile find(const std::string& photo) const;
+  [[nodiscard]] Shot shot_of(const PhotoFile& file);
+  /// Its pixels are refused if it is no longer the one that the job saw.
+  [[nodiscard]] Photo reopen(const Shot& shot) const { return reader_.reopen(shot.file, shot.checksum); }
+  /// Null until the job has been summarised, or if it has none.
+  [[nodiscard]] const Composition* composition() const;
+  /// Reads the files that the composition named under `audit`. Null without any.
+  std::shared_ptr<const AuditLabels> read_audit();
+
+  [[nodiscard]] const Record& record() const { return record_; }
+  [[nodiscard]] const ReviewedObjects& objects() const { return objects_; }
+  [[nodiscard]] const ReviewFile::Contents& review() const { return reviewer_.contents(); }
+
+ private:
+  std::filesystem::path folder_;
+  Registry registry_;
+  JobStatus status_;
+  Record record_;
+  PhotoReader reader_;
+  ReviewedObjects objects_;
+  Reviewer reviewer_;
+};
+
+}  // namespace velours::job

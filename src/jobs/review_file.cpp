@@ -1,0 +1,149 @@
+#include "jobs/review_file.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+namespace velours::job {
+namespace {
+
+constexpr int review_format = 1;
+
+/// The random ids tell the same entry in two jobs.
+constexpr const char* tables = R"(
+  CREATE TABLE IF NOT EXISTS corrections (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE DEFAULT (hex(randomblob(16))), checksum TEXT NOT NULL,
+    photo TEXT NOT NULL, object INTEGER NOT NULL, mask BLOB NOT NULL, old_class TEXT NOT NULL, new_class TEXT NOT NULL,
+    who TEXT NOT NULL, time INTEGER NOT NULL, undone_by TEXT, undone_time INTEGER);
+  CREATE TABLE IF NOT EXISTS draws (id TEXT PRIMARY KEY, time INTEGER NOT NULL);
+  CREATE TABLE IF NOT EXISTS candidates (
+    draw TEXT NOT NULL, checksum TEXT NOT NULL, drawn_as TEXT, PRIMARY KEY (draw, checksum)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS exported (checksum TEXT NOT NULL, files TEXT NOT NULL, PRIMARY KEY (checksum, files));
+)";
+
+constexpr const char* correction_columns =
+    "number, photo, object, old_class, new_class, who, time, undone_by, undone_time";
+
+Correction correction_in(const Database::Query& row) {
+  return {row.integer(0), row.text(1), static_cast<int>(row.integer(2)), row.text(3),
+          row.text(4),    row.text(5), row.time(6).value_or(Time()),     row.text(7),
+          row.time(8)};
+}
+
+std::string joined(const Names& files) { return fmt::to_string(fmt::join(files, " ")); }
+
+/// The format, which is 0 until the tables are there. A restart is no remedy for damage to this file.
+std::int64_t expect_known_format(const Database& database) try {
+  const auto format = database.integer("PRAGMA user_version");
+  if (format <= review_format) return format;
+  throw Error(fmt::format("{}: it has format {}, and this Velours reads up to {}; upgrade Velours",
+                          database.file().string(), format, review_format));
+} catch (const DamagedDatabase&) {
+  throw Error(
+      database.file().string() +
+      ": it is damaged, and holds the job's audits and corrections; restore it, or move it away to go on without them");
+}
+
+}  // namespace
+
+Time time_now() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
+
+bool ReviewFile::Contents::may_be_trained_on(const std::string& checksum, const Names& files) const {
+  const auto [first, end] = exported.equal_range(checksum);
+  return std::any_of(first, end, [&](const auto& entry) { return entry.second != joined(files); });
+}
+
+ReviewFile::Contents ReviewFile::read(const std::filesystem::path& folder) {
+  Contents contents;
+  std::error_code counts_as_absent;
+  if (!exists(folder / file_name, counts_as_absent)) return contents;
+  Database database = Database::to_read(folder / file_name, /*has_writer=*/true);
+  if (expect_known_format(database) == 0) return contents;
+  database.transaction([&] {
+    const std::string sql =
+        fmt::format("SELECT {}, checksum, mask FROM corrections ORDER BY time, number", correction_columns);
+    for (auto rows = database.query(sql); rows.next();)
+      contents.corrections.push_back({correction_in(rows), rows.text(9), unpack_mask(rows.text(10))});
+    for (auto draws = database.query("SELECT id, time FROM draws ORDER BY time"); draws.next();) {
+      Draw& draw = contents.draws.emplace_back(Draw{draws.time(1).value_or(Time()), {}, {}});
+      for (auto rows = database.query("SELECT checksum, drawn_as FROM candidates WHERE draw = ?", draws.text(0));
+           rows.next();) {
+        draw.candidates.push_back(rows.text(0));
+        if (!rows.text(1).empty()) draw.drawn[rows.text(0)] = rows.text(1);
+      }
+    }
+    for (auto rows = database.query("SELECT checksum, files FROM exported"); rows.next();)
+      contents.exported.emplace(rows.text(0), rows.text(1));
+  });
+  return contents;
+}
+
+ReviewFile::ReviewFile(const std::filesystem::path& folder) : database_(Database::to_write(folder / file_name)) {
+  if (expect_known_format(database_) == 0)
+    database_.script(fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT", tables, review_format));
+}
+
+Correction ReviewFile::add(const StoredCorrection& stored) {
+  const Correction& own = stored.correction;
+  Correction added;
+  database_.transaction([&] {
+    auto row = database_.query(fmt::format(R"(
+      INSERT INTO corrections (checksum, photo, object, mask, old_class, new_class, who, time)
+      VALUES (?1, ?2, iif(?5 = '', {} + (SELECT coalesce(max(number), 0) + 1 FROM corrections), ?3), ?4, ?5, ?6, ?7, ?8)
+      RETURNING {})",
+                                           first_added_id, correction_columns),
+                               stored.checksum, own.photo, own.object, Blob{pack_mask(stored.mask)}, own.from, own.to,
+                               own.who, std::optional(time_now()));
+    while (row.next()) added = correction_in(row);
+  });
+  return added;
+}
+
+Correction ReviewFile::undo(std::int64_t number, const std::string& who) {
+  std::optional<Correction> undone;
+  const std::string sql = fmt::format(
+      "UPDATE corrections SET undone_by = ?, undone_time = ? WHERE number = ? AND undone_time IS NULL RETURNING {}",
+      correction_columns);
+  for (auto row = database_.query(sql, who, std::optional(time_now()), number); row.next();)
+    undone = correction_in(row);
+  if (undone) return *undone;
+  const bool is_known = database_.integer("SELECT count(*) FROM corrections WHERE number = ?", number) > 0;
+  throw Error(is_known ? fmt::format("correction {} is undone already", number)
+                       : fmt::format("the job has no correction {}", number));
+}
+
+void ReviewFile::add(const Draw& draw) {
+  const std::string id = database_.text("SELECT hex(randomblob(16))");
+  database_.transaction([&] {
+    database_.run("INSERT INTO draws VALUES (?, ?)", id, std::optional(draw.when));
+    for (const std::string& checksum : draw.candidates) {
+      const auto drawn = draw.drawn.find(checksum);
+      database_.run("INSERT INTO candidates VALUES (?, ?, nullif(?, ''))", id, checksum,
+                    drawn == draw.drawn.end() ? "" : drawn->second);
+    }
+  });
+}
+
+void ReviewFile::mark_exported(const Names& checksums, const Names& files) {
+  database_.transaction([&] {
+    for (const std::string& checksum : checksums)
+      database_.run("INSERT OR IGNORE INTO exported VALUES (?, ?)", checksum, joined(files));
+  });
+}
+
+void ReviewFile::merge(const std::filesystem::path& other_folder) {
+  database_.run("ATTACH ? AS other", absolute(other_folder / file_name).native());
+  database_.transaction([&] {
+    database_.script(R"(
+      INSERT INTO corrections
+        SELECT NULL, id, checksum, photo, object, mask, old_class, new_class, who, time, undone_by, undone_time
+        FROM other.corrections WHERE true ORDER BY number
+        ON CONFLICT (id) DO UPDATE SET undone_by = excluded.undone_by, undone_time = excluded.undone_time
+        WHERE undone_time IS NULL;
+      INSERT OR IGNORE INTO draws SELECT * FROM other.draws;
+      INSERT OR IGNORE INTO candidates SELECT * FROM other.candidates;
+      INSERT OR IGNORE INTO exported SELECT * FROM other.exported)");
+  });
+  database_.run("DETACH other");
+}
+
+}  // namespace velours::job

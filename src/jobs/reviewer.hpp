@@ -1,0 +1,43 @@
+#pragma once
+
+#include "jobs/corrections.hpp"
+#include "jobs/identity.hpp"
+#include "quality/statistics/audit_labels.hpp"
+#include "quality/statistics/review.hpp"
+
+namespace velours::job {
+
+/// Brings people's work to a job's photos as they are replayed. The record's own results stay as the model gave them.
+class Reviewer {
+ public:
+  using Audits = std::vector<std::shared_ptr<const AuditLabels>>;
+
+  Reviewer() = default;
+  Reviewer(const std::filesystem::path& folder, ReviewedObjects objects, const Recipe& recipe, Audits audits);
+
+  static Audits audits_of(const Pipeline& pipeline);
+
+  [[nodiscard]] bool is_empty() const { return corrections_.empty() && contents_.draws.empty(); }
+  [[nodiscard]] const ReviewFile::Contents& contents() const { return contents_; }
+
+  /// Corrects the results of the photo with these contents, and gives `photo` its review.
+  void review(const std::string& checksum, PhotoInfo& photo, Results& results);
+
+  /// Sentences on the corrections that could not be made.
+  std::set<std::string> warnings;
+
+ private:
+  void take_draw(const ReviewFile::Draw& draw, const Names& files);
+  [[nodiscard]] const labels::LabelledPhoto* listed(const PhotoInfo& photo) const;
+
+  ReviewedObjects objects_;
+  Audits audits_;
+  ReviewFile::Contents contents_;
+  std::multimap<std::string, std::size_t> corrections_;  // those that hold, by the photo's checksum
+  std::map<std::string, double> chances_;                // by the same, as is the next
+  std::map<std::string, Review> drawn_;
+  std::set<const labels::LabelledPhoto*> labels_of_drawn_;
+  std::optional<Time> first_draw_;  // of the audits that have begun
+};
+
+}  // namespace velours::job

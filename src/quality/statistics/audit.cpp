@@ -1,0 +1,131 @@
+#include "quality/statistics/audit.hpp"
+
+#include <numeric>
+
+#include "quality/statistics/interval.hpp"
+
+namespace velours {
+namespace {
+
+/// A quantile of the gamma distribution with this mean and variance, by Wilson and Hilferty's cube. Sums of a few
+/// errors of unequal size are skewed like it.
+double gamma_quantile(double mean, double variance, double z) {
+  if (mean <= 0) return 0;
+  const double spread = variance / (9 * mean * mean);
+  return mean * std::pow(std::max(1 - spread + z * std::sqrt(spread), 0.0), 3);
+}
+
+}  // namespace
+
+// Each side gets Fay and Feuer's interval for a weighted sum of counts, whose upper end allows for one more mistake
+// than was found. So an audit without mistakes still has a margin.
+double AuditError::margin(Side with, Side against, double photos) const {
+  // A few large objects make most of the error, and an audit that lacks them understates its own spread.
+  constexpr double heavy_tails = 1.25;
+  constexpr double z = 1.96;
+  const double more_photos = audited > 0 ? photos / audited : 1;
+  const double bessel = audited > 1 ? audited / (audited - 1) : 1;
+  const double widening = bessel * std::pow(heavy_tails * student_t(photos + 1) / z, 2) / more_photos;
+  const double mistake = one_mistake / photos;
+  const double more = gamma_quantile(with.sum + mistake, widening * with.squares + mistake * mistake, z) - with.sum;
+  const double less = against.sum - gamma_quantile(against.sum, widening * against.squares, -z);
+  const double unaudited = std::max(1 - photos / population, 0.0);
+  if (unaudited == 0) return with.skipped / more_photos;
+  // By the rule of three, since the audit may have met none of them.
+  const double outsized =
+      std::min(with.outsized.sum / std::sqrt(1 - audited / population), 3 * with.outsized.size / photos);
+  return std::hypot(more, less, outsized) * std::sqrt(unaudited) + with.skipped / more_photos;
+}
+
+Audit::Audit(const Shown& shown) : shown_(shown), corrected_(shown.amounts) {
+  double drawable_photos = 0;
+  double chances = 0;
+  double inverse_chances = 0;
+  double audited_weight = 0;
+  double drawn_weight = 0;
+  for (const Sample* photo : shown.photos) {
+    usual_advance_ += photo->advance * photo->advance / shown.frames;
+    if (photo->chance <= 0) {
+      undrawable_frames_ += photo->advance;
+      continue;
+    }
+    ++drawable_photos;
+    chances += photo->chance;
+    inverse_chances += 1 / photo->chance;
+    const ReviewedPhoto* review = shown.series.review_of(*photo);
+    if (review == nullptr || !review->is_drawn) continue;
+    const double weight = double{photo->advance} / photo->chance;
+    (review->audited ? audited_ : skipped_).push_back({photo, review->audited ? &*review->audited : nullptr, weight});
+    drawn_weight += weight;
+    audited_weight += review->audited ? weight : 0;
+  }
+  if (audited_weight <= 0) audited_.clear();
+  if (!stands_for_photos()) {
+    audited_.clear();
+    skipped_.clear();
+    return;
+  }
+  unevenness_ = chances * inverse_chances / (drawable_photos * drawable_photos);
+  for (Drawn& one : skipped_) one.weight *= shown.frames / drawn_weight;
+  for (auto& [photo, audited, weight] : audited_) {
+    weight *= shown.frames / audited_weight;
+    for (const Amount& amount : *audited) corrected_[amount.class_index] += weight * shown.size_of(*photo, amount);
+    for (const Amount& amount : shown.baseline_of(*photo))
+      corrected_[amount.class_index] -= weight * shown.size_of(*photo, amount);
+  }
+  for (double& amount : corrected_) amount = std::max(amount, 0.0);
+}
+
+bool Audit::stands_for_photos() const {
+  const auto in_series =
+      std::ranges::count_if(shown_.series.reviewed, [](const auto& entry) { return entry.second.audited.has_value(); });
+  const bool are_enough = audited_.size() >= least_audited_photos || 2 * std::ssize(audited_) > in_series;
+  return are_enough && undrawable_frames_ <= 0.02 * shown_.frames;
+}
+
+std::pair<double, double> Audit::residual(const Sample& photo, const std::vector<Amount>& amounts, Classes classes,
+                                          double share) const {
+  double part = 0;
+  double whole = 0;
+  for (const Amount& amount : amounts) {
+    whole += shown_.size_of(photo, amount);
+    part += std::ranges::binary_search(classes, amount.class_index) ? shown_.size_of(photo, amount) : 0;
+  }
+  return {part - share * whole, whole};
+}
+
+AuditError Audit::error_of(Classes classes, double share) const {
+  const double corrected_whole = std::accumulate(corrected_.begin(), corrected_.end(), 0.0);
+  const double whole = corrected_whole > 0 ? corrected_whole : shown_.whole;
+  const auto photos = static_cast<double>(shown_.photos.size());
+  const std::vector<std::size_t> others = others_than(classes, corrected_.size());
+  const Classes rarer = share <= 0.5 ? classes : others;
+  const double effect = usual_advance_ * unevenness_ * photos / whole;
+  AuditError error{.audited = static_cast<double>(audited_.size()),
+                   .population = photos,
+                   .one_mistake = effect * shown_.object_size(rarer)};
+  const Shown::Outsized outsized = shown_.outsized(rarer);
+  (share <= 0.5 ? error.down : error.up).outsized = {outsized.sum / whole, effect * outsized.size};
+  const auto error_in = [&](const Drawn& one) {
+    return residual(*one.photo, *one.audited, classes, share).first -
+           residual(*one.photo, shown_.baseline_of(*one.photo), classes, share).first;
+  };
+  double mean = 0;
+  for (const Drawn& one : audited_) mean += one.weight * error_in(one) / shown_.frames;
+  for (const Drawn& one : audited_) {
+    const double own = one.weight * (error_in(one) - mean) / whole;
+    AuditError::Side& side = own > 0 ? error.up : error.down;
+    side.sum += std::abs(own);
+    side.squares += own * own;
+  }
+  // A photo may have been skipped because it was hard, so it may be all of these classes, or all of others.
+  for (const auto& [photo, audited, weight] : skipped_) {
+    const auto [by_model, its_whole] = residual(*photo, shown_.baseline_of(*photo), classes, share);
+    const double most = std::max(its_whole, whole / shown_.frames);
+    error.up.skipped += weight * ((1 - share) * most - by_model) / whole;
+    error.down.skipped += weight * (share * most + by_model) / whole;
+  }
+  return error;
+}
+
+}  // namespace velours

@@ -1,0 +1,66 @@
+// Prediction-powered inference for a ratio: the model's sums over all photos, plus its errors in the drawn ones.
+#pragma once
+
+#include "quality/statistics/shown.hpp"
+
+namespace velours {
+
+/// Fewer audited photos than this say too little of a part of the lot.
+constexpr std::size_t least_audited_photos = 20;
+
+/// How far a share may be off, since only some photos were audited.
+struct AuditError {
+  /// The sum of the photos' errors in one direction, and of their squares, as parts of the lot.
+  struct Side {
+    double sum = 0;
+    double squares = 0;
+    Shown::Outsized outsized = {};  ///< Their part of the lot, and what one would do in an audit of one photo.
+    double skipped = 0;             ///< The most that the skipped photos could add.
+  };
+
+  /// How far the share may be above and below, with so many audited photos like these.
+  [[nodiscard]] double above(double photos) const { return margin(up, down, photos); }
+  [[nodiscard]] double below(double photos) const { return margin(down, up, photos); }
+
+  Side up = {};
+  Side down = {};
+  double audited = 0;
+  double population = 0;
+  double one_mistake = 0;  ///< What one wrong object would do to the share in an audit of one photo.
+
+ private:
+  [[nodiscard]] double margin(Side with, Side against, double photos) const;
+};
+
+class Audit {
+ public:
+  explicit Audit(const Shown& shown);
+
+  /// Whether the photos were nearly all in the draw, and enough of them were audited.
+  [[nodiscard]] bool stands_for_photos() const;
+  /// By class.
+  [[nodiscard]] const std::vector<double>& corrected() const { return corrected_; }
+  /// Without an audit that stands for the photos, it is that of one which finds no mistake.
+  [[nodiscard]] AuditError error_of(Classes classes, double share) const;
+
+ private:
+  struct Drawn {
+    const Sample* photo;
+    const std::vector<Amount>* audited;
+    double weight;
+  };
+
+  /// The part less `share` times the whole, and the whole.
+  [[nodiscard]] std::pair<double, double> residual(const Sample& photo, const std::vector<Amount>& amounts,
+                                                   Classes classes, double share) const;
+
+  const Shown& shown_;
+  std::vector<Drawn> audited_;
+  std::vector<Drawn> skipped_;
+  std::vector<double> corrected_;
+  double undrawable_frames_ = 0;
+  double usual_advance_ = 0;  // of the photo that a random bit of the belt is in
+  double unevenness_ = 1;     // of the photos' chances
+};
+
+}  // namespace velours

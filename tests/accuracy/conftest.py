@@ -1,0 +1,3 @@
+from support.mistaken import lot
+
+__all__ = ["lot"]

@@ -1,0 +1,243 @@
+// Simulated models on the objects of real belts. The lot counts as seen whole, so nothing but the allowance for the
+// model's errors makes the intervals hold. docs/measurements.md has the figures.
+#include "accuracy/mistakes.hpp"
+#include "quality/statistics/error_rates.hpp"
+#include "quality/statistics/true_shares.hpp"
+#include "statistics/labelled_belts.hpp"
+
+namespace velours::test {
+namespace {
+
+constexpr int side = 4000;
+
+/// A labelled photo, and what a model made of it.
+struct Judged {
+  std::vector<Amount> truth;
+  std::vector<Amount> found;
+  Confusion confusion{1, {}};
+};
+
+void add_object(std::vector<Amount>& amounts, std::size_t index, double part_of_frame) {
+  const std::int64_t area = std::llround(part_of_frame * side * side);
+  amounts.push_back({static_cast<std::uint32_t>(index), 1, area, std::pow(static_cast<double>(area), 2), 1, area});
+}
+
+Frames with_rare_class(Frames frames) {
+  Dice dice(0);
+  double whole = 0;
+  for (const Frame& frame : frames) {
+    for (const auto& [index, area] : frame.objects) whole += area;
+  }
+  for (double sum = 0; sum < 0.01 * whole;) {
+    auto& objects = frames[dice.below(frames.size())].objects;
+    if (objects.empty()) continue;
+    auto& [index, area] = objects[dice.below(objects.size())];
+    sum += std::exchange(index, rare) == rare ? 0 : area;
+  }
+  return frames;
+}
+
+std::vector<Judged> run(const Model& model, const Frames& frames, Dice& dice) {
+  std::vector<Judged> photos(frames.size());
+  for (std::size_t i = 0; i < frames.size(); ++i) {
+    auto& [truth, found, confusion] = photos[i];
+    double bare = 1;
+    const auto note = [&](std::size_t labelled, std::size_t seen, double area, double count) {
+      const auto name = [](std::size_t index) { return index == nothing ? "" : class_names[index]; };
+      Confusion::Cell& cell = confusion.cells[{name(labelled), name(seen)}];
+      cell = {cell.area + area, cell.count + count};
+      bare -= area;
+      if (seen != nothing) add_object(found, seen, area);
+    };
+    for (const auto& [index, area] : frames[i].objects) {
+      add_object(truth, index, area);
+      const double kept = area * model.part_of(index, dice);
+      note(index, model.class_for(index, dice), kept, 1);
+      note(index, nothing, area - kept, 0);
+      if (dice.uniform() < model.invents) note(nothing, model.wrong_class(dice), area * dice.uniform(), 1);
+    }
+    note(nothing, nothing, std::max(bare, 0.0), 0);
+  }
+  return photos;
+}
+
+Observation observed(const std::vector<Amount>& amounts, std::size_t index, Basis basis) {
+  Observation sum;
+  for (const Amount& amount : amounts) {
+    const double size = basis == Basis::count ? 1 : static_cast<double>(amount.area);
+    const double own = amount.class_index == index ? size : 0;
+    sum += {own, size, own * own, size * size, size};
+  }
+  return sum;
+}
+
+class SimulatedLot {
+ public:
+  explicit SimulatedLot(std::span<const Judged> photos) : photos_(photos) {
+    series_.rules.classes = class_names;
+    series_.feeds.push_back({.name = {}, .folder = {}, .size = {side, side}});
+    for (const Judged& photo : photos) {
+      series_.samples.push_back(
+          {.name = {}, .amounts = photo.found, .arrival = static_cast<std::uint32_t>(series_.samples.size())});
+      for (const Basis basis : {Basis::area, Basis::count}) {
+        for (std::size_t index = 0; index < class_count; ++index)
+          sums_[{basis, index}] += observed(photo.truth, index, basis);
+      }
+    }
+    all_ = series_.all();
+  }
+
+  void audit(const std::vector<std::size_t>& drawn) {
+    series_.reviewed.clear();
+    for (Sample& sample : series_.samples)
+      sample.chance = static_cast<float>(drawn.size()) / static_cast<float>(photos_.size());
+    for (const std::size_t i : drawn) series_.reviewed[static_cast<std::uint32_t>(i)] = {true, photos_[i].truth};
+  }
+
+  void take_accuracy(std::span<const Judged> labelled) {
+    std::vector<Confusion> photos;
+    for (const Judged& photo : labelled) photos.push_back(photo.confusion);
+    series_.error_rates = std::make_shared<ErrorRates>(Accuracy::of(photos, 1), series_.rules);
+  }
+
+  void add_to(std::array<Coverage, class_count>& coverages, Basis basis) const {
+    const Shown shown(series_, all_, basis);
+    const auto seen_whole = [&](Classes classes) {
+      // As a Pool has it, with next to nothing of the belt unseen.
+      constexpr double unseen = 1e-9;
+      const double draws = shown.whole / shown.object_size(classes);
+      return Estimate{sum_over(classes, shown.amounts) / shown.whole, draws / unseen, shown.frames, unseen};
+    };
+    const TrueShares shares(series_, all_, basis, seen_whole);
+    for (std::size_t index = 0; index < class_count; ++index) {
+      const Observation& truth = sums_.at({basis, index});
+      coverages[index].add(shares.estimate({&index, 1}).interval(), truth.part / truth.whole);
+    }
+  }
+
+ private:
+  std::span<const Judged> photos_;
+  Series series_;
+  Samples all_;
+  std::map<std::pair<Basis, std::size_t>, Observation> sums_;
+};
+
+double lot_share(const Frames& frames, std::size_t wanted) {
+  Observation sum;
+  for (const Frame& frame : frames) {
+    for (const auto& [index, area] : frame.objects) sum += {std::cmp_equal(index, wanted) ? area : 0, area};
+  }
+  return sum.part / sum.whole;
+}
+
+const std::map<std::string, Frames>& belts() {
+  static const std::map<std::string, Frames> both{{"ZeroWaste", with_rare_class(read_zerowaste())},
+                                                  {"the lab belt", with_rare_class(read_lab_belt())}};
+  return both;
+}
+
+TEST_CASE("audited intervals hold the true share, of a 1% class too" * doctest::skip(no_data)) {
+  constexpr int lots = 50;
+  constexpr int draws = 20;
+  for (const auto& [belt, frames] : belts()) {
+    std::map<std::size_t, std::array<WorstCase, 2>> worst;
+    for (const Model& model : models) {
+      Dice dice(1);
+      std::map<std::pair<std::size_t, Basis>, std::array<Coverage, class_count>> coverages;
+      for (int i = 0; i < lots; ++i) {
+        const std::vector<Judged> photos = run(model, frames, dice);
+        SimulatedLot lot(photos);
+        for (int j = 0; j < 3 * draws; ++j) {
+          const std::size_t audited = std::array{20, 60, 200}[j % 3];
+          lot.audit(dice.draw(audited, photos.size()));
+          for (const Basis basis : {Basis::area, Basis::count}) lot.add_to(coverages[{audited, basis}], basis);
+        }
+      }
+      for (const auto& [kind, by_class] : coverages) {
+        for (std::size_t index = 0; index < class_count; ++index) {
+          INFO(belt, ", a model that ", model.name, ", ", kind.first, " photos, ", class_names[index], " by ",
+               to_string(kind.second));
+          CHECK(by_class[index].held() >= 0.93);
+          CHECK(by_class[index].false_passes() <= 0.025);
+          worst[kind.first][index == rare ? 1 : 0].add(by_class[index]);
+        }
+      }
+    }
+    for (const auto& [audited, cases] : worst)
+      MESSAGE(belt, ", ", audited, " photos: ", cases[0].text(), "; the 1% class: ", cases[1].text());
+  }
+}
+
+TEST_CASE("with a good model, the interval is at most 60% as wide as from the audited photos alone" *
+          doctest::skip(no_data)) {
+  for (const auto& [belt, frames] : belts()) {
+    // It is about as right on every class, so its few false finds do not swamp a rare one.
+    Model good_model = models.front();
+    good_model.wrong_classes.clear();
+    for (const Frame& frame : frames) {
+      for (const auto& [index, area] : frame.objects) good_model.wrong_classes.push_back(index);
+    }
+    Dice dice(2);
+    for (const std::size_t audited : {20, 60, 200}) {
+      std::array<Coverage, class_count> with_model;
+      std::array<Coverage, class_count> alone;
+      for (int i = 0; i < 100; ++i) {
+        const std::vector<Judged> photos = run(good_model, frames, dice);
+        SimulatedLot lot(photos);
+        const std::vector<std::size_t> drawn = dice.draw(audited, photos.size());
+        lot.audit(drawn);
+        lot.add_to(with_model, Basis::area);
+        for (std::size_t index = 0; index < class_count; ++index) {
+          std::vector<Observation> seen;
+          for (const std::size_t photo : drawn) seen.push_back(observed(photos[photo].truth, index, Basis::area));
+          Estimate estimate = Estimate::of(seen);
+          estimate.draws /= 1 - static_cast<double>(audited) / static_cast<double>(photos.size());
+          alone[index].add(estimate.interval(), 0);
+        }
+      }
+      std::string ratios;
+      double mean = 0;
+      for (std::size_t index = 0; index < class_count; ++index) {
+        const double ratio = with_model[index].width / alone[index].width;
+        INFO(belt, ", ", audited, " photos, ", class_names[index]);
+        // The few objects of a small class in an audit show little of how good a model is at it.
+        CHECK(ratio <= (lot_share(frames, index) < 0.05 ? 1 : 0.6));
+        mean += ratio / class_count;
+        ratios += fmt::format(" {} {:.0f}%", class_names[index], 100 * ratio);
+      }
+      CHECK(mean <= 0.6);
+      MESSAGE(belt, ", ", audited, " photos:", ratios);
+    }
+  }
+}
+
+TEST_CASE("accuracy that was measured on other photos gives intervals that hold" * doctest::skip(no_data)) {
+  for (const auto& [belt, frames] : belts()) {
+    std::array<WorstCase, 2> worst;
+    for (const Model& model : models) {
+      Dice dice(3);
+      std::array<Coverage, class_count> coverages;
+      for (int i = 0; i < 200; ++i) {
+        // A stretch of the belt is labelled, and another is the lot, so their mixes differ.
+        constexpr std::size_t length = 150;
+        Frames both;
+        for (std::size_t start = dice.below(frames.size()), n = 0; n < 2 * length; ++n)
+          both.push_back(frames[(start + n) % frames.size()]);
+        const std::vector<Judged> photos = run(model, both, dice);
+        SimulatedLot lot({photos.begin() + length, photos.end()});
+        lot.take_accuracy(std::span(photos).first(length));
+        lot.add_to(coverages, Basis::area);
+      }
+      for (std::size_t index = 0; index < class_count; ++index) {
+        INFO(belt, ", a model that ", model.name, ", ", class_names[index]);
+        CHECK(coverages[index].held() >= 0.93);
+        CHECK(coverages[index].too_low / coverages[index].trials <= 0.025);
+        worst[index == rare ? 1 : 0].add(coverages[index]);
+      }
+    }
+    MESSAGE(belt, ": ", worst[0].text(), "; the 1% class: ", worst[1].text());
+  }
+}
+
+}  // namespace
+}  // namespace velours::test
