@@ -82,7 +82,7 @@ bool Batch::get_through() {
 /// begin again from the record if that was not in the order of time, or people have had a part in the results. A
 /// resumed job then writes what an undisturbed one would. False if cancelled.
 bool Batch::work_through() {
-  const bool can_summarise_at_once = !runner_.has_review() && runner_.is_in_time_order(photos);
+  const bool can_summarise_at_once = runner_.reviewer().is_empty() && runner_.is_in_time_order(photos);
   const std::size_t worked_before = progress_.worked;
   Prefetcher prefetcher(photos, runner_.session(), runner_.reader());
   for (Listed& photo : photos) {

@@ -53,6 +53,16 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
     chances_[checksum] += static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size());
 }
 
+std::string Reviewer::state_of(const std::string& checksum) const {
+  const auto drawn = drawn_.find(checksum);
+  std::string state;
+  if (drawn != drawn_.end() && drawn->second.is_drawn)
+    state = listed({drawn->second.label_name}) != nullptr ? " audited" : " skipped";
+  for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry)
+    state += fmt::format(" {}", contents_.corrections[entry->second].correction.number);
+  return state;
+}
+
 void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& results) {
   if (is_empty()) return;
   const auto drawn = drawn_.find(checksum);

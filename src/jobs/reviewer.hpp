@@ -20,6 +20,9 @@ class Reviewer {
   [[nodiscard]] bool is_empty() const { return corrections_.empty() && contents_.draws.empty(); }
   [[nodiscard]] const ReviewFile::Contents& contents() const { return contents_; }
 
+  /// Changes with each correction of the photo with these contents, and with its audit. Empty if it has neither.
+  [[nodiscard]] std::string state_of(const std::string& checksum) const;
+
   /// Corrects the results of the photo with these contents, and gives `photo` its review.
   void review(const std::string& checksum, PhotoInfo& photo, Results& results);
 

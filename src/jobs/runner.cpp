@@ -97,7 +97,8 @@ bool Runner::read_review() {
   const Pipeline& pipeline = session_->pipeline();
   const std::filesystem::path& folder = session_->folder()->path();
   crop_warnings_ = correct_moved_crops(pipeline, folder, *record_);
-  const std::string stamp = stamp_of(folder / ReviewFile::file_name);
+  const std::string file = folder / ReviewFile::file_name;
+  const std::string stamp = stamp_of(file) + stamp_of(file + "-wal");
   if (review_stamp_ == stamp) return false;
   if (const auto objects = ReviewedObjects::of(pipeline))
     reviewer_ = Reviewer(folder, *objects, recipe, Reviewer::audits_of(pipeline));

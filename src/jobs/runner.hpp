@@ -23,7 +23,7 @@ class Runner {
   /// Takes in people's work since the last call, moved crops included. False if there was none.
   bool read_review();
   /// Whether people have had a part in the results. Only photos that are replayed show it.
-  [[nodiscard]] bool has_review() const { return !reviewer_.is_empty(); }
+  [[nodiscard]] const Reviewer& reviewer() const { return reviewer_; }
 
   [[nodiscard]] Listed look_up(const PhotoFile& file) const;
   /// If the record has the file's contents under a path that `has_left`, it now has them under the file's. That path is

@@ -47,7 +47,7 @@ def test_the_command_writes_the_photos_with_the_models_outlines(lot, velours):
         assert sorted(one["bbox"] for one in own) == sorted(box for _, box in lot.found()[name][1])
         assert all(isinstance(one["segmentation"], list) for one in own), "both tools edit polygons"
     assert lot.run()["model_errors"]["waiting_photos"] == 12
-    assert "already" in velours("audit", lot.out, "--out", lot.folder / "audit", status=1).stderr
+    assert "choose a new one" in velours("audit", lot.out, "--out", lot.folder / "audit", status=1).stderr
 
 
 def test_no_photo_is_run_again(lot):
@@ -77,7 +77,7 @@ def test_as_many_photos_as_it_asks_for_settle_the_verdict(lot):
     assert open_lot["verdict"] == "inconclusive"
 
     more = lot.draw(folder="more")
-    assert len(more) == open_lot["limits"][0]["photos_to_audit"] < 150
+    assert len(more) == open_lot["limits"]["metal"]["photos_to_audit"] < 150
     settled = lot.run(audit=[first, lot.label(more)], **settings)
     assert (settled["verdict"], settled["model_errors"]["labelled_photos"]) == ("pass", 10 + len(more))
 
@@ -109,10 +109,16 @@ def test_skipping_the_bad_photos_gains_no_pass(lot):
 
 
 def test_an_audit_does_not_stand_for_photos_that_came_after_its_draw(lot):
-    lot.fill(30, metal=0).run()
+    def check(**settings):
+        package.Job(by_colour(lot, **settings), lot.photos, lot.out).run()
+        return lot.read("shares")["model_check"]
+
+    lot.fill(30, metal=1)
+    assert check() == "unchecked"
     audited = lot.label(lot.draw(25))
-    assert lot.run(audit=audited)["model_check"] == "audited"
-    assert lot.fill(60, metal=0, first=30).run(audit=audited)["model_check"] == "measured"
+    assert check(audit=audited) == "audited"
+    lot.fill(60, metal=1, first=30)
+    assert check(audit=audited) == "measured"
 
 
 def test_an_audit_outlives_a_restart_and_a_new_model(lot):
@@ -146,7 +152,7 @@ def test_the_audits_of_merged_jobs_count_together(tmp_path):
     pipeline = package.Pipeline(whole.steps())
     for part in range(2):
         whole.out = tmp_path / f"part {part}"
-        package.Job(pipeline, whole.photos, whole.out, shard=(part + 1, 2)).run()
+        package.Job(pipeline, [whole.photos / name for name in list(whole.labels)[part::2]], whole.out).run()
         files.append(whole.label(whole.draw(12, f"audit {part}"), f"{part}.json"))
     whole.out = tmp_path / "merged"
     package.merge(package.Pipeline(whole.steps(audit=files)), tmp_path.glob("part *"), whole.out)

@@ -6,6 +6,7 @@ import sys
 
 import pytest
 import torch
+import torchvision  # noqa: F401  the model needs its operators
 from support.moving_belt import lab_belt
 
 import velours as package
@@ -45,7 +46,7 @@ def belt(data, tmp_path_factory):
     folder, (runs, _) = tmp_path_factory.mktemp("belt"), lab_belt(data)
     for name, numbers, every in (("train", "12", 4), ("measure", "45", 1), ("lot", "36", 1)):
         write_runs(folder / name, [shot for n in numbers for shot in runs[f"labtrash{n}"][::every]], data)
-    words = ["detector", "train.json", "train", "--out=model", "--backbone=small", "--size=128", "--epochs=4"]
+    words = ["detector", "train.json", "train", "--out=model", "--backbone=small", "--size=128", "--epochs=12"]
     subprocess.run([sys.executable, "-m", "velours.train", *words, "--device=cpu"], cwd=folder, check=True)
     detect = {"type": "mask_detect", "model": folder / "model/model.pt", "min_score": 0.3}
     judge(detect, folder / "measure", folder / "measured")

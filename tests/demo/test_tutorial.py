@@ -1,4 +1,4 @@
-"""Steps 4 to 6 of docs/tutorial.md, with the demo's model and synthetic scenes."""
+"""Steps 3 to 6 of docs/tutorial.md, with the demo's model and synthetic scenes."""
 
 import re
 import shutil
@@ -16,6 +16,9 @@ def test_the_tutorial_ends_with_one_mail(velours, example, scenes, server, tmp_p
     (tmp_path / "belt").mkdir()
     shutil.copy(example / "models/detector.pt", tmp_path / "belt/model.pt")
     shutil.copytree(scenes, tmp_path / "lot-42", ignore=shutil.ignore_patterns("*[3-9].jpg"))
+    (tmp_path / "belt/pipeline.yaml").write_text("steps: {detect: {type: mask_detect, model: model.pt}}")
+    velours("run", "belt/pipeline.yaml", "lot-42", "--out", "trial", cwd=tmp_path)
+    velours("evaluate", "trial", scenes / "truth.json", cwd=tmp_path)
     (tmp_path / "belt/quality.yaml").write_text(pipeline)
     velours(*check, cwd=tmp_path)
     assert "Verdict: " in velours(*draft, cwd=tmp_path).stdout
@@ -27,4 +30,4 @@ def test_the_tutorial_ends_with_one_mail(velours, example, scenes, server, tmp_p
         for _ in range(2):
             assert "(2 in earlier runs)" in velours(*send, cwd=tmp_path).stdout
     [(_, message)] = server.inbox
-    assert message["Subject"].endswith(": Line 2")
+    assert message["Subject"].endswith(": Line 2 [accuracy measured earlier]")

@@ -61,7 +61,7 @@ def test_a_watch_goes_on_with_its_open_day_and_corrects_its_closed_one(old_plant
     line.until(lambda: line.metric("corrections_total") == 1)
     line.stop()
     assert [message["Subject"] for _, message in server.inbox] == [
-        "INCONCLUSIVE: Composition report, 2026-06-02",
-        "FAIL (correction): Composition report, 2026-06-01",
+        "INCONCLUSIVE: Composition report, 2026-06-02 [model never checked]",
+        "FAIL (correction): Composition report, 2026-06-01 [model never checked]",
     ]
     assert line.figures("closed/2026-06-01")["done"] == 4

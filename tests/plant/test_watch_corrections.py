@@ -6,7 +6,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.lot import MORNING
+from support.lot import MORNING, UNCHECKED
 from support.watch import Plant
 
 DAY = "closed/2026-06-01"
@@ -34,7 +34,10 @@ def add(lot, minutes, metal=0, folder=""):
 
 
 def subjects(server):
-    return [message["Subject"].removesuffix(": Composition report, 2026-06-01") for _, message in server.inbox]
+    return [
+        message["Subject"].removesuffix(UNCHECKED).removesuffix(": Composition report, 2026-06-01")
+        for _, message in server.inbox
+    ]
 
 
 def remove(line, names):
@@ -271,3 +274,16 @@ def test_an_old_archive_has_no_wrong_clock(lot, watch):
     line.until((line.out / "closed/2008-06-01/shares.json").exists)
     line.stop()
     assert line.log("warning") == []
+
+
+def test_a_corrected_object_reaches_a_running_watch_and_a_day_that_has_closed(lot, watch, server, velours):
+    names = add(lot, range(30))
+    line = watch(when="always")
+    line.upload(*names)
+    line.start()
+    line.until(lambda: subjects(server) == ["PASS"])
+    velours("correct", lot.out, names[1], "--add=metal", "--outline=0,0,192,112")
+    line.until(lambda: len(server.inbox) == 2)
+    assert subjects(server)[1].startswith("INCONCLUSIVE (correction")
+    assert lot.read("shares")["classes"]["metal"]["count"] == 1
+    assert len(lot.read(f"{DAY}/shares")["corrections"]) == 1

@@ -21,7 +21,7 @@ def test_the_report_arrives_once_and_the_password_is_nowhere(velours, belt, serv
         result = velours(*command)
         [(recipients, message)] = server.inbox
         assert (recipients, server.logins) == (["quality@example.org"], [b"belt"])
-        assert message["Subject"] == "FAIL: Composition report"
+        assert message["Subject"] == "FAIL: Composition report [model never checked]"
         assert message["Date"].datetime and message["Message-ID"]
         assert "metal, at most 1%: fail. Measured 5.00%" in message.get_body(["plain"]).get_content()
         [page] = message.iter_attachments()
@@ -37,7 +37,7 @@ def test_the_report_arrives_once_and_the_password_is_nowhere(velours, belt, serv
         assert len(server.inbox) == 1
 
         velours(*command, "--set", "shares.limits.metal.max=50%")
-        assert server.inbox[1][1]["Subject"] == "PASS: Composition report"
+        assert server.inbox[1][1]["Subject"] == "PASS: Composition report [model never checked]"
 
 
 def test_a_failed_send_loses_nothing_and_is_all_that_the_next_run_does(velours, belt, server, written, tmp_path):
@@ -123,7 +123,9 @@ def test_a_lot_that_fails_is_mailed_though_the_day_passes(velours, belt, server,
         velours(*command, "--set", "split.lots=null")
         velours(*command, "--set", "split.name_pattern=null")
     doubts = ["1 lot out of limits"] * 2 + ["1 period out of limits", "no lot judged"]
-    assert [message["Subject"] for _, message in server.inbox] == [f"PASS ({x}): Composition report" for x in doubts]
+    assert [message["Subject"] for _, message in server.inbox] == [
+        f"PASS ({x}): Composition report [model never checked]" for x in doubts
+    ]
     assert "Out of limits: bad." in server.inbox[0][1].get_body(["plain"]).get_content()
 
 

@@ -12,6 +12,7 @@ from PIL import ExifTags, Image
 import velours
 
 MORNING = datetime(2026, 6, 1, 6, tzinfo=UTC)
+UNCHECKED = " [model never checked]"
 COLUMNS, ROWS, SIDE = 12, 7, 16
 COLOURS = {"metal": (200, 60, 40), "paper": (225, 225, 215)}
 

@@ -113,7 +113,7 @@ Periods Closer::review(Inbox& inbox) {
   }
   for (const auto& [end, period] : periods) {
     const std::optional<Closing> closing = Closing::recall(runner_, period, folder_of(period));
-    if (closing && !closing->is_of(Closing::of(period)))
+    if (closing && !closing->is_of(Closing::of(period, runner_.reviewer())))
       changed_[period.name] = {period.name, period.folder, period.start, period.end};
   }
   return periods;
@@ -154,7 +154,7 @@ bool Closer::close(const Period& period, const std::string& earlier_verdict, con
     setbacks_[period.name] = {absl::Now(), summaries.undelivered.size()};
     return false;
   }
-  Closing closing = Closing::of(period);
+  Closing closing = Closing::of(period, runner_.reviewer());
   closing.verdict = verdict_in(summaries);
   closing.expected_cameras = expected_cameras;
   note_cameras(period, summaries, runner_.record());
@@ -183,7 +183,7 @@ bool Closer::has_another_verdict(const Period& period, const Closing& earlier, c
 /// The closed folder stays what was mailed, unless the verdict is now another.
 void Closer::reconsider(const Period& period) {
   const Closing earlier = Closing::recall(runner_, period, folder_of(period)).value();
-  Closing now = Closing::of(period);
+  Closing now = Closing::of(period, runner_.reviewer());
   // A correction that has reached only some must be finished, even if it is no longer one.
   if (setbacks_.contains(period.name) || has_another_verdict(period, earlier, now)) {
     if (!close(period, earlier.verdict, earlier.expected_cameras)) return;

@@ -12,6 +12,8 @@ class Closer {
 
   /// It also has the inbox forget the departed photos that nothing needs. True if the job's summaries are then stale.
   bool close_what_is_due(Inbox& inbox);
+  /// A correction may be of a period that has closed.
+  void review_again() { needs_review_ = true; }
 
  private:
   struct Setback {

@@ -72,11 +72,11 @@ std::vector<job::Listed> each_once(const Period& period) {
   return photos;
 }
 
-Closing Closing::of(const Period& period) {
+Closing Closing::of(const Period& period, const job::Reviewer& reviewer) {
   std::set<std::string> contents;
   for (const Arrival* photo : period.photos)
     contents.insert(photo->contents().empty() ? photo->file.name.substr(photo->file.name.rfind('/') + 1)
-                                              : photo->contents());
+                                              : photo->contents() + reviewer.state_of(photo->contents()));
   return {fmt::format("{} {}", absl::ToUnixSeconds(period.start), absl::ToUnixSeconds(period.end)),
           checksum_of(fmt::to_string(fmt::join(contents, "/"))), contents.size()};
 }

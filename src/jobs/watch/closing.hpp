@@ -8,13 +8,13 @@ namespace velours::watch {
 
 struct Closing {
   std::string times;     ///< Its start and end. Empty if a record of format 1 closed it.
-  std::string contents;  ///< A checksum of its photos.
+  std::string contents;  ///< A checksum of its photos, and of what people have done to them.
   std::size_t photos = 0;
   std::string verdict = {};
   Names expected_cameras = {};
 
   /// Without a verdict.
-  static Closing of(const Period& period);
+  static Closing of(const Period& period, const job::Reviewer& reviewer);
   /// None unless this record closed the period.
   static std::optional<Closing> recall(job::Runner& runner, const Period& period,
                                        const std::filesystem::path& its_folder);

@@ -206,7 +206,10 @@ class Watch {
   }
 
   void refresh() {
-    is_stale_ |= runner_.read_review();
+    if (runner_.read_review()) {
+      is_stale_ = true;
+      closer_.review_again();
+    }
     is_stale_ |= closer_.close_what_is_due(inbox_);
     if (is_stale_) summarise();
     // A folder that cannot be listed brings no photos either.

@@ -1,3 +1,4 @@
+#include "base/text.hpp"
 #include "quality/report/sections.hpp"
 
 namespace velours::report {
@@ -36,6 +37,7 @@ Fields method_section(const Composition& composition) {
           {"cameras", first_of(composition.cameras, most, [](const Camera& one) { return one.name; })},
           {"check", to_string(errors.check)},
           {"source", errors.source},
+          {"audit_files", listed(errors.audit_files)},
           {"labelled_photos", errors.labelled_photos},
           {"mistaken_photos", errors.mistaken_photos},
           {"skipped_photos", errors.skipped_photos},
