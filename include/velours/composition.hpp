@@ -119,7 +119,7 @@ enum class Doubt {
   order,     ///< The order of the photos is unknown, and could change the verdict.
   rates,     ///< Some cameras take more photos than others, and a limit would break if all weighed alike.
   overlap,   ///< Only some photos were found to overlap, and a limit may break if the others do too.
-  accuracy,  ///< The accuracy that the step was given is another model's.
+  accuracy,  ///< The accuracy does not fit the pipeline, or an audit or a correction is missing.
 };
 
 VELOURS_API std::string_view to_string(Doubt doubt);

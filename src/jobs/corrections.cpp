@@ -1,6 +1,7 @@
 #include "jobs/corrections.hpp"
 
 #include "base/json.hpp"
+#include "steps/crop_files.hpp"
 #include "velours/composition.hpp"
 
 namespace velours::job {
@@ -91,6 +92,7 @@ std::optional<ReviewedObjects> ReviewedObjects::of(const Pipeline& pipeline) {
                                   ->traits.at(chosen->source.port)
                                   .origin;
   for (const CheckedStep& step : pipeline.steps()) {
+    if (step.own_traits.has(steps::sorts_crops_trait)) chosen->sorting_steps.push_back(step.name);
     for (const auto& [port, traits] : step.traits) {
       if (step.type->scope == Scope::photo && traits.origin == origin)
         chosen->outputs[{step.name, port}] = traits.classes.value_or(Names());
@@ -102,7 +104,8 @@ std::optional<ReviewedObjects> ReviewedObjects::of(const Pipeline& pipeline) {
 std::optional<ReviewedObjects> ReviewedObjects::parse(const std::string& note) {
   if (note.empty()) return std::nullopt;
   const Json json = Json::parse(note);
-  ReviewedObjects objects{{json.at("step"), json.at("port")}, {}, json.at("composition"), json.at("rest")};
+  ReviewedObjects objects{
+      {json.at("step"), json.at("port")}, {}, json.at("composition"), json.at("rest"), json.at("sorting_steps")};
   for (const Json& output : json.at("outputs"))
     objects.outputs[{output.at(0), output.at(1)}] = output.at(2).get<Names>();
   return objects;
@@ -111,8 +114,12 @@ std::optional<ReviewedObjects> ReviewedObjects::parse(const std::string& note) {
 std::string ReviewedObjects::note() const {
   Json list = Json::array();
   for (const auto& [output, classes] : outputs) list.push_back(Json::array({output.step, output.port, classes}));
-  return json_text(
-      {{"step", source.step}, {"port", source.port}, {"outputs", list}, {"composition", composition}, {"rest", rest}});
+  return json_text({{"step", source.step},
+                    {"port", source.port},
+                    {"outputs", list},
+                    {"composition", composition},
+                    {"rest", rest},
+                    {"sorting_steps", sorting_steps}});
 }
 
 Names ReviewedObjects::choices() const {

@@ -30,6 +30,7 @@ struct ReviewedObjects {
   std::map<Source, Names> outputs = {};
   std::string composition = {};  ///< The step's name, if there is one.
   std::string rest = {};
+  Names sorting_steps = {};  ///< Whose crops people may move.
 };
 
 }  // namespace velours::job

@@ -5,6 +5,7 @@
 
 #include "io/sources/names.hpp"
 #include "jobs/batch.hpp"
+#include "jobs/moved_crops.hpp"
 
 namespace velours {
 namespace job {
@@ -97,6 +98,7 @@ class Union {
       throw Error(fmt::format("{}: it was made with another {} than this pipeline's; run it again with --restart",
                               jobs_[job].string(), differences(own, recipe)));
     }
+    expect_no_moved_crops(jobs_[job], record);
     devices_.insert(status.device);
     for (const auto& [step, used] : status.usage) {
       usage_[step] = {usage_[step].seconds + used.seconds,

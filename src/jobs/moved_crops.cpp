@@ -28,6 +28,13 @@ std::vector<fs::path> find_moved(const fs::path& folder, const std::string& step
   return strays;
 }
 
+std::vector<fs::path> find_moved(const fs::path& folder, const ReviewedObjects& objects, const Record& record) {
+  std::vector<fs::path> moved;
+  for (const std::string& step : objects.sorting_steps)
+    std::ranges::move(find_moved(folder, step, record), std::back_inserter(moved));
+  return moved;
+}
+
 /// The correction that a crop's new place stands for, but for its class and its author. None if it shows no object.
 std::optional<ReviewFile::StoredCorrection> object_in(const std::string& crop_name, std::span<const PhotoFile> photos,
                                                       const Record& record, const ReviewedObjects& objects,
@@ -63,16 +70,20 @@ std::string user_name(unsigned user_id) {
   return found != nullptr ? found->pw_name : std::to_string(user_id);
 }
 
-std::vector<std::string> correct_moved_crops(const Pipeline& pipeline, const fs::path& folder, Record& record) {
-  std::vector<fs::path> moved;
-  for (const CheckedStep& step : pipeline.steps()) {
-    if (step.own_traits.has(steps::sorts_crops_trait))
-      std::ranges::move(find_moved(folder, step.name, record), std::back_inserter(moved));
-  }
+void expect_no_moved_crops(const fs::path& folder, const Record& record) {
+  const auto objects = ReviewedObjects::parse(record.recall(ReviewedObjects::note_key));
+  if (const auto moved = objects ? find_moved(folder, *objects, record) : std::vector<fs::path>(); !moved.empty())
+    throw Error(fmt::format("{}: {} was moved since the job ran; run it once more, so that this becomes a correction",
+                            folder.string(), moved.front().string()));
+}
+
+std::vector<std::string> correct_moved_crops(const fs::path& folder, Record& record) {
   // The crops are those of the latest run, which may have had another pipeline.
   const std::optional<ReviewedObjects> objects = ReviewedObjects::parse(record.recall(ReviewedObjects::note_key));
-  if (moved.empty() || !objects) return {};
-  Reviewer reviewer(folder, *objects, {}, {});
+  if (!objects) return {};
+  const std::vector<fs::path> moved = find_moved(folder, *objects, record);
+  if (moved.empty()) return {};
+  Reviewer reviewer(folder, record, *objects, {}, {});
   const std::vector<PhotoFile> photos = record.photos("done");
   const Names classes = objects->choices();
   std::vector<std::string> warnings;

@@ -131,6 +131,10 @@ std::vector<PhotoFile> Record::photos_with(const std::string& checksum, const st
   return select_photos("checksum = ? AND name = ? AND NOT discarded", checksum, name);
 }
 
+bool Record::has_contents(const std::string& checksum) const {
+  return database_.integer("SELECT EXISTS (SELECT 1 FROM photos WHERE checksum = ?)", checksum) != 0;
+}
+
 bool Record::has_stamp_like(const std::string& start) const {
   return database_.text("SELECT min(stamp) FROM photos WHERE stamp >= ?", start).starts_with(start);
 }

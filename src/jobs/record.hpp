@@ -63,6 +63,7 @@ class Record : public OutputFolder::Notes {
   [[nodiscard]] std::vector<PhotoFile> lost() const;
   /// The only photo with these contents. If there are several, those of that name: a step may go by the name.
   [[nodiscard]] std::vector<PhotoFile> photos_with(const std::string& checksum, const std::string& name) const;
+  [[nodiscard]] bool has_contents(const std::string& checksum) const;
   [[nodiscard]] bool has_stamp_like(const std::string& start) const;
   [[nodiscard]] Entry entry(const PhotoFile& photo) const;
   /// Empty unless its results are stored.

@@ -14,9 +14,10 @@ constexpr const char* tables = R"(
     number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE DEFAULT (hex(randomblob(16))), checksum TEXT NOT NULL,
     photo TEXT NOT NULL, object INTEGER NOT NULL, mask BLOB NOT NULL, old_class TEXT NOT NULL, new_class TEXT NOT NULL,
     who TEXT NOT NULL, time INTEGER NOT NULL, undone_by TEXT, undone_time INTEGER);
-  CREATE TABLE IF NOT EXISTS draws (id TEXT PRIMARY KEY, time INTEGER NOT NULL);
+  CREATE TABLE IF NOT EXISTS draws (
+    id TEXT PRIMARY KEY, time INTEGER NOT NULL, unchecked_labels TEXT NOT NULL, has_come_back INTEGER NOT NULL);
   CREATE TABLE IF NOT EXISTS candidates (
-    draw TEXT NOT NULL, checksum TEXT NOT NULL, drawn_as TEXT, PRIMARY KEY (draw, checksum)) WITHOUT ROWID;
+    draw TEXT NOT NULL, checksum TEXT NOT NULL, is_drawn INTEGER NOT NULL, PRIMARY KEY (draw, checksum)) WITHOUT ROWID;
   CREATE TABLE IF NOT EXISTS exported (checksum TEXT NOT NULL, files TEXT NOT NULL, PRIMARY KEY (checksum, files));
 )";
 
@@ -63,12 +64,14 @@ ReviewFile::Contents ReviewFile::read(const std::filesystem::path& folder) {
         fmt::format("SELECT {}, checksum, mask FROM corrections ORDER BY time, number", correction_columns);
     for (auto rows = database.query(sql); rows.next();)
       contents.corrections.push_back({correction_in(rows), rows.text(9), unpack_mask(rows.text(10))});
-    for (auto draws = database.query("SELECT id, time FROM draws ORDER BY time"); draws.next();) {
-      Draw& draw = contents.draws.emplace_back(Draw{draws.time(1).value_or(Time()), {}, {}});
-      for (auto rows = database.query("SELECT checksum, drawn_as FROM candidates WHERE draw = ?", draws.text(0));
+    for (auto draws = database.query("SELECT id, time, unchecked_labels, has_come_back FROM draws ORDER BY time");
+         draws.next();) {
+      Draw& draw = contents.draws.emplace_back(
+          Draw{draws.time(1).value_or(Time()), {}, {}, draws.text(2), draws.text(0), draws.integer(3) != 0});
+      for (auto rows = database.query("SELECT checksum, is_drawn FROM candidates WHERE draw = ?", draws.text(0));
            rows.next();) {
         draw.candidates.push_back(rows.text(0));
-        if (!rows.text(1).empty()) draw.drawn[rows.text(0)] = rows.text(1);
+        if (rows.integer(1) != 0) draw.drawn.insert(rows.text(0));
       }
     }
     for (auto rows = database.query("SELECT checksum, files FROM exported"); rows.next();)
@@ -114,13 +117,14 @@ Correction ReviewFile::undo(std::int64_t number, const std::string& who) {
 void ReviewFile::add(const Draw& draw) {
   const std::string id = database_.text("SELECT hex(randomblob(16))");
   database_.transaction([&] {
-    database_.run("INSERT INTO draws VALUES (?, ?)", id, std::optional(draw.when));
-    for (const std::string& checksum : draw.candidates) {
-      const auto drawn = draw.drawn.find(checksum);
-      database_.run("INSERT INTO candidates VALUES (?, ?, nullif(?, ''))", id, checksum,
-                    drawn == draw.drawn.end() ? "" : drawn->second);
-    }
+    database_.run("INSERT INTO draws VALUES (?, ?, ?, 0)", id, std::optional(draw.when), draw.unchecked_labels);
+    for (const std::string& checksum : draw.candidates)
+      database_.run("INSERT INTO candidates VALUES (?, ?, ?)", id, checksum, draw.drawn.contains(checksum) ? 1 : 0);
   });
+}
+
+void ReviewFile::mark_come_back(const Draw& draw) {
+  database_.run("UPDATE draws SET has_come_back = 1 WHERE id = ?", draw.id);
 }
 
 void ReviewFile::mark_exported(const Names& checksums, const Names& files) {
@@ -139,7 +143,8 @@ void ReviewFile::merge(const std::filesystem::path& other_folder) {
         FROM other.corrections WHERE true ORDER BY number
         ON CONFLICT (id) DO UPDATE SET undone_by = excluded.undone_by, undone_time = excluded.undone_time
         WHERE undone_time IS NULL;
-      INSERT OR IGNORE INTO draws SELECT * FROM other.draws;
+      INSERT INTO draws SELECT * FROM other.draws WHERE true
+        ON CONFLICT (id) DO UPDATE SET has_come_back = max(has_come_back, excluded.has_come_back);
       INSERT OR IGNORE INTO candidates SELECT * FROM other.candidates;
       INSERT OR IGNORE INTO exported SELECT * FROM other.exported)");
   });

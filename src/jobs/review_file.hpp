@@ -11,7 +11,7 @@
 namespace velours::job {
 
 /// The record's second file, with people's work. It knows photos by their contents and objects by their outlines, so it
-/// outlasts a move, a restart and a new model. Several processes may write it. docs/jobs.md describes its tables.
+/// outlasts a move, a restart and a new model. Several processes may write it. docs/audits.md describes its tables.
 class ReviewFile {
  public:
   static constexpr const char* file_name = "job.review.sqlite";
@@ -24,8 +24,11 @@ class ReviewFile {
 
   struct Draw {
     Time when;
-    Names candidates;                          ///< The checksums of the photos that it was made from.
-    std::map<std::string, std::string> drawn;  ///< What the audit's file calls each, by its checksum.
+    Names candidates;  ///< The checksums of the photos that it was made from.
+    std::set<std::string> drawn;
+    std::string unchecked_labels = {};  ///< The checksum of the file that was written for it.
+    std::string id = {};
+    bool has_come_back = false;  ///< A run has had its audit.
   };
 
   /// All that the file holds.
@@ -50,6 +53,7 @@ class ReviewFile {
   /// Throws Error if there is none of that number, or it is undone already.
   Correction undo(std::int64_t number, const std::string& who);
   void add(const Draw& draw);
+  void mark_come_back(const Draw& draw);
   void mark_exported(const Names& checksums, const Names& files);
   /// Adds what another job has and this one lacks, undoing included.
   void merge(const std::filesystem::path& other_folder);

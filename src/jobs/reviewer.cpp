@@ -3,15 +3,28 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "io/checksum.hpp"
 
 namespace velours::job {
 
-Reviewer::Reviewer(const std::filesystem::path& folder, ReviewedObjects objects, const Recipe& recipe, Audits audits)
-    : objects_(std::move(objects)), audits_(std::move(audits)), contents_(ReviewFile::read(folder)) {
+Reviewer::Reviewer(const std::filesystem::path& folder, const Record& record, ReviewedObjects objects,
+                   const Recipe& recipe, Audits audits)
+    : record_(&record), objects_(std::move(objects)), audits_(std::move(audits)), contents_(ReviewFile::read(folder)) {
   for (std::size_t i = 0; i < contents_.corrections.size(); ++i) {
-    if (!contents_.corrections[i].correction.undone_when) corrections_.emplace(contents_.corrections[i].checksum, i);
+    const ReviewFile::StoredCorrection& stored = contents_.corrections[i];
+    if (stored.correction.undone_when) continue;
+    corrections_.emplace(stored.checksum, i);
+    corrected_contents_.emplace(stored.correction.photo, stored.checksum);
   }
   for (const ReviewFile::Draw& draw : contents_.draws) take_draw(draw, files_in(recipe));
+  for (const auto& audit : audits_) {
+    for (const std::string& file : audit->files()) {
+      if (std::ranges::count(contents_.draws, checksum_of_file(file), &ReviewFile::Draw::unchecked_labels) > 0)
+        throw Error(file +
+                    ": these are the model's own labels, just as they were drawn; name the file that the labelling "
+                    "tool exported after they were checked");
+    }
+  }
 }
 
 Reviewer::Audits Reviewer::audits_of(const Pipeline& pipeline) {
@@ -23,29 +36,27 @@ Reviewer::Audits Reviewer::audits_of(const Pipeline& pipeline) {
   return audits;
 }
 
-const labels::LabelledPhoto* Reviewer::listed(const PhotoInfo& photo) const {
-  for (const auto& audit : audits_) {
-    if (const labels::LabelledPhoto* found = audit->find(photo)) return found;
-  }
-  return nullptr;
+bool Reviewer::is_listed(const std::string& checksum) const {
+  return std::ranges::any_of(audits_, [&](const auto& audit) { return audit->find(checksum) != nullptr; });
 }
 
 /// An audit has begun once a file lists one of its photos. It is void if the model may have been trained on those.
 void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
   bool has_begun = false;
   bool is_void = false;
-  for (const auto& [checksum, name] : draw.drawn) {
-    const labels::LabelledPhoto* labels = listed({name});
-    if (labels == nullptr) continue;
-    labels_of_drawn_.insert(labels);
-    (contents_.may_be_trained_on(checksum, files) ? is_void : has_begun) = true;
+  for (const std::string& checksum : draw.drawn) {
+    const bool may_be_trained_on = contents_.may_be_trained_on(checksum, files);
+    is_void = is_void || may_be_trained_on;
+    has_begun = has_begun || (!may_be_trained_on && is_listed(checksum));
   }
-  for (const auto& [checksum, name] : draw.drawn) {
+  const bool is_absent = !has_begun && !is_void;
+  for (const std::string& checksum : draw.drawn) {
     Review& review = drawn_[checksum];
     if (review.is_drawn) continue;
-    review = {.is_drawn = has_begun, .awaits_audit = !has_begun && !is_void, .label_name = name};
-    // It then counts as skipped.
-    if (has_begun && contents_.may_be_trained_on(checksum, files)) review.label_name = "";
+    review = {.is_drawn = has_begun,
+              .awaits_audit = is_absent && !draw.has_come_back,
+              .lacks_audit = is_absent && draw.has_come_back,
+              .may_be_trained_on = contents_.may_be_trained_on(checksum, files)};
   }
   if (!has_begun) return;
   if (!first_draw_) first_draw_ = draw.when;
@@ -53,11 +64,17 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
     chances_[checksum] += static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size());
 }
 
+void Reviewer::remember_audits(const std::filesystem::path& folder) const {
+  for (const ReviewFile::Draw& draw : contents_.draws) {
+    const auto is_audited = [&](const std::string& checksum) { return is_listed(checksum); };
+    if (!draw.has_come_back && std::ranges::any_of(draw.drawn, is_audited)) ReviewFile(folder).mark_come_back(draw);
+  }
+}
+
 std::string Reviewer::state_of(const std::string& checksum) const {
   const auto drawn = drawn_.find(checksum);
   std::string state;
-  if (drawn != drawn_.end() && drawn->second.is_drawn)
-    state = listed({drawn->second.label_name}) != nullptr ? " audited" : " skipped";
+  if (drawn != drawn_.end() && drawn->second.is_drawn) state = is_listed(checksum) ? " audited" : " skipped";
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry)
     state += fmt::format(" {}", contents_.corrections[entry->second].correction.number);
   return state;
@@ -67,7 +84,9 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   if (is_empty()) return;
   const auto drawn = drawn_.find(checksum);
   const auto review = std::make_shared<Review>(drawn != drawn_.end() ? drawn->second : Review());
-  if (drawn == drawn_.end() && labels_of_drawn_.contains(listed(photo))) review->label_name = "";
+  review->checksum = checksum;
+  for (auto [entry, end] = corrected_contents_.equal_range(photo.name); entry != end; ++entry)
+    review->lacks_corrections |= entry->second != checksum && !record_->has_contents(entry->second);
   if (const auto chance = chances_.find(checksum); chance != chances_.end())
     review->chance = std::min(chance->second, 1.0);
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {

@@ -2,8 +2,8 @@
 
 #include "jobs/corrections.hpp"
 #include "jobs/identity.hpp"
+#include "jobs/record.hpp"
 #include "quality/statistics/audit_labels.hpp"
-#include "quality/statistics/review.hpp"
 
 namespace velours::job {
 
@@ -13,12 +13,17 @@ class Reviewer {
   using Audits = std::vector<std::shared_ptr<const AuditLabels>>;
 
   Reviewer() = default;
-  Reviewer(const std::filesystem::path& folder, ReviewedObjects objects, const Recipe& recipe, Audits audits);
+  /// Throws Error if an audit's file is just as it was drawn. `record` must outlive it.
+  Reviewer(const std::filesystem::path& folder, const Record& record, ReviewedObjects objects, const Recipe& recipe,
+           Audits audits);
 
   static Audits audits_of(const Pipeline& pipeline);
 
-  [[nodiscard]] bool is_empty() const { return corrections_.empty() && contents_.draws.empty(); }
+  [[nodiscard]] bool is_empty() const { return corrections_.empty() && contents_.draws.empty() && audits_.empty(); }
   [[nodiscard]] const ReviewFile::Contents& contents() const { return contents_; }
+
+  /// Has the job remember the audits that have begun, so that no later run passes without them.
+  void remember_audits(const std::filesystem::path& folder) const;
 
   /// Changes with each correction of the photo with these contents, and with its audit. Empty if it has neither.
   [[nodiscard]] std::string state_of(const std::string& checksum) const;
@@ -31,16 +36,17 @@ class Reviewer {
 
  private:
   void take_draw(const ReviewFile::Draw& draw, const Names& files);
-  [[nodiscard]] const labels::LabelledPhoto* listed(const PhotoInfo& photo) const;
+  [[nodiscard]] bool is_listed(const std::string& checksum) const;
 
+  const Record* record_ = nullptr;
   ReviewedObjects objects_;
   Audits audits_;
   ReviewFile::Contents contents_;
   std::multimap<std::string, std::size_t> corrections_;  // those that hold, by the photo's checksum
   std::map<std::string, double> chances_;                // by the same, as is the next
   std::map<std::string, Review> drawn_;
-  std::set<const labels::LabelledPhoto*> labels_of_drawn_;
-  std::optional<Time> first_draw_;  // of the audits that have begun
+  std::multimap<std::string, std::string> corrected_contents_;  // by the photo's name
+  std::optional<Time> first_draw_;                              // of the audits that have begun
 };
 
 }  // namespace velours::job

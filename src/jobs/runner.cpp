@@ -76,7 +76,7 @@ void Runner::open_record() {
   if (options.restart) {
     try {
       Record earlier(folder.path(), registry, Record::Mode::write);
-      correct_moved_crops(session_->pipeline(), folder.path(), earlier);
+      correct_moved_crops(folder.path(), earlier);
     } catch (const DamagedDatabase&) {  // NOLINT(bugprone-empty-catch): it no longer tells which crops were moved
     }
     Record::discard(folder, registry);
@@ -96,12 +96,13 @@ void Runner::open_record() {
 bool Runner::read_review() {
   const Pipeline& pipeline = session_->pipeline();
   const std::filesystem::path& folder = session_->folder()->path();
-  crop_warnings_ = correct_moved_crops(pipeline, folder, *record_);
+  crop_warnings_ = correct_moved_crops(folder, *record_);
   const std::string file = folder / ReviewFile::file_name;
   const std::string stamp = stamp_of(file) + stamp_of(file + "-wal");
   if (review_stamp_ == stamp) return false;
   if (const auto objects = ReviewedObjects::of(pipeline))
-    reviewer_ = Reviewer(folder, *objects, recipe, Reviewer::audits_of(pipeline));
+    reviewer_ = Reviewer(folder, *record_, *objects, recipe, Reviewer::audits_of(pipeline));
+  reviewer_.remember_audits(folder);
   review_stamp_ = stamp;
   return true;
 }

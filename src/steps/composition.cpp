@@ -291,6 +291,7 @@ class Compose : public Summary {
   }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
+    if (checks_.audit() != nullptr && lot.period.empty()) tally_.reviews.expect(checks_.audit()->photo_count());
     Composition composition = std::move(tally_).conclude(
         lot, follows() ? scenes_.remaining(/*with_departed=*/true) : std::vector<belt::Passed>(),
         scenes_.may_have_missed_repeats(), checks_.accuracy_for(lot));
@@ -312,7 +313,7 @@ class Compose : public Summary {
     static const Review untouched;
     const Review& review = photo.info().review ? *photo.info().review : untouched;
     const Instances* baseline = review.baseline ? &*review.baseline : nullptr;
-    const std::optional<Instances> labelled = labels_of(photo, found.photo_size);
+    const std::optional<Instances> labelled = labels_of(photo, review, found);
     if (labelled && !review.is_drawn) {
       Inputs corrected = inputs;
       corrected.values[instances_in.name] = {Value::of(replace_by_labels(found, *labelled))};
@@ -323,13 +324,15 @@ class Compose : public Summary {
       if (review.is_drawn || baseline != nullptr)
         tally_.add_review(baseline, review.is_drawn, labelled ? &*labelled : nullptr);
     }
-    if (!departed) tally_.reviews.add(review, baseline != nullptr ? *baseline : found, labelled);
+    if (!departed) tally_.reviews.add(photo.name(), review, baseline != nullptr ? *baseline : found, labelled);
   }
 
-  [[nodiscard]] std::optional<Instances> labels_of(const Photo& photo, Size size) const {
-    return about(photo.name(), [&] {
+  std::optional<Instances> labels_of(const Photo& photo, const Review& review, const Instances& found) {
+    return about(photo.name(), [&]() -> std::optional<Instances> {
       const labels::LabelledPhoto* listed = checks_.audit() != nullptr ? checks_.audit()->find(photo.info()) : nullptr;
-      return listed != nullptr ? std::optional(checks_.audit()->instances(*listed, photo, size)) : std::nullopt;
+      if (listed == nullptr) return std::nullopt;
+      tally_.reviews.claim(listed->path, photo.name(), review);
+      return checks_.audit()->instances(*listed, photo, review, found);
     });
   }
 

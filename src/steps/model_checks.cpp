@@ -11,14 +11,13 @@ ModelChecks::ModelChecks(Check& check, const Traits& instances, Names classes) {
   if (instances.has(trait::accuracy)) {
     try {
       Accuracy accuracy = Accuracy::parse(nlohmann::json::parse(instances.value<std::string>(trait::accuracy)));
-      accuracy.models.clear();  // writing the card has changed the file's checksum
-      of_card_ = {std::make_shared<Accuracy>(std::move(accuracy)), "the model's card"};
+      of_card_ = {std::make_shared<Accuracy>(std::move(accuracy)), "the model's card", /*is_of_this_model=*/true};
     } catch (const Error& error) {
       check.error(check.where(), std::string("cannot use the model's card: ") + error.what());
     }
   }
   if (check[audit_param].items().empty() || !instances.classes) return;
-  const auto audit = std::make_shared<AuditLabels>(std::move(classes));
+  const auto audit = std::make_shared<AuditLabels>(std::move(classes), instances.has(trait::boxes_only));
   for (const Setting& file : check[audit_param].items())
     load_file(check, file, [&](const std::filesystem::path& path) { audit->add(path); });
   check.own_traits().others[AuditLabels::trait_name] = audit_ = audit;
@@ -28,7 +27,8 @@ KnownAccuracy ModelChecks::accuracy_for(const Lot& lot) const {
   if (named_.accuracy) return named_;
   if (lot.evaluation_file.empty()) return of_card_;
   try {
-    return {std::make_shared<Accuracy>(read_accuracy(lot.evaluation_file)), lot.evaluation_file.filename()};
+    return {std::make_shared<Accuracy>(read_accuracy(lot.evaluation_file)), lot.evaluation_file.filename(),
+            /*is_of_this_model=*/true};
   } catch (const Error& error) {
     throw Error(lot.evaluation_file.string() + ": " + error.what());
   }

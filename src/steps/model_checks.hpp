@@ -9,8 +9,7 @@ namespace velours::steps {
 inline const Param accuracy_param{
     "accuracy", Shape::file(),
     "The evaluation.json of this model, whose errors then correct the shares and widen their intervals. By default "
-    "that of "
-    "the job's folder, if it is of these very steps; or else the accuracy in the model's card."};
+    "that of the job's folder, if it is of these very steps; or else the accuracy in the model's card."};
 inline const Param audit_param{"audit", Shape::list(Shape::file()),
                                "The labels that `velours audit` wrote, once they are corrected, as COCO files."};
 

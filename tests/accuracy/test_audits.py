@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.lot import by_colour, metal_in
+from support.lot import Lot, by_colour, metal_in
 from support.mistaken import MistakenLot, flawless, holds, metal_interval, sees_little_metal, write_coco
 
 import velours as package
@@ -41,8 +41,8 @@ def test_the_command_writes_the_photos_with_the_models_outlines(lot, velours):
     labels = json.loads((lot.folder / "audit/labels.json").read_text())
     assert "12 photos" in said
     for image in labels["images"]:
-        name = image["file_name"]
-        assert (lot.folder / "audit" / name).read_bytes() == (lot.photos / name).read_bytes()
+        name = image["file_name"][:3] + ".png"
+        assert (lot.folder / "audit" / image["file_name"]).read_bytes() == (lot.photos / name).read_bytes()
         own = [one for one in labels["annotations"] if one["image_id"] == image["id"]]
         assert sorted(one["bbox"] for one in own) == sorted(box for _, box in lot.found()[name][1])
         assert all(isinstance(one["segmentation"], list) for one in own), "both tools edit polygons"
@@ -70,16 +70,16 @@ def test_an_audit_that_finds_no_mistake_still_leaves_a_margin(lot):
 
 
 def test_as_many_photos_as_it_asks_for_settle_the_verdict(lot):
-    settings = {"limits": {"metal": {"max": "2.3%"}}}
-    lot.fill(300, metal=lambda n: n % 10 == 0).run(**settings)
-    first = lot.label(lot.draw(10), "first.json")
+    settings = {"limits": {"metal": {"max": "15%"}}}
+    lot.fill(300, metal=1).run(**settings)
+    first = lot.label(lot.draw(3), "first.json")
     open_lot = lot.run(audit=first, **settings)
     assert open_lot["verdict"] == "inconclusive"
 
-    more = lot.draw(folder="more")
-    assert len(more) == open_lot["limits"]["metal"]["photos_to_audit"] < 150
-    settled = lot.run(audit=[first, lot.label(more)], **settings)
-    assert (settled["verdict"], settled["model_errors"]["labelled_photos"]) == ("pass", 10 + len(more))
+    asked = open_lot["limits"]["metal"]["photos_to_audit"]
+    assert f"About {asked} more" in lot.review.audit(lot.folder / "too few", 1)["remarks"][0]
+    settled = lot.run(audit=[first, lot.label(lot.draw(asked, "more"))], **settings)
+    assert (settled["verdict"], settled["model_errors"]["labelled_photos"]) == ("pass", 3 + asked)
 
 
 def test_an_audit_of_every_photo_gives_the_truth(lot):
@@ -225,8 +225,68 @@ print(*ppi_py.ppi_mean_pointestimate(*samples, lam=1), *numpy.ravel(ppi_py.ppi_m
     assert own_high - own_low < 2 * (high - low)
 
 
-def test_the_audit_file_may_name_the_photos_as_the_job_does(lot):
+@pytest.mark.parametrize("spelling", ["images/default/{}", "/data/upload/1/9f2c11aa-{}", "{}_png.rf.0c7e.jpg"])
+def test_a_tool_may_change_the_photos_names(lot, spelling):
     lot.fill(30, metal=1).run()
     names = lot.draw(20)
-    prefixed = write_coco(lot.folder / "tool.json", {f"images/default/{name}": lot.labels[name] for name in names})
-    assert lot.run(audit=prefixed) == lot.run(audit=lot.label(names))
+    assert lot.run(audit=lot.label(names, "tool.json", spelling.format)) == lot.run(audit=lot.label(names))
+
+
+def test_another_lots_audit_is_not_taken_for_photos_of_the_same_names(lot):
+    lot.fill(30, metal=0).run()
+    monday = lot.label(lot.draw(28))
+    lot.out = lot.folder / "tuesday"
+    shares = lot.fill(30, metal=2).run(audit=monday)
+    assert (shares["verdict"], shares["model_check"]) == ("fail", "unchecked")
+    assert "of no use for this lot: 28 photos" in " ".join(shares["remarks"])
+
+
+def test_labels_that_nobody_checked_are_refused(lot):
+    lot.fill(30, metal=3).model = sees_little_metal
+    lot.run()
+    lot.draw(20)
+    with pytest.raises(package.Error, match="just as they were drawn"):
+        lot.run(audit=lot.folder / "audit/labels.json")
+
+
+def test_boxes_are_no_audit_of_outlines(lot):
+    lot.fill(5, metal=1).run()
+    with pytest.raises(package.Error, match="only a box"):
+        lot.run(audit=lot.folder / "labels.json")
+
+
+def test_an_export_that_lost_its_objects_gains_no_pass(lot):
+    lot.fill(100, metal=10).run(rest="paper")
+    file = lot.label(lot.draw(100))
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"annotations": []}))
+    assert "accuracy" in lot.run(audit=file, rest="paper")["doubts"]
+
+
+def test_a_name_that_two_photos_have_is_refused(lot):
+    for camera in "ab":
+        lot.add(f"{camera}/000.png", metal=1)
+    file = write_coco(lot.folder / "picked.json", {"000.png": lot.labels["a/000.png"]})
+    with pytest.raises(package.Error, match="could be this photo or a/000"):
+        package.Job(package.Pipeline(Lot.steps(lot, {"audit": file})), lot.photos, lot.out).run()
+
+
+def test_a_lot_does_not_pass_by_leaving_out_an_audit(lot):
+    lot.fill(100, metal=1).model = sees_little_metal
+    assert lot.run()["verdict"] == "pass"
+    assert lot.audit(40)["verdict"] == "fail"
+    forgetful = lot.run()
+    assert (forgetful["verdict"], forgetful["doubts"]) == ("inconclusive", ["accuracy"])
+    assert "Name its file" in " ".join(forgetful["remarks"])
+
+
+def test_an_audit_that_passes_a_burst_by_does_not_vouch_for_the_model(lot):
+    lot.fill(200, metal=lambda n: 30 * (100 <= n < 116)).model = lambda _, some: [o for o in some if o[0] != "metal"]
+    lot.run()
+    for number in range(100):
+        (lot.out / "job.review.sqlite").unlink(missing_ok=True)
+        names = lot.draw(10, f"audit {number}")
+        if not any(100 <= int(name[:3]) < 116 for name in names):
+            break
+    shares = lot.run(audit=lot.label(names))
+    assert (metal_in(shares), shares["verdict"]) == (0, "inconclusive")
+    assert holds(shares, lot.true_share())

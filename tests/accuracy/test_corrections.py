@@ -5,6 +5,7 @@ import re
 from datetime import UTC, datetime
 
 import pytest
+from PIL import Image
 from support.lot import metal_in
 from support.mistaken import MistakenLot, flawless, takes_metal_for_paper
 from support.moving_belt import SHARES, SyntheticBelt, labelled_pipeline, save, true_counts
@@ -168,5 +169,38 @@ def test_corrected_photos_export_with_their_corrections(lot, velours):
     velours("training-set", lot.out, "--out", lot.folder / "set")
     labels = json.loads((lot.folder / "set/labels.json").read_text())
     names = {one["id"]: one["name"] for one in labels["categories"]}
-    assert [one["file_name"] for one in labels["images"]] == ["001.png"]
+    assert [one["file_name"][:3] for one in labels["images"]] == ["001"]
     assert sorted(names[one["category_id"]] for one in labels["annotations"]) == ["metal", "metal", "paper", "paper"]
+    assert package.evaluate(lot.out, lot.truth())["accuracy"] is not None
+    lot.out = lot.folder / "job on the set"
+    steps = {"found": {"type": "load_coco", "file": lot.folder / "set/labels.json"}}
+    package.Job(package.Pipeline(steps), lot.folder / "set", lot.out).run()
+    assert package.evaluate(lot.out, lot.folder / "set/labels.json")["accuracy"] is None, "they are the model's own"
+
+
+def test_a_correction_comes_on_top_of_a_photos_labels(lot):
+    lot.fill(3, metal=1, paper=3).run()
+    lot.review.add("001.png", "metal", FREE_CORNER)
+    lot.review.rename("001.png", first_of(lot, "001.png", "paper"), "metal")
+    lot.review.remove("001.png", first_of(lot, "001.png", "paper"))
+    assert counts(lot.run(audit=lot.label(["001.png"]))) == counts(lot.run()) == (5, 7)
+
+
+def test_a_photo_that_changed_after_its_correction_keeps_the_lot_from_passing(lot):
+    lot.fill(40, metal=0).run()
+    made = lot.review.add("001.png", "metal", [(0, 0), (192, 112)])
+    with Image.open(lot.photos / "001.png") as image:
+        image.save(lot.photos / "001.png", exif=image.getexif(), compress_level=9)
+    shares = lot.run()
+    assert (shares["verdict"], shares["doubts"]) == ("inconclusive", ["accuracy"])
+    lot.review.undo(made["number"])
+    assert lot.run()["verdict"] == "pass"
+
+
+def test_a_moved_crop_is_not_lost_to_a_merge_or_to_other_steps(lot):
+    lot.fill(3, metal=1, paper=3).run(more=SORTED)
+    crop = min((lot.out / "sorted/paper").iterdir())
+    crop.rename(lot.out / "sorted/metal" / crop.name)
+    with pytest.raises(package.Error, match="run it once more"):
+        package.merge(package.Pipeline(lot.steps(SORTED)), [lot.out], lot.folder / "merged")
+    assert counts(lot.run(restart=True)) == (4, 8)

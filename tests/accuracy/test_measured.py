@@ -98,3 +98,16 @@ def test_a_file_without_accuracy_is_refused(lot, text):
     (lot.folder / "other.json").write_text(text)
     with pytest.raises(package.Error, match="accuracy"):
         lot.fill(1, metal=1).run(accuracy=lot.folder / "other.json")
+
+
+def test_a_limit_by_mass_is_answered_by_mass(lot):
+    lot.fill(120, metal=lambda n: n % 3).model = lambda number, objects: [
+        *objects[:-1],
+        ("metal" if number % 2 else "paper", objects[-1][1]),
+    ]
+    answers = []
+    for by in ("area", "mass"):
+        lot.run(limits={"metal": {"max": "10%", "by": by}}, grammage={"metal": 1200, "paper": 100})
+        answers.append(package.evaluate(lot.out, lot.truth())["limits"]["metal"])
+    assert answers[0]["fails"] < answers[1]["fails"], "a little paper taken for metal weighs much"
+    assert "by area" not in answers[1]["answer"]

@@ -83,3 +83,6 @@ def test_accuracy_travels_in_the_card_and_stays_with_its_model(belt):
     limits = {name: {"max": "100%"} for name in by_file["classes"]}
     assert judge(carded, folder / "lot", folder / "carded", limits=limits)["verdict"] == "pass"
     assert judge(carded, folder / "lot", folder / "carded", limits=limits, accuracy=accuracy)["verdict"] != "pass"
+    for other in ({"min_score": 0.9}, {"size": 64}):
+        out = folder / str(*other)
+        assert "accuracy" in judge(carded | other, folder / "lot", out, limits=limits)["doubts"]

@@ -44,7 +44,7 @@ def test_a_report_that_was_mailed_is_not_mailed_again(old_plant, velours, server
         assert "(4 in earlier runs)" in velours(*old_plant.command).stdout
     assert server.inbox == []
     velours(*old_plant.command, "--set=report.title=Another")
-    assert [message["Subject"] for _, message in server.inbox] == ["FAIL: Another"]
+    assert [message["Subject"] for _, message in server.inbox] == ["FAIL: Another [model never checked]"]
 
 
 def test_a_watch_goes_on_with_its_open_day_and_corrects_its_closed_one(old_plant, server):

@@ -81,7 +81,7 @@ def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, 
     assert figures(line.out) == figures(tmp_path / "batch")
     assert line.log("warning") == line.log("error") == []
     [(_, message)] = server.inbox
-    assert message["Subject"] == "FAIL: Line 2, 2026-06-01"
+    assert message["Subject"] == "FAIL: Line 2, 2026-06-01 [model never checked]"
     [page] = message.iter_attachments()
     assert page.get_payload(decode=True) == (line.out / "closed/2026-06-01/report.html").read_bytes()
     assert (line.out / "closed/2026-06-01/shares.json").read_text() == (tmp_path / "batch/shares.json").read_text()

@@ -284,6 +284,6 @@ def test_a_corrected_object_reaches_a_running_watch_and_a_day_that_has_closed(lo
     line.until(lambda: subjects(server) == ["PASS"])
     velours("correct", lot.out, names[1], "--add=metal", "--outline=0,0,192,112")
     line.until(lambda: len(server.inbox) == 2)
-    assert subjects(server)[1].startswith("INCONCLUSIVE (correction")
+    assert subjects(server) == ["PASS", "FAIL (correction)"]
     assert lot.read("shares")["classes"]["metal"]["count"] == 1
     assert len(lot.read(f"{DAY}/shares")["corrections"]) == 1

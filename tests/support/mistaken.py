@@ -24,7 +24,9 @@ def takes_metal_for_paper(_, objects):
 def write_coco(file, labels):
     images = [{"id": name, "file_name": name, "width": w, "height": h} for name, ((w, h), _) in labels.items()]
     annotations = [
-        {"image_id": name, "category_id": kind, "bbox": box} for name, (_, some) in labels.items() for kind, box in some
+        {"image_id": name, "category_id": kind, "segmentation": [[x, y, x + w, y, x + w, y + h, x, y + h]]}
+        for name, (_, objects) in labels.items()
+        for kind, (x, y, w, h) in objects
     ]
     categories = [{"id": kind, "name": kind} for kind in COLOURS]
     file.write_text(json.dumps({"images": images, "annotations": annotations, "categories": categories}))
@@ -34,7 +36,9 @@ def write_coco(file, labels):
 class MistakenLot(Lot):
     """`model` takes a photo's number and its true objects, and gives those that it finds."""
 
-    model = staticmethod(flawless)
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.model, self.drawn_as = flawless, {}
 
     def fill(self, photos, metal, paper=10, first=0):
         """`metal` may be a function of the photo's number."""
@@ -67,10 +71,14 @@ class MistakenLot(Lot):
     def draw(self, photos=None, folder="audit"):
         """Gives the drawn photos' names."""
         self.review.audit(self.folder / folder, photos)
-        return [one["file_name"] for one in json.loads((self.folder / folder / "labels.json").read_text())["images"]]
+        images = json.loads((self.folder / folder / "labels.json").read_text())["images"]
+        drawn = {one["file_name"][:3] + ".png": one["file_name"] for one in images}
+        self.drawn_as |= drawn
+        return list(drawn)
 
-    def label(self, names, file="audited.json"):
-        return write_coco(self.folder / file, {name: self.labels[name] for name in names})
+    def label(self, names, file="audited.json", rename=str):
+        labels = {rename(self.drawn_as.get(name, name)): self.labels[name] for name in names}
+        return write_coco(self.folder / file, labels)
 
     def audit(self, photos, **settings):
         return self.run(audit=self.label(self.draw(photos)), **settings)

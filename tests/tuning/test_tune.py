@@ -42,7 +42,9 @@ def detector(example):
 
 
 def shares_in(job):
-    return {name: one["area_share"] for name, one in json.loads((job / "shares.json").read_text())["classes"].items()}
+    return {
+        name: one["model_area_share"] for name, one in json.loads((job / "shares.json").read_text())["classes"].items()
+    }
 
 
 def test_the_tuned_demo_gives_the_demos_shares_wherever_its_folder_goes(velours, example, photos, tuned, tmp_path):

@@ -18,6 +18,7 @@
 #include "jobs/evaluation/judged_job.hpp"
 #include "jobs/review/training_set.hpp"
 #include "jobs/review_file.hpp"
+#include "quality/statistics/audit_labels.hpp"
 #include "velours/composition.hpp"
 
 namespace velours {
@@ -139,9 +140,22 @@ class Comparison {
     evaluation_.remarks.push_back(fmt::format(pattern, std::forward<Arguments>(arguments)...));
   }
 
+  /// An audit's photos have other names than in the job.
+  void pair_by_tags(std::span<const PhotoFile> done) {
+    auto tagged = AuditLabels::by_tag(labels_);
+    std::set<const labels::LabelledPhoto*> paired;
+    for (const Pair& pair : pairs_) paired.insert(pair.labels);
+    std::erase_if(tagged, [&](const auto& entry) { return paired.contains(entry.second); });
+    for (auto photo = done.begin(); photo != done.end() && !tagged.empty(); ++photo) {
+      if (const auto entry = tagged.extract(AuditLabels::tag_of(job_.checksum(*photo))))
+        pairs_.push_back({*photo, entry.mapped()});
+    }
+  }
+
   void pair_up() {
     const std::vector<PhotoFile> done = job_.done_photos();
     for (const auto& [photo, labelled] : labels_.pair_with(done)) pairs_.push_back({*photo, labelled});
+    pair_by_tags(done);
     if (pairs_.empty())
       throw Error(fmt::format("{} lists none of the job's photos, such as {}", labels_.name(), done.front().name));
     // pycocotools breaks ties between scores by the images' ids.
@@ -168,7 +182,7 @@ class Comparison {
 
   void mark_training_photos(const std::filesystem::path& job_folder, const std::filesystem::path& labels_file) {
     const Names files = job::files_in(job_.recipe());
-    const bool are_all = job::is_training_set_of_another(labels_file, files);
+    const bool are_all = job::is_unfit_training_set(labels_file, files);
     const job::ReviewFile::Contents review = job::ReviewFile::read(job_folder);
     for (Pair& pair : pairs_)
       pair.may_be_trained_on = are_all || review.may_be_trained_on(job_.checksum(pair.photo), files);
@@ -192,6 +206,7 @@ class Comparison {
     Accuracy accuracy = Accuracy::of(photos, lot != nullptr ? sightings_per_object(*lot, photos.size()) : 1);
     accuracy.models = job::files_in(job_.recipe(), ".model");
     const std::optional<double> own_min_score = lot != nullptr ? min_score_of(lot->models) : std::nullopt;
+    if (lot != nullptr) accuracy.sizes = sizes_of(lot->models);
     if (own_min_score) accuracy.min_score = std::max(*own_min_score, options_.min_score);
     if (job_.is_last() && options_.min_score <= own_min_score.value_or(0) && evaluation_.class_mismatch.empty())
       accuracy.recipe = job::recipe_checksum(job_.recipe());

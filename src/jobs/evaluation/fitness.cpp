@@ -10,6 +10,16 @@
 namespace velours::evaluation {
 namespace {
 
+/// In proportion only. Empty unless the lot has some of each class.
+std::vector<double> grammages_in(const Composition& lot) {
+  std::vector<double> grammages;
+  for (const Share& share : lot.classes) {
+    if (share.area_share.value_or(0) <= 0) return {};
+    grammages.push_back(share.estimated_mass_share.value_or(0) / share.area_share.value_or(1));
+  }
+  return grammages;
+}
+
 /// A lot of one photo that stands for so many that its own chance plays no part.
 class MadeUpLots {
  public:
@@ -17,11 +27,15 @@ class MadeUpLots {
       : basis_(limit.by_count ? Basis::count : Basis::area) {
     series_.rules.classes = names_of(lot.classes);
     series_.rules.rest = lot.rest;
+    if (limit.by_mass) series_.rules.grammage = grammages_in(lot);
+    if (!series_.rules.grammage.empty()) basis_ = Basis::mass;
     series_.feeds.push_back({.name = {}, .folder = {}, .size = {side, side}});
     series_.error_rates = std::make_shared<ErrorRates>(accuracy, series_.rules);
     classes_ = classes_of(series_.rules, lot.share(limit.name));
     for (const Confusion& block : accuracy.blocks) labelled_ += block;
   }
+
+  [[nodiscard]] Basis basis() const { return basis_; }
 
   /// The interval that a lot with this true share would get.
   [[nodiscard]] Interval interval_at(double share) const {
@@ -43,7 +57,7 @@ class MadeUpLots {
 
   [[nodiscard]] std::size_t index_for(const std::string& name) const {
     const Names& classes = series_.rules.classes;
-    const bool is_rest = name.empty() && basis_ == Basis::area;
+    const bool is_rest = name.empty() && basis_ != Basis::count;
     return std::ranges::find(classes, lower_case(is_rest ? series_.rules.rest : name), lower_case) - classes.begin();
   }
 
@@ -55,7 +69,7 @@ class MadeUpLots {
     double others = 0;
     for (const auto& [pair, cell] : labelled_.cells) {
       if (const std::size_t truth = index_for(pair.first); truth < count)
-        (is_own(truth) ? own : others) += cell.*measure;
+        (is_own(truth) ? own : others) += cell.*measure * (basis_ == Basis::mass ? series_.rules.grammage[truth] : 1);
     }
     std::vector<double> seen(count + 1);
     for (const auto& [pair, cell] : labelled_.cells) {
@@ -111,6 +125,8 @@ Evaluation::Fitness fitness_for(const MadeUpLots& lots, const Limit& limit) {
   };
   fitness.answer = fmt::format("It would {}, and {}.", clause(fitness.passes, "pass", is_upper),
                                clause(fitness.fails, "fail", !is_upper));
+  if (lots.basis() != limit.basis())
+    fitness.answer += " That is by area, as the job lacks some of the classes to weigh.";
   return fitness;
 }
 

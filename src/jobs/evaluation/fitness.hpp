@@ -5,7 +5,7 @@
 
 namespace velours::evaluation {
 
-/// For each limit of the lot's composition. A limit by mass is answered as if it were by area.
+/// For each limit of the lot's composition.
 std::vector<Evaluation::Fitness> fitness_for_limits(const Accuracy& accuracy, const Composition& lot);
 
 }  // namespace velours::evaluation

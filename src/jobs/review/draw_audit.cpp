@@ -7,6 +7,7 @@
 #include "base/name_order.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
+#include "io/checksum.hpp"
 #include "jobs/review/labelled_photos.hpp"
 #include "jobs/review/reviewed_job.hpp"
 #include "quality/statistics/audit.hpp"
@@ -66,10 +67,8 @@ LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional
   Names remarks;
   const std::size_t enough = std::max(photos_to_settle(job.composition(), remarks), least_audited_photos);
 
-  std::map<std::string, std::string> earlier;
-  std::set<std::string> taken{job::LabelledPhotos::labels_name};
+  std::set<std::string> earlier;
   for (const job::ReviewFile::Draw& draw : job.review().draws) earlier.insert(draw.drawn.begin(), draw.drawn.end());
-  for (const auto& [checksum, name] : earlier) taken.insert(lower_case(name));
   job::ReviewFile::Draw draw{job::time_now(), {}, {}};
   Names chosen;
   for (const auto& [checksum, file] : candidates) {
@@ -81,6 +80,7 @@ LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional
     remarks.push_back(fmt::format("Only {} left to draw.",
                                   counted(chosen.size(), "photo") + (chosen.size() == 1 ? " was" : " were")));
   chosen.resize(std::min(chosen.size(), photos.value_or(enough)));
+  draw.drawn = {chosen.begin(), chosen.end()};
   if (chosen.empty()) {
     chosen = draw.candidates;
     remarks.emplace_back("Every photo had been drawn already, so all of them were written again.");
@@ -91,15 +91,11 @@ LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional
   job::LabelledPhotos written(folder, job.objects().outputs.at(job.objects().source));
   for (const std::string& checksum : chosen) {
     const job::ReviewedJob::Shot shot = job.shot_of(candidates.at(checksum));
-    about(shot.file.name, [&] {
-      const Photo photo = job.reopen(shot);
-      if (!earlier.contains(checksum))
-        earlier[checksum] = draw.drawn[checksum] = job::LabelledPhotos::name_for(photo, taken);
-      written.add(earlier.at(checksum), photo, shot.instances);
-    });
+    about(shot.file.name, [&] { written.add(job.reopen(shot), checksum, shot.instances); });
   }
-  if (!draw.drawn.empty()) job::ReviewFile(job_folder).add(draw);
   LabelledFolder done = written.commit();
+  draw.unchecked_labels = checksum_of_file(done.labels_file);
+  job::ReviewFile(job_folder).add(draw);
   done.remarks = std::move(remarks);
   return done;
 }

@@ -1,10 +1,11 @@
 #include "jobs/review/labelled_photos.hpp"
 
-#include <fmt/format.h>
+#include <locale>
 
 #include "base/text.hpp"
 #include "io/photo/encode.hpp"
 #include "io/photo/open.hpp"
+#include "quality/statistics/audit_labels.hpp"
 #include "velours/error.hpp"
 
 namespace velours::job {
@@ -27,6 +28,17 @@ bool can_be_copied(const Photo& photo) {
   return is_usual && is_regular_file(photo.info().file, counts_as_absent) && photo.orientation() == 1;
 }
 
+/// Tools drop sub-folders, and change all but the plainest characters.
+std::string name_for(const Photo& photo, const std::string& checksum) {
+  const fs::path own = photo.name();
+  const std::string extension = can_be_copied(photo) ? photo.info().file.extension() : ".jpg";
+  std::string stem = own.extension() == extension ? fs::path(own).replace_extension() : own;
+  constexpr std::size_t longest = 60;
+  stem.erase(0, stem.size() - std::min(stem.size(), longest));
+  std::ranges::replace_if(stem, [](char one) { return !std::isalnum(one, std::locale::classic()) && one != '-'; }, '_');
+  return stem + AuditLabels::tag_of(checksum) + extension;
+}
+
 }  // namespace
 
 LabelledPhotos::LabelledPhotos(const fs::path& folder, const Names& classes)
@@ -38,21 +50,8 @@ LabelledPhotos::~LabelledPhotos() {
   for (const std::string& name : written_) folder_.remove(name);
 }
 
-// Some tools drop sub-folders, so a photo's own become a part of its name.
-std::string LabelledPhotos::name_for(const Photo& photo, std::set<std::string>& taken) {
-  const fs::path own = photo.name();
-  const std::string extension = can_be_copied(photo) ? photo.info().file.extension() : ".jpg";
-  std::string stem = own.extension() == extension ? fs::path(own).replace_extension() : own;
-  std::ranges::replace(stem, '/', '_');
-  constexpr std::size_t longest = 200;
-  if (stem.size() > longest || stem.find_first_of("#?:\\") != std::string::npos) stem = path_part(stem);
-  std::string name = stem + extension;
-  for (int number = 2; !taken.insert(lower_case(name)).second; ++number)
-    name = fmt::format("{}_{}{}", stem, number, extension);
-  return name;
-}
-
-void LabelledPhotos::add(const std::string& name, const Photo& photo, const Instances& instances) {
+void LabelledPhotos::add(const Photo& photo, const std::string& checksum, const Instances& instances) {
+  const std::string name = name_for(photo, checksum);
   constexpr int quality = 95;
   folder_.write(name, can_be_copied(photo) ? photo::read_photo_file(photo.info().file)
                                            : photo::encode_jpeg(photo.pixels(), quality));

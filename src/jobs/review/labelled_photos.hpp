@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "types/label_files/coco_writer.hpp"
 #include "velours/photo.hpp"
 #include "velours/review.hpp"
@@ -20,10 +18,8 @@ class LabelledPhotos {
   /// Without `commit`, it takes its files away again.
   ~LabelledPhotos();
 
-  /// A name for the photo in such a folder. `taken` has others' names in lower case, and gains this one.
-  static std::string name_for(const Photo& photo, std::set<std::string>& taken);
-
-  void add(const std::string& name, const Photo& photo, const Instances& instances);
+  /// Each checksum once.
+  void add(const Photo& photo, const std::string& checksum, const Instances& instances);
   OutputFolder& folder() { return folder_; }
   LabelledFolder commit();
 

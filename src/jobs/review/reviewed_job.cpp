@@ -22,7 +22,7 @@ ReviewedJob::ReviewedJob(const std::filesystem::path& folder)
       record_(folder, registry_, Record::Mode::read),
       reader_(bit_depth_in(record_.recipe())),
       objects_(objects_in(record_, folder)),
-      reviewer_(folder, objects_, record_.recipe(), {}) {}
+      reviewer_(folder, record_, objects_, record_.recipe(), {}) {}
 
 PhotoFile ReviewedJob::find(const std::string& photo) const {
   std::error_code counts_as_no_path;
@@ -55,9 +55,9 @@ const Composition* ReviewedJob::composition() const {
 
 std::shared_ptr<const AuditLabels> ReviewedJob::read_audit() {
   if (composition() == nullptr || composition()->model_errors.audit_files.empty()) return nullptr;
-  const auto audit = std::make_shared<AuditLabels>(objects_.choices());
+  const auto audit = std::make_shared<AuditLabels>(objects_.choices(), /*takes_boxes=*/true);
   for (const std::string& file : composition()->model_errors.audit_files) about(file, [&] { audit->add(file); });
-  reviewer_ = Reviewer(folder_, objects_, record_.recipe(), {audit});
+  reviewer_ = Reviewer(folder_, record_, objects_, record_.recipe(), {audit});
   return audit;
 }
 

@@ -6,8 +6,8 @@
 
 namespace velours::job {
 
-/// Whether the labels were exported for training from a job with other files than these, whose model has since been
-/// replaced.
-bool is_training_set_of_another(const std::filesystem::path& labels, const Names& files);
+/// Whether the labels were exported for training, and cannot measure a model with these files: they are partly a
+/// model's own, or that model has since been replaced.
+bool is_unfit_training_set(const std::filesystem::path& labels, const Names& files);
 
 }  // namespace velours::job

@@ -101,7 +101,7 @@ std::string to_mime(const Message& message, Purpose purpose) {
       "From: {}\r\nTo: {}\r\nSubject: {}\r\n{}MIME-Version: 1.0\r\nContent-Type: multipart/mixed; "
       "boundary=\"=_velours\"\r\n\r\n"
       "{}{}--=_velours--\r\n",
-      header_of(message.from), fmt::join(to, ",\r\n "), header_text(message.subject, " .,:;%()-_/+'"),
+      header_of(message.from), fmt::join(to, ",\r\n "), header_text(message.subject, " .,:;%()-_/+'[]"),
       purpose == Purpose::draft ? "X-Unsent: 1\r\n" : stamp_headers(message.from),
       part_of("text/plain", "inline", absl::StrReplaceAll(valid_utf8(message.body), {{"\n", "\r\n"}})),
       message.page.empty() ? "" : part_of("text/html", attachment_named(message.page_name), message.page));

@@ -79,7 +79,7 @@ std::string subject_of(const ReportPage& page, bool is_correction) {
   if (lot.has(Doubt::order)) doubts.emplace_back("order of the photos unknown");
   if (lot.has(Doubt::rates)) doubts.emplace_back("cameras at different rates");
   if (lot.has(Doubt::overlap)) doubts.emplace_back("only some photos overlap");
-  if (lot.has(Doubt::accuracy)) doubts.emplace_back("accuracy of another model");
+  if (lot.has(Doubt::accuracy)) doubts.emplace_back("model's errors in doubt");
   if (lot.wrong_clock_photos > 0) doubts.emplace_back("wrong clock");
   doubt(lot.lot.failed.size(), "photo", "not measured");
   // A short stop is no news.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 #include "mask/grid_window.hpp"
 #include "quality/statistics/interval.hpp"
 #include "velours/error.hpp"
@@ -146,6 +147,7 @@ Accuracy Accuracy::parse(const nlohmann::json& json) {
     accuracy.sightings_per_object = amount_in(json.at("sightings_per_object"), 1);
     accuracy.models = json.value("models", Names());
     accuracy.min_score = json.value("min_score", nlohmann::json()).get<std::optional<double>>();
+    accuracy.sizes = json.value("sizes", "");
     accuracy.recipe = json.value("recipe", "");
     for (const nlohmann::json& given : json.at("blocks")) {
       Confusion& block = accuracy.blocks.emplace_back();
@@ -170,6 +172,7 @@ Json Accuracy::json() const {
   }
   return {{"models", models},
           {"min_score", min_score},
+          {"sizes", sizes},
           {"recipe", recipe},
           {"sightings_per_object", sightings_per_object},
           {"blocks", list}};
@@ -211,7 +214,7 @@ Accuracy read_accuracy(const std::filesystem::path& file) {
   if (!json.contains("accuracy"))
     throw Error("it has no accuracy; name the evaluation.json that `velours evaluate` writes");
   if (json["accuracy"].is_null())
-    throw Error("its photos were exported for training, and so say nothing of this model's accuracy");
+    throw Error("its photos were exported for training, so they say nothing of this model's accuracy");
   return Accuracy::parse(json["accuracy"]);
 }
 
@@ -224,6 +227,15 @@ Names checksums_of(std::span<const ModelUsed> models) {
   for (const ModelUsed& model : models) checksums.insert(model.checksum);
   checksums.erase("");
   return {checksums.begin(), checksums.end()};
+}
+
+std::string sizes_of(std::span<const ModelUsed> models) {
+  Names sizes;
+  for (const ModelUsed& model : models) {
+    if (const std::size_t start = model.settings.find("size "); start != std::string::npos)
+      sizes.push_back(model.settings.substr(start, model.settings.find(", ", start) - start));
+  }
+  return sizes.empty() ? "" : listed(sizes);
 }
 
 std::optional<double> min_score_of(std::span<const ModelUsed> models) {

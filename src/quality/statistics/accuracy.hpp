@@ -49,6 +49,7 @@ struct Accuracy {
   // What it was measured with, as far as that is known.
   Names models = {};  ///< Their checksums, sorted.
   std::optional<double> min_score = {};
+  std::string sizes = {};   ///< As `sizes_of` gives them.
   std::string recipe = {};  ///< A checksum of the per-photo steps, if it is of their final result as it stands.
 };
 
@@ -63,6 +64,9 @@ Json rates_json(const ClassAccuracy& accuracy);
 Names checksums_of(std::span<const ModelUsed> models);
 /// The highest of the detectors'.
 std::optional<double> min_score_of(std::span<const ModelUsed> models);
+
+/// Those that steps set for their models, such as "size 640".
+std::string sizes_of(std::span<const ModelUsed> models);
 
 /// The pixels of each instance that no other covers. The earlier one lies on top, or else the smaller.
 std::vector<Mask> own_pixels(const Instances& instances, bool smaller_on_top);

@@ -26,7 +26,7 @@ double AuditError::margin(Side with, Side against, double photos) const {
   const double more_photos = audited > 0 ? photos / audited : 1;
   const double bessel = audited > 1 ? audited / (audited - 1) : 1;
   const double widening = bessel * std::pow(heavy_tails * student_t(photos + 1) / z, 2) / more_photos;
-  const double mistake = one_mistake / photos;
+  const double mistake = with.one_mistake / photos;
   const double more = gamma_quantile(with.sum + mistake, widening * with.squares + mistake * mistake, z) - with.sum;
   const double less = against.sum - gamma_quantile(against.sum, widening * against.squares, -z);
   const double unaudited = std::max(1 - photos / population, 0.0);
@@ -37,7 +37,8 @@ double AuditError::margin(Side with, Side against, double photos) const {
   return std::hypot(more, less, outsized) * std::sqrt(unaudited) + with.skipped / more_photos;
 }
 
-Audit::Audit(const Shown& shown) : shown_(shown), corrected_(shown.amounts) {
+Audit::Audit(const Shown& shown)
+    : shown_(shown), corrected_(shown.amounts), labelled_(corrected_.size()), found_(labelled_) {
   double drawable_photos = 0;
   double chances = 0;
   double inverse_chances = 0;
@@ -72,6 +73,13 @@ Audit::Audit(const Shown& shown) : shown_(shown), corrected_(shown.amounts) {
     for (const Amount& amount : *audited) corrected_[amount.class_index] += weight * shown.size_of(*photo, amount);
     for (const Amount& amount : shown.baseline_of(*photo))
       corrected_[amount.class_index] -= weight * shown.size_of(*photo, amount);
+    const std::vector<Amount>& by_model = shown.baseline_of(*photo);
+    for (const Amount& amount : *audited) {
+      const auto own = std::ranges::find(by_model, amount.class_index, &Amount::class_index);
+      labelled_[amount.class_index] += static_cast<double>(amount.shown_area);
+      if (own != by_model.end())
+        found_[amount.class_index] += static_cast<double>(std::min(own->shown_area, amount.shown_area));
+    }
   }
   for (double& amount : corrected_) amount = std::max(amount, 0.0);
 }
@@ -94,6 +102,25 @@ std::pair<double, double> Audit::residual(const Sample& photo, const std::vector
   return {part - share * whole, whole};
 }
 
+std::optional<double> Audit::recall_of(std::size_t class_index) const {
+  std::optional<double> recall;
+  if (labelled_[class_index] > 0) recall = found_[class_index] / labelled_[class_index];
+  // An audit that is yet to come will meet what the model finds.
+  if (audited_.empty() && shown_.amounts[class_index] > 0) recall = 1;
+  const auto measured = shown_.series.measured_recalls.find(class_index);
+  return measured == shown_.series.measured_recalls.end() ? recall : std::min(measured->second, recall.value_or(1));
+}
+
+bool Audit::may_be_blind_to(Classes classes, bool needs_each) const {
+  bool sees_any = false;
+  for (const std::size_t index : classes) {
+    const std::optional<double> recall = recall_of(index);
+    if (recall ? *recall < 0.5 : needs_each) return true;
+    sees_any = sees_any || recall;
+  }
+  return !sees_any;
+}
+
 AuditError Audit::error_of(Classes classes, double share) const {
   const double corrected_whole = std::accumulate(corrected_.begin(), corrected_.end(), 0.0);
   const double whole = corrected_whole > 0 ? corrected_whole : shown_.whole;
@@ -101,11 +128,15 @@ AuditError Audit::error_of(Classes classes, double share) const {
   const std::vector<std::size_t> others = others_than(classes, corrected_.size());
   const Classes rarer = share <= 0.5 ? classes : others;
   const double effect = usual_advance_ * unevenness_ * photos / whole;
-  AuditError error{.audited = static_cast<double>(audited_.size()),
-                   .population = photos,
-                   .one_mistake = effect * shown_.object_size(rarer)};
+  AuditError error{.audited = static_cast<double>(audited_.size()), .population = photos};
+  // These are the sides of the rarer classes.
+  error.up.one_mistake = error.down.one_mistake = effect * shown_.object_size(rarer);
+  // Material comes in bursts, which a small audit can pass by. Only a model that sees them rules them out.
+  if (may_be_blind_to(rarer, /*needs_each=*/share <= 0.5))
+    error.up.one_mistake = std::max(error.up.one_mistake, effect * whole / shown_.frames);
   const Shown::Outsized outsized = shown_.outsized(rarer);
-  (share <= 0.5 ? error.down : error.up).outsized = {outsized.sum / whole, effect * outsized.size};
+  error.down.outsized = {outsized.sum / whole, effect * outsized.size};
+  if (share > 0.5) std::swap(error.up, error.down);
   const auto error_in = [&](const Drawn& one) {
     return residual(*one.photo, *one.audited, classes, share).first -
            residual(*one.photo, shown_.baseline_of(*one.photo), classes, share).first;

@@ -14,6 +14,7 @@ struct AuditError {
   struct Side {
     double sum = 0;
     double squares = 0;
+    double one_mistake = 0;         ///< What one that the audit lacks by chance would do in an audit of one photo.
     Shown::Outsized outsized = {};  ///< Their part of the lot, and what one would do in an audit of one photo.
     double skipped = 0;             ///< The most that the skipped photos could add.
   };
@@ -26,7 +27,6 @@ struct AuditError {
   Side down = {};
   double audited = 0;
   double population = 0;
-  double one_mistake = 0;  ///< What one wrong object would do to the share in an audit of one photo.
 
  private:
   [[nodiscard]] double margin(Side with, Side against, double photos) const;
@@ -54,10 +54,18 @@ class Audit {
   [[nodiscard]] std::pair<double, double> residual(const Sample& photo, const std::vector<Amount>& amounts,
                                                    Classes classes, double share) const;
 
+  /// The lower of the audit's recall and that measured earlier. None if neither has met the class.
+  [[nodiscard]] std::optional<double> recall_of(std::size_t class_index) const;
+  /// Whether the model might miss a heap of these classes. With `needs_each`, every one must be known to be seen.
+  [[nodiscard]] bool may_be_blind_to(Classes classes, bool needs_each) const;
+
   const Shown& shown_;
   std::vector<Drawn> audited_;
   std::vector<Drawn> skipped_;
   std::vector<double> corrected_;
+  // By class: the area that the audit has labelled, and as much of it as the model gave the class in the same photos.
+  std::vector<double> labelled_;
+  std::vector<double> found_;
   double undrawable_frames_ = 0;
   double usual_advance_ = 0;  // of the photo that a random bit of the belt is in
   double unevenness_ = 1;     // of the photos' chances

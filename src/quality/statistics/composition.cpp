@@ -90,10 +90,9 @@ std::string remark_on(Doubt doubt, const Composition& lot) {
              "break. Give them one rate, or each a job of its own.";
     case Doubt::overlap:
       return "Only some of the photos were found to overlap, and those weigh less. If the others overlap too, a limit "
-             "may "
-             "be broken. Take photos more often, or more sharply.";
+             "may be broken. Take photos more often, or more sharply.";
     case Doubt::accuracy:
-      return "The file named as accuracy is of another model. Evaluate this one, or audit the lot.";
+      return "What is known of the model's errors is incomplete, or does not fit this pipeline.";
     case Doubt::order:
       break;
   }

@@ -54,6 +54,18 @@ struct ErrorRates::Sides {
   double rates[2][2] = {};  // from a side to a side; the own one is the first
   double false_finds[2] = {};
 
+  /// One class on `side`, and all others on the other.
+  static Sides of_one(const Flow& one, const Flow& all, int side) {
+    Sides sides;
+    sides.rates[side][side] = one.kept;
+    sides.rates[side][1 - side] = one.from - one.kept;
+    sides.rates[1 - side][side] = one.to - one.kept;
+    sides.rates[1 - side][1 - side] = std::max(all.from - one.from - one.to + one.kept, 0.0);
+    sides.false_finds[side] = one.invented;
+    sides.false_finds[1 - side] = all.invented - one.invented;
+    return sides;
+  }
+
   /// The own side's true share, or 1 if the model's figures do not tell the sides apart.
   [[nodiscard]] double share(double own, double other) const {
     own -= false_finds[0];
@@ -158,7 +170,48 @@ std::vector<double> ErrorRates::corrected(const Shown& shown) const {
   return amounts;
 }
 
-/// The classes of each side weigh as in `mix`. One that was never labelled is taken to be seen as it is.
+std::map<std::size_t, double> ErrorRates::recalls() const {
+  std::map<std::size_t, double> recalls;
+  for (std::size_t i = 0; i < by_area_.pairs.size(); ++i) {
+    const auto [truth, found] = by_area_.pairs[i];
+    if (truth < class_count_ && is_labelled(truth)) recalls[truth] += truth == found ? by_area_.rates.front()[i] : 0;
+  }
+  return recalls;
+}
+
+std::vector<double> ErrorRates::mix_of(const Shown& shown, std::span<const double> corrected) const {
+  const double frame = shown.basis == Basis::count ? 1 : shown.pixels / shown.frames;
+  std::vector<double> mix(class_count_ + 1, uncounted(shown));
+  for (std::size_t index = 0; index < class_count_; ++index)
+    mix[index] = corrected[index] + 1e-7 * frame * (table(shown.basis).labelled[index] + 1e-3);
+  return mix;
+}
+
+ErrorRates::Flows ErrorRates::flows(const Shown& shown, std::span<const double> corrected) const {
+  const Table& own = table(shown.basis);
+  const std::vector<double> mix = mix_of(shown, corrected);
+  Flows all;
+  for (const std::vector<double>& rates : own.rates) {
+    std::vector<Flow>& flows = all.emplace_back(class_count_ + 1);
+    for (std::size_t i = 0; i < rates.size(); ++i) {
+      const auto [truth, found] = own.pairs[i];
+      if (found == class_count_) continue;
+      const double flow = rates[i] * shown.density(found) * mix[truth];
+      if (truth == class_count_) {
+        flows[found].invented += flow;
+        flows.back().invented += flow;
+        continue;
+      }
+      const double amount = flow / shown.density(truth);
+      flows[truth].kept += truth == found ? amount : 0;
+      flows[truth].from += amount;
+      flows[found].to += amount;
+      flows.back().from += amount;
+    }
+  }
+  return all;
+}
+
 ErrorRates::Sides ErrorRates::sides_of(const Shown& shown, std::span<const double> mix, const std::vector<bool>& is_own,
                                        std::span<const double> rates) const {
   const Table& own = table(shown.basis);
@@ -177,7 +230,7 @@ ErrorRates::Sides ErrorRates::sides_of(const Shown& shown, std::span<const doubl
   return sides;
 }
 
-double ErrorRates::upper_end(const Shown& shown, std::span<const double> corrected, Classes classes,
+double ErrorRates::upper_end(const Shown& shown, std::span<const double> corrected, const Flows& flows, Classes classes,
                              Estimate sampled) const {
   if (has_few_blocks_) return 1;
   const Table& own = table(shown.basis);
@@ -186,26 +239,28 @@ double ErrorRates::upper_end(const Shown& shown, std::span<const double> correct
   std::vector<bool> is_own(class_count_);
   for (const std::size_t index : classes) is_own[index] = true;
 
-  // Each class's part of its side. A side that the lot lacks is taken to be as in the labels.
-  std::vector<double> mix(class_count_ + 1, uncounted(shown));
+  const std::vector<double> mix = mix_of(shown, corrected);
   std::array<double, 2> sums{};
   std::array<double, 2> labelled{};
+  std::array<double, 2> unlabelled{};  // taken to be seen as they are
   std::array<double, 2> objects{};
   for (std::size_t index = 0; index < class_count_; ++index) {
     const int side = is_own[index] ? 0 : 1;
-    sums[side] += mix[index] = corrected[index] + 1e-9 * frame * (own.labelled[index] + 1e-3);
+    sums[side] += mix[index];
     labelled[side] += own.labelled[index] * shown.density(index) * frame;
+    unlabelled[side] += own.labelled[index] == 0 ? mix[index] : 0;
     objects[side] += by_count_.labelled[index];
   }
-  std::array<double, 2> unlabelled{};
-  for (std::size_t index = 0; index < class_count_; ++index) {
-    const int side = is_own[index] ? 0 : 1;
-    mix[index] /= sums[side];
-    if (own.labelled[index] == 0) unlabelled[side] += mix[index];
-  }
-  const auto sides_with = [&](std::span<const double> rates) {
-    Sides sides = sides_of(shown, mix, is_own, rates);
-    for (const int side : {0, 1}) sides.rates[side][side] += unlabelled[side];
+  const int smaller = classes.size() == 1 ? 0 : 1;
+  const bool is_single = classes.size() == 1 || classes.size() + 1 == class_count_;
+  const auto single = static_cast<std::size_t>(std::ranges::find(is_own, smaller == 0) - is_own.begin());
+  const auto sides_in = [&](std::size_t replicate) {
+    Sides sides = is_single ? Sides::of_one(flows[replicate][single], flows[replicate].back(), smaller)
+                            : sides_of(shown, mix, is_own, own.rates[replicate]);
+    for (const int side : {0, 1}) {
+      sides.rates[side][side] += unlabelled[side];
+      for (double& rate : sides.rates[side]) rate /= sums[side];
+    }
     return sides;
   };
 
@@ -218,7 +273,7 @@ double ErrorRates::upper_end(const Shown& shown, std::span<const double> correct
       sightings_per_object_ * std::max(in_lot, objects[rarer] > 0 && !has_rest ? labelled[rarer] / objects[rarer] : 0);
 
   // Even where the whole belt was seen, it is chance which of its objects the model gets wrong.
-  const Sides measured = sides_with(own.rates.front());
+  const Sides measured = sides_in(0);
   const double right = measured.rates[rarer][rarer] * sums[rarer];
   const double wrong = measured.rates[1 - rarer][rarer] * sums[1 - rarer] + measured.false_finds[rarer];
   const double unreliable = 1 - std::min(right / (sums[rarer] + wrong), 1.0);
@@ -228,7 +283,7 @@ double ErrorRates::upper_end(const Shown& shown, std::span<const double> correct
   std::vector<double> shares(replicates);
   for (std::size_t i = 0; i < replicates; ++i) {
     const auto [extra_mistake, luck] = lucks()[i];
-    Sides sides = sides_with(own.rates[i + 1]);
+    Sides sides = sides_in(i + 1);
     // The labelled photos may have lacked a mistake by chance, so one more object goes to the other side.
     const double lost = labelled[0] > 0 ? extra_mistake * object / (labelled[0] + extra_mistake * object) : 0;
     sides.rates[0][0] *= 1 - lost;

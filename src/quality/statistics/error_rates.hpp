@@ -17,9 +17,23 @@ class ErrorRates {
   /// By class: the true amounts that would give what is shown.
   [[nodiscard]] std::vector<double> corrected(const Shown& shown) const;
 
+  /// By area, of the labelled classes.
+  [[nodiscard]] std::map<std::size_t, double> recalls() const;
+
+  /// What the model would make of one class's true amount, in one replicate.
+  struct Flow {
+    double kept = 0;
+    double from = 0;  ///< To any class that counts.
+    double to = 0;    ///< From any.
+    double invented = 0;
+  };
+  /// For each replicate, one for each class and then their sum. With them, a class takes no walk through all pairs.
+  using Flows = std::vector<std::vector<Flow>>;
+  [[nodiscard]] Flows flows(const Shown& shown, std::span<const double> corrected) const;
+
   /// The upper end of the interval for these classes' share. `sampled` is their share by the model.
-  [[nodiscard]] double upper_end(const Shown& shown, std::span<const double> corrected, Classes classes,
-                                 Estimate sampled) const;
+  [[nodiscard]] double upper_end(const Shown& shown, std::span<const double> corrected, const Flows& flows,
+                                 Classes classes, Estimate sampled) const;
 
  private:
   /// A labelled class and a found one. All that does not count is one class, after the others.
@@ -40,6 +54,8 @@ class ErrorRates {
   [[nodiscard]] const Table& table(Basis basis) const { return basis == Basis::count ? by_count_ : by_area_; }
   /// What the lot has of that last class, in which false finds arise.
   [[nodiscard]] double uncounted(const Shown& shown) const;
+  /// The true amounts, and then the uncounted one. Classes that the lot lacks are taken to be as in the labels.
+  [[nodiscard]] std::vector<double> mix_of(const Shown& shown, std::span<const double> corrected) const;
   [[nodiscard]] Sides sides_of(const Shown& shown, std::span<const double> mix, const std::vector<bool>& is_own,
                                std::span<const double> rates) const;
 

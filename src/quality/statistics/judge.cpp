@@ -62,7 +62,8 @@ class Judge {
     // An audit would have shown what a blind model misses.
     const bool is_audited = lot.model_errors.check == ModelCheck::audited;
     note(Doubt::assumed, !series.rules.limits.empty() && !is_audited && may_be_blind());
-    note(Doubt::accuracy, !series.rules.limits.empty() && !is_audited && series.has_wrong_accuracy);
+    note(Doubt::accuracy,
+         !series.rules.limits.empty() && (series.lacks_peoples_work || (!is_audited && series.has_wrong_accuracy)));
     lacks_evidence_ = !doubts.empty() || !lot.lot.failed.empty();
   }
 

@@ -7,11 +7,13 @@ namespace velours {
 
 /// One photo's part in people's work, as a job tells the summaries.
 struct Review {
-  double chance = 0;          ///< That it had of being drawn, for the audits that have begun.
-  bool is_drawn = false;      ///< For one of those.
-  bool awaits_audit = false;  ///< It was drawn for another.
-  /// What an audit's file calls it, if it was ever drawn. Empty if its own name there is another photo's.
-  std::optional<std::string> label_name = {};
+  double chance = 0;               ///< That it had of being drawn, for the audits that have begun.
+  bool is_drawn = false;           ///< For one of those.
+  bool awaits_audit = false;       ///< It was drawn for another.
+  bool lacks_audit = false;        ///< An earlier run had its audit, and this one has not.
+  bool lacks_corrections = false;  ///< They were made when the photo had other contents.
+  bool may_be_trained_on = false;  ///< Its labels are then no audit.
+  std::string checksum = {};
   std::vector<Correction> corrections = {};
   /// Its objects without the corrections that came after the first draw, or without any if there is no audit. The
   /// model's errors are measured against these. None if there are no such corrections.

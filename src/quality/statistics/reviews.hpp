@@ -10,13 +10,20 @@ namespace velours {
 struct KnownAccuracy {
   std::shared_ptr<const Accuracy> accuracy = {};  ///< Null if it was never measured.
   std::string source = {};
+  bool is_of_this_model = false;  ///< Whatever the checksums say, as writing a card changes its file's.
 };
 
 /// Gathers what is known of the model's errors in a lot.
 class Reviews {
  public:
   /// Takes a photo's review, its objects before late corrections, and its labels if an audit's file has any.
-  void add(const Review& review, const Instances& baseline, const std::optional<Instances>& labelled);
+  void add(const std::string& photo, const Review& review, const Instances& baseline,
+           const std::optional<Instances>& labelled);
+
+  /// Notes that an entry of an audit's file is this photo's. Throws Error if it was taken for another's too.
+  void claim(const std::string& entry, const std::string& photo, const Review& review);
+  /// The audit's files have so many entries, which should all be of this lot.
+  void expect(std::size_t entries) { entries_ = entries; }
 
   /// Gives the series its error rates: the audit's if it is large enough, and otherwise those that are known.
   void hand_to(Series& series, const KnownAccuracy& known, const Lot& lot);
@@ -24,6 +31,21 @@ class Reviews {
   void describe(Composition& composition) &&;
 
  private:
+  /// Whether the accuracy may be used. If it may not, or only with a doubt, it adds a caveat.
+  bool fits(const KnownAccuracy& known, const Lot& lot, Series& series);
+  void doubt_peoples_work(Series& series);
+
+  struct Claim {
+    std::string photo;
+    std::string checksum;
+  };
+
+  std::map<std::string, Claim> claims_;  // by entry
+  std::size_t entries_ = 0;
+  std::size_t lacking_audit_ = 0;
+  Names lacking_corrections_;
+  Names caveats_;
+  Names caveats_on_known_;
   std::vector<Confusion> audited_;
   std::vector<Correction> corrections_;
   ModelErrors errors_;

@@ -148,7 +148,11 @@ struct Series {
   /// For photos that no audit stands for. Null if the model's errors were never measured.
   std::shared_ptr<const ErrorRates> error_rates = {};
   std::set<std::size_t> labelled_classes = {};  ///< Those that an audit or those rates have met.
-  bool has_wrong_accuracy = false;              ///< As Doubt::accuracy.
+  /// By area, for the classes of the photos that were labelled earlier.
+  std::map<std::size_t, double> measured_recalls = {};
+  // The two causes of Doubt::accuracy.
+  bool has_wrong_accuracy = false;
+  bool lacks_peoples_work = false;
 
   [[nodiscard]] Samples all() const {
     Samples pointers;

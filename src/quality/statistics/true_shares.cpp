@@ -2,8 +2,6 @@
 
 #include <numeric>
 
-#include "quality/statistics/error_rates.hpp"
-
 namespace velours {
 namespace {
 
@@ -35,6 +33,7 @@ TrueShares::TrueShares(const Series& series, const Samples& photos, Basis basis,
   } else if (series.error_rates) {
     check_ = ModelCheck::measured;
     corrected_amounts_ = series.error_rates->corrected(shown_);
+    flows_ = series.error_rates->flows(shown_, corrected_amounts_);
   }
   counted_ = as_shares(shown_.counted);
   by_model_ = as_shares(shown_.amounts, counted_);
@@ -79,7 +78,7 @@ Interval TrueShares::after_audit(Classes classes, const Estimate& sampled, const
 
 double TrueShares::upper_end(Classes classes, Estimate sampled) const {
   sampled.share = std::min(sum_over(classes, by_model_), 1.0);
-  const double end = shown_.series.error_rates->upper_end(shown_, corrected_amounts_, classes, sampled);
+  const double end = shown_.series.error_rates->upper_end(shown_, corrected_amounts_, flows_, classes, sampled);
   return std::max(end, sum_over(classes, corrected_));
 }
 

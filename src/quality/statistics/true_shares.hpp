@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "quality/statistics/audit.hpp"
-#include "quality/statistics/interval.hpp"
+#include "quality/statistics/error_rates.hpp"
 
 namespace velours {
 
@@ -36,6 +36,7 @@ class TrueShares {
   std::function<Estimate(Classes)> sampled_;
   ModelCheck check_ = ModelCheck::unchecked;
   std::vector<double> corrected_amounts_;
+  ErrorRates::Flows flows_;
   // Shares by class.
   std::vector<double> by_model_;   // of what the photos show
   std::vector<double> corrected_;  // the same, less the model's errors
