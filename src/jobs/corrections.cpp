@@ -82,7 +82,8 @@ std::optional<ReviewedObjects> ReviewedObjects::of(const Pipeline& pipeline) {
   for (const CheckedStep& step : pipeline.steps()) {
     for (const Port& port : step.type->schema.outputs) {
       if (chosen && !chosen->composition.empty()) break;
-      if (port.type == Instances::type_name && step.type->scope == Scope::photo) chosen = {{step.name, port.name}};
+      if (port.type == Instances::type_name && step.type->scope == Scope::photo)
+        chosen = ReviewedObjects{{step.name, port.name}};
       const auto source = port.type == Composition::type_name ? instances_behind(pipeline, step) : std::nullopt;
       if (source) chosen = {*source, {}, step.name, step.params["rest"].text()};
     }

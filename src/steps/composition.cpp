@@ -316,7 +316,7 @@ class Compose : public Summary {
     const std::optional<Instances> labelled = labels_of(photo, review, found);
     if (labelled && !review.is_drawn) {
       Inputs corrected = inputs;
-      corrected.values[instances_in.name] = {Value::of(replace_by_labels(found, *labelled))};
+      corrected.values[instances_in.name] = {replace_by_labels(found, *labelled)};
       count(corrected, departed);
       tally_.add_review(baseline != nullptr ? baseline : &found, false, nullptr);
     } else {

@@ -34,7 +34,7 @@ KnownAccuracy ModelChecks::accuracy_for(const Lot& lot) const {
   }
 }
 
-Instances replace_by_labels(const Instances& found, Instances labelled) {
+Value replace_by_labels(const Instances& found, Instances labelled) {
   int next_id = 0;
   for (const Instance& one : labelled.items) next_id = std::max(next_id, one.id + 1);
   const auto matches = evaluation::Overlaps(found.items, labelled.items, evaluation::Extent::box).matches();
@@ -46,7 +46,7 @@ Instances replace_by_labels(const Instances& found, Instances labelled) {
     if (!matches[i].labelled && std::ranges::none_of(labelled.items, lies_on_it))
       labelled.removed.emplace_back(found.items[i]).id = next_id++;
   }
-  return labelled;
+  return Value::of(std::move(labelled));
 }
 
 }  // namespace velours::steps

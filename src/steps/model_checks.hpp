@@ -3,6 +3,7 @@
 #include "quality/statistics/audit_labels.hpp"
 #include "quality/statistics/reviews.hpp"
 #include "velours/check.hpp"
+#include "velours/value.hpp"
 
 namespace velours::steps {
 
@@ -30,6 +31,6 @@ class ModelChecks {
 };
 
 /// `labelled` in the place of `found`. What it lacks counts as removed, in other photos too.
-Instances replace_by_labels(const Instances& found, Instances labelled);
+Value replace_by_labels(const Instances& found, Instances labelled);
 
 }  // namespace velours::steps

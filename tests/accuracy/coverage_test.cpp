@@ -189,6 +189,7 @@ TEST_CASE("with a good model, the interval is at most 60% as wide as from the au
         lot.add_to(with_model, Basis::area);
         for (std::size_t index = 0; index < class_count; ++index) {
           std::vector<Observation> seen;
+          seen.reserve(drawn.size());
           for (const std::size_t photo : drawn) seen.push_back(observed(photos[photo].truth, index, Basis::area));
           Estimate estimate = Estimate::of(seen);
           estimate.draws /= 1 - static_cast<double>(audited) / static_cast<double>(photos.size());

@@ -58,6 +58,7 @@ Composition compose_lot(std::vector<Shot>& shots) {
   belt::Tracker tracker;
   for (std::uint32_t number = 0; Shot& shot : shots) {
     std::vector<belt::Sighting> sightings;
+    sightings.reserve(shot.objects.items.size());
     for (const Instance& one : shot.objects.items)
       sightings.push_back(belt::Sighting::of(one, shot.objects.photo_size));
     const belt::Progress progress = tracker.add(number, shot.info, shot.signature, sightings);

@@ -63,7 +63,7 @@ TEST_CASE("a sound GPU is compared once, and an empty belt does not count for th
   with_trials([](WatchedGpu& gpu) {
     const Pipeline pipeline = belt_on(gpu);
     Session first(pipeline, {.device = "cuda"});
-    const std::array<std::uint8_t, 64 * 64> black{};
+    const std::array<std::uint8_t, std::size_t{64} * 64> black{};
     REQUIRE(first.process(borrow_photo({black.data(), {64, 64}, 64, PixelFormat::gray}, {}))
                 .get<Instances>("detect")
                 .items.empty());
@@ -103,7 +103,7 @@ TEST_CASE("short precisions pass, and so does a GPU whose cache cannot be writte
 }
 
 TEST_CASE("objects that rounding may take away raise no alarm, and others do") {
-  const auto found = [](std::vector<float> scores, bool capped = false) {
+  const auto found = [](const std::vector<float>& scores, bool capped = false) {
     model::Detections detections{.objects = {}, .capped = capped};
     for (const float score : scores) detections.objects.push_back({0, score, {1000 * score, 0, 1000 * score + 1, 1}});
     return detections;

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const fs::path& expect_empty(const fs::path& folder) {
+fs::path expect_empty(const fs::path& folder) {
   std::error_code counts_as_absent;
   if (exists(folder, counts_as_absent) && !is_empty(folder, counts_as_absent))
     throw Error(folder.string() + ": this folder is not empty, and may hold someone's labels; choose a new one");

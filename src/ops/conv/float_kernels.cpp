@@ -59,7 +59,7 @@ struct FloatArithmetic {
 };
 
 template <class Vectors>
-struct FloatTransforms : TileTransforms<typename Vectors::Floats> {
+struct FloatTransforms : TileTransforms<Vectors> {
   using Vector = typename Vectors::Floats;
   using Inputs = Vector;
   using Weights = Vector;

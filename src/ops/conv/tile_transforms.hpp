@@ -13,8 +13,11 @@ constexpr int tile_side = 4;
 constexpr std::ptrdiff_t points = tile_side + 2;
 
 /// The polynomials are taken at 0, ±1/√2, ±√2 and infinity, which rounds several times less than whole numbers.
-template <class Value>
+/// It takes a type that names `Floats`, as a template argument would lose a vector's alignment.
+template <class Vectors>
 struct TileTransforms {
+  using Value = typename Vectors::Floats;
+
   static constexpr float far = std::numbers::sqrt2_v<float>;
   static constexpr float near = far / 2;
   /// A kernel's polynomial at each point, over the product of that point's distances from the others.

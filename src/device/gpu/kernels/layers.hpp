@@ -51,7 +51,10 @@ struct FinishLayer {
 // Winograd's F(4×4, 3×3). Weights and inputs are spread over 36 planes, each pair of planes is multiplied as matrices,
 // and the outputs are gathered from the 36 products.
 
-using Transforms = conv::TileTransforms<float>;
+struct Scalars {
+  using Floats = float;
+};
+using Transforms = conv::TileTransforms<Scalars>;
 
 /// Some of the tiles that cover a layer's output, which are numbered by image, row and column.
 struct TileRange {
