@@ -3,6 +3,9 @@ import sys
 import warnings
 
 import pytest
+from support.shapes import crops, shapes
+
+__all__ = ["crops", "shapes"]
 
 
 @pytest.fixture

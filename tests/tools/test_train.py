@@ -12,50 +12,12 @@ import pytest
 import timm
 import torch
 from PIL import Image, ImageDraw
+from support.shapes import SMALL
 from torchvision.ops import roi_align
 
 import velours as package
 from velours.train.fitting import Training
 from velours.train.views import View
-
-COLOURS = {"red": (200, 40, 40), "blue": (40, 60, 210)}
-SMALL = ("--backbone=small", "--size=64", "--device=cpu")
-
-
-@pytest.fixture(scope="module")
-def shapes(tmp_path_factory):
-    """Diamonds on photos of three sizes, one of them upright, and one photo without any."""
-    folder, rng = tmp_path_factory.mktemp("shapes"), np.random.default_rng(0)
-    images, annotations = [], []
-    for number in range(1, 25):
-        width, height = [(320, 180), (150, 200), (256, 256)][number % 3]
-        photo = Image.fromarray(rng.integers(90, 130, (height, width, 3), np.uint8))
-        if number > 1:
-            reach = max(width, height) * rng.uniform(0.16, 0.24)
-            x, y = rng.uniform(reach, (width - reach, height - reach))
-            ring = [x - reach, y, x, y - reach, x + reach, y, x, y + reach]
-            ImageDraw.Draw(photo).polygon(ring, list(COLOURS.values())[number % 2])
-            annotations.append({"image_id": number, "category_id": 7 + number % 2, "segmentation": [ring]})
-        photo.save(folder / f"{number}.png")
-        images.append({"id": number, "file_name": f"{number}.png", "width": width, "height": height})
-    categories = [{"id": 0, "name": "shapes"}, {"id": 7, "name": "red"}, {"id": 8, "name": "blue"}]
-    (folder / "labels.json").write_text(
-        json.dumps({"images": images, "annotations": annotations, "categories": categories})
-    )
-    return folder
-
-
-@pytest.fixture(scope="module")
-def crops(shapes, tmp_path_factory):
-    """As sort_by_class writes them."""
-    steps = {
-        "labels": {"type": "load_coco", "file": shapes / "labels.json"},
-        "crops": {"type": "crop", "in": {"instances": "labels"}},
-        "sorted": {"type": "sort_by_class", "in": {"crops": "crops"}},
-    }
-    folder = tmp_path_factory.mktemp("crops")
-    package.Job(package.Pipeline(steps), shapes, folder).run()
-    return folder / "sorted"
 
 
 @pytest.fixture
@@ -110,6 +72,7 @@ def test_a_stopped_training_goes_on_to_the_weights_of_an_unbroken_one(tool, dete
 
 
 def test_gradients_add_up_to_those_of_the_whole_batch_when_memory_runs_out(tool, crops, tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", dict)  # bf16 would round each pass differently
     torch.manual_seed(0)
     torch.save(timm.create_model("test_resnet", zero_init_last=False).state_dict(), tmp_path / "backbone.pth")
     words = (
@@ -206,18 +169,12 @@ def test_mistakes_in_the_data_stop_it_before_the_first_step(tool, detector, shap
     assert not (tmp_path / "out").exists()
 
 
-@pytest.mark.parametrize(
-    ("change", "expected"),
-    [
-        ({"segmentation": [], "bbox": [5, 5, 9, 9]}, "1 of its 23 annotations have only a box"),
-        ({"iscrowd": 1}, "add --crowds ignore or --crowds objects"),
-    ],
-)
-def test_labels_that_would_teach_the_wrong_thing_are_refused(tool, shapes, tmp_path, change, expected):
+def test_a_heap_is_not_taken_for_one_object_unasked(tool, shapes, tmp_path):
     labels = json.loads((shapes / "labels.json").read_text())
-    labels["annotations"][0] |= change
+    labels["annotations"][0]["iscrowd"] = 1
     (tmp_path / "labels.json").write_text(json.dumps(labels))
-    assert expected in tool("train", "detector", tmp_path / "labels.json", shapes, "--out", tmp_path, *SMALL, status=2)
+    said = tool("train", "detector", tmp_path / "labels.json", shapes, "--out", tmp_path, *SMALL, status=2)
+    assert "add --crowds ignore or --crowds objects" in said
 
 
 @pytest.mark.parametrize(

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 
 from ..errors import Error
 
+CARD_NAME = "velours.json"
 _WRAPPERS = ("model.", "module.", "net.", "_orig_mod.")
 
 
@@ -34,10 +35,13 @@ def replacing(file: Path) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def save_model(scripted: nn.Module, file: Path, card: Mapping[str, Any]) -> None:
-    """`card` travels in the file, so that a pipeline need not repeat class names or preprocessing."""
+def save_model(
+    scripted: nn.Module, file: Path, card: Mapping[str, Any], others: Mapping[str, Any] | None = None
+) -> None:
+    """`card` travels in the file, so that a pipeline need not repeat class names or preprocessing. So do `others`."""
     archive = io.BytesIO()
-    torch.jit.save(scripted, archive, _extra_files={"velours.json": json.dumps(card)})
+    records = {CARD_NAME: card, **(others or {})}
+    torch.jit.save(scripted, archive, _extra_files={name: json.dumps(one) for name, one in records.items()})
     with zipfile.ZipFile(archive) as source, replacing(file) as stream, zipfile.ZipFile(stream, "w") as target:
         for record in source.infolist():
             # Debug records only serve stack traces, and hold the paths of the machine that did the scripting.

@@ -3,14 +3,16 @@
 import hashlib
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from ..errors import Error, InvalidArgument
 from ..tools.command import first_line
 from ..tools.files import replacing
+from .history import checksum_of
 from .settings import Settings
-from .task import Task
+from .task import Score, Task
 
 CHECKPOINT_NAME = "unfinished.velours-checkpoint"
 
@@ -19,16 +21,31 @@ class Checkpoint:
     def __init__(self, folder: Path, task: Task, settings: Settings) -> None:
         self.file = folder / CHECKPOINT_NAME
         self._model = task.model
+        self._best: dict[str, Any] = {}
         files = [(file.name, file.stat().st_size) for file, _ in task.examples]
-        self._identity = {f"--{name.replace('_', '-')}": str(one) for name, one in asdict(settings).items()} | {
+        options = {f"--{name.replace('_', '-')}": str(one) for name, one in asdict(settings).items() if name != "start"}
+        self._identity = options | {
             "--weights": str(settings.weights and settings.weights.name),
+            "--from": str(settings.start and checksum_of(settings.start)),
             "the labelled photos": hashlib.sha256(
                 repr((task.classes, files)).encode() + task.describe_labels()
             ).hexdigest(),
         }
 
+    def keep_if_best(self, score: Score, epoch: int) -> None:
+        if not self._best or score.value >= self._best["value"]:
+            weights = {name: one.to("cpu", copy=True) for name, one in self._model.state_dict().items()}
+            self._best = {"value": score.value, "epoch": epoch, "model": weights}
+
+    def return_to_best(self) -> int | None:
+        """Its epoch, or None if the model was never measured."""
+        if not self._best:
+            return None
+        self._model.load_state_dict(self._best["model"])
+        return int(self._best["epoch"])
+
     def save(self, step: int, optimiser: torch.optim.Optimizer) -> None:
-        state = {"model": self._model.state_dict(), "optimiser": optimiser.state_dict()}
+        state = {"model": self._model.state_dict(), "optimiser": optimiser.state_dict(), "best": self._best}
         with replacing(self.file) as stream:
             torch.save({"identity": self._identity, "step": step, **state}, stream)
 
@@ -48,4 +65,5 @@ class Checkpoint:
             )
         self._model.load_state_dict(saved["model"])
         optimiser.load_state_dict(saved["optimiser"])
+        self._best = saved["best"]
         return int(saved["step"])

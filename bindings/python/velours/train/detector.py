@@ -1,8 +1,10 @@
 """A Mask R-CNN from labelled photos."""
 
 import math
+import tempfile
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,14 +17,25 @@ from torchvision.models.detection.image_list import ImageList
 from ..mask import Size
 from ..photo import Photo
 from ..tools.command import say
-from .networks import POSITIVE_BOXES, colours_of, create_mask_rcnn
+from ..tools.files import save_model
+from .going_on import classes_after, take_weights
+from .history import History
+from .holding_back import hold_back
+from .judging import Judge, share_error, unbiased_min_score
+from .networks import POSITIVE_BOXES, colours_of, create_mask_rcnn, fast_precision
+from .outlining import outline_boxes
 from .photos import LabelledPhoto, read_labelled
 from .pipelines import detector_pipeline, sensor_step
 from .settings import Settings
-from .task import Sample
+from .task import Sample, Score
 from .views import View
 
 _SMALLEST_FINDABLE = 8  # pixels at the network's size
+_FEWEST_HELD_BACK = 10
+
+
+def _precisions(figures: dict[str, Any]) -> str:
+    return f"mask AP {figures['mask']['ap'] or 0:.3f}, box AP50 {figures['box']['ap50'] or 0:.3f}"
 
 
 class Detector:
@@ -31,9 +44,21 @@ class Detector:
     fresh_pace = 1.0
     least_size = 64
 
-    def __init__(self, labels: Path, folder: Path, settings: Settings) -> None:
+    def __init__(self, sets: Sequence[tuple[Path, Path]], settings: Settings, out: Path, device: torch.device) -> None:
+        """Each of the `sets` is labels and their photos' folder. A later one's labels replace an earlier one's."""
         self._settings = settings
-        self._photos, self.classes = read_labelled(labels, folder, settings)
+        read = [read_labelled(labels, folder, settings.bit_depth, settings.crowds) for labels, folder in sets]
+        photos = list({photo.checksum: photo for some, _ in read for photo in some}.values())
+        self.classes = classes_after(settings.start, list(dict.fromkeys(name for _, names in read for name in names)))
+        self._most_objects = max(len(photo.objects) for photo in photos)
+        self._describe(photos)
+        self.model = create_mask_rcnn(settings, len(self.classes), self._most_objects)
+        if settings.start is not None:
+            heads = self.model.roi_heads
+            take_weights(self.model, settings.start, [heads.box_predictor, heads.mask_predictor.mask_fcn_logits])
+        self._colours = colours_of(self.model.backbone.body)
+
+        self._split(outline_boxes(photos, settings.outliner, out, device, settings.bit_depth), device)
         # An epoch takes as many tiles from a photo as would cover it.
         self._sources = [
             photo
@@ -42,10 +67,6 @@ class Detector:
         ]
         self.examples = [(photo.file, {one.class_name for one in photo.objects}) for photo in self._sources]
         self.noun = "tile" if settings.tile else "photo"
-        self._most_objects = max(len(photo.objects) for photo in self._photos)
-        self._describe()
-        self.model = create_mask_rcnn(settings, len(self.classes), self._most_objects)
-        self._colours = colours_of(self.model.backbone.body)
 
     def pretrained_parts(self) -> list[nn.Parameter]:
         return list(self.model.backbone.body.parameters()) if self._settings.is_pretrained else []
@@ -82,20 +103,76 @@ class Detector:
         targets = [{name: values.to(device) for name, values in target.items()} for _, target in samples]
         for target in targets:
             target["masks"] = target["masks"] / 255
-        features = self.model.backbone(images.tensors)
+        with fast_precision(device):
+            pyramid = self.model.backbone(images.tensors)
+        features = {level: one.float() for level, one in pyramid.items()}  # as boxes get their type from these
         proposals, proposal_losses = self.model.rpn(images, features, targets)
         # The poolers guess their strides from the first sizes that they get, for good. Only the padded ones tell.
         _, head_losses = self.model.roi_heads(features, proposals, [tuple(padded.shape[2:])] * len(samples), targets)
         return torch.stack([*proposal_losses.values(), *head_losses.values()]).sum()
 
+    def measure(self) -> Score | None:
+        if not self.held_back:
+            return None
+        with self._saved() as model:
+            figures = self._judge.ranking(model, self._settings.tile)
+        return Score(figures["mask"]["ap"] or 0, _precisions(figures))
+
     def describe_labels(self) -> bytes:
         return repr([[(one.class_name, one.mask) for one in photo.objects] for photo in self._photos]).encode()
 
     def card(self) -> dict[str, Any]:
-        return {"classes": ["background", *self.classes]}
+        if not self.held_back:
+            return self._bare_card()
+        with self._saved() as model:
+            min_score = unbiased_min_score(self._judge.ranking(model, self._settings.tile))
+        self.model.roi_heads.score_thresh = min_score
+        say(f"It keeps scores from {min_score}, which gave the truest shares.")
+        with self._saved() as model:
+            figures = self._judge.in_use(model, self._settings.tile)
+        pictures = {name: figures["measures"][name] for name in ("brightness", "contrast", "sharpness")}
+        return self._bare_card() | {"accuracy": figures["accuracy"], "pictures": pictures}
+
+    def report(self, model: Path) -> None:
+        if not self.held_back:
+            return
+        say(f"Held back, through Velours: {self._summary(model, self._settings.tile)}.")
+        if (earlier := self._settings.start) is not None:
+            tile = History.of(earlier).options.get("tile", self._settings.tile)
+            say(f"The earlier model, on the same photos: {self._summary(earlier, tile)}.")
 
     def pipeline(self) -> str:
         return detector_pipeline(self._settings.tile) + sensor_step(self._settings.bit_depth)
+
+    def _split(self, photos: list[LabelledPhoto], device: torch.device) -> None:
+        settings, checksums = self._settings, [photo.checksum for photo in photos]
+        objects = [Counter(one.class_name for one in photo.objects) for photo in photos]
+        rng = np.random.default_rng(settings.seed)
+        held = hold_back(checksums, objects, settings.hold_back, History.of(settings.start), rng)
+        apart = [photo for photo in photos if photo.checksum in held]
+        if len(apart) < _FEWEST_HELD_BACK or len(apart) == len(photos) or not any(photo.objects for photo in apart):
+            held, apart = set(), []
+        say(f"Held back: {len(apart)}." if apart else "No photos are held back, so its errors will not be measured.")
+        self._photos = [photo for photo in photos if photo.checksum not in held]
+        self._judge = Judge(apart, settings.bit_depth, "cpu" if device.type == "cpu" else "auto")
+        self.trained_on, self.held_back = [photo.checksum for photo in self._photos], sorted(held)
+
+    def _bare_card(self) -> dict[str, Any]:
+        return {"classes": ["background", *self.classes]}
+
+    @contextmanager
+    def _saved(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "model.pt")
+            save_model(torch.jit.script(self.model), file, self._bare_card())
+            yield file
+
+    def _summary(self, model: Path, tile: int | None) -> str:
+        figures = self._judge.in_use(model, tile)
+        return (
+            f"{_precisions(self._judge.ranking(model, tile))}, recall {figures['recall'] or 0:.0%}, precision "
+            f"{figures['precision'] or 0:.0%}, and every share within {100 * share_error(figures):.1f} points"
+        )
 
     def _window(self, photo: LabelledPhoto) -> Size:
         side = self._settings.tile or max(photo.size)
@@ -105,13 +182,13 @@ class Detector:
         width, height = self._window(photo)
         return max(1, width * size // max(width, height)), max(1, height * size // max(width, height))
 
-    def _describe(self) -> None:
-        counts = Counter(one.class_name for photo in self._photos for one in photo.objects)
-        say(f"{len(self._photos)} photos: " + ", ".join(f"{counts[name]} {name}" for name in self.classes) + ".")
+    def _describe(self, photos: list[LabelledPhoto]) -> None:
+        counts = Counter(one.class_name for photo in photos for one in photo.objects)
+        say(f"{len(photos)} photos: " + ", ".join(f"{counts[name]} {name}" for name in self.classes) + ".")
         size = self._settings.size
         tiny = sum(
             one.mask.area**0.5 * size / max(self._window(photo)) < _SMALLEST_FINDABLE
-            for photo in self._photos
+            for photo in photos
             for one in photo.objects
         )
         if tiny:

@@ -25,6 +25,7 @@ from .task import Sample, Task
 
 _CHECKPOINT_SECONDS = 60
 _WARM_UP_SHARE = 0.05
+_MOST_MEASUREMENTS = 10
 _PRETRAINED_PACE = 3  # times the learning rate, as a fraction of a weight's usual size
 
 
@@ -41,6 +42,9 @@ class Batches:
         self._order = lru_cache(2)(lambda number: np.random.default_rng([settings.seed, 0, number]).permutation(epoch))
         self._epoch_length = len(epoch)
         self.count = math.ceil(settings.epochs * len(epoch) / settings.batch)
+        measured = range(settings.epochs, 0, -math.ceil(settings.epochs / _MOST_MEASUREMENTS))
+        self.measured_epochs = {math.ceil(number * len(epoch) / settings.batch): number for number in measured[::-1]}
+        """By their last step."""
 
     def take(self, positions: range) -> list[Sample]:
         """The examples at these places in the whole training. As many again are prepared while they are in use."""
@@ -69,12 +73,8 @@ def _stop_requests() -> Iterator[Event]:
 class Training:
     def __init__(self, task: Task, settings: Settings, device: torch.device) -> None:
         self._task, self._settings, self._device = task, settings, device
-        self._model = task.model.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-        if settings.is_pretrained:
-            # With its statistics fixed, an example's gradient does not depend on what else is in its pass.
-            for part in self._model.modules():
-                if isinstance(part, nn.BatchNorm2d):
-                    part.eval()
+        self._model = task.model.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self._enter_training_mode()
         self._optimiser = self._create_optimiser()
         self._peak_rates = [group["lr"] for group in self._optimiser.param_groups]
         self._meter = Meter(device)
@@ -88,6 +88,22 @@ class Training:
         with ThreadPoolExecutor(1 if self._device.type == "cpu" else torch.get_num_threads()) as pool:
             self._go_on(done, Batches(self._task, self._settings, pool), checkpoint)
 
+    def _enter_training_mode(self) -> None:
+        self._model.train()
+        if self._settings.is_pretrained:
+            # With its statistics fixed, an example's gradient does not depend on what else is in its pass.
+            for part in self._model.modules():
+                if isinstance(part, nn.BatchNorm2d):
+                    part.eval()
+
+    def _measure(self, epoch: int, checkpoint: Checkpoint) -> None:
+        self._model.eval()
+        if score := self._task.measure():
+            with tqdm.external_write_mode():
+                say(f"Epoch {epoch} of {self._settings.epochs}, on the photos held back: {score.text}.")
+            checkpoint.keep_if_best(score, epoch)
+        self._enter_training_mode()
+
     def _go_on(self, done: int, batches: Batches, checkpoint: Checkpoint) -> None:
         if done:
             say(f"Going on from step {done} of {batches.count}.")
@@ -100,6 +116,8 @@ class Training:
                 recent += (loss - recent) / min(step - done, 50)
                 bar.set_postfix_str(f"loss {recent:.3f}", refresh=False)
                 bar.update()
+                if step in batches.measured_epochs:
+                    self._measure(batches.measured_epochs[step], checkpoint)
                 if stop.is_set() or time.monotonic() - saved > _CHECKPOINT_SECONDS or step == batches.count:
                     checkpoint.save(step, self._optimiser)
                     saved = time.monotonic()
@@ -108,6 +126,8 @@ class Training:
                 if stop.is_set():
                     raise Cancelled(f"stopped after step {step} of {batches.count}")
         say(f"Trained in {(time.monotonic() - started) / 60:.1f} minutes, with at most {as_text(self._meter.peak())}.")
+        if (best := checkpoint.return_to_best()) not in (None, self._settings.epochs):
+            say(f"Keeping epoch {best}, which was the best.")
 
     def _create_optimiser(self) -> torch.optim.Optimizer:
         """Under batch normalisation the size of weights is arbitrary: it differs tenfold between ResNets' recipes."""

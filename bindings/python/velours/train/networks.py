@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torchvision.models.detection import MaskRCNN
 from torchvision.models.detection.anchor_utils import AnchorGenerator
@@ -24,13 +25,20 @@ POSITIVE_BOXES = 24
 _FROZEN_SHARE = 0.015  # a ResNet's stem and first stage
 
 
+def fast_precision(device: torch.device) -> torch.autocast:
+    """bf16 where the processor has it. Weights stay in float32."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast("cpu", torch.bfloat16, enabled=bool(torch.cpu.get_capabilities().get("avx512_bf16")))
+
+
 def create_backbone(settings: Settings, **options: Any) -> Any:
     """A timm network. The first layers of a pretrained one are frozen: they know edges, and cost the most to train."""
     if settings.backbone == SMALL:
         narrow = {"channels": (32, 48, 80, 112), "stem_width": 16, "zero_init_last": False}
         network = create_timm_model("resnet10t", pretrained=False, **narrow, **options)
     else:
-        network = create_timm_model(settings.backbone, pretrained=settings.weights is None, **options)
+        network = create_timm_model(settings.backbone, pretrained=not (settings.weights or settings.start), **options)
     if settings.weights is not None:
         load_weights(network, read_weights(settings.weights), settings.weights, settings.backbone, spare=True)
     if settings.is_pretrained:

@@ -9,7 +9,7 @@ from ..instances import Instance, Instances
 from ..mask import Size
 from ..photo import Photo, find_photos
 from ..tools.command import say
-from .settings import Settings
+from .history import checksum_of
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,14 @@ class LabelledPhoto:
     file: Path
     size: Size
     objects: list[Instance]
+    boxes_only: list[int]
+    """The places of the objects that were labelled without an outline."""
+    checksum: str
+
+
+def _is_box(one: Instance) -> bool:
+    x0, y0, x1, y1 = one.mask.bounds
+    return one.mask.area == (x1 - x0) * (y1 - y0)
 
 
 def _look_up(labels: Handle, file: Path, bit_depth: int | None) -> tuple[int, Instances] | None:
@@ -28,36 +36,32 @@ def _look_up(labels: Handle, file: Path, bit_depth: int | None) -> tuple[int, In
     return (index.value, Instances._from_value(Handle(found.value))) if found else None
 
 
-def read_labelled(source: Path, folder: Path, settings: Settings) -> tuple[list[LabelledPhoto], list[str]]:
+def read_labelled(
+    source: Path, folder: Path, bit_depth: int | None, crowds: str | None
+) -> tuple[list[LabelledPhoto], list[str]]:
     """The photos that the labels list, and the classes that occur in them."""
     labels = new("label_file_open", source)
     contents = view("label_file_read", labels)
-    # A pipeline takes a box for its mask. A model would learn that every object is a rectangle.
-    if boxes := contents.box_only_count:
-        raise InvalidArgument(
-            f"{source}: {boxes} of its {contents.annotation_count} annotations have only a box; "
-            "a Mask R-CNN needs outlines"
-        )
-
     for remark in texts_at(contents.remarks, contents.remark_count):
         say(remark)
     listed = texts_at(contents.paths, contents.photo_count)
     by_index: dict[int, LabelledPhoto] = {}
     unlisted = 0
     for file in find_photos(folder):
-        if (entry := _look_up(labels, file, settings.bit_depth)) is None:
+        if (entry := _look_up(labels, file, bit_depth)) is None:
             unlisted += 1
             continue
         index, found = entry
         if index in by_index:
             raise InvalidArgument(f"{folder} has several photos that could be {listed[index]!r} in {source}")
-        if settings.crowds is None and any(one.crowd for one in found):
+        if crowds is None and any(one.crowd for one in found):
             raise InvalidArgument(
                 f"{source}: {file.name} has an annotation with iscrowd, which COCO sets on heaps and some tools on any "
                 "painted mask; add --crowds ignore or --crowds objects"
             )
-        objects = [one for one in found if one.mask.area and not (one.crowd and settings.crowds == "ignore")]
-        by_index[index] = LabelledPhoto(file, found.size, objects)
+        objects = [one for one in found if one.mask.area and not (one.crowd and crowds == "ignore")]
+        boxes = [place for place, one in enumerate(objects) if contents.box_only_count and _is_box(one)]
+        by_index[index] = LabelledPhoto(file, found.size, objects, boxes, checksum_of(file))
 
     photos = list(by_index.values())
     others = [path for index, path in enumerate(listed) if index not in by_index]
@@ -78,19 +82,25 @@ def read_labelled(source: Path, folder: Path, settings: Settings) -> tuple[list[
     return photos, [name for name in named if name in shown]
 
 
+def readable_photos(folder: Path, bit_depth: int | None) -> list[Path]:
+    """Each is decoded once, so that a bad one stops the training now."""
+    files = find_photos(folder)
+    for file in files:
+        try:
+            _ = Photo(file, bit_depth=bit_depth).pixels
+        except PhotoError as error:
+            raise Error(f"{file}: {error}") from None
+    return files
+
+
 def read_class_folders(folder: Path, bit_depth: int | None) -> dict[str, list[Path]]:
-    """The photos in each sub-folder that has any. Each is decoded once, so that a bad one stops the training now."""
+    """The photos in each sub-folder that has any."""
     sub_folders = sorted(one for one in folder.iterdir() if one.is_dir() and not one.name.startswith("."))
-    classes = {one.name: files for one in sub_folders if (files := find_photos(one))}
+    classes = {one.name: files for one in sub_folders if (files := readable_photos(one, bit_depth))}
     if len(classes) < 2:
         raise InvalidArgument(f"{folder} needs a sub-folder of photos for each class, and has {len(classes)}")
     spellings: dict[str, str] = {}
-    for name, files in classes.items():
+    for name in classes:
         if (twin := spellings.setdefault(name.strip().lower(), name)) != name:
             raise InvalidArgument(f"{folder}: {twin!r} and {name!r} look like one class; join the two folders")
-        for file in files:
-            try:
-                _ = Photo(file, bit_depth=bit_depth).pixels
-            except PhotoError as error:
-                raise Error(f"{file}: {error}") from None
     return classes

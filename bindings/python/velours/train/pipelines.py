@@ -8,14 +8,16 @@ _SUMMING_UP = """
   shares:
     type: composition
     in: {{instances: unique}}{options}
+"""
 
+_FILES = """
   instances:
     type: save_coco
-    in: {{instances: unique}}
+    in: {instances: unique}
 
   report:
     type: report
-    in: {{composition: shares, instances: unique}}
+    in: {composition: shares, instances: unique}
 """
 
 _WHOLE_PHOTO = """\
@@ -41,7 +43,7 @@ steps:
     in: {{instances: detect}}
 """
 
-CLASSIFIER_PIPELINE = """\
+_CLASSIFYING = """\
 # For photos of one object each. On a belt, put a detector in place of `whole_photo`.
 steps:
   objects:
@@ -59,13 +61,18 @@ steps:
   named:
     type: merge_labels
     in: {instances: objects, labels: [classify]}
-""" + _SUMMING_UP.format(source="named", options="\n    ignore: [unclassified]\n    stills: count_all")
+"""
+
+CLASSIFIER_PIPELINE = (
+    _CLASSIFYING
+    + _SUMMING_UP.format(source="named", options="\n    ignore: [unclassified]\n    stills: count_all")
+    + _FILES
+)
 
 
-def detector_pipeline(tile: int | None) -> str:
-    if tile is None:
-        return _WHOLE_PHOTO + _SUMMING_UP.format(source="detect", options="")
-    return _TILED.format(side=tile) + _SUMMING_UP.format(source="glued", options="")
+def detector_pipeline(tile: int | None, *, with_files: bool = True) -> str:
+    steps, source = (_TILED.format(side=tile), "glued") if tile else (_WHOLE_PHOTO, "detect")
+    return steps + _SUMMING_UP.format(source=source, options="") + (_FILES if with_files else "")
 
 
 def sensor_step(bit_depth: int | None) -> str:

@@ -1,11 +1,9 @@
 """One training, from the labelled photos to the files in its folder."""
 
-import csv
 import fcntl
-import io
 import shlex
-from collections import Counter
 from collections.abc import Callable
+from dataclasses import asdict
 from pathlib import Path
 
 import torch
@@ -17,6 +15,8 @@ from ..tools.files import replacing, save_model
 from .checkpoint import CHECKPOINT_NAME
 from .classifier import Classifier
 from .fitting import Training
+from .history import HISTORY_NAME, History
+from .linear_probe import LinearProbe
 from .memory import is_out_of_memory
 from .settings import Settings
 from .task import Task
@@ -32,14 +32,18 @@ def choose_device(name: str) -> torch.device:
 
 
 def train(
-    create_task: Callable[[], Task], settings: Settings, folder: Path, device: str, budget: int | None, restart: bool
+    create_task: Callable[[], Task],
+    settings: Settings,
+    folder: Path,
+    device: torch.device,
+    budget: int | None,
+    restart: bool,
 ) -> None:
     model, checkpoint, pipeline = (folder / name for name in ("model.pt", CHECKPOINT_NAME, "pipeline.yaml"))
-    if settings.weights is not None and settings.weights.resolve() == model.resolve():
-        raise InvalidArgument(f"{model} holds the backbone's weights; choose another --out")
+    if model.resolve() in (one.resolve() for one in (settings.weights, settings.start) if one is not None):
+        raise InvalidArgument(f"{model} is what the training starts from; choose another --out")
     if model.exists() and not checkpoint.exists() and not restart:
         raise InvalidArgument(f"{model} is there already; choose another --out, or add --restart to replace it")
-    chosen = choose_device(device)
     torch.manual_seed(settings.seed)
     task = create_task()
     try:
@@ -57,42 +61,32 @@ def train(
             checkpoint.unlink(missing_ok=True)
         again = "the same command" + (" without --restart" if restart else "")
         try:
-            Training(task, settings, chosen).run(folder, budget)
+            if isinstance(task, Classifier) and isinstance(task.model, LinearProbe):
+                task.fit_probe(task.model)
+            else:
+                Training(task, settings, device).run(folder, budget)
         except Cancelled as stop:
             raise Cancelled(f"{stop}; {again} goes on") from None
         except (RuntimeError, MemoryError) as error:
             if isinstance(error, OutOfMemory) or not is_out_of_memory(error):
                 raise
             raise OutOfMemory(
-                f"memory ran out on {chosen}; free some or change --device, and {again} goes on"
+                f"memory ran out on {device}; free some or change --device, and {again} goes on"
             ) from None
-        save_model(torch.jit.script(task.model.cpu().eval()), model, task.card())
+        task.model.cpu().eval()
+        card = task.card()
+        save_model(torch.jit.script(task.model), model, card, {HISTORY_NAME: asdict(_history(task, settings))})
         if not pipeline.exists():
             with replacing(pipeline) as stream:
                 stream.write(task.pipeline().encode())
         elif pipeline.read_bytes() != task.pipeline().encode():
             say(f"{pipeline} is kept as it is. For this model it would have been:\n\n{task.pipeline()}")
         Pipeline.from_yaml(task.pipeline(), folder=folder)
-        if isinstance(task, Classifier) and task.held_back:
-            _report_held_back(task, folder, "cpu" if device == "cpu" else "auto")
-        checkpoint.unlink()
+        task.report(model)
+        checkpoint.unlink(missing_ok=True)
     say(f"Wrote {model}. Run it with: velours run {shlex.quote(str(pipeline))} PHOTOS --out JOB")
 
 
-def _report_held_back(task: Classifier, folder: Path, device: str) -> None:
-    answers = task.answers_for_held_back(folder, device)
-    asked = Counter(task.held_back.values())
-    right = Counter(name for file, name in task.held_back.items() if answers[file] == name)
-    say(f"Held back, through Velours: {right.total()} of {asked.total()} right ({right.total() / asked.total():.1%}).")
-    for name, count in asked.items():
-        say(f"  {name}: {right[name]} of {count}")
-
-    def as_text(name: str) -> str:
-        """A spreadsheet would take it for a formula."""
-        return "'" + name if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
-
-    table = io.StringIO()
-    rows = [(file, as_text(name), as_text(answers[file])) for file, name in task.held_back.items()]
-    csv.writer(table).writerows([("file", "class", "answer"), *rows])
-    with replacing(folder / "held_back.csv") as stream:
-        stream.write(table.getvalue().encode(errors="surrogateescape"))
+def _history(task: Task, settings: Settings) -> History:
+    options = {"backbone": settings.backbone, "size": settings.size, "tile": settings.tile}
+    return History(options, sorted({*History.of(settings.start).trained_on, *task.trained_on}), task.held_back)

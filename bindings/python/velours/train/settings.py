@@ -5,6 +5,11 @@ from pathlib import Path
 
 SMALL = "small"
 """The backbone that needs no download."""
+RESNET = "timm/resnet18.a1_in1k"
+DINOV2 = "dinov2"
+"""The backbone that stays frozen under a linear head."""
+SAM = "facebook/sam2.1-hiera-tiny"
+NO_OUTLINER = "none"
 
 
 @dataclass(frozen=True)
@@ -12,17 +17,21 @@ class Settings:
     """All that decides the weights, besides the photos. A training resumes only with the same."""
 
     backbone: str
-    weights: Path | None
     size: int
     batch: int
     epochs: int
     learning_rate: float
+    hold_back: float
     upright: bool
     seed: int
+    weights: Path | None = None
+    start: Path | None = None
+    """The model to go on from."""
     bit_depth: int | None = None
     tile: int | None = None
     crowds: str | None = None
-    hold_back: float = 0
+    outliner: str = SAM
+    unlabelled: Path | None = None
 
     @property
     def is_pretrained(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from numpy.random import Generator
@@ -12,11 +12,21 @@ Sample = tuple[Tensor, Any]
 """Normalised pixels of shape (3, height, width), and what the model should make of them."""
 
 
+class Score(NamedTuple):
+    """How a model does on the photos that were held back. Higher is better."""
+
+    value: float
+    text: str
+
+
 class Task(Protocol):
     model: nn.Module
     classes: list[str]
     examples: list[tuple[Path, set[str]]]
     """Each photo, and the classes that it shows."""
+    trained_on: list[str]
+    held_back: list[str]
+    """The photos' checksums."""
     noun: str
     """What to call an example."""
     fresh_pace: float
@@ -36,10 +46,17 @@ class Task(Protocol):
     def loss(self, samples: Sequence[Sample], device: torch.device) -> Tensor:
         """The mean over the samples."""
 
+    def measure(self) -> Score | None:
+        """Of the model, which is in evaluation mode. None if no photo was held back."""
+
     def describe_labels(self) -> bytes:
         """Changes whenever the labels do."""
 
-    def card(self) -> dict[str, Any]: ...
+    def card(self) -> dict[str, Any]:
+        """For the finished model, which it may tune on the photos that were held back."""
+
+    def report(self, model: Path) -> None:
+        """Says how the saved model does on those, beside the earlier model if there is one."""
 
     def pipeline(self) -> str:
         """The text of a pipeline file that runs model.pt."""

@@ -30,7 +30,10 @@ class Colours:
         brightness, contrast, saturation = rng.uniform(0.8, 1.2, 3).astype(np.float32)
         grey = pixels @ np.full((3, 1), 1 / 3, np.float32)
         pixels = grey + saturation * (pixels - grey)
-        pixels = np.clip(brightness * (grey.mean() + contrast * (pixels - grey.mean())), 0, 1)
+        return self.normalise(np.clip(brightness * (grey.mean() + contrast * (pixels - grey.mean())), 0, 1))
+
+    def normalise(self, pixels: NDArray[np.float32]) -> Tensor:
+        """From RGB between 0 and 1."""
         normalised = (pixels - np.array(self.mean, np.float32)) / np.array(self.std, np.float32)
         return torch.from_numpy(normalised).permute(2, 0, 1)
 
@@ -119,3 +122,9 @@ def crop_view(pixels: NDArray[np.uint8], size: int, upright: bool, rng: Generato
     turns = [None, Image.Transpose.FLIP_LEFT_RIGHT] if upright else [None, *Image.Transpose]
     turn = turns[rng.integers(len(turns))]
     return square if turn is None else square.transpose(turn)
+
+
+def plain_crop(pixels: NDArray[np.uint8], size: int, turn: int = 0) -> NDArray[np.float32]:
+    """As `classify` sees it, from 0 to 1. Turn 1 is its mirror image, and those up to 7 turn it over."""
+    square = Image.fromarray(pixels).resize((size, size), Image.Resampling.BILINEAR)
+    return np.asarray(square.transpose(Image.Transpose(turn - 1)) if turn else square, np.float32) / np.float32(255)

@@ -1,0 +1,87 @@
+"""A classifier from a few examples: a linear head on frozen DINOv2."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cross_entropy
+from tqdm import tqdm
+
+from ..photo import Photo
+from ..tools.timm_models import create_timm_model
+from .networks import colours_of, fast_precision
+from .views import plain_crop
+
+_NETWORK = "timm/vit_small_patch14_dinov2.lvd142m"  # the weights of facebook/dinov2-small
+PATCH = 14
+_BATCH = 16
+_ENOUGH_VIEWS = 1500
+_WEIGHT_DECAY = 10.0  # against the sum of the examples' losses
+
+
+class LinearProbe(nn.Module):
+    def __init__(self, class_count: int, size: int, weights: Path | None) -> None:
+        super().__init__()
+        source = {"pretrained_cfg_overlay": {"file": str(weights)}} if weights else {}
+        body: Any = create_timm_model(_NETWORK, pretrained=True, img_size=size, **source)
+        self.body = body
+        self.head = nn.Linear(2 * body.num_features, class_count)
+        self.eval()
+
+    def describe(self, crops: Tensor) -> Tensor:
+        """The class token tells what an object is, and the patches what it is made of."""
+        tokens = self.body.forward_features(crops)
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+
+    def forward(self, crops: Tensor) -> Tensor:
+        logits: Tensor = self.head(self.describe(crops))
+        return logits
+
+
+def describe_files(
+    probe: LinearProbe, files: Sequence[Path], turns: int, bit_depth: int | None, device: torch.device
+) -> Tensor:
+    """A row for each file in each of its first `turns` mirror images and quarter turns."""
+    size, colours = probe.body.patch_embed.img_size[0], colours_of(probe.body)
+    views = [(file, turn) for file in files for turn in range(turns)]
+    rows = []
+    probe.to(device)
+    for first in tqdm(range(0, len(views), _BATCH), unit="batch", disable=None):
+        crops = [
+            colours.normalise(plain_crop(Photo(file, bit_depth=bit_depth).pixels, size, turn))
+            for file, turn in views[first : first + _BATCH]
+        ]
+        with torch.no_grad(), fast_precision(device):
+            rows.append(probe.describe(torch.stack(crops).to(device)).float().cpu())
+    probe.cpu()
+    return torch.cat(rows)
+
+
+def turns_for(examples: int, upright: bool) -> int:
+    """A few examples are seen in more ways, which costs little."""
+    return min(-(-_ENOUGH_VIEWS // examples), 2 if upright else 8)
+
+
+def fit_head(head: nn.Linear, rows: Tensor, labels: Tensor) -> None:
+    """Logistic regression, on the rows of `describe_files`. Rare classes weigh more, as in training a network."""
+    targets = labels.repeat_interleave(len(rows) // len(labels))
+    mean, spread = rows.mean(0), rows.std(0) + 1e-6
+    scaled = (rows - mean) / spread
+    class_weights = labels.bincount().rsqrt()
+    for weights in head.parameters():
+        nn.init.zeros_(weights)
+    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=300, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        penalty = _WEIGHT_DECAY / len(labels) * head.weight.square().sum() / 2
+        value = cross_entropy(head(scaled), targets, class_weights) + penalty
+        value.backward()  # type: ignore[no-untyped-call]
+        return value
+
+    optimiser.step(loss)  # type: ignore[no-untyped-call]
+    with torch.no_grad():
+        head.weight.div_(spread)
+        head.bias.sub_(head.weight @ mean)

@@ -1,0 +1,110 @@
+"""A training measures itself, and goes on from an earlier model."""
+
+import json
+import re
+import shutil
+from collections import Counter
+from itertools import groupby
+
+import numpy as np
+import pytest
+import torch
+import torchvision  # noqa: F401  the model needs its operators
+from support.shapes import SMALL
+
+import velours as package
+from velours.train.classifier import Classifier
+from velours.train.history import History, checksum_of, read_record
+from velours.train.holding_back import hold_back
+from velours.train.judging import unbiased_min_score
+from velours.train.task import Score
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whole_stretches_are_held_back_and_leave_each_class_to_learn_from(seed):
+    names = [str(number) for number in range(400)]
+    objects = [Counter(["common"] + ["rare"] * (90 <= number < 96)) for number in range(400)]
+    held = hold_back(names, objects, 0.2, History(), np.random.default_rng(seed))
+    stretches = [len(list(run)) for is_held, run in groupby(names, held.__contains__) if is_held]
+    assert sum(stretches) == 80 and min(stretches) >= 16
+    assert not held.issuperset(names[90:96])
+
+    earlier = History(trained_on=sorted(set(names) - held), held_back=sorted(held))
+    more = [f"new {number}" for number in range(50)]
+    again = hold_back(names + more, objects + objects[:50], 0.2, earlier, np.random.default_rng(seed))
+    assert (again - set(more), len(again & set(more))) == (held, 10)
+
+
+def test_min_score_is_that_of_the_truest_shares_unless_it_finds_less():
+    def figures(min_score, recall, share):
+        classes = {"metal": {"true_share": 0.1, "measured_share": share}}
+        return {"min_score": min_score, "recall": recall, "precision": 0.9, "classes": classes}
+
+    ranking = {"by_min_score": [figures(0.3, 0.9, 0.14), figures(0.5, 0.88, 0.11), figures(0.9, 0.3, 0.1)]}
+    assert unbiased_min_score(ranking) == 0.5
+
+
+def test_a_detector_carries_its_errors_and_goes_on_to_a_new_class(tool, shapes, tmp_path):
+    labels = json.loads((shapes / "labels.json").read_text())
+    (tmp_path / "red.json").write_text(
+        json.dumps(labels | {"annotations": [one for one in labels["annotations"] if one["category_id"] == 7]})
+    )
+    options = ("--hold-back=0.42", "--upright", "--learning-rate=2e-3", "--device=cpu")
+    first, second = tmp_path / "first/model.pt", tmp_path / "second/model.pt"
+    said = tool(
+        "train", "detector", tmp_path / "red.json", shapes, "--out", first.parent, *SMALL, *options, "--epochs=2"
+    )
+    assert "Held back: 10." in said and "Epoch 2 of 2, on the photos held back: mask AP" in said
+    assert read_record(first, "velours.json")["pictures"]["brightness"] == pytest.approx(110, abs=10)
+    package.Job(package.Pipeline(first.parent / "pipeline.yaml"), shapes, tmp_path / "job").run()
+    shares = json.loads((tmp_path / "job/shares.json").read_text())
+    assert shares["model_errors"]["source"] == "the model's card"
+    assert shares["models"]["detect"]["min_score"] == float(re.search(r"scores from ([\d.]+),", said)[1])
+
+    more = ("--also", shapes / "labels.json", shapes, "--from", first, "--epochs=1", *options, "--learning-rate=1e-7")
+    said = tool("train", "detector", tmp_path / "red.json", shapes, "--out", second.parent, *more)
+    assert "24 photos: 12 red, 11 blue." in said and "The earlier model, on the same photos: mask AP" in said
+    assert History.of(second) == History.of(first)
+    before, after = (torch.jit.load(one).roi_heads.box_predictor.cls_score.weight for one in (first, second))
+    assert len(after) == 3 and torch.allclose(after[:2], before, atol=1e-4)
+
+    forgetful = ("train", "detector", tmp_path / "red.json", shapes, "--out", tmp_path / "third", "--from", second)
+    assert "have no blue" in tool(*forgetful, status=2)
+
+
+def test_the_best_epoch_is_kept(tool, crops, tmp_path, monkeypatch):
+    seen = []
+
+    def measure(self):
+        seen.append(self.model.get_classifier().weight.detach().clone())
+        return Score(len(seen) == 2, "")
+
+    monkeypatch.setattr(Classifier, "measure", measure)
+    assert "Keeping epoch 2" in tool("train", "classifier", crops, "--out", tmp_path, *SMALL, "--epochs=3")
+    kept = torch.jit.load(tmp_path / "model.pt").fc.weight
+    assert [torch.equal(kept, one) for one in seen] == [False, True, False]
+
+
+def test_a_few_examples_are_enough_for_the_default_classifier(tool, data, tmp_path):
+    for name in ("cardboard", "glass", "metal"):
+        (tmp_path / "few" / name).mkdir(parents=True)
+        for file in sorted((data / "trashnet" / name).iterdir())[::6][:20]:
+            shutil.copy(file, tmp_path / "few" / name)
+    words = ("train", "classifier", tmp_path / "few", "--out", tmp_path / "out", "--upright", "--size=154")
+    assert "--epochs is for training a whole network" in tool(*words, "--epochs=3", status=2)
+    said = tool(*words, "--hold-back=0.6")
+    assert int(re.search(r"through Velours: (\d+) of 36 right", said)[1]) >= 28
+
+
+def test_dinov2_teaches_a_small_network_from_unlabelled_crops(tool, crops, tmp_path):
+    (tmp_path / "unlabelled").mkdir()
+    for name in ("red", "blue"):
+        (tmp_path / "few" / name).mkdir(parents=True)
+        for place, file in enumerate(sorted((crops / name).iterdir())):
+            shutil.copy(file, tmp_path / ("unlabelled" if place >= 4 else f"few/{name}"))
+    words = ("train", "classifier", tmp_path / "few", "--out", tmp_path / "out", "--hold-back=0.5", "--upright")
+    said = tool(*words, "--unlabelled", tmp_path / "unlabelled", *SMALL, "--epochs=12", "--batch=6")
+    assert "names 15 more" in said and "4 of 4 right" in said
+    assert set(map(checksum_of, (tmp_path / "unlabelled").iterdir())) < set(
+        History.of(tmp_path / "out/model.pt").trained_on
+    )
