@@ -16,7 +16,8 @@ Reviewer::Reviewer(const std::filesystem::path& folder, const Record& record, Re
     corrections_.emplace(stored.checksum, i);
     corrected_contents_.emplace(stored.correction.photo, stored.checksum);
   }
-  for (const ReviewFile::Draw& draw : contents_.draws) take_draw(draw, files_in(recipe));
+  const Names files = files_in(recipe);
+  for (const ReviewFile::Draw& draw : contents_.draws) take_draw(draw, files);
   for (const auto& audit : audits_) {
     for (const std::string& file : audit->files()) {
       if (std::ranges::count(contents_.draws, checksum_of_file(file), &ReviewFile::Draw::unchecked_labels) > 0)

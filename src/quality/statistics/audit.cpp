@@ -71,9 +71,8 @@ Audit::Audit(const Shown& shown)
   for (auto& [photo, audited, weight] : audited_) {
     weight *= shown.frames / audited_weight;
     for (const Amount& amount : *audited) corrected_[amount.class_index] += weight * shown.size_of(*photo, amount);
-    for (const Amount& amount : shown.baseline_of(*photo))
-      corrected_[amount.class_index] -= weight * shown.size_of(*photo, amount);
     const std::vector<Amount>& by_model = shown.baseline_of(*photo);
+    for (const Amount& amount : by_model) corrected_[amount.class_index] -= weight * shown.size_of(*photo, amount);
     for (const Amount& amount : *audited) {
       const auto own = std::ranges::find(by_model, amount.class_index, &Amount::class_index);
       labelled_[amount.class_index] += static_cast<double>(amount.shown_area);

@@ -81,18 +81,18 @@ void Reviews::hand_to(Series& series, const KnownAccuracy& known, const Lot& lot
   doubt_peoples_work(series);
   if (known.accuracy && fits(known, lot, series)) {
     of_rates_ = known;
-    series.measured_recalls = ErrorRates(*known.accuracy, series.rules).recalls();
+    series.error_rates = std::make_shared<ErrorRates>(*known.accuracy, series.rules);
+    series.measured_recalls = series.error_rates->recalls();
   }
-  double skipped = 0;
   if (!audited_.empty()) audit_ = {std::make_shared<Accuracy>(Accuracy::of(audited_, 1)), "the audit"};
   if (audit_.accuracy && (audited_.size() >= least_audited_photos || !of_rates_.accuracy)) {
     of_rates_ = audit_;
     series.has_wrong_accuracy = series.has_wrong_accuracy && audited_.size() < least_audited_photos;
-    skipped =
+    const double skipped =
         static_cast<double>(errors_.skipped_photos) / static_cast<double>(errors_.skipped_photos + audited_.size());
+    series.error_rates = std::make_shared<ErrorRates>(*audit_.accuracy, series.rules, skipped);
   }
-  if (!of_rates_.accuracy) return;
-  series.error_rates = std::make_shared<ErrorRates>(*of_rates_.accuracy, series.rules, skipped);
+  if (!series.error_rates) return;
   for (std::size_t index = 0; index < series.rules.classes.size(); ++index) {
     if (series.error_rates->is_labelled(index)) series.labelled_classes.insert(index);
   }

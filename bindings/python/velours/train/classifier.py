@@ -156,9 +156,8 @@ class Classifier:
     def _take_teachers_answers(self, folder: Path) -> None:
         """DINOv2 learns the labelled crops, and its probabilities for the others become their labels."""
         labelled = {*self.trained_on, *self.held_back}
-        files = [
-            file for file in readable_photos(folder, self._settings.bit_depth) if checksum_of(file) not in labelled
-        ]
+        checksums = {file: checksum_of(file) for file in readable_photos(folder, self._settings.bit_depth)}
+        files = [file for file, checksum in checksums.items() if checksum not in labelled]
         if not files:
             raise InvalidArgument(f"{folder} has no photo that is not labelled already")
         say(f"DINOv2 learns the labelled crops, and names {len(files)} more.")
@@ -168,7 +167,7 @@ class Classifier:
             answers = teacher.head(describe_files(teacher, files, 1, self._settings.bit_depth, self._device)).softmax(1)
         self.examples += [(file, {self.classes[one.argmax()]}) for file, one in zip(files, answers, strict=True)]
         self._targets += list(answers)
-        self.trained_on += map(checksum_of, files)
+        self.trained_on += [checksums[file] for file in files]
 
     def _answers_of(self, model: Path) -> dict[Path, str]:
         pipeline = Pipeline.from_yaml(self.pipeline(), settings={"classify.model": model.absolute()})

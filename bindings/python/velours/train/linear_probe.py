@@ -1,6 +1,7 @@
 """A classifier from a few examples: a linear head on frozen DINOv2."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -46,12 +47,12 @@ def describe_files(
     """A row for each file in each of its first `turns` mirror images and quarter turns."""
     size, colours = probe.body.patch_embed.img_size[0], colours_of(probe.body)
     views = [(file, turn) for file in files for turn in range(turns)]
+    pixels_of = lru_cache(1)(lambda file: Photo(file, bit_depth=bit_depth).pixels)  # a file's turns follow each other
     rows = []
     probe.to(device)
     for first in tqdm(range(0, len(views), _BATCH), unit="batch", disable=None):
         crops = [
-            colours.normalise(plain_crop(Photo(file, bit_depth=bit_depth).pixels, size, turn))
-            for file, turn in views[first : first + _BATCH]
+            colours.normalise(plain_crop(pixels_of(file), size, turn)) for file, turn in views[first : first + _BATCH]
         ]
         with torch.no_grad(), fast_precision(device):
             rows.append(probe.describe(torch.stack(crops).to(device)).float().cpu())
