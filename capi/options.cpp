@@ -1,4 +1,5 @@
 #include "base/host_memory.hpp"
+#include "base/cache_folder.hpp"
 #include "handles.hpp"
 
 using namespace velours;
@@ -8,6 +9,10 @@ static_assert(static_cast<int>(LogLevel::info) == VELOURS_LOG_INFO &&
               static_cast<int>(LogLevel::warning) == VELOURS_LOG_WARNING);
 static_assert(static_cast<int>(Crowds::objects) == VELOURS_CROWDS_ARE_OBJECTS &&
               static_cast<int>(Crowds::ignore) == VELOURS_CROWDS_ARE_IGNORED);
+
+velours_status velours_cache_folder(velours_bytes** path) {
+  return guarded([&] { give(path, [] { return cache_folder().string(); }); });
+}
 
 velours_status velours_available_memory(int64_t* bytes) {
   return guarded([&] { need(bytes, "bytes") = free_host_bytes(); });

@@ -30,6 +30,12 @@ velours_status velours_audit(const char* job_folder, size_t photos, const char* 
   });
 }
 
+velours_status velours_pick_photos(const char* job_folder, size_t photos, const char* out_folder, velours_bytes** json) {
+  return give_json(job_folder, json, [&](const std::string& job) {
+    return json_of(pick_photos(job, photos, text(out_folder, "out_folder")));
+  });
+}
+
 velours_status velours_export_training_set(const char* job_folder, const char* out_folder, velours_bytes** json) {
   return give_json(job_folder, json, [&](const std::string& job) {
     return json_of(export_training_set(job, text(out_folder, "out_folder")));

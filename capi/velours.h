@@ -92,6 +92,10 @@ velours_status velours_bytes_new(const void* data, size_t size, velours_bytes** 
 /* Gives the bytes, with a zero byte after the last. They are valid until `bytes` is freed. Thread-safe. */
 velours_status velours_bytes_read(const velours_bytes* bytes, const char** data, size_t* size);
 
+/* Gives the path of the folder where Velours keeps what it can fetch or work out again, to be freed with velours_free.
+ * The folder need not exist. Thread-safe. */
+velours_status velours_cache_folder(velours_bytes** path);
+
 /* ---- Masks: immutable sets of pixels ---- */
 
 typedef struct velours_mask velours_mask;
@@ -458,6 +462,9 @@ velours_status velours_convert_labels(const char* source, const char* photos, co
 /* Does what `velours audit` does. With `photos` 0 it draws as many as might settle the verdict. The JSON object has the
  * counts `photos` and `objects`, the `labels` file, and `remarks`. */
 velours_status velours_audit(const char* job_folder, size_t photos, const char* out_folder, velours_bytes** json);
+
+/* Does what `velours pick` does for so many photos, and gives the same JSON object. */
+velours_status velours_pick_photos(const char* job_folder, size_t photos, const char* out_folder, velours_bytes** json);
 
 /* Does what `velours training-set` does, and gives the same JSON object. */
 velours_status velours_export_training_set(const char* job_folder, const char* out_folder, velours_bytes** json);

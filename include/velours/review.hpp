@@ -71,6 +71,11 @@ struct LabelledFolder {
 VELOURS_API LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional<std::size_t> photos,
                                       const std::filesystem::path& folder);
 
+/// Writes the photos that are most worth labelling to `folder` in the same way: doubtful, unlike each other and those
+/// that were written before, and rich in rare classes. They are for training, and measure no model.
+VELOURS_API LabelledFolder pick_photos(const std::filesystem::path& job_folder, std::size_t photos,
+                                       const std::filesystem::path& folder);
+
 /// Writes the corrected and the audited photos to `folder` in the same way. From then on they are no evidence for any
 /// other model than the job's present one, since it may have been trained on them.
 VELOURS_API LabelledFolder export_training_set(const std::filesystem::path& job_folder,

@@ -36,6 +36,7 @@ struct Arguments {
   std::string tuned_file;
   TuningOptions tuning;
   std::optional<std::size_t> audit_photos;
+  std::size_t photos_to_pick = 50;
   std::string labels_folder;
   ObjectChange change;
   std::optional<std::int64_t> undo;

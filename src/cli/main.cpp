@@ -224,6 +224,11 @@ Exit dispatch(int count, char** words) {
   add_labels_folder(auditing);
   add_changes(add_review("correct", correct, "Rename, remove or add an object of a job, or list the corrections"),
               arguments);
+  CLI::App* picking = add_review("pick", pick, "Pick the photos of a job that are most worth labelling next");
+  picking->add_option("--photos", arguments.photos_to_pick, "How many (default: 50)")
+      ->type_name("N")
+      ->check(CLI::Range(1, 1'000'000).description(""));
+  add_labels_folder(picking);
   add_labels_folder(
       add_review("training-set", training_set, "Write a job's corrected and audited photos for training"));
 

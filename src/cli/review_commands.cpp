@@ -59,6 +59,12 @@ Exit correct(const Arguments& arguments) {
   return Exit::done;
 }
 
+Exit pick(const Arguments& arguments) {
+  print_folder(pick_photos(arguments.folder, arguments.photos_to_pick, arguments.labels_folder));
+  print_wrapped("Correct every photo's labels. Then give them and this folder to the trainer, under --also.", 0);
+  return Exit::done;
+}
+
 Exit training_set(const Arguments& arguments) {
   print_folder(export_training_set(arguments.folder, arguments.labels_folder));
   return Exit::done;

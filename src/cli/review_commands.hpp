@@ -1,4 +1,4 @@
-// The commands for audits and corrections.
+// The commands for audits, corrections and photos to train on.
 #pragma once
 
 #include "cli/commands.hpp"
@@ -7,6 +7,7 @@ namespace velours::cli {
 
 Exit audit(const Arguments& arguments);
 Exit correct(const Arguments& arguments);
+Exit pick(const Arguments& arguments);
 Exit training_set(const Arguments& arguments);
 
 }  // namespace velours::cli

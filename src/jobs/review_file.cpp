@@ -48,6 +48,12 @@ std::int64_t expect_known_format(const Database& database) try {
 
 Time time_now() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
 
+std::set<std::string> ReviewFile::Contents::drawn() const {
+  std::set<std::string> checksums;
+  for (const Draw& draw : draws) checksums.insert(draw.drawn.begin(), draw.drawn.end());
+  return checksums;
+}
+
 bool ReviewFile::Contents::may_be_trained_on(const std::string& checksum, const Names& files) const {
   const auto [first, end] = exported.equal_range(checksum);
   return std::any_of(first, end, [&](const auto& entry) { return entry.second != joined(files); });

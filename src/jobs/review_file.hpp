@@ -38,6 +38,8 @@ class ReviewFile {
     /// The photos that were exported for training, each with the checksums of the job's files at that time.
     std::multimap<std::string, std::string> exported;
 
+    /// The checksums of the photos that any draw took.
+    [[nodiscard]] std::set<std::string> drawn() const;
     /// Whether a model with these files may have been trained on the photo.
     [[nodiscard]] bool may_be_trained_on(const std::string& checksum, const Names& files) const;
   };

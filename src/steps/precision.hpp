@@ -42,11 +42,14 @@ inline model::Calibration calibration_of(Check& check) {
 inline void describe_model(Check& check, const std::filesystem::path& file, std::string settings,
                            std::vector<const Param*> params, std::optional<double> min_score = {}) {
   params.push_back(&precision_param);
+  std::string size;
   for (const Param* param : params) {
-    if (check[*param]) settings += (settings.empty() ? "" : ", ") + param->name + " " + check[*param].text();
+    if (!check[*param]) continue;
+    settings += (settings.empty() ? "" : ", ") + param->name + " " + check[*param].text();
+    if (param->name == "size") size = check[*param].text();
   }
   check.own_traits().others[Pipeline::model_trait] =
-      ModelUsed{check.step_name(), absolute(file), {}, min_score, std::move(settings)};
+      ModelUsed{check.step_name(), absolute(file), {}, min_score, std::move(settings), std::move(size)};
 }
 
 /// Among a step's own traits, a `Tunable`.

@@ -4,12 +4,15 @@ import json
 import re
 import shutil
 from collections import Counter
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 import pytest
 import torch
 import torchvision  # noqa: F401  the model needs its operators
+from PIL import ExifTags, Image
+from support.moving_belt import HEIGHT, WIDTH, SyntheticBelt, save
 from support.shapes import SMALL
 
 import velours as package
@@ -17,7 +20,12 @@ from velours.train.classifier import Classifier
 from velours.train.history import History, checksum_of, read_record
 from velours.train.holding_back import hold_back
 from velours.train.judging import unbiased_min_score
+from velours.train.photos import LabelledPhoto, read_labelled
+from velours.train.settings import Settings
+from velours.train.splitting import split
 from velours.train.task import Score
+
+SETTINGS = Settings("small", size=64, batch=2, epochs=1, learning_rate=1e-3, hold_back=0.15, upright=False, seed=0)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -33,6 +41,43 @@ def test_whole_stretches_are_held_back_and_leave_each_class_to_learn_from(seed):
     more = [f"new {number}" for number in range(50)]
     again = hold_back(names + more, objects + objects[:50], 0.2, earlier, np.random.default_rng(seed))
     assert (again - set(more), len(again & set(more))) == (held, 10)
+
+
+def labelled(shots, folder):
+    save(shots, folder)
+    files = [folder / shot.name for shot in shots]
+    return [
+        LabelledPhoto(file, (WIDTH, HEIGHT), list(shot.instances()), [], checksum_of(file), can_measure=True)
+        for file, shot in zip(files, shots, strict=True)
+    ]
+
+
+@pytest.mark.parametrize("naming", ["dealt out to folders", "hashed, with times in EXIF"])
+def test_no_object_is_both_learnt_and_held_back(tmp_path, naming):
+    shots = SyntheticBelt(frames=26).shoot([80] * 99)
+    for number, shot in enumerate(shots):
+        shot.name = f"{'train' if number % 3 else 'valid'}/{number}.png" if "folders" in naming else f"{number * 37 % 101}.png"
+    photos = labelled(shots, tmp_path)
+    for photo, shot in zip(photos, shots, strict=True):
+        exif = Image.Exif()
+        if "EXIF" in naming:
+            exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{shot.time:%Y:%m:%d %H:%M:%S}"}
+        Image.fromarray(shot.pixels).save(photo.file, exif=exif, compress_level=1)
+    objects = {photo.file: {number for number, _, mask in shot.objects if mask.area > 20} for photo, shot in zip(photos, shots, strict=True)}
+
+    parts = split(sorted(photos, key=lambda photo: photo.file), replace(SETTINGS, hold_back=0.3))
+    learnt, held = ({number for photo in some for number in objects[photo.file]} for some in (parts.learn, parts.held_back))
+    assert len(parts.held_back) == 30 and 50 <= len(parts.learn) < 70
+    assert held and not learnt & held
+
+
+def test_picked_photos_are_never_held_back(shapes, tmp_path):
+    steps = {"found": {"type": "load_coco", "file": shapes / "labels.json"}}
+    package.Job(package.Pipeline(steps), shapes, tmp_path / "job").run()
+    package.Review(tmp_path / "job").pick(tmp_path / "picked", 24)
+    settings = replace(SETTINGS, hold_back=0.5)
+    for folder, count in ((shapes, 12), (tmp_path / "picked", 0)):
+        assert len(split(read_labelled(folder / "labels.json", folder, None, None)[0], settings).held_back) == count
 
 
 def test_min_score_is_that_of_the_truest_shares_unless_it_finds_less():

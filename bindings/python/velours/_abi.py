@@ -113,6 +113,7 @@ def _view(struct: Any) -> Any:
 FUNCTIONS: dict[str, list[Any]] = {
     "last_diagnostics": [_view(Diagnostic), POINTER(size)],
     "available_memory": [POINTER(i64)],
+    "cache_folder": [new],
     "parse_memory_size": [text, POINTER(i64)],
     "bytes_new": [address, size, new],
     "bytes_read": [handle, POINTER(text), POINTER(size)],
@@ -227,6 +228,7 @@ FUNCTIONS: dict[str, list[Any]] = {
     "job_open": [text, handle, new],
     "job_read": [handle, _view(JobView)],
     "audit": [text, size, text, new],
+    "pick_photos": [text, size, text, new],
     "export_training_set": [text, text, new],
     "list_objects": [text, text, new],
     "correct_object": [text, text, i32, text, text, new],

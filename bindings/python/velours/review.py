@@ -55,6 +55,12 @@ class Review:
         """All of the job's, with those that were undone."""
         return list(self._call("list_corrections"))
 
+    def pick(self, out: PathLike, photos: int = 50) -> Json:
+        """Writes the photos that are most worth labelling next, as `velours pick` does."""
+        if photos < 1:
+            raise InvalidArgument("pick at least one photo")
+        return dict(self._call("pick_photos", photos, out))
+
     def export_training_set(self, out: PathLike) -> Json:
         """Writes the corrected and the audited photos, as `velours training-set` does."""
         return dict(self._call("export_training_set", out))

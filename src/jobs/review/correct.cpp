@@ -42,7 +42,7 @@ std::vector<PhotoObject> list_objects(const std::filesystem::path& job_folder, c
 
 Correction correct_object(const std::filesystem::path& job_folder, const ObjectChange& change) {
   job::ReviewedJob job(job_folder);
-  const auto [file, checksum, info, instances] = job.shot_of(job.find(change.photo));
+  const auto [file, checksum, info, instances, signature] = job.shot_of(job.find(change.photo));
   job::ReviewFile::StoredCorrection stored{{0, file.name, change.object.value_or(0), {}, {}, or_this_user(change.who)},
                                            checksum};
   if (!change.object) {

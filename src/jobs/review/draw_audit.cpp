@@ -2,41 +2,13 @@
 
 #include <random>
 
-#include "base/about.hpp"
-#include "base/files.hpp"
-#include "base/name_order.hpp"
-#include "base/table.hpp"
 #include "base/text.hpp"
 #include "io/checksum.hpp"
-#include "jobs/review/labelled_photos.hpp"
 #include "jobs/review/reviewed_job.hpp"
 #include "quality/statistics/audit.hpp"
 
 namespace velours {
 namespace {
-
-/// The names of the photos that the composition left out as copies or stops. Auditing them would tell nothing.
-std::set<std::string> repeats_of(const job::ReviewedJob& job, const std::filesystem::path& folder) {
-  const std::filesystem::path file = folder / (job.objects().composition + ".photos.csv");
-  std::set<std::string> repeats;
-  if (job.composition() == nullptr || stamp_of(file).empty()) return repeats;
-  std::set<std::string> counting;
-  for (const TableRow& row : read_table(with_unix_line_ends(read_file(file, SIZE_MAX)), ','))
-    (row[1] == "1" ? repeats : counting).emplace(row[0]);
-  std::erase_if(repeats, [&](const std::string& name) { return counting.contains(name); });
-  return repeats;
-}
-
-/// One photo for each checksum.
-std::map<std::string, PhotoFile> candidates_of(const job::ReviewedJob& job, const std::filesystem::path& folder) {
-  const std::set<std::string> repeats = repeats_of(job, folder);
-  std::map<std::string, PhotoFile> candidates;
-  for (const PhotoFile& file : job.record().photos("done")) {
-    if (!repeats.contains(file.name)) candidates.try_emplace(job.record().version(file).checksum, file);
-  }
-  if (candidates.empty()) throw Error(folder.string() + ": the job has done no photo");
-  return candidates;
-}
 
 /// For the limit that takes the most. It adds a sentence on each.
 std::size_t photos_to_settle(const Composition* lot, Names& remarks) {
@@ -63,12 +35,11 @@ LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional
                           const std::filesystem::path& folder) {
   if (photos == 0) throw Error("an audit needs at least one photo");
   job::ReviewedJob job(job_folder);
-  const std::map<std::string, PhotoFile> candidates = candidates_of(job, job_folder);
+  const std::map<std::string, PhotoFile> candidates = job.distinct_photos();
   Names remarks;
   const std::size_t enough = std::max(photos_to_settle(job.composition(), remarks), least_audited_photos);
 
-  std::set<std::string> earlier;
-  for (const job::ReviewFile::Draw& draw : job.review().draws) earlier.insert(draw.drawn.begin(), draw.drawn.end());
+  const std::set<std::string> earlier = job.review().drawn();
   job::ReviewFile::Draw draw{job::time_now(), {}, {}};
   Names chosen;
   for (const auto& [checksum, file] : candidates) {
@@ -86,13 +57,10 @@ LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional
     remarks.emplace_back("Every photo had been drawn already, so all of them were written again.");
   }
 
-  // In the order of their names, which reads a video forwards.
-  std::ranges::sort(chosen, comes_before, [&](const std::string& checksum) { return candidates.at(checksum).name; });
+  std::vector<PhotoFile> files;
+  for (const std::string& checksum : chosen) files.push_back(candidates.at(checksum));
   job::LabelledPhotos written(folder, job.objects().outputs.at(job.objects().source));
-  for (const std::string& checksum : chosen) {
-    const job::ReviewedJob::Shot shot = job.shot_of(candidates.at(checksum));
-    about(shot.file.name, [&] { written.add(job.reopen(shot), checksum, shot.instances); });
-  }
+  job.write(std::move(files), written);
   LabelledFolder done = written.commit();
   draw.unchecked_labels = checksum_of_file(done.labels_file);
   job::ReviewFile(job_folder).add(draw);

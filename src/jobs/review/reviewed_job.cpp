@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/about.hpp"
+#include "base/files.hpp"
+#include "base/name_order.hpp"
+#include "base/table.hpp"
 #include "base/text.hpp"
 
 namespace velours::job {
@@ -11,6 +14,18 @@ namespace {
 ReviewedObjects objects_in(const Record& record, const std::filesystem::path& folder) {
   if (auto objects = ReviewedObjects::parse(record.recall(ReviewedObjects::note_key))) return std::move(*objects);
   throw Error(folder.string() + ": the job has no objects to review; if an earlier Velours made it, run it once more");
+}
+
+/// The names of the photos that the composition left out as copies or stops. Labelling them would tell nothing.
+std::set<std::string> repeats_of(const ReviewedJob& job) {
+  const std::filesystem::path file = job.folder() / (job.objects().composition + ".photos.csv");
+  std::set<std::string> repeats;
+  if (job.composition() == nullptr || stamp_of(file).empty()) return repeats;
+  std::set<std::string> counting;
+  for (const TableRow& row : read_table(with_unix_line_ends(read_file(file, SIZE_MAX)), ','))
+    (row[1] == "1" ? repeats : counting).emplace(row[0]);
+  std::erase_if(repeats, [&](const std::string& name) { return counting.contains(name); });
+  return repeats;
 }
 
 }  // namespace
@@ -38,12 +53,36 @@ PhotoFile ReviewedJob::find(const std::string& photo) const {
   throw Error(fmt::format("{} could be {}; name one", in_quotes(photo), listed(names_of(namesakes), "or")));
 }
 
+std::map<std::string, PhotoFile> ReviewedJob::distinct_photos() const {
+  const std::set<std::string> repeats = repeats_of(*this);
+  std::map<std::string, PhotoFile> distinct;
+  for (const PhotoFile& file : record_.photos("done")) {
+    if (!repeats.contains(file.name)) distinct.try_emplace(record_.version(file).checksum, file);
+  }
+  if (distinct.empty()) throw Error(folder_.string() + ": the job has done no photo");
+  return distinct;
+}
+
 ReviewedJob::Shot ReviewedJob::shot_of(const PhotoFile& file) {
   const StoredResult stored = record_.stored_result(file);
   Results results = record_.results(stored);
   PhotoInfo info{file.name, file.path};
   reviewer_.review(stored.version.checksum, info, results);
-  return {file, stored.version.checksum, std::move(info), objects_.in(results)};
+  Shot shot{file, stored.version.checksum, std::move(info), objects_.in(results)};
+  if (const auto signature = results.values.find({"", FrameSignature::type_name}); signature != results.values.end())
+    shot.signature = signature->second.get<FrameSignature>();
+  return shot;
+}
+
+Names ReviewedJob::write(std::vector<PhotoFile> files, LabelledPhotos& written) {
+  std::ranges::sort(files, comes_before, &PhotoFile::name);  // which reads a video forwards
+  Names checksums;
+  for (const PhotoFile& file : files) {
+    const Shot shot = shot_of(file);
+    about(file.name, [&] { written.add(reopen(shot), shot.checksum, shot.instances); });
+    checksums.push_back(shot.checksum);
+  }
+  return checksums;
 }
 
 const Composition* ReviewedJob::composition() const {

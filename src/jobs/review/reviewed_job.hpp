@@ -2,8 +2,10 @@
 
 #include "jobs/reader.hpp"
 #include "jobs/record.hpp"
+#include "jobs/review/labelled_photos.hpp"
 #include "jobs/reviewer.hpp"
 #include "velours/composition.hpp"
+#include "velours/frame_signature.hpp"
 
 namespace velours::job {
 
@@ -15,6 +17,7 @@ class ReviewedJob {
     std::string checksum;
     PhotoInfo info;  ///< With its review.
     Instances instances;
+    std::optional<FrameSignature> signature = {};  ///< None if no step of the job reads it.
   };
 
   /// Throws Error if the folder has no job with instances.
@@ -22,7 +25,11 @@ class ReviewedJob {
 
   /// By its name, its path, or its file's name if no other has that. Throws Error otherwise.
   [[nodiscard]] PhotoFile find(const std::string& photo) const;
+  /// One for each checksum, without those that the composition left out as stops. Throws Error if there is none.
+  [[nodiscard]] std::map<std::string, PhotoFile> distinct_photos() const;
   [[nodiscard]] Shot shot_of(const PhotoFile& file);
+  /// Adds the photos with their objects to `written`, and gives their checksums.
+  Names write(std::vector<PhotoFile> files, LabelledPhotos& written);
   /// Its pixels are refused if it is no longer the one that the job saw.
   [[nodiscard]] Photo reopen(const Shot& shot) const { return reader_.reopen(shot.file, shot.checksum); }
   /// Null until the job has been summarised, or if it has none.
@@ -30,6 +37,7 @@ class ReviewedJob {
   /// Reads the files that the composition named under `audit`. Null without any.
   std::shared_ptr<const AuditLabels> read_audit();
 
+  [[nodiscard]] const std::filesystem::path& folder() const { return folder_; }
   [[nodiscard]] const Record& record() const { return record_; }
   [[nodiscard]] const ReviewedObjects& objects() const { return objects_; }
   [[nodiscard]] const ReviewFile::Contents& review() const { return reviewer_.contents(); }

@@ -8,14 +8,13 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "jobs/moved_crops.hpp"
-#include "jobs/review/labelled_photos.hpp"
 #include "jobs/review/reviewed_job.hpp"
 
 namespace velours {
 namespace {
 
 /// Beside the labels, since labelling tools drop what they do not know. It has no extension, so that nothing takes it
-/// for more labels.
+/// for more labels. The trainer reads it too.
 constexpr const char* marker_name = ".velours-training-set";
 
 }  // namespace
@@ -24,7 +23,16 @@ bool job::is_unfit_training_set(const std::filesystem::path& labels, const Names
   std::error_code counts_as_file;
   const std::filesystem::path folder = is_directory(labels, counts_as_file) ? labels : labels.parent_path();
   const Json marker = Json::parse(std::ifstream(folder / marker_name), nullptr, /*allow_exceptions=*/false);
-  return marker.contains("files") && (marker["files"] != Json(files) || marker.value("partly_checked", Json()) == true);
+  return marker.contains("files") && (marker["files"] != Json(files) || marker.value("can_measure", Json()) != true);
+}
+
+LabelledFolder job::commit_training_set(const ReviewedJob& job, LabelledPhotos& written, const Names& checksums,
+                                        bool can_measure) {
+  const Names files = files_in(job.record().recipe());
+  ReviewFile(job.folder()).mark_exported(checksums, files);
+  LabelledFolder done = written.commit();
+  written.folder().write(marker_name, json_text({{"files", files}, {"can_measure", can_measure}}) + "\n");
+  return done;
 }
 
 LabelledFolder export_training_set(const std::filesystem::path& job_folder, const std::filesystem::path& folder) {
@@ -34,6 +42,7 @@ LabelledFolder export_training_set(const std::filesystem::path& job_folder, cons
   job::LabelledPhotos written(folder, job.objects().outputs.at(job.objects().source));
   std::set<std::string> checksums;
   std::size_t only_corrected = 0;
+  bool are_all_audited = true;
   for (const PhotoFile& file : job.record().photos("done")) {
     job::ReviewedJob::Shot shot = job.shot_of(file);
     about(file.name, [&] {
@@ -43,16 +52,14 @@ LabelledFolder export_training_set(const std::filesystem::path& job_folder, cons
       const Photo photo = job.reopen(shot);
       if (listed != nullptr) shot.instances = audit->instances(*listed, photo, *shot.info.review, shot.instances);
       only_corrected += listed == nullptr ? 1 : 0;
+      are_all_audited = are_all_audited && listed != nullptr && shot.info.review->is_drawn;
       written.add(photo, shot.checksum, shot.instances);
     });
   }
   if (checksums.empty())
     throw Error(job_folder.string() + ": no photo has a correction, or labels that the latest run had under `audit`");
 
-  const Names files = job::files_in(job.record().recipe());
-  job::ReviewFile(job_folder).mark_exported({checksums.begin(), checksums.end()}, files);
-  LabelledFolder done = written.commit();
-  written.folder().write(marker_name, json_text({{"files", files}, {"partly_checked", only_corrected > 0}}) + "\n");
+  LabelledFolder done = job::commit_training_set(job, written, {checksums.begin(), checksums.end()}, are_all_audited);
   if (only_corrected > 0)
     done.remarks.push_back(fmt::format("Only corrected, so their other objects are still the model's: {}.",
                                        counted(only_corrected, "photo")));

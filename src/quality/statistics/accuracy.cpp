@@ -232,8 +232,7 @@ Names checksums_of(std::span<const ModelUsed> models) {
 std::string sizes_of(std::span<const ModelUsed> models) {
   Names sizes;
   for (const ModelUsed& model : models) {
-    if (const std::size_t start = model.settings.find("size "); start != std::string::npos)
-      sizes.push_back(model.settings.substr(start, model.settings.find(", ", start) - start));
+    if (!model.size.empty()) sizes.push_back("size " + model.size);
   }
   return sizes.empty() ? "" : listed(sizes);
 }

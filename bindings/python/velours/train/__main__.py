@@ -43,7 +43,7 @@ def _add_shared(parser: argparse.ArgumentParser, out_help: str) -> None:
 
 def _add_labels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", type=Path, help="boxes or outlines as COCO, YOLO, LabelMe, VIA, Pascal VOC or CVAT")
-    parser.add_argument("photos", type=Path, help="the folder with its photos")
+    parser.add_argument("photos", type=Path, nargs="?", help="the folder with its photos (default: that of the labels)")
     parser.add_argument("--crowds", choices=["objects", "ignore"], help="what annotations with iscrowd are")
     parser.add_argument(
         "--outliner",
@@ -133,6 +133,8 @@ def _work(given: argparse.Namespace) -> None:
     from .task import Task
 
     device = choose_device(given.device)
+    if given.photos is None:
+        given.photos = given.labels if given.labels.is_dir() else given.labels.parent
     if given.kind == "outline":
         photos, _ = read_labelled(given.labels, given.photos, given.bit_depth, given.crowds)
         if outline_boxes(photos, given.outliner, given.out, device, given.bit_depth) is photos:

@@ -18,24 +18,31 @@ from ..mask import Size
 from ..photo import Photo
 from ..tools.command import say
 from ..tools.files import save_model
+from .copy_paste import RareObjects
 from .going_on import classes_after, take_weights
 from .history import History
-from .holding_back import hold_back
 from .judging import Judge, share_error, unbiased_min_score
 from .networks import POSITIVE_BOXES, colours_of, create_mask_rcnn, fast_precision
 from .outlining import outline_boxes
 from .photos import LabelledPhoto, read_labelled
 from .pipelines import detector_pipeline, sensor_step
 from .settings import Settings
+from .splitting import split
 from .task import Sample, Score
-from .views import View
+from .views import Shown, View
 
 _SMALLEST_FINDABLE = 8  # pixels at the network's size
-_FEWEST_HELD_BACK = 10
 
 
 def _precisions(figures: dict[str, Any]) -> str:
     return f"mask AP {figures['mask']['ap'] or 0:.3f}, box AP50 {figures['box']['ap50'] or 0:.3f}"
+
+
+def _summary(ranking: dict[str, Any], in_use: dict[str, Any]) -> str:
+    return (
+        f"{_precisions(ranking)}, recall {in_use['recall'] or 0:.0%}, precision {in_use['precision'] or 0:.0%}, "
+        f"and every share within {100 * share_error(in_use):.1f} points"
+    )
 
 
 class Detector:
@@ -59,6 +66,7 @@ class Detector:
         self._colours = colours_of(self.model.backbone.body)
 
         self._split(outline_boxes(photos, settings.outliner, out, device, settings.bit_depth), device)
+        self._rare = RareObjects(self._photos, settings.bit_depth)
         # An epoch takes as many tiles from a photo as would cover it.
         self._sources = [
             photo
@@ -72,17 +80,21 @@ class Detector:
         return list(self.model.backbone.body.parameters()) if self._settings.is_pretrained else []
 
     def sample(self, index: int, rng: Generator) -> Sample:
+        def view_of(photo: LabelledPhoto) -> View:
+            canvas = self._canvas(photo, self._settings.size)
+            return View.at_random(photo.size, self._window(photo), canvas, self._settings.upright, rng)
+
         photo = self._sources[index]
-        canvas = self._canvas(photo, self._settings.size)
-        view = View.at_random(photo.size, self._window(photo), canvas, self._settings.upright, rng)
-        shown = [(one.class_name, *seen) for one in photo.objects if (seen := view.of_mask(one.mask))]
+        view = view_of(photo)
+        image = view.of_pixels(Photo(photo.file, bit_depth=self._settings.bit_depth).pixels)
+        shown = [Shown(one.class_name, *seen) for one in photo.objects if (seen := view.of_mask(one.mask))]
+        shown = self._rare.paste_into(image, shown, view_of, rng)
         target = {
-            "labels": torch.tensor([1 + self.classes.index(name) for name, _, _ in shown], dtype=torch.int64),
-            "boxes": torch.tensor([box for _, box, _ in shown]).reshape(-1, 4),
-            "masks": torch.stack([cover for _, _, cover in shown]) if shown else torch.zeros(0, *canvas[::-1]),
+            "labels": torch.tensor([1 + self.classes.index(one.class_name) for one in shown], dtype=torch.int64),
+            "boxes": torch.tensor([one.box for one in shown]).reshape(-1, 4),
+            "masks": torch.stack([one.cover for one in shown]) if shown else torch.zeros(0, *view.size[::-1]),
         }
-        pixels = Photo(photo.file, bit_depth=self._settings.bit_depth).pixels
-        return self._colours.vary(view.of_pixels(pixels), rng), target
+        return self._colours.vary(image, rng), target
 
     def largest_sample(self, size: int) -> Sample:
         # Upright and lying photos in one batch are padded to a shape that holds both.
@@ -125,37 +137,33 @@ class Detector:
         if not self.held_back:
             return self._bare_card()
         with self._saved() as model:
-            min_score = unbiased_min_score(self._judge.ranking(model, self._settings.tile))
-        self.model.roi_heads.score_thresh = min_score
-        say(f"It keeps scores from {min_score}, which gave the truest shares.")
+            ranking = self._judge.ranking(model, self._settings.tile)
+        self.model.roi_heads.score_thresh = unbiased_min_score(ranking)
+        say(f"It keeps scores from {self.model.roi_heads.score_thresh}, which gave the truest shares.")
         with self._saved() as model:
-            figures = self._judge.in_use(model, self._settings.tile)
-        pictures = {name: figures["measures"][name] for name in ("brightness", "contrast", "sharpness")}
-        return self._bare_card() | {"accuracy": figures["accuracy"], "pictures": pictures}
+            in_use = self._judge.in_use(model, self._settings.tile)
+        say(f"Held back, through Velours: {_summary(ranking, in_use)}.")
+        pictures = {name: in_use["measures"][name] for name in ("brightness", "contrast", "sharpness")}
+        return self._bare_card() | {"accuracy": in_use["accuracy"], "pictures": pictures}
 
     def report(self, model: Path) -> None:
-        if not self.held_back:
-            return
-        say(f"Held back, through Velours: {self._summary(model, self._settings.tile)}.")
-        if (earlier := self._settings.start) is not None:
+        if self.held_back and (earlier := self._settings.start) is not None:
             tile = History.of(earlier).options.get("tile", self._settings.tile)
-            say(f"The earlier model, on the same photos: {self._summary(earlier, tile)}.")
+            summary = _summary(self._judge.ranking(earlier, tile), self._judge.in_use(earlier, tile))
+            say(f"The earlier model, on the same photos: {summary}.")
 
     def pipeline(self) -> str:
         return detector_pipeline(self._settings.tile) + sensor_step(self._settings.bit_depth)
 
     def _split(self, photos: list[LabelledPhoto], device: torch.device) -> None:
-        settings, checksums = self._settings, [photo.checksum for photo in photos]
-        objects = [Counter(one.class_name for one in photo.objects) for photo in photos]
-        rng = np.random.default_rng(settings.seed)
-        held = hold_back(checksums, objects, settings.hold_back, History.of(settings.start), rng)
-        apart = [photo for photo in photos if photo.checksum in held]
-        if len(apart) < _FEWEST_HELD_BACK or len(apart) == len(photos) or not any(photo.objects for photo in apart):
-            held, apart = set(), []
+        parts = split(photos, self._settings)
+        self._photos, apart = parts.learn, parts.held_back
         say(f"Held back: {len(apart)}." if apart else "No photos are held back, so its errors will not be measured.")
-        self._photos = [photo for photo in photos if photo.checksum not in held]
-        self._judge = Judge(apart, settings.bit_depth, "cpu" if device.type == "cpu" else "auto")
-        self.trained_on, self.held_back = [photo.checksum for photo in self._photos], sorted(held)
+        if beside := len(photos) - len(self._photos) - len(apart):
+            say(f"Left out, as they show some of the same objects: {beside} more.")
+        self._judge = Judge(apart, self._settings.bit_depth, "cpu" if device.type == "cpu" else "auto")
+        self.held_back = sorted(photo.checksum for photo in apart)
+        self.trained_on = sorted({photo.checksum for photo in photos}.difference(self.held_back))
 
     def _bare_card(self) -> dict[str, Any]:
         return {"classes": ["background", *self.classes]}
@@ -166,13 +174,6 @@ class Detector:
             file = Path(folder, "model.pt")
             save_model(torch.jit.script(self.model), file, self._bare_card())
             yield file
-
-    def _summary(self, model: Path, tile: int | None) -> str:
-        figures = self._judge.in_use(model, tile)
-        return (
-            f"{_precisions(self._judge.ranking(model, tile))}, recall {figures['recall'] or 0:.0%}, precision "
-            f"{figures['precision'] or 0:.0%}, and every share within {100 * share_error(figures):.1f} points"
-        )
 
     def _window(self, photo: LabelledPhoto) -> Size:
         side = self._settings.tile or max(photo.size)

@@ -164,6 +164,8 @@ class Training:
         self._micro_batch = choose_micro_batch(try_step, self._meter, self._task, self._settings, room)
         if self._micro_batch < self._settings.batch or 2 * self._meter.peak() > room:
             self._meter.keep_within(room)
+        elif budget is None:
+            self._meter.keep_freed_memory()
         del like_optimiser_state
         for buffer, before in zip(self._model.buffers(), statistics, strict=True):
             buffer.copy_(before)

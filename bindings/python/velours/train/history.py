@@ -24,6 +24,7 @@ class History:
     options: dict[str, Any] = field(default_factory=dict)
     """Those that shape the network."""
     trained_on: list[str] = field(default_factory=list)
+    """With those that were left out beside the ones held back. None of them may measure a later model."""
     held_back: list[str] = field(default_factory=list)
 
     @classmethod

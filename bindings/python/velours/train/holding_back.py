@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from .history import History
 
-_MOST_STRETCHES, _SHORTEST = 5, 10
+_MOST_STRETCHES, _SHORTEST = 5, 15
 _TRIES = 20
 
 

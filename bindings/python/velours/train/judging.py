@@ -1,17 +1,14 @@
 """Holds a detector against labelled photos, through Velours itself."""
 
 import json
-import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..evaluation import evaluate
-from ..job import Job
-from ..pipeline import Pipeline
-from .coco import write_coco
 from .photos import LabelledPhoto
 from .pipelines import detector_pipeline, sensor_step
+from .scratch_job import scratch_job
 
 Json = dict[str, Any]
 _LOWEST_SCORE = 0.05
@@ -51,19 +48,7 @@ class Judge:
         return self._evaluate(model, tile, {}, "unique")
 
     def _evaluate(self, model: Path, tile: int | None, settings: Json, step: str) -> Json:
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "model.pt").symlink_to(model.absolute())
-            # Numbers keep the photos' order, and keep apart those of one name.
-            links = [
-                replace(photo, file=folder / f"{place:07}{photo.file.suffix}")
-                for place, photo in enumerate(self.photos)
-            ]
-            for link, photo in zip(links, self.photos, strict=True):
-                link.file.symlink_to(photo.file.absolute())
-            write_coco(folder / "labels.json", links)
-            text = detector_pipeline(tile, with_files=False) + sensor_step(self.bit_depth)
-            pipeline = Pipeline.from_yaml(text, folder=folder, settings=settings)
-            Job(pipeline, [link.file for link in links], folder / "job", device=self.device).run()
+        pipeline = detector_pipeline(tile, with_files=False) + sensor_step(self.bit_depth)
+        with scratch_job(pipeline, settings | {"detect.model": model.absolute()}, self.photos, self.device) as folder:
             measures = json.loads((folder / "job/shares.json").read_text())["measures"]
             return evaluate(folder / "job", folder / "labels.json", step=step) | {"measures": measures}

@@ -17,7 +17,7 @@ from .task import Task
 
 _MARGIN = 1.25  # on what a step adds: later steps leave more gaps in the heap than the first
 _GRID = 32
-_M_MMAP_THRESHOLD = -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def as_text(size: float) -> str:
@@ -56,6 +56,12 @@ class Meter:
             torch.cuda.set_per_process_memory_fraction(min(budget / total, 1.0), self._device)
         else:
             ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 128 * 1024)
+
+    def keep_freed_memory(self) -> None:
+        """Where memory is plentiful. Otherwise each step spends a tenth of its time on asking for pages again."""
+        if self._device.type == "cpu":
+            ctypes.CDLL(None).mallopt(_M_MMAP_THRESHOLD, 32 * 1024 * 1024)  # the most that glibc takes
+            ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, min(self.peak(), 2**31 - 1))
 
     @staticmethod
     def _status(field: str) -> int:

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +11,7 @@ import torch
 from torchvision.ops import box_iou
 from tqdm import tqdm
 
+from .._calls import bytes_in, decode, new
 from ..errors import Error
 from ..instances import Instance
 from ..mask import Mask
@@ -28,11 +28,6 @@ _BOXES_AT_ONCE = 16
 _LEAST_FIT = 0.25  # below it, SAM has outlined a detail, and the box is nearer the truth
 
 
-def _cache_folder() -> Path:
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("VELOURS_CACHE") or shared / "velours") / "outlines"
-
-
 def _fit(outline: Mask, box: Mask) -> float:
     """How nearly the outline reaches all sides of its box."""
     return float(box_iou(torch.tensor([outline.bounds]), torch.tensor([box.bounds])))
@@ -41,12 +36,13 @@ def _fit(outline: Mask, box: Mask) -> float:
 class Outliner:
     def __init__(self, name: str, device: torch.device, bit_depth: int | None) -> None:
         self._name, self._device, self._bit_depth = name, device, bit_depth
+        self._cache = Path(decode(bytes_in(new("cache_folder")))) / "outlines"
 
     def outlines(self, photo: LabelledPhoto, boxes: list[Mask]) -> list[Mask]:
         """One for each box, and within it. Each photo's are kept, so a stopped run loses nothing."""
         corners = [list(box.bounds) for box in boxes]
         key = json.dumps([self._name, photo.checksum, self._bit_depth, corners])
-        file = _cache_folder() / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
+        file = self._cache / f"{hashlib.sha256(key.encode()).hexdigest()}.json"
         if file.exists():
             return [Mask.from_coco(one) for one in json.loads(file.read_text())]
         drawn = [one & box for one, box in zip(self._draw(photo, corners), boxes, strict=True)]

@@ -1,5 +1,6 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,11 +21,19 @@ class LabelledPhoto:
     boxes_only: list[int]
     """The places of the objects that were labelled without an outline."""
     checksum: str
+    can_measure: bool
+    """False if it was picked for being hard, or if only some of its objects were checked."""
 
 
 def _is_box(one: Instance) -> bool:
     x0, y0, x1, y1 = one.mask.bounds
     return one.mask.area == (x1 - x0) * (y1 - y0)
+
+
+def _can_measure(file: Path) -> bool:
+    """`velours pick` and `velours training-set` leave a marker beside their photos."""
+    marker = file.with_name(".velours-training-set")
+    return not marker.exists() or json.loads(marker.read_text())["can_measure"] is True
 
 
 def _look_up(labels: Handle, file: Path, bit_depth: int | None) -> tuple[int, Instances] | None:
@@ -61,7 +70,7 @@ def read_labelled(
             )
         objects = [one for one in found if one.mask.area and not (one.crowd and crowds == "ignore")]
         boxes = [place for place, one in enumerate(objects) if contents.box_only_count and _is_box(one)]
-        by_index[index] = LabelledPhoto(file, found.size, objects, boxes, checksum_of(file))
+        by_index[index] = LabelledPhoto(file, found.size, objects, boxes, checksum_of(file), _can_measure(file))
 
     photos = list(by_index.values())
     others = [path for index, path in enumerate(listed) if index not in by_index]

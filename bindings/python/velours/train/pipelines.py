@@ -63,6 +63,13 @@ steps:
     in: {instances: objects, labels: [classify]}
 """
 
+TRACKING_PIPELINE = """\
+steps:
+  labels: {type: load_coco, file: labels.json}
+  tracks: {type: track, in: {instances: labels}}
+  tracked: {type: save_coco, in: {instances: tracks}}
+"""
+
 CLASSIFIER_PIPELINE = (
     _CLASSIFYING
     + _SUMMING_UP.format(source="named", options="\n    ignore: [unclassified]\n    stills: count_all")

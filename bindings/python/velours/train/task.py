@@ -53,10 +53,10 @@ class Task(Protocol):
         """Changes whenever the labels do."""
 
     def card(self) -> dict[str, Any]:
-        """For the finished model, which it may tune on the photos that were held back."""
+        """For the finished model, which it may tune and measure on the photos that were held back."""
 
     def report(self, model: Path) -> None:
-        """Says how the saved model does on those, beside the earlier model if there is one."""
+        """Says the rest of what those photos tell, such as how the earlier model does on them."""
 
     def pipeline(self) -> str:
         """The text of a pipeline file that runs model.pt."""
