@@ -14,6 +14,7 @@ dependencies:
   - cuda-cuobjdump=13.0.85
   # Libraries
   - libtorch=2.13.0=cpu*
+  - onnxruntime-cpp=1.24.2=*cpu
   - libopencv=5.0.0
   - ffmpeg=8.1.2
   - libjpeg-turbo=3.2.0
@@ -61,6 +62,7 @@ dependencies:
   - mypy=1.20.0
   - pip:
       - supervision==0.34.1
+      - onnx==1.24.0
       - globox==2.9.0
       - ray[data]==2.61.0
       - boto3==1.45.10

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import job_rows
 import mask_rows
+import onnx_rows
 import own_rows
 import runtime_rows
 import torch
@@ -33,6 +34,7 @@ PARTS = {
     # Last, as importing Ultralytics holds the programs that start afterwards to one thread.
     "tracking": tracking_rows.tracking,
     "yolo": yolo_rows.segmenters,
+    "onnx": onnx_rows.segmenter,
 }
 
 

@@ -19,17 +19,24 @@ from timing import Row, expect, in_turns, rows_against, timed
 
 import velours
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "model"))
+sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/model")]
 from yolo_oracle import bring_to_life
 
 SIZE = 384, 640
 PEER = "Ultralytics and OpenVINO"
 
 
-def export(name: str, images: list[torch.Tensor], folder: Path) -> tuple[Path, dict[str, Path]]:
-    """The TorchScript file, and OpenVINO's folders by precision."""
-    import nncf
-    import openvino
+def letterboxed(photos: list[Path]) -> list[torch.Tensor]:
+    import cv2
+    from ultralytics.data.augment import LetterBox
+
+    fit: Any = LetterBox(SIZE)
+    pixels = [torch.from_numpy(fit(image=cv2.imread(str(photo)))) for photo in photos]
+    return [one.flip(2).permute(2, 0, 1)[None].contiguous() / 255 for one in pixels]
+
+
+def lively_yolo(name: str, images: list[torch.Tensor], folder: Path) -> Any:
+    """With random weights that find objects in these images. Its exports go to `folder`."""
     from ultralytics.models import YOLO
 
     torch.manual_seed(0)
@@ -37,6 +44,15 @@ def export(name: str, images: list[torch.Tensor], folder: Path) -> tuple[Path, d
     model.model.names = {label: f"thing {label}" for label in range(80)}
     model.model.pt_path = str(folder / f"{name}.pt")
     bring_to_life(model.model, images, SIZE)
+    return model
+
+
+def export(name: str, images: list[torch.Tensor], folder: Path) -> tuple[Path, dict[str, Path]]:
+    """The TorchScript file, and OpenVINO's folders by precision."""
+    import nncf
+    import openvino
+
+    model = lively_yolo(name, images, folder)
     with torch.jit.optimized_execution(True):  # type: ignore[attr-defined]
         script, exact = (Path(model.export(format=kind, imgsz=SIZE)) for kind in ("torchscript", "openvino"))
 
@@ -93,12 +109,7 @@ def one_model(bench: Bench, name: str, photos: list[Path], images: list[torch.Te
 
 
 def segmenters(bench: Bench) -> Iterator[Row]:
-    import cv2
-    from ultralytics.data.augment import LetterBox
-
     photos = sorted(bench.data.glob("belt-hdpe/test/*.jpg"))[:6]
-    fit: Any = LetterBox(SIZE)
-    pixels = [torch.from_numpy(fit(image=cv2.imread(str(photo)))) for photo in photos]
-    images = [one.flip(2).permute(2, 0, 1)[None].contiguous() / 255 for one in pixels]
+    images = letterboxed(photos)
     for name in ("yolo11n-seg", "yolo11m-seg"):
         yield from one_model(bench, name, photos, images)

@@ -1,5 +1,5 @@
-#include "base/host_memory.hpp"
 #include "base/cache_folder.hpp"
+#include "base/host_memory.hpp"
 #include "handles.hpp"
 
 using namespace velours;

@@ -30,7 +30,8 @@ velours_status velours_audit(const char* job_folder, size_t photos, const char* 
   });
 }
 
-velours_status velours_pick_photos(const char* job_folder, size_t photos, const char* out_folder, velours_bytes** json) {
+velours_status velours_pick_photos(const char* job_folder, size_t photos, const char* out_folder,
+                                   velours_bytes** json) {
   return give_json(job_folder, json, [&](const std::string& job) {
     return json_of(pick_photos(job, photos, text(out_folder, "out_folder")));
   });

@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "engine/guess_camera.hpp"
+#include "engine/model_companions.hpp"
 
 namespace velours {
 namespace {
@@ -23,7 +24,9 @@ std::vector<ModelUsed> models_of(const Pipeline& pipeline) {
     ModelUsed& model = models.emplace_back(step.own_traits.value<ModelUsed>(Pipeline::model_trait));
     const std::filesystem::path file = model.file;
     const auto& checksum_of = pipeline.registry().checksum_of_model;
-    if (checksum_of && pipeline.is_as_checked(file)) model.checksum = checksum_of(file);
+    const auto companions = step.own_traits.value<ModelCompanions>(ModelCompanions::trait_name);
+    if (checksum_of && pipeline.is_as_checked(file) && companions.are_unchanged())
+      model.checksum = checksum_of(file) + companions.checksums_of_weights(checksum_of);
     model.file = file.filename();
   }
   return models;

@@ -7,6 +7,7 @@
 #include "io/remote/client.hpp"
 #include "io/sources/video.hpp"
 #include "models/kernel_trial.hpp"
+#include "models/onnx/version.hpp"
 #include "ops/conv/instruction_set.hpp"
 #include "quality/mail/smtp.hpp"
 #include "velours/velours.hpp"
@@ -20,10 +21,15 @@ std::string cpu_kernels() {
   return names.at(static_cast<std::size_t>(conv::instruction_sets().back()));
 }
 
-Finding optional_part(std::string subject, void (*load)()) {
+/// `load` may give a description.
+Finding optional_part(std::string subject, const auto& load) {
   try {
-    load();
-    return {std::move(subject), "ready"};
+    if constexpr (std::is_void_v<decltype(load())>) {
+      load();
+      return {std::move(subject), "ready"};
+    } else {
+      return {subject, load()};
+    }
   } catch (const Error& error) {
     return {std::move(subject), error.what()};
   }
@@ -49,7 +55,8 @@ std::vector<Finding> examine_installation() {
                                 {"CPU kernels", cpu_kernels()},
                                 optional_part("mail", mail::expect_libcurl),
                                 optional_part("URLs", [] { std::ignore = remote::escaped("needs libcurl"); }),
-                                optional_part("video", sources::expect_video_decoder)};
+                                optional_part("video", sources::expect_video_decoder),
+                                optional_part("ONNX Runtime", model::describe_onnx_runtime)};
   const Registry registry = standard_registry();
   for (int index = 0;; ++index) {
     try {

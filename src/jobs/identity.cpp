@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "engine/model_companions.hpp"
 
 namespace velours::job {
 namespace {
@@ -32,6 +33,15 @@ std::string canonical(const Setting& setting, const Pipeline& pipeline) {
                                                              : fmt::format("({})", fmt::join(parts, " "));
 }
 
+void add_companions(const CheckedStep& step, Recipe& recipe) {
+  if (!step.own_traits.has(ModelCompanions::trait_name)) return;
+  const auto companions = step.own_traits.value<ModelCompanions>(ModelCompanions::trait_name);
+  if (!companions.are_unchanged())
+    throw Error(step.name + ": the model's card or weights have changed since the check; make the pipeline again");
+  recipe[step.name + ".model"] += companions.checksums_of_weights(remembered_checksum);
+  if (!companions.card().empty()) recipe[step.name + ".card"] = "file " + remembered_checksum(companions.card());
+}
+
 }  // namespace
 
 Recipe recipe_of(const Pipeline& pipeline) {
@@ -52,6 +62,7 @@ Recipe recipe_of(const Pipeline& pipeline) {
       if (param.default_value.kind() == Setting::Kind::file || value != canonical(param.default_value, pipeline))
         recipe[step.name + "." + param.name] = std::move(value);
     }
+    add_companions(step, recipe);
   }
   return recipe;
 }

@@ -26,4 +26,7 @@ struct GridWindow {
   Rect cells;
 };
 
+/// The same for all of a grid, by rows, that lies over `extent`. That is in the photo's pixels, and covers the photo.
+Mask pixels_above_zero(std::span<const float> logits, Size grid, Box extent, Size photo);
+
 }  // namespace velours::mask

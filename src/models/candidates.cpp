@@ -1,9 +1,14 @@
 #include "models/candidates.hpp"
 
+#include <ATen/ops/arange.h>
 #include <ATen/ops/cat.h>
+#include <ATen/ops/stack.h>
+#include <ATen/ops/tensor.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/names.hpp"
+#include "base/text.hpp"
 #include "models/interface/tensors.hpp"
 
 namespace velours::model {
@@ -17,12 +22,80 @@ namespace {
   throw WrongAnswer(fmt::format("its outputs have the shapes {}, not {}", fmt::join(shapes, ", "), expected));
 }
 
-at::Tensor from_lists(const Tensors& outputs) {
-  const auto& lists = outputs.values;
-  const bool fits = lists.size() == 3 && lists[0].dim() == 2 && lists[0].size(1) == 4 && lists[1].dim() == 1 &&
-                    lists[1].size(0) == lists[0].size(0) && lists[2].sizes() == lists[1].sizes();
-  if (!fits) refuse(outputs, "boxes [N, 4], scores [N] and labels [N]");
-  return at::cat({plain(lists[0]), plain(lists[1]).unsqueeze(1), plain(lists[2]).unsqueeze(1)}, 1);
+/// A row for each candidate, whatever its score, and the grids of their masks.
+struct Table {
+  at::Tensor rows;
+  at::Tensor grids = {};
+};
+
+at::Tensor named(const Tensors& outputs, std::string_view name) {
+  const std::size_t place = index_of(outputs.names, name);
+  return outputs.names.size() == outputs.values.size() && place < outputs.names.size() ? outputs.values[place]
+                                                                                       : at::Tensor();
+}
+
+/// Without the leading sides of 1 that a batch or a single channel adds. Undefined if it has another shape.
+at::Tensor with_dimensions(at::Tensor tensor, int dimensions) {
+  for (const int side : {0, 1}) {
+    if (tensor.defined() && tensor.dim() > std::max(dimensions, side) && tensor.size(side) == 1)
+      tensor = tensor.squeeze(side);
+  }
+  return tensor.defined() && tensor.dim() == dimensions ? tensor : at::Tensor();
+}
+
+bool has_rows(const at::Tensor& tensor, const at::Tensor& boxes) {
+  return tensor.defined() && tensor.size(0) == boxes.size(0);
+}
+
+bool are_grids(const at::Tensor& masks, const at::Tensor& boxes) {
+  return has_rows(masks, boxes) && masks.size(1) > 0 && masks.size(2) > 0;
+}
+
+Table from_lists(const Tensors& outputs, bool has_masks) {
+  const std::array names{"boxes", "scores", "labels", "masks"};
+  const bool by_name =
+      std::ranges::all_of(std::span(names).first(3), [&](const char* name) { return named(outputs, name).defined(); });
+  const auto output = [&](std::size_t place, int dimensions) {
+    if (by_name) return with_dimensions(named(outputs, names[place]), dimensions);
+    return with_dimensions(place < outputs.values.size() ? outputs.values[place] : at::Tensor(), dimensions);
+  };
+  const auto [boxes, scores, labels, masks] = std::array{output(0, 2), output(1, 1), output(2, 1), output(3, 3)};
+  const bool fits = boxes.defined() && boxes.size(1) == 4 && has_rows(scores, boxes) && has_rows(labels, boxes);
+  if (!fits || (has_masks ? !are_grids(masks, boxes) : !by_name && outputs.values.size() > 3)) {
+    refuse(outputs, has_masks ? "boxes [N, 4], scores [N], labels [N] and masks [N, height, width]"
+                              : "boxes [N, 4], scores [N] and labels [N]");
+  }
+  const at::Tensor places = at::arange(boxes.size(0), plain(scores).options());
+  return {at::cat({plain(boxes), at::stack({plain(scores), plain(labels), places}, 1)}, 1), masks};
+}
+
+/// The DETRs that score each class apart: RT-DETR and D-FINE as transformers names their outputs, and RF-DETR, whose
+/// last logit is a spare. Only the pairs of a query and a class that score enough get a row.
+Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_count, Size input, float min_score) {
+  const bool is_rf_detr = named(outputs, "dets").defined();
+  const at::Tensor boxes = with_dimensions(named(outputs, is_rf_detr ? "dets" : "pred_boxes"), 2);
+  const at::Tensor logits = with_dimensions(named(outputs, is_rf_detr ? "labels" : "logits"), 2);
+  const at::Tensor masks = with_dimensions(named(outputs, is_rf_detr ? "masks" : "pred_masks"), 3);
+  const auto has_columns = [&](std::int64_t columns) {
+    if (!card.columns.empty()) return card.columns.front() >= 0 && card.columns.back() < columns;
+    return columns == class_count || (is_rf_detr && columns == class_count + 1);
+  };
+  if (!boxes.defined() || boxes.size(1) != 4 || !has_rows(logits, boxes) || !has_columns(logits.size(1)) ||
+      (card.masks != DetectorCard::Masks::none && !are_grids(masks, boxes)))
+    refuse(outputs, fmt::format("those of an RT-DETR, D-FINE or RF-DETR with {}", counted(class_count, "class")));
+  if (!logits.isfinite().all().item<bool>() || !boxes.isfinite().all().item<bool>()) throw_not_finite();
+
+  const at::Tensor columns = card.columns.empty() ? at::arange(class_count, at::kLong) : at::tensor(card.columns);
+  const at::Tensor scores = plain(logits).index_select(1, columns.to(logits.device())).sigmoid();
+  const at::Tensor is_sure = scores.gt(min_score);
+  const at::Tensor pairs = is_sure.nonzero();
+  const at::Tensor chosen = plain(boxes).index_select(0, pairs.select(1, 0));
+  const at::Tensor centres = chosen.narrow(1, 0, 2);
+  const at::Tensor halves = chosen.narrow(1, 2, 2).div(2);
+  const at::Tensor corners = at::cat({centres.sub(halves), centres.add(halves)}, 1);
+  corners.slice(1, 0, 4, 2).mul_(input.width);
+  corners.slice(1, 1, 4, 2).mul_(input.height);
+  return {at::cat({corners, scores.masked_select(is_sure).unsqueeze(1), plain(pairs.flip(1))}, 1), masks};
 }
 
 /// Each anchor counts for its best class alone.
@@ -42,30 +115,32 @@ at::Tensor find_output(const Tensors& outputs, int dimensions) {
   return found == outputs.values.end() || found->size(0) != 1 ? at::Tensor() : (*found)[0].to(at::kFloat);
 }
 
+Table from_yolo(const Tensors& outputs, const DetectorCard& card, int class_count) {
+  using Answer = DetectorCard::Answer;
+  const bool has_masks = card.masks != DetectorCard::Masks::none;
+  const at::Tensor table = find_output(outputs, 3);
+  const at::Tensor prototypes = has_masks ? find_output(outputs, 4) : at::Tensor();
+  const std::int64_t coefficients = prototypes.defined() ? prototypes.size(0) : 0;
+  const bool is_table = table.defined() && prototypes.defined() == has_masks;
+  // Older exports do not say that they are end to end.
+  const bool by_rows =
+      card.answer == Answer::yolo_end_to_end || (is_table && table.size(0) != 4 + class_count + coefficients);
+  if (!is_table || (by_rows && table.size(1) != 6 + coefficients))
+    refuse(outputs, "those of a YOLO model; Ultralytics' RT-DETR is not supported");
+  return {by_rows ? table : from_columns(table, class_count, card.answer == Answer::yolo_centres), prototypes};
+}
+
 }  // namespace
 
-Candidates read_candidates(const Tensors& outputs, const DetectorCard& card, int class_count, float min_score) {
-  using Answer = DetectorCard::Answer;
-  at::Tensor rows;
-  at::Tensor prototypes;
-  if (card.answer == Answer::lists) {
-    rows = from_lists(outputs);
-  } else {
-    const at::Tensor table = find_output(outputs, 3);
-    if (card.has_masks) prototypes = find_output(outputs, 4);
-    const std::int64_t coefficients = prototypes.defined() ? prototypes.size(0) : 0;
-    const bool is_table = table.defined() && prototypes.defined() == card.has_masks;
-    // Older exports do not say that they are end to end.
-    const bool by_rows =
-        card.answer == Answer::yolo_end_to_end || (is_table && table.size(0) != 4 + class_count + coefficients);
-    if (!is_table || (by_rows && table.size(1) != 6 + coefficients))
-      refuse(outputs, "those of a YOLO model; RT-DETR is not supported");
-    rows = by_rows ? table : from_columns(table, class_count, card.answer == Answer::yolo_centres);
-  }
-  if (!rows.isfinite().all().item<bool>()) throw_not_finite();
-  const std::int64_t offered = rows.size(0);
-  rows = rows.index_select(0, rows.select(1, 4).gt(min_score).nonzero().squeeze(1));
-  return {rows.slice(1, 0, 6), rows.slice(1, 6), prototypes, offered};
+Candidates read_candidates(const Tensors& outputs, const DetectorCard& card, int class_count, Size input,
+                           float min_score) {
+  const bool has_queries = named(outputs, "dets").defined() || named(outputs, "pred_boxes").defined();
+  const auto [all, grids] = card.answer != DetectorCard::Answer::lists ? from_yolo(outputs, card, class_count)
+                            : has_queries ? from_queries(outputs, card, class_count, input, min_score)
+                                          : from_lists(outputs, card.masks != DetectorCard::Masks::none);
+  if (!all.isfinite().all().item<bool>()) throw_not_finite();
+  const at::Tensor rows = all.index_select(0, all.select(1, 4).gt(min_score).nonzero().squeeze(1));
+  return {rows.slice(1, 0, 6), rows.slice(1, 6), grids, all.size(0)};
 }
 
 }  // namespace velours::model

@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "base/text.hpp"
 #include "device/torch/torch_call.hpp"
 #include "models/footprint.hpp"
 #include "models/interface/tensors.hpp"
@@ -16,8 +17,6 @@ namespace velours::model {
 namespace {
 
 constexpr int imagenet_size = 224;
-constexpr Rgb imagenet_mean{0.485F, 0.456F, 0.406F};
-constexpr Rgb imagenet_deviation{0.229F, 0.224F, 0.225F};
 
 /// A probe's picture. LibTorch's generator is the host's, and is left alone.
 Image noise(int size, unsigned brightest) {
@@ -37,6 +36,17 @@ std::vector<int> sizes_to_try(int wanted, std::optional<int> own) {
   return sizes;
 }
 
+/// A file from elsewhere may have any preprocessing, and a wrong guess would give wrong classes without a word.
+void expect_preprocessing(const ModelCard& card, const ModelSource& source, const ClassifierOptions& options) {
+  std::vector<std::string> missing;
+  if (!options.size && !card.size && !card.input_size) missing.emplace_back("size");
+  if (!options.mean && !card.mean) missing.emplace_back("mean");
+  if (!options.deviation && !card.deviation) missing.emplace_back("std");
+  if (missing.empty()) return;
+  throw Error(fmt::format("it does not say how to prepare its image; give {} in the step, or in {} beside it",
+                          listed(missing), source.usual_card().filename().string()));
+}
+
 bool are_probabilities(const at::Tensor& scores, float rounding) {
   return scores.min().item<float>() >= 0 && scores.sum(1).sub(1).abs().max().item<float>() < rounding;
 }
@@ -45,15 +55,18 @@ bool are_probabilities(const at::Tensor& scores, float rounding) {
 
 class Classifier::Parts {
  public:
-  Parts(const ModelFile& file, const ClassifierOptions& options)
+  Parts(const ModelFile& file, const ModelSource& source, const ClassifierOptions& options)
       : card(file.card()),
-        size_(options.size.value_or(card.size.value_or(imagenet_size))),
+        file_facts(file.facts()),
+        size_(options.size.value_or(
+            card.size.value_or(card.input_size ? std::min(card.input_size->height, max_crop_size) : imagenet_size))),
         normalise_(Normaliser::of(options.mean.value_or(card.mean.value_or(imagenet_mean)),
                                   options.deviation.value_or(card.deviation.value_or(imagenet_deviation)))),
         descriptors_(options.descriptors),
         is_exact_(options.precision == Precision::fp32 && options.calibration.empty()) {
     if (card.detector || file.has("roi_heads") || file.has("anchor_generator"))
       throw Error("it is a detector, not a classifier");
+    if (!card.assumes_imagenet) expect_preprocessing(card, source, options);
     const at::Tensor probes = resize_crops(std::array{noise(size_, 256), noise(size_, 64)}, {size_, size_}, normalise_);
     const at::Tensor alone = choose_layout(file, options, probes.narrow(0, 0, 1));
     label_count = extent(alone, 1);
@@ -76,13 +89,15 @@ class Classifier::Parts {
                                                  std::size_t batch_size) const {
     std::vector<Prediction> predictions;
     for (const auto batch : batches_of(crops, batch_size)) {
-      std::ranges::move(predict(resize_crops(gpu, photo, batch, {size_, size_}, normalise_)),
-                        std::back_inserter(predictions));
+      const at::Tensor input = card.centre_crop ? centre_crops(gpu, photo, batch, size_, *card.centre_crop, normalise_)
+                                                : resize_crops(gpu, photo, batch, {size_, size_}, normalise_);
+      std::ranges::move(predict(input), std::back_inserter(predictions));
     }
     return predictions;
   }
 
   ModelCard card;
+  FileFacts file_facts;
   int label_count = 0;
   Footprint footprint;
   Gpu* gpu = nullptr;
@@ -117,7 +132,7 @@ class Classifier::Parts {
 
   [[nodiscard]] Answer run(const at::Tensor& input) const {
     const c10::InferenceMode inference;
-    const auto outputs = network_->run({input.contiguous(layout_)}).values;
+    const auto outputs = network_->run({(card.is_grey ? as_grey(input) : input).contiguous(layout_)}).values;
     const at::Tensor& scores = outputs.front();
     if (scores.dim() < 2 || scores.size(0) != input.size(0) || scores.numel() != scores.size(0) * scores.size(1)) {
       throw Error(fmt::format("its output has the shape [{}], not [crops, classes]", fmt::join(scores.sizes(), ", ")));
@@ -175,8 +190,8 @@ class Classifier::Parts {
   std::shared_ptr<const Network> network_;
 };
 
-Classifier::Classifier(const std::filesystem::path& file, const ClassifierOptions& options)
-    : parts_(model_call([&] { return std::make_shared<const Parts>(*open_model(file), options); })) {}
+Classifier::Classifier(const ModelSource& source, const ClassifierOptions& options)
+    : parts_(model_call([&] { return std::make_shared<const Parts>(*open_model(source), source, options); })) {}
 
 Classifier::Classifier(const Classifier& model, Gpu& gpu)
     : parts_(inference_call(gpu, [&] {
@@ -186,6 +201,8 @@ Classifier::Classifier(const Classifier& model, Gpu& gpu)
       })) {}
 
 const ModelCard& Classifier::card() const { return parts_->card; }
+
+const FileFacts& Classifier::file_facts() const { return parts_->file_facts; }
 
 const Classifier::Footprint& Classifier::footprint() const { return parts_->footprint; }
 

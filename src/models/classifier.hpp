@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -8,11 +7,12 @@
 #include "engine/gpu.hpp"
 #include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
+#include "models/interface/source.hpp"
 #include "velours/instances.hpp"
 
 namespace velours::model {
 
-/// What is left out comes from the model's card, then from ImageNet's conventions.
+/// What is left out comes from the model's card. For TorchScript it then comes from ImageNet's conventions.
 struct ClassifierOptions {
   std::optional<int> size = {};
   std::optional<Rgb> mean = {};
@@ -39,12 +39,13 @@ class Classifier {
   };
 
   /// Runs the model. Throws Error with the reason if it is no classifier, or if its answers depend on the batch.
-  Classifier(const std::filesystem::path& file, const ClassifierOptions& options);
+  Classifier(const ModelSource& source, const ClassifierOptions& options);
 
   /// A copy on one session's GPU, where it has run once.
   Classifier(const Classifier& model, Gpu& gpu);
 
   [[nodiscard]] const ModelCard& card() const;
+  [[nodiscard]] const FileFacts& file_facts() const;
   [[nodiscard]] int label_count() const;
   [[nodiscard]] const Footprint& footprint() const;
 

@@ -1,5 +1,7 @@
 #include "models/detector.hpp"
 
+#include <fmt/format.h>
+
 #include "device/torch/torch_call.hpp"
 #include "models/one_stage.hpp"
 #include "models/open_model.hpp"
@@ -8,13 +10,20 @@
 namespace velours::model {
 namespace {
 
-std::shared_ptr<const Detector::HostEngine> load(const ModelFile& file, const DetectorOptions& options) {
+std::shared_ptr<const Detector::HostEngine> load(const ModelFile& file, const ModelSource& source,
+                                                 const DetectorOptions& options) {
   if (file.card().detector) return load_one_stage(file, options);
   if (file.has("rpn.nms_thresh") && file.has("roi_heads") && file.has("transform")) {
     return std::make_shared<Rcnn>(file, options);
   }
   if (file.has("anchor_generator") && file.has("head")) {
     throw Error("it is a torchvision detector of one stage; convert its weights with `python -m velours.export`");
+  }
+  if (!file.card().assumes_imagenet) {
+    throw Error(fmt::format(
+        R"(it does not say how to prepare its image; put {} beside it, such as {{"classes": ["can", "bottle"], )"
+        R"("mean": [0, 0, 0], "std": [1, 1, 1], "detector": {{"resize": "stretch"{}}}}})",
+        source.usual_card().filename().string(), file.card().input_size ? "" : R"(, "size": [640, 640])"));
   }
   throw Error(
       "it is not a torchvision Mask R-CNN or Faster R-CNN saved by torch.jit.script (unwrapped, untraced and "
@@ -31,8 +40,12 @@ std::int64_t Detector::Footprint::tensor_bytes(Size photo, RcnnBatchSizes batch_
                   times(std::min<std::size_t>(batch_sizes.masks, limits.max_objects), bytes_per_mask));
 }
 
-Detector::Detector(const std::filesystem::path& file, const DetectorOptions& options)
-    : engine_(model_call([&] { return load(*open_model(file), options); })) {}
+Detector::Detector(const ModelSource& source, const DetectorOptions& options)
+    : engine_(model_call([&] {
+        const std::unique_ptr<ModelFile> file = open_model(source);
+        file_facts_ = file->facts();
+        return load(*file, source, options);
+      })) {}
 
 Detections Detector::detect(const Query& query) const {
   return inference_call([&] { return engine_->detect(query); });

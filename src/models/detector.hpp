@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <vector>
 
 #include "engine/gpu.hpp"
 #include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
+#include "models/interface/source.hpp"
 #include "ops/resize.hpp"
 #include "velours/mask.hpp"
 #include "velours/step.hpp"
@@ -23,6 +23,7 @@ struct Detection {
 struct Detections {
   std::vector<Detection> objects;  ///< By falling score.
   bool capped = false;
+  std::size_t misplaced = 0;  ///< Boxes that scored enough, and were left out for being inverted or off the photo.
 };
 
 /// How many photos an R-CNN's backbone takes at a time, and how many boxes each head. They bound the memory.
@@ -99,14 +100,16 @@ class Detector {
   };
 
   /// Runs every network once. Throws Error with the reason if the file is no detector, or cannot serve these options.
-  Detector(const std::filesystem::path& file, const DetectorOptions& options);
+  Detector(const ModelSource& source, const DetectorOptions& options);
 
   [[nodiscard]] const Facts& facts() const { return engine_->facts; }
+  [[nodiscard]] const FileFacts& file_facts() const { return file_facts_; }
   [[nodiscard]] const Footprint& footprint() const { return facts().footprint; }
   [[nodiscard]] Detections detect(const Query& query) const;
 
  private:
   friend class GpuDetector;
+  FileFacts file_facts_;
   std::shared_ptr<const HostEngine> engine_;
 };
 

@@ -7,6 +7,7 @@
 
 #include <map>
 
+#include "models/interface/scratch.hpp"
 #include "ops/conv/convolution.hpp"
 
 namespace velours::model {
@@ -48,6 +49,7 @@ void after(const at::RecordFunction& call, at::ObserverContext* /*context*/) { m
 std::int64_t peak_tensor_bytes(const std::function<void()>& work) {
   Meter own;
   meter = &own;
+  Scratch::of_thread() = {};
   const at::CallbackHandle handle = at::addThreadLocalCallback(at::RecordFunctionCallback(before, after)
                                                                    .needsInputs(true)
                                                                    .needsOutputs(true)
@@ -57,7 +59,7 @@ std::int64_t peak_tensor_bytes(const std::function<void()>& work) {
     meter = nullptr;
   });
   work();
-  return static_cast<std::int64_t>(own.peak);
+  return static_cast<std::int64_t>(own.peak) + Scratch::of_thread().peak;
 }
 
 std::int64_t bytes_for_many_threads() {

@@ -1,6 +1,5 @@
 #include "models/one_stage.hpp"
 
-#include <ATen/ops/cat.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/zeros.h>
 #include <fmt/format.h>
@@ -8,10 +7,9 @@
 #include "base/frame.hpp"
 #include "device/gpu/pixels.hpp"
 #include "device/torch/torch_call.hpp"
-#include "mask/grid_window.hpp"
-#include "models/candidates.hpp"
 #include "models/footprint.hpp"
 #include "models/interface/tensors.hpp"
+#include "models/one_stage_masks.hpp"
 #include "models/resize_crops.hpp"
 #include "ops/boxes.hpp"
 
@@ -57,59 +55,18 @@ InputTransform transform_for(const ModelCard& card, std::optional<int> side) {
   return transform;
 }
 
-/// Where a photo lies in the network's input.
-struct Placement {
-  Size photo;
-  Size input;
-  Rect rect;
-  bool is_letterbox = false;
-
-  Placement(const InputTransform& transform, Size photo_size) : photo(photo_size), is_letterbox(transform.letterbox) {
-    const Size resized = transform.resized(photo);
-    input = transform.padded(resized);
-    const int left = is_letterbox ? (input.width - resized.width) / 2 : 0;
-    const int top = is_letterbox ? (input.height - resized.height) / 2 : 0;
-    rect = {left, top, left + resized.width, top + resized.height};
-  }
-
-  [[nodiscard]] Box cut(Box box) const {
-    const Box edges = Box::of(rect);
-    return {std::clamp(box.x0, edges.x0, edges.x1), std::clamp(box.y0, edges.y0, edges.y1),
-            std::clamp(box.x1, edges.x0, edges.x1), std::clamp(box.y1, edges.y0, edges.y1)};
-  }
-
-  [[nodiscard]] Box in_photo(Box box) const {
-    const Box edges = Box::of(rect);
-    if (!is_letterbox) return rescale(cut(box), rect.size(), photo);
-    // Ultralytics takes one scale for both sides, though one of them was rounded.
-    const double scale = std::min(1.0 * input.width / photo.width, 1.0 * input.height / photo.height);
-    const auto back = [&](float offset, int side) {
-      return static_cast<float>(std::clamp<double>(offset / scale, 0, side));
-    };
-    return {back(box.x0 - edges.x0, photo.width), back(box.y0 - edges.y0, photo.height),
-            back(box.x1 - edges.x0, photo.width), back(box.y1 - edges.y0, photo.height)};
-  }
-
-  /// The whole cells that Ultralytics takes for the photo, of a grid that covers the input.
-  [[nodiscard]] Rect cells_in(Size grid) const {
-    const double scale = std::min(1.0 * grid.width / photo.width, 1.0 * grid.height / photo.height);
-    const auto margin = [&](int cells, int pixels, double nudge) {
-      return std::min(static_cast<int>(std::lround((cells - pixels * scale) / 2 + nudge)),
-                      (cells - (nudge < 0 ? 1 : 0)) / 2);
-    };
-    return {margin(grid.width, photo.width, -0.1), margin(grid.height, photo.height, -0.1),
-            grid.width - margin(grid.width, photo.width, 0.1), grid.height - margin(grid.height, photo.height, 0.1)};
-  }
-};
-
 class OneStage : public Detector::HostEngine {
  public:
   OneStage(const ModelFile& file, const DetectorOptions& options)
-      : card_(*file.card().detector), transform_(transform_for(file.card(), options.size)), masks_(options.masks) {
+      : card_(*file.card().detector),
+        transform_(transform_for(file.card(), options.size)),
+        masks_(options.masks),
+        is_grey_(file.card().is_grey) {
     const std::vector<std::string>& classes = file.card().classes;
     if (options.nms_iou) card_.nms_iou = options.nms_iou;
-    if (masks_ && !card_.has_masks) throw Error(gives_no_masks);
-    if (classes.empty()) throw Error(fmt::format("its {} must list its \"classes\"", card_file_name));
+    if (masks_ && card_.masks == DetectorCard::Masks::none) throw Error(gives_no_masks);
+    if (classes.empty())
+      throw Error(R"(it does not name its classes; list them as "classes" in its card, in the model's order)");
     if (options.precision == Precision::fp16)
       throw Error("it works out its boxes itself, which fp16 would move by pixels; use bf16, int8 or fp32");
     if (options.proposals) throw Error("it is no R-CNN, and has no proposals");
@@ -163,10 +120,10 @@ class OneStage : public Detector::HostEngine {
     for (const std::size_t index : kept) {
       found.objects.push_back({boxes[index].group, boxes[index].score, placement.in_photo(boxes[index].box)});
     }
-    if (masks_) add_masks(found.objects, kept, candidates, placement);
-    std::erase_if(found.objects, [&](const Detection& one) {
-      return one.box.width() <= 0 || one.box.height() <= 0 || (masks_ && one.mask.empty());
-    });
+    if (masks_) add_masks(found.objects, kept, candidates, card_.masks, placement, gpu_);
+    found.misplaced = std::erase_if(found.objects,
+                                    [](const Detection& one) { return one.box.width() <= 0 || one.box.height() <= 0; });
+    std::erase_if(found.objects, [&](const Detection& one) { return masks_ && one.mask.empty(); });
     if (gpu_ != nullptr && !query.upcoming.empty() && is_readable(query.upcoming.front())) {
       gpu::send_ahead(*gpu_, query.upcoming.front());
     }
@@ -218,7 +175,8 @@ class OneStage : public Detector::HostEngine {
 
   [[nodiscard]] Candidates run(const at::Tensor& input, float min_score) const {
     const c10::InferenceMode inference;
-    return read_candidates(network_->run({input.contiguous(layout_)}), card_, facts.class_count, min_score);
+    const Tensors outputs = network_->run({(is_grey_ ? as_grey(input) : input).contiguous(layout_)});
+    return read_candidates(outputs, card_, facts.class_count, {extent(input, 3), extent(input, 2)}, min_score);
   }
 
   /// `pixels` is 1×H×W×C.
@@ -267,31 +225,10 @@ class OneStage : public Detector::HostEngine {
     return boxes;
   }
 
-  /// Only the prototypes' cells under the box are summed, and they go straight to runs.
-  void add_masks(std::vector<Detection>& objects, std::span<const std::size_t> indices, const Candidates& candidates,
-                 const Placement& placement) const {
-    if (objects.empty()) return;
-    const at::Tensor& prototypes = candidates.prototypes;
-    const Rect all = placement.cells_in({extent(prototypes, 2), extent(prototypes, 1)});
-    std::vector<mask::GridWindow> windows;
-    std::vector<at::Tensor> sums;
-    for (std::size_t i = 0; i < objects.size(); ++i) {
-      const Rect cells = windows.emplace_back(all.size(), placement.photo, mask::nearest_pixels(objects[i].box)).cells;
-      const at::Tensor under =
-          prototypes.narrow(1, all.y0 + cells.y0, cells.height()).narrow(2, all.x0 + cells.x0, cells.width());
-      sums.push_back(
-          under.mul(candidates.coefficients[static_cast<std::int64_t>(indices[i])].view({-1, 1, 1})).sum(0).flatten());
-    }
-    const std::vector<float> logits = on_host(gpu_, at::cat(sums));
-    expect_finite(logits);
-    for (std::size_t i = 0, first = 0; i < objects.size(); first += sums[i++].numel()) {
-      objects[i].mask = windows[i].pixels_above_zero(std::span(logits).subspan(first, sums[i].numel()));
-    }
-  }
-
   DetectorCard card_;
   InputTransform transform_;
   bool masks_;
+  bool is_grey_;
   std::shared_ptr<const Network> network_;
   at::MemoryFormat layout_ = at::MemoryFormat::ChannelsLast;
   Gpu* gpu_ = nullptr;

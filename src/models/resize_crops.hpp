@@ -6,6 +6,7 @@
 #include <span>
 
 #include "engine/gpu.hpp"
+#include "models/interface/card.hpp"
 #include "ops/resize.hpp"
 #include "velours/instances.hpp"
 
@@ -15,7 +16,11 @@ namespace velours::model {
 at::Tensor resize_crops(Gpu* gpu, const Photo& photo, std::span<const Crop> crops, Size size,
                         const Normaliser& normalise);
 
-/// The same for images in the host's memory.
+/// The same with each crop's middle square, as torchvision's Resize and CenterCrop give it. The CPU does the work.
+at::Tensor centre_crops(Gpu* gpu, const Photo& photo, std::span<const Crop> crops, int side, CentreCrop how,
+                        const Normaliser& normalise);
+
+/// `resize_crops` for images in the host's memory.
 at::Tensor resize_crops(std::span<const Image> images, Size size, const Normaliser& normalise);
 
 }  // namespace velours::model

@@ -18,14 +18,14 @@ const Output<Labels> labels_out{"labels", "Each crop's probability for each clas
 
 const Param model_param{.name = "model",
                         .shape = Shape::file(),
-                        .help = "A TorchScript image classifier.",
+                        .help = "An image classifier, as TorchScript, ONNX or .pt2.",
                         .required = true,
                         .loading_factor = 2};
 const Param classes_param{
     "classes", class_list_shape(),
     "The class names in the model's order, or a file with one a line. By default the model's own."};
 const Param size_param{"size", Shape::integer(1, model::max_crop_size),
-                       "Each crop is stretched to a square of this side. By default the model's own, or 224."};
+                       "Each crop is resized to a square of this side. By default the model's own, or 224."};
 const Param mean_param{"mean", Shape::list(Shape::number()),
                        "Taken from red, green and blue, which run from 0 to 1. By default the model's own, or "
                        "ImageNet's."};
@@ -66,10 +66,8 @@ class Classify : public PhotoStep {
     const model::ClassifierOptions options = read_options(check);
     std::optional<model::Classifier> loaded;
     load_file(check, check[model_param], [&](const std::filesystem::path& file) {
-      loaded =
-          model_.emplace(check, file, [file = absolute(file), options] { return model::Classifier(file, options); })
-              .on_host();
-      check.own_traits().others[tunable_trait] = Tunable{absolute(file)};
+      loaded = model_.emplace(check, file, options).on_host();
+      if (loaded->file_facts().can_be_tuned) check.own_traits().others[tunable_trait] = Tunable{absolute(file)};
       describe_model(check, file, "", {&size_param});
     });
 
@@ -153,8 +151,8 @@ Step classify() {
       .help = "Asks a classifier what each crop shows.",
       .inputs = {crops_in, photo_in},
       .outputs = {labels_out},
-      .params = {model_param, classes_param, size_param, mean_param, std_param, outputs_param, descriptors_param,
-                 precision_param, calibration_param},
+      .params = {model_param, card_param, classes_param, size_param, mean_param, std_param, outputs_param,
+                 descriptors_param, precision_param, calibration_param},
       .known_as = {"thcl"},
   });
 }

@@ -17,8 +17,11 @@ namespace {
 const Input<Photo> photo_in{"photo", "The photo to search."};
 const Output<Instances> instances_out{"instances", "The objects, by falling score. They may overlap."};
 
-const Param model_param{
-    .name = "model", .shape = Shape::file(), .help = "A TorchScript detector.", .required = true, .loading_factor = 2};
+const Param model_param{.name = "model",
+                        .shape = Shape::file(),
+                        .help = "A detector, as TorchScript, ONNX, .pt2 or .rcnn.",
+                        .required = true,
+                        .loading_factor = 2};
 const Param classes_param{"classes", class_list_shape(),
                           "The class names in the model's order, with or without a leading `background`; or a file "
                           "with one a line. By default the model's own."};
@@ -52,12 +55,12 @@ class Detect : public PhotoStep {
     is_exact_ = options.precision == model::Precision::fp32 && !options.proposals;
     std::optional<model::Detector> loaded;
     load_file(check, check[model_param], [&](const std::filesystem::path& file) {
-      loaded = model_.emplace(check, file, [file = absolute(file), options] { return model::Detector(file, options); })
-                   .on_host();
+      loaded = model_.emplace(check, file, options).on_host();
       const model::DetectionLimits own = loaded->facts().limits;
       limits_ = {static_cast<float>(check[min_score_param].number(own.min_score)),
                  check[max_objects_param].integer(own.max_objects)};
-      check.own_traits().others[tunable_trait] = Tunable{absolute(file), loaded->footprint().proposals};
+      if (loaded->file_facts().can_be_tuned)
+        check.own_traits().others[tunable_trait] = Tunable{absolute(file), loaded->footprint().proposals};
       // As it was typed, and not as a float has it.
       const std::string min_score = fmt::format("{}", limits_.min_score);
       describe_model(check, file, fmt::format("min_score {}, max_objects {}", min_score, limits_.max_objects),
@@ -112,14 +115,17 @@ class Detect : public PhotoStep {
     const Tiles regions{photo.size(), regions_of(inputs)};
     std::vector<Instances> found;
     std::size_t count = 0;
+    std::size_t misplaced = 0;
     for (const Rect region : regions.items) {
       const auto search = [&](const auto& detector, const Resources& given) {
         return detector.detect({photo, region, limits_, model::RcnnBatchSizes::of(given),
                                 in_tiles ? std::span<const Photo>() : given.upcoming});
       };
-      auto [objects, capped] = model_->run(resources, search, [&](const auto& on_gpu, const auto& on_cpu) {
-        return model::compare(on_gpu, on_cpu, limits_.min_score, is_exact_);
-      });
+      auto [objects, capped, own_misplaced] =
+          model_->run(resources, search, [&](const auto& on_gpu, const auto& on_cpu) {
+            return model::compare(on_gpu, on_cpu, limits_.min_score, is_exact_);
+          });
+      misplaced += own_misplaced;
       Instances& own = found.emplace_back(Instances{.photo_size = region.size(), .capped = capped});
       for (auto& [label, score, box, mask] : objects) {
         if (!WithMasks) mask = Mask::from_rect(region.size(), mask::nearest_pixels(box));
@@ -133,6 +139,8 @@ class Detect : public PhotoStep {
     if (instances.capped)
       outputs.warnings.push_back(
           fmt::format("more than max_objects ({}) were found; the least sure are left out", limits_.max_objects));
+    if (misplaced > 0)
+      outputs.warnings.push_back(fmt::format("boxes that are inverted or off the photo are left out: {}", misplaced));
     outputs.set(instances_out, std::move(instances));
   }
 
@@ -167,8 +175,8 @@ Schema schema(std::string type, std::string help, const Port& output) {
       .help = std::move(help),
       .inputs = {photo_in, tiles_in},
       .outputs = {output},
-      .params = {model_param, classes_param, min_score_param, max_objects_param, iou_param, size_param, precision_param,
-                 calibration_param, proposals_param},
+      .params = {model_param, card_param, classes_param, min_score_param, max_objects_param, iou_param, size_param,
+                 precision_param, calibration_param, proposals_param},
   };
 }
 
@@ -176,7 +184,7 @@ Schema schema(std::string type, std::string help, const Port& output) {
 
 Step mask_detect() {
   return Step::of<Detect<true>>(schema(
-      "mask_detect", "Finds objects and their masks with a Mask R-CNN or a YOLO segmentation model.", instances_out));
+      "mask_detect", "Finds objects and their masks with a Mask R-CNN or another segmentation model.", instances_out));
 }
 
 Step box_detect() {

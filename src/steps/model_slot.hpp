@@ -10,6 +10,7 @@
 #include "base/host_memory.hpp"
 #include "device/gpu/trials.hpp"
 #include "engine/lost_model.hpp"
+#include "engine/model_companions.hpp"
 #include "models/agreement.hpp"
 #include "models/footprint.hpp"
 #include "models/kernel_trial.hpp"
@@ -18,15 +19,26 @@
 
 namespace velours::steps {
 
+inline const Param card_param{
+    "card", Shape::file(),
+    "A JSON file that says how to run the model. By default NAME.velours.json beside it, if it is there."};
+
 /// A step's model, loaded where it is needed. Sessions share the one in the host's memory, and each has its own copy on
 /// its GPU. Either can be let go of when memory is short.
 template <class Model, class GpuModel>
 class ModelSlot {
  public:
-  ModelSlot(Check& check, const std::filesystem::path& file, std::function<Model()> load)
-      : host_cache_(std::make_shared<CacheEntry>(file, std::move(load))),
-        footprint_(on_host().footprint()),
-        subject_(host_cache_->name() + " " + check[precision_param].text()) {
+  ModelSlot(Check& check, const std::filesystem::path& file, const auto& options) {
+    model::ModelSource source{absolute(file)};
+    if (check[card_param]) {
+      source.card = std::filesystem::absolute(check[card_param].text());
+    } else if (!light_stamp_of(source.usual_card()).empty()) {
+      source.card = source.usual_card();
+    }
+    host_cache_ = std::make_shared<CacheEntry>(source, [source, options] { return Model(source, options); });
+    footprint_ = on_host().footprint();
+    subject_ = host_cache_->name() + " " + check[precision_param].text();
+    check.own_traits().others[ModelCompanions::trait_name] = host_cache_->companions();
     check.on_short_memory([host_cache = host_cache_] { return host_cache->unload(); });
   }
 
@@ -80,8 +92,10 @@ class ModelSlot {
  private:
   class CacheEntry {
    public:
-    CacheEntry(const std::filesystem::path& file, std::function<Model()> load)
-        : file_(std::filesystem::absolute(file)), stamp_(light_stamp_of(file_)), load_(std::move(load)) {}
+    CacheEntry(const model::ModelSource& source, std::function<Model()> load)
+        : file_(source.file), stamp_(light_stamp_of(file_)), companions_({}, source.card), load_(std::move(load)) {
+      companions_ = ModelCompanions(take().file_facts().weight_files, source.card);
+    }
     CacheEntry(const CacheEntry&) = delete;
     CacheEntry& operator=(const CacheEntry&) = delete;
     ~CacheEntry() { Arena::shared().trim(); }
@@ -90,7 +104,7 @@ class ModelSlot {
       const std::scoped_lock lock(mutex_);
       if (model_) return *model_;
       const auto expect_unchanged = [&] {
-        if (light_stamp_of(file_) != stamp_)
+        if (light_stamp_of(file_) != stamp_ || !companions_.are_unchanged())
           throw LostModel(file_.string() + " has changed since the check, and cannot be loaded again");
       };
       expect_unchanged();
@@ -100,7 +114,8 @@ class ModelSlot {
       return model_.emplace(loaded);
     }
 
-    [[nodiscard]] std::string name() const { return file_.string() + " " + stamp_; }
+    [[nodiscard]] std::string name() const { return file_.string() + " " + stamp_ + companions_.stamp(); }
+    [[nodiscard]] const ModelCompanions& companions() const { return companions_; }
 
     [[nodiscard]] bool is_loaded() {
       const std::scoped_lock lock(mutex_);
@@ -115,6 +130,7 @@ class ModelSlot {
    private:
     std::filesystem::path file_;
     std::string stamp_;
+    ModelCompanions companions_;
     std::function<Model()> load_;
     std::mutex mutex_;
     std::optional<Model> model_;

@@ -10,14 +10,9 @@ import numpy as np
 import pytest
 from support.lot import Lot, by_colour, metal_in
 from support.mistaken import MistakenLot, flawless, holds, metal_interval, sees_little_metal, write_coco
+from support.oracles import run_oracle
 
 import velours as package
-
-
-def by_oracle(script, *arguments):
-    """Runs Python with the packages of tests/oracles.txt."""
-    environment = os.environ | {"PYTHONPATH": str(Path(sys.prefix) / "oracles")}
-    return subprocess.check_output([sys.executable, "-c", script, *map(str, arguments)], env=environment, text=True)
 
 
 def test_an_audit_turns_a_weak_models_pass_into_a_fail(lot):
@@ -194,7 +189,7 @@ datumaro.Dataset.import_from(sys.argv[1], "coco_instances").export(sys.argv[2], 
     upload.parent.mkdir(parents=True)
     (lot.folder / "upload/images/default").mkdir(parents=True)
     upload.write_bytes(file.read_bytes())
-    by_oracle(script, upload, lot.folder / "download")
+    run_oracle("-c", script, upload, lot.folder / "download")
     returned = lot.folder / "download/annotations/instances_default.json"
     assert "licenses" in json.loads(returned.read_text())
     assert lot.run(audit=returned) == direct
@@ -217,7 +212,7 @@ def test_the_share_is_that_of_ppi_python(lot):
     script = """import json, sys, numpy, ppi_py
 samples = [numpy.array(one) for one in json.loads(sys.argv[1])]
 print(*ppi_py.ppi_mean_pointestimate(*samples, lam=1), *numpy.ravel(ppi_py.ppi_mean_ci(*samples, alpha=0.05, lam=1)))"""
-    share, low, high = map(float, by_oracle(script, json.dumps(samples)).split())
+    share, low, high = map(float, run_oracle("-c", script, json.dumps(samples)).split())
     assert metal_in(shares) == pytest.approx(share)
     own_low, own_high = metal_interval(shares)
     # Ours allows for rare and large mistakes, and for the chance of which objects were photographed.

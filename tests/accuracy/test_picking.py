@@ -25,7 +25,9 @@ class Belt:
             shot = self.shots[photo.name]
             found = shot.instances()
             pairs = zip(shot.objects, found, strict=True)
-            return package.Instances(found.size, [change(number, replace(one, score=0.97)) for (number, *_), one in pairs])
+            return package.Instances(
+                found.size, [change(number, replace(one, score=0.97)) for (number, *_), one in pairs]
+            )
 
         pipeline = package.Pipeline({"found": {"type": "model"}} | SHARES, steps=[model])
         package.Job(pipeline, save(self.shots.values(), self.folder / "photos"), self.folder / "job").run()
@@ -43,7 +45,9 @@ class Belt:
     def some_objects(self, count):
         """Far apart, and whole in some photo."""
         shots = list(self.shots.values())[10 :: len(self.shots) // count]
-        return {max(one.objects, key=lambda seen: min(seen[2].bounds[1], HEIGHT - seen[2].bounds[3]))[0] for one in shots}
+        return {
+            max(one.objects, key=lambda seen: min(seen[2].bounds[1], HEIGHT - seen[2].bounds[3]))[0] for one in shots
+        }
 
 
 @pytest.fixture
@@ -89,5 +93,7 @@ def test_picked_photos_measure_no_model_and_run_out(lot, velours):
     assert "is not empty" in velours("pick", lot.out, "--out", lot.folder / "picked", status=1).stderr
 
     labels = lot.folder / "picked/labels.json"
-    package.Job(package.Pipeline({"found": {"type": "load_coco", "file": labels}}), labels.parent, lot.folder / "trial").run()
+    package.Job(
+        package.Pipeline({"found": {"type": "load_coco", "file": labels}}), labels.parent, lot.folder / "trial"
+    ).run()
     assert package.evaluate(lot.folder / "trial", labels)["accuracy"] is None

@@ -8,6 +8,7 @@
 #include <iostream>
 #include <map>
 #include <source_location>
+#include <sstream>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -17,8 +18,9 @@
 #include "io/photo/exif.hpp"
 #include "io/remote/url.hpp"
 #include "io/sources/list_file.hpp"
+#include "models/archive/archive.hpp"
 #include "models/interface/card.hpp"
-#include "models/torchscript/archive.hpp"
+#include "models/onnx/survey.hpp"
 #include "quality/mail/message.hpp"
 #include "quality/time/lots_file.hpp"
 #include "quality/time/name_pattern.hpp"
@@ -199,12 +201,17 @@ void stored_value(std::string_view bytes) {
 }
 
 void model_archive(std::string_view bytes) {
-  torch_call([&] { model::expect_sound_archive(written("input", bytes)); });
+  torch_call([&] { model::sound_format_of(written("input", bytes)); });
+}
+
+void onnx_file(std::string_view bytes) {
+  std::istringstream stream{std::string(bytes)};
+  for (const std::string& name : model::external_weights_of(stream)) expect(name.find('/') == std::string::npos);
 }
 
 void model_card(std::string_view bytes) {
   const model::ModelCard foreign = model::parse_ultralytics_card(bytes);
-  const model::ModelCard card = foreign.classes.empty() ? model::parse_card(bytes) : foreign;
+  const model::ModelCard card = foreign.classes.empty() ? model::parse_card({std::string(bytes)}) : foreign;
   if (const auto& detector = card.detector) {
     expect(std::min(detector->size.width, detector->size.height) >= 1 && detector->limits.max_objects >= 1);
   }
@@ -273,6 +280,7 @@ const std::map<std::string, Parser> parsers{
     {"packed_mask", packed_mask},
     {"stored_value", stored_value},
     {"model_archive", model_archive},
+    {"onnx_file", onnx_file},
     {"model_card", model_card},
     {"photo_file", photo_file},
     {"exif", exif},

@@ -36,7 +36,8 @@ class OwnFormat : public ModelFile {
   }
 
  private:
-  ModelCard card_ = parse_card(R"({"classes": ["paper", "can"], "detector": {"resize": "stretch", "size": [32, 16]}})");
+  ModelCard card_ =
+      parse_card({R"({"classes": ["paper", "can"], "detector": {"resize": "stretch", "size": [32, 16]}})"});
 };
 
 TEST_CASE("a detector runs on any backend's network") {

@@ -1,4 +1,5 @@
 import json
+import subprocess
 
 import numpy as np
 import pytest
@@ -32,6 +33,23 @@ def detect(velours, pipeline, device, tmp_path):
         return {image["file_name"]: coco.imgToAnns[number] for number, image in coco.imgs.items()}
 
     return run
+
+
+@pytest.fixture
+def probabilities_of(pipeline, device):
+    """What a classifier makes of a whole photo."""
+
+    def ask(photo, model):
+        file = pipeline(
+            whole={"type": "whole_photo"},
+            crops={"type": "crop", "in": {"instances": "whole"}},
+            labels={"type": "classify", "in": {"crops": "crops"}, "model": model},
+        )
+        result = json.loads(subprocess.check_output(["model_probe", file, photo]))
+        assert result["device"] == device
+        return np.array(result["labels"][0]["probabilities"])
+
+    return ask
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,14 @@
-"""Ultralytics' TorchScript exports against its own `predict`."""
+"""Ultralytics' TorchScript and ONNX exports against its own `predict`."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
+from support.oracles import run_oracle
+
+each_format = pytest.mark.parametrize("kind", ["torchscript", "onnx"])
 
 
 @pytest.fixture(scope="module")
@@ -16,24 +18,41 @@ def photos(scenes, tmp_path_factory):
     for name, (width, height) in {"lying": (160, 90), "odd": (160, 107)}.items():
         small = Image.open(scenes / "synthetic-001.jpg").resize((width, height))
         small.resize((5 * width, 5 * height), Image.Resampling.NEAREST).save(folder / f"{name}.png")
+    Image.open(folder / "odd.png").convert("L").save(folder / "grey.png")
     return folder
 
 
 @pytest.fixture(scope="module")
 def exports(photos, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
-    subprocess.run([sys.executable, Path(__file__).with_name("yolo_oracle.py"), photos, folder], check=True)
+    run_oracle(Path(__file__).with_name("yolo_oracle.py"), photos, folder)
     return folder
 
 
-@pytest.mark.parametrize("name", ["segment", "detect", "dynamic", "with_nms", "end_to_end"])
-def test_an_export_gives_its_own_packages_objects(detect, assert_same_objects, photos, exports, tmp_path, name):
-    found = detect(photos, "box_detect" if name == "detect" else "mask_detect", model=exports / f"{name}.torchscript")
-    expected = json.loads((exports / f"{name}.json").read_text())
+@each_format
+@pytest.mark.parametrize("name", ["segment", "detect", "dynamic", "with_nms", "end_to_end", "trained", "mono"])
+def test_an_export_gives_its_own_packages_objects(detect, assert_same_objects, photos, exports, tmp_path, name, kind):
+    found = detect(
+        photos, "box_detect" if name in ("detect", "mono") else "mask_detect", model=exports / f"{name}.{kind}"
+    )
+    expected = json.loads((exports / f"{name}.{kind}.json").read_text())
     assert sum(map(len, expected.values())) >= 10
     for photo, objects in expected.items():
         assert_same_objects(found[photo], objects)
-    assert json.loads((tmp_path / "out/found.json").read_text())["categories"][79] == {"id": 80, "name": "thing 79"}
+    names = [one["name"] for one in json.loads((tmp_path / "out/found.json").read_text())["categories"]]
+    assert names[78:] == ['it\'s "thin", (grey): é\u200b', "thing 79"]
+
+
+@each_format
+def test_a_classifier_sees_the_middle_of_a_crop_as_in_its_own_package(probabilities_of, photos, exports, kind):
+    for photo, expected in json.loads((exports / f"classify.{kind}.json").read_text()).items():
+        assert 0.05 < max(expected) < 0.99
+        assert np.abs(probabilities_of(photos / photo, exports / f"classify.{kind}") - expected).max() < 1e-3
+
+
+def test_a_card_cannot_swap_a_models_own_classes(mistake, exports, tmp_path):
+    (tmp_path / "card.json").write_text('{"classes": ["can", "film"]}')
+    assert "card.json has others" in mistake("mask_detect", exports / "segment.onnx", card="card.json")
 
 
 def test_a_size_that_an_export_cannot_take_names_the_nearest(velours, pipeline, mistake, exports):

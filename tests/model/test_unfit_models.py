@@ -27,7 +27,7 @@ def with_zeroed_weights(model):
         (lambda _: b"", "the file is empty"),
         (lambda _: state_dict(), "it is a state_dict or checkpoint, not TorchScript; build the network"),
         (lambda _: state_dict(_use_new_zipfile_serialization=False), "it is a state_dict"),
-        (lambda _: b"\x08\x09\x12\x07pytorch\x1a\x062.13.0", "it is an ONNX file"),
+        (lambda _: b"\x08" + bytes(7) + b'{"a": {}}', "it is a safetensors file"),
         (lambda _: b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "run `git lfs pull`"),
         (lambda model: model[: len(model) // 2], "the file is cut short"),
         (with_zeroed_weights, "the file is damaged"),

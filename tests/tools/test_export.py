@@ -8,7 +8,9 @@ import pytest
 import timm
 import torch
 import torchvision
+import transformers
 from PIL import Image
+from support.brief_training import CLASSES, train_queries
 from torchvision.transforms.functional import to_tensor
 
 import velours as package
@@ -45,20 +47,21 @@ def random_detector(name, photo, labels, weights_backbone=None):
 
 
 @pytest.mark.parametrize(
-    ("name", "labels", "size", "step_type"),
+    ("name", "labels", "size", "step_type", "out"),
     [
-        ("maskrcnn_resnet50_fpn", 3, 160, "mask_detect"),
-        ("retinanet_resnet50_fpn_v2", 3, 250, "box_detect"),
-        ("retinanet_resnet50_fpn", 2, 200, "box_detect"),
-        ("ssdlite320_mobilenet_v3_large", 3, 320, "box_detect"),
+        ("maskrcnn_resnet50_fpn", 3, 160, "mask_detect", "model.pt"),
+        ("maskrcnn_resnet50_fpn", 3, 160, "mask_detect", "model.rcnn"),
+        ("retinanet_resnet50_fpn_v2", 3, 250, "box_detect", "model.pt"),
+        ("retinanet_resnet50_fpn", 2, 200, "box_detect", "model.pt"),
+        ("ssdlite320_mobilenet_v3_large", 3, 320, "box_detect", "model.pt"),
     ],
 )
-def test_a_state_dict_becomes_a_detector(tool, velours, pipeline, photo, tmp_path, name, labels, size, step_type):
+def test_a_state_dict_becomes_a_detector(tool, velours, pipeline, photo, tmp_path, name, labels, size, step_type, out):
     torch.save({"model": random_detector(name, photo, labels).state_dict(), "epoch": 3}, tmp_path / "weights.pth")
     words = ("--weights", tmp_path / "weights.pth", "--classes", "can", "bottle", "--size", size, "--photo", photo)
-    said = tool("export", name, *words, "--out", tmp_path / "model.pt")
+    said = tool("export", name, *words, "--out", tmp_path / out)
     assert re.search(f"for a step of type {step_type}. It finds (18|19|20) of the original's 20 surest objects", said)
-    checked = package.Pipeline(pipeline(detect={"type": step_type, "model": "model.pt"}))
+    checked = package.Pipeline(pipeline(detect={"type": step_type, "model": out}))
     assert checked.outputs["detect.instances"].classes == ("can", "bottle")
 
 
@@ -177,3 +180,38 @@ def test_a_torchvision_classifiers_state_dict_is_converted(tool, tmp_path):
     torch.save(torchvision.models.mnasnet0_5(num_classes=2).state_dict(), tmp_path / "weights.pth")
     words = ("--weights", tmp_path / "weights.pth", "--classes=a,b", "--out", tmp_path / "model.pt")
     assert "for a step of type classify" in tool("export", "mnasnet0_5", *words)
+
+
+def test_mask2former_is_converted_with_its_masks(tool, photo, tmp_path):
+    torch.manual_seed(0)
+    backbone = transformers.SwinConfig(embed_dim=16, depths=[1] * 4, num_heads=[1] * 4, out_indices=[1, 2, 3, 4])
+    widths = dict.fromkeys(
+        ["feature_size", "mask_feature_size", "hidden_dim", "encoder_feedforward_dim", "dim_feedforward"], 64
+    )
+    config = transformers.Mask2FormerConfig(
+        backbone_config=backbone,
+        **widths,
+        encoder_layers=1,
+        decoder_layers=2,
+        num_queries=20,
+        id2label=dict(enumerate(CLASSES)),
+    )
+    model = transformers.Mask2FormerForUniversalSegmentation(config).eval()
+    processor = transformers.Mask2FormerImageProcessor(size={"width": 128, "height": 96})
+    image = processor(Image.open(photo), return_tensors="pt")["pixel_values"]
+
+    def answer():
+        found = model(image)
+        return found.class_queries_logits[0], None, found.masks_queries_logits
+
+    train_queries(answer, list(model.parameters()))
+    for part in (model, processor):
+        part.save_pretrained(tmp_path / "trained")
+    said = tool("export", tmp_path / "trained", "--photo", photo, "--out", tmp_path / "model.pt")
+    assert "a step of type mask_detect. It finds 20 of the original's 20 surest objects" in said
+
+
+def test_onnx_is_neither_read_nor_written(tool, tmp_path):
+    (tmp_path / "x.onnx").touch()
+    assert "needs no export" in tool("export", tmp_path / "x.onnx", "--out", tmp_path / "x.pt", status=2)
+    assert "would be TorchScript" in tool("export", "resnet18", "--out", tmp_path / "y.onnx", status=2)

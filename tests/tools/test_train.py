@@ -201,3 +201,19 @@ def test_a_detector_trains_on_one_part_of_a_yolo_set_of_12_bit_photos(tool, tmp_
     said = tool(*command, "--epochs=1", "--bit-depth=12")
     assert "1 photos: 1 can." in said and "1 of the labelled photos" in said
     package.Session(package.Pipeline(tmp_path / "out/pipeline.yaml")).process(tmp_path / "valid/images/a.png")
+
+
+def test_a_detector_as_onnx_networks_finds_the_same_objects(tool, detector, shapes, tmp_path):
+    tool(*detector, "--epochs=4", "--onnx")
+    assert "model: model.rcnn" in (tmp_path / "out/pipeline.yaml").read_text()
+    steps = {
+        kind: {"type": "mask_detect", "model": tmp_path / f"out/model.{kind}", "min_score": 0.1}
+        for kind in ("pt", "rcnn")
+    }
+    session = package.Session(package.Pipeline(steps))
+    for results in (session.process(shapes / f"{number}.png") for number in (2, 3, 4)):
+        assert len(results["pt"]) > 0
+        for theirs, ours in zip(results["pt"], results["rcnn"], strict=True):
+            assert (ours.class_name, ours.score) == (theirs.class_name, pytest.approx(theirs.score, abs=1e-3))
+            assert ours.box == pytest.approx(theirs.box, abs=0.05)
+            assert ours.mask == theirs.mask or ours.mask.iou(theirs.mask) > 0.995

@@ -56,17 +56,24 @@ def labelled(shots, folder):
 def test_no_object_is_both_learnt_and_held_back(tmp_path, naming):
     shots = SyntheticBelt(frames=26).shoot([80] * 99)
     for number, shot in enumerate(shots):
-        shot.name = f"{'train' if number % 3 else 'valid'}/{number}.png" if "folders" in naming else f"{number * 37 % 101}.png"
+        shot.name = (
+            f"{'train' if number % 3 else 'valid'}/{number}.png" if "folders" in naming else f"{number * 37 % 101}.png"
+        )
     photos = labelled(shots, tmp_path)
     for photo, shot in zip(photos, shots, strict=True):
         exif = Image.Exif()
         if "EXIF" in naming:
             exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{shot.time:%Y:%m:%d %H:%M:%S}"}
         Image.fromarray(shot.pixels).save(photo.file, exif=exif, compress_level=1)
-    objects = {photo.file: {number for number, _, mask in shot.objects if mask.area > 20} for photo, shot in zip(photos, shots, strict=True)}
+    objects = {
+        photo.file: {number for number, _, mask in shot.objects if mask.area > 20}
+        for photo, shot in zip(photos, shots, strict=True)
+    }
 
     parts = split(sorted(photos, key=lambda photo: photo.file), replace(SETTINGS, hold_back=0.3))
-    learnt, held = ({number for photo in some for number in objects[photo.file]} for some in (parts.learn, parts.held_back))
+    learnt, held = (
+        {number for photo in some for number in objects[photo.file]} for some in (parts.learn, parts.held_back)
+    )
     assert len(parts.held_back) == 30 and 50 <= len(parts.learn) < 70
     assert held and not learnt & held
 

@@ -90,7 +90,8 @@ void PhotoPicker::add(const Instances& instances, const FrameSignature* signatur
                        features_of(object.mask, photo, appearance_of(signature, cells)), doubt_of(object, photo)});
   }
   const Appearance background = appearance_of(signature, ~covered);
-  regions.push_back({0, {background.luma / 15, background.contrast / 8, background.log_detail / 0.2F}, doubt_of_background});
+  regions.push_back(
+      {0, {background.luma / 15, background.contrast / 8, background.log_detail / 0.2F}, doubt_of_background});
 
   counts_.resize(kinds_.size());
   known_.resize(kinds_.size());

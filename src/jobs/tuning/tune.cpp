@@ -77,7 +77,8 @@ class Tuner {
       if (step.type->scope == Scope::lot && step.type->schema.type != Composition::type_name)
         std::erase_if(trial_spec_.steps, [&](const StepSpec& one) { return one.name == step.name; });
     }
-    if (models_.empty()) throw Error("the pipeline has no detector or classifier, so there is nothing to tune");
+    if (models_.empty())
+      throw Error("the pipeline has no detector or classifier in TorchScript, so there is nothing to tune");
     std::error_code absent;
     for (const fs::path& input : inputs_) {
       if (fs::equivalent(input, file, absent)) throw Error(file.string() + " is an input; name a new file");

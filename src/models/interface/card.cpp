@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "base/limits.hpp"
 #include "base/names.hpp"
@@ -22,7 +23,7 @@ constexpr auto most_objects = static_cast<int>(max_objects_in_photo);
 
 struct Fields {
   const Json& json;
-  const char* file = card_file_name;
+  std::string place;
 
   /// `valid` looks at the JSON itself, as converting would round, wrap or drop what does not fit.
   template <class T>
@@ -34,8 +35,20 @@ struct Fields {
   template <class T>
   T need(const char* key, std::string_view expected, bool (*valid)(const Json&)) const {
     if (!json.contains(key) || !valid(json[key]))
-      throw Error(fmt::format("\"{}\" in its {} must be {}", key, file, expected));
+      throw Error(fmt::format("\"{}\" in {} must be {}", key, place, expected));
     return json[key].get<T>();
+  }
+
+  /// Leaves `value` as it is if the key is absent.
+  template <class T, class Target>
+  void update(Target& value, const char* key, std::string_view expected, bool (*valid)(const Json&)) const {
+    if (json.contains(key)) value = need<T>(key, expected, valid);
+  }
+
+  void expect_only(const Names& known) const {
+    for (const auto& entry : json.items()) {
+      if (!contains(known, entry.key())) throw Error(fmt::format("{}: {}", place, unknown("key", entry.key(), known)));
+    }
   }
 };
 
@@ -70,6 +83,14 @@ bool is_rounding(const Json& value) { return value == "torchvision" || value == 
 
 bool is_resize(const Json& value) { return value == "stretch" || value == "letterbox" || value == "short_side"; }
 
+bool is_mask_kind(const Json& value) { return value == "in_box" || value == "whole_input"; }
+
+bool is_interpolation(const Json& value) { return value == "bilinear" || value == "bicubic"; }
+
+bool is_crop_fraction(const Json& value) { return is_number_within(value, 0.5, 1); }
+
+bool is_channel_count(const Json& value) { return value == 1 || value == 3; }
+
 bool is_class_list(const Json& value) {
   return value.is_array() && value.size() <= max_classes && std::ranges::all_of(value, [](const Json& name) {
            return name.is_string() && !name.get_ref<const std::string&>().empty();
@@ -87,37 +108,66 @@ bool are_picture_measures(const Json& value) {
 
 std::string whole_to(int most) { return fmt::format("a whole number from 1 to {}", most); }
 
-DetectorCard read_detector(const Json& json) {
-  if (!json.is_object()) throw Error(fmt::format("\"detector\" in its {} must be a JSON object", card_file_name));
-  const Names known{"resize",    "size",      "max_size",    "stride", "rounding",
-                    "antialias", "min_score", "max_objects", "nms_iou"};
-  for (const auto& entry : json.items()) {
-    if (!contains(known, entry.key()))
-      throw Error(fmt::format("its {}: {}", card_file_name, unknown("key", entry.key(), known)));
-  }
-  const Fields fields{json};
+/// `input_size` serves if the card gives no size.
+void read_resizing(const Fields& fields, std::optional<Size> input_size, DetectorCard& card) {
   const std::string a_side = whole_to(max_input_side);
   const auto resize = fields.need<std::string>("resize", "stretch, letterbox or short_side", is_resize);
-  DetectorCard card;
   if (resize == "short_side") {
     card.resize = DetectorCard::Resize::short_side;
     card.size = {fields.need<int>("max_size", a_side, is_whole_to<max_input_side>),
                  fields.need<int>("size", a_side, is_whole_to<max_input_side>)};
-  } else {
-    card.resize = resize == "stretch" ? DetectorCard::Resize::stretch : DetectorCard::Resize::letterbox;
-    const auto [width, height] =
-        fields.need<std::array<int, 2>>("size", "[width, height], each " + a_side, is_two_sides);
-    card.size = {width, height};
+    return;
   }
-  card.stride = fields.find<int>("stride", whole_to(max_stride), is_whole_to<max_stride>).value_or(0);
-  if (fields.find<std::string>("rounding", "torchvision or transformers", is_rounding) == "transformers")
-    card.rounding = Rounding::transformers;
-  card.antialias = fields.find<bool>("antialias", "true or false", is_flag).value_or(false);
-  card.limits = {fields.find<float>("min_score", "from 0 to 1", is_fraction).value_or(card.limits.min_score),
-                 fields.find<int>("max_objects", whole_to(most_objects), is_whole_to<most_objects>)
-                     .value_or(card.limits.max_objects)};
-  card.nms_iou = fields.find<double>("nms_iou", "from 0 to 1", is_fraction);
+  card.resize = resize == "stretch" ? DetectorCard::Resize::stretch : DetectorCard::Resize::letterbox;
+  if (input_size && !fields.json.contains("size")) {
+    card.size = *input_size;
+    return;
+  }
+  const auto [width, height] = fields.need<std::array<int, 2>>("size", "[width, height], each " + a_side, is_two_sides);
+  card.size = {width, height};
+}
+
+DetectorCard read_detector(const Fields& fields, const ModelCard& base) {
+  if (!fields.json.is_object()) throw Error(fmt::format("\"detector\" in {} must be a JSON object", fields.place));
+  fields.expect_only({"resize", "size", "max_size", "stride", "rounding", "antialias", "min_score", "max_objects",
+                      "nms_iou", "masks"});
+  DetectorCard card = base.detector.value_or(DetectorCard());
+  if (!base.detector || fields.json.contains("resize") || fields.json.contains("size") ||
+      fields.json.contains("max_size"))
+    read_resizing(fields, base.input_size, card);
+  fields.update<int>(card.stride, "stride", whole_to(max_stride), is_whole_to<max_stride>);
+  if (const auto rounding = fields.find<std::string>("rounding", "torchvision or transformers", is_rounding))
+    card.rounding = rounding == "transformers" ? Rounding::transformers : Rounding::torchvision;
+  fields.update<bool>(card.antialias, "antialias", "true or false", is_flag);
+  fields.update<float>(card.limits.min_score, "min_score", "from 0 to 1", is_fraction);
+  fields.update<int>(card.limits.max_objects, "max_objects", whole_to(most_objects), is_whole_to<most_objects>);
+  fields.update<double>(card.nms_iou, "nms_iou", "from 0 to 1", is_fraction);
+  if (const auto masks = fields.find<std::string>("masks", "in_box or whole_input", is_mask_kind)) {
+    if (card.answer != DetectorCard::Answer::lists)
+      throw Error(fmt::format("{}: a YOLO model takes no \"masks\"", fields.place));
+    card.masks = masks == "in_box" ? DetectorCard::Masks::in_box : DetectorCard::Masks::whole_input;
+  }
   return card;
+}
+
+/// A card that was left from another model must not swap this one's classes.
+void read_classes(const Fields& fields, Names& classes) {
+  const auto given = fields.find<Names>("classes", fmt::format("a list of up to {} names", max_classes), is_class_list);
+  if (!given) return;
+  if (!classes.empty() && classes != *given &&
+      (classes.size() != given->size() ||
+       std::set(classes.begin(), classes.end()) == std::set(given->begin(), given->end())))
+    throw Error(
+        fmt::format("the model's own classes are {}, in that order, and {} has others", listed(classes), fields.place));
+  classes = *given;
+}
+
+void read_centre_crop(const Fields& fields, std::optional<CentreCrop>& crop) {
+  if (const auto fraction = fields.find<double>("crop_pct", "from 0.5 to 1", is_crop_fraction)) crop = {*fraction};
+  const auto interpolation = fields.find<std::string>("interpolation", "bilinear or bicubic", is_interpolation);
+  if (interpolation == "bicubic" && !crop)
+    throw Error(fmt::format("a bicubic \"interpolation\" in {} needs \"crop_pct\" too", fields.place));
+  if (interpolation && crop) crop->is_bicubic = interpolation == "bicubic";
 }
 
 /// From a map whose keys are the labels.
@@ -129,8 +179,7 @@ Names ultralytics_classes(const Json& config) {
     const std::string key = std::to_string(label);
     list.push_back(names.contains(key) && names[key].is_string() ? names[key] : Json());
   }
-  if (list.empty() || !is_class_list(list))
-    throw Error(fmt::format("its {} does not name each class", ultralytics_file_name));
+  if (list.empty() || !is_class_list(list)) throw Error("its metadata does not name each class");
   return list.get<Names>();
 }
 
@@ -141,12 +190,16 @@ bool is_set(const Json& json, const char* key) { return json.contains(key) && js
 ModelCard parse_ultralytics_card(std::string_view json) {
   const auto config = Json::parse(json, nullptr, /*allow_exceptions=*/false);
   if (!config.contains("task") || !config["task"].is_string() || !config.contains("imgsz")) return {};
-  const Fields fields{config, ultralytics_file_name};
+  const Fields fields{config, "its metadata"};
   const auto task = config["task"].get<std::string>();
   const auto [height, width] = fields.need<std::array<int, 2>>("imgsz", "two sides", is_two_sides);
-  ModelCard card{ultralytics_classes(config), std::nullopt, Rgb{0, 0, 0}, Rgb{1, 1, 1}, std::nullopt, std::nullopt};
+  ModelCard card{.classes = ultralytics_classes(config),
+                 .mean = Rgb{0, 0, 0},
+                 .deviation = Rgb{1, 1, 1},
+                 .is_grey = fields.find<int>("channels", "1 or 3", is_channel_count) == 1};
   if (task == "classify") {
     card.size = std::min(height, max_crop_size);
+    card.centre_crop.emplace();
     return card;
   }
   if (task != "detect" && task != "segment") {
@@ -167,31 +220,33 @@ ModelCard parse_ultralytics_card(std::string_view json) {
                    .answer = is_end_to_end              ? Answer::yolo_end_to_end
                              : is_set(arguments, "nms") ? Answer::yolo_corners
                                                         : Answer::yolo_centres,
-                   .has_masks = task == "segment"};
+                   .masks = task == "segment" ? DetectorCard::Masks::prototypes : DetectorCard::Masks::none};
   return card;
 }
 
-ModelCard parse_card(std::string_view json) {
-  if (json.empty()) return {};
-  const auto card = Json::parse(json, nullptr, /*allow_exceptions=*/false);
-  if (!card.is_object()) throw Error(fmt::format("its {} is not a JSON object", card_file_name));
+ModelCard parse_card(const CardText& text, ModelCard base) {
+  if (text.json.empty() && !text.is_apart) return base;
+  const auto json = Json::parse(text.json, nullptr, /*allow_exceptions=*/false);
+  if (!json.is_object()) throw Error(text.place + " is not a JSON object");
 
-  const Fields fields{card};
-  const auto outputs = fields.find<std::string>("outputs", "logits or probabilities", is_output_kind);
-  return {
-      .classes = fields.find<Names>("classes", fmt::format("a list of up to {} names", max_classes), is_class_list)
-                     .value_or(Names()),
-      .size = fields.find<int>("size", whole_to(max_crop_size), is_whole_to<max_crop_size>),
-      .mean = fields.find<Rgb>("mean", "three numbers", is_mean),
-      .deviation = fields.find<Rgb>("std", "three numbers above 0", is_deviation),
-      .gives_probabilities = outputs ? std::optional(*outputs == "probabilities") : std::nullopt,
-      .detector = card.contains("detector") ? std::optional(read_detector(card["detector"])) : std::nullopt,
-      .pictures = fields
-                      .find<Pictures>("pictures", "a brightness, a contrast and a sharpness, each from 0 to 255",
-                                      are_picture_measures)
-                      .value_or(Pictures()),
-      .accuracy = card.contains("accuracy") ? card["accuracy"].dump() : "",
-  };
+  const Fields fields{json, text.place};
+  // `accuracy` and `pictures` vouch for certain weights, which a card apart could outlive.
+  if (text.is_apart)
+    fields.expect_only(
+        {"classes", "size", "mean", "std", "channels", "crop_pct", "interpolation", "outputs", "detector"});
+  read_classes(fields, base.classes);
+  fields.update<int>(base.size, "size", whole_to(max_crop_size), is_whole_to<max_crop_size>);
+  fields.update<Rgb>(base.mean, "mean", "three numbers", is_mean);
+  fields.update<Rgb>(base.deviation, "std", "three numbers above 0", is_deviation);
+  if (const auto channels = fields.find<int>("channels", "1 or 3", is_channel_count)) base.is_grey = channels == 1;
+  read_centre_crop(fields, base.centre_crop);
+  if (const auto outputs = fields.find<std::string>("outputs", "logits or probabilities", is_output_kind))
+    base.gives_probabilities = outputs == "probabilities";
+  if (json.contains("detector")) base.detector = read_detector({json["detector"], text.place}, base);
+  fields.update<Pictures>(base.pictures, "pictures", "a brightness, a contrast and a sharpness, each from 0 to 255",
+                          are_picture_measures);
+  if (json.contains("accuracy")) base.accuracy = json["accuracy"].dump();
+  return base;
 }
 
 }  // namespace velours::model

@@ -10,6 +10,7 @@
 #include "engine/gpu.hpp"
 #include "models/interface/calibration.hpp"
 #include "models/interface/card.hpp"
+#include "models/interface/source.hpp"
 #include "ops/conv/layer.hpp"
 
 namespace velours::model {
@@ -17,7 +18,7 @@ namespace velours::model {
 /// A network's output, with tuples, lists and dictionaries laid flat.
 struct Tensors {
   std::vector<at::Tensor> values;
-  std::vector<std::string> names;  ///< Only for a dictionary.
+  std::vector<std::string> names;  ///< Only if the network names them.
 };
 
 struct NetworkOptions {
@@ -55,6 +56,7 @@ class ModelFile {
   virtual ~ModelFile() = default;
 
   [[nodiscard]] virtual const ModelCard& card() const = 0;
+  [[nodiscard]] virtual FileFacts facts() const { return {}; }
   /// The network of a part, or of the whole model if `path` is empty. It outlives the file.
   [[nodiscard]] virtual std::shared_ptr<const Network> network(std::string_view path,
                                                                const NetworkOptions& options) const = 0;

@@ -62,6 +62,11 @@ inline at::Tensor to_channels_last(const at::Tensor& tensor) { return tensor.per
 /// The way back, which leaves the memory as it is.
 inline at::Tensor as_channels_first(const at::Tensor& tensor) { return tensor.permute({0, 3, 1, 2}); }
 
+/// N×3×H×W as one channel of luma, for a network of a mono camera.
+inline at::Tensor as_grey(const at::Tensor& rgb) {
+  return rgb.narrow(1, 0, 1).mul(0.299).add_(rgb.narrow(1, 1, 1), 0.587).add_(rgb.narrow(1, 2, 1), 0.114);
+}
+
 /// Batches of at most `size` items.
 template <class T>
 std::vector<std::span<const T>> batches_of(std::span<const T> items, std::size_t size) {

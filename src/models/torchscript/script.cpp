@@ -1,7 +1,6 @@
 #include "models/torchscript/script.hpp"
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/ops/zeros.h>
 #include <fmt/format.h>
 #include <torch/csrc/jit/api/module.h>
 #include <torch/csrc/jit/ir/constants.h>
@@ -14,9 +13,6 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "device/cuda/open.hpp"
-#include "device/torch/libtorch_version.hpp"
-#include "models/torchscript/archive.hpp"
 #include "models/torchscript/graph.hpp"
 #include "velours/error.hpp"
 
@@ -24,15 +20,6 @@ namespace velours::model {
 namespace {
 
 namespace jit = torch::jit;
-
-/// MKL maps its kernels at their first use, and ends the process if it cannot. So that comes before any weights.
-void load_math_kernels() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    const at::Tensor matrix = at::zeros({32, 32});
-    std::ignore = matrix.mm(matrix).exp();
-  });
-}
 
 /// A file from PyTorch 2.13 holds all of `interpolate`, with a mode that older releases lack and no FPN uses. The
 /// schema stays, as freezing needs it too, and in such a release nobody else will define it.
@@ -263,17 +250,19 @@ class FrozenGraph : public Network {
 
 class Script : public ModelFile {
  public:
-  explicit Script(const std::filesystem::path& file) : file_(absolute(file)) {
+  Script(const std::filesystem::path& file, const CardText& beside) : file_(absolute(file)) {
     jit::ExtraFilesMap extra_files{{card_file_name, ""}, {ultralytics_file_name, ""}};
     module_ = load_without_torchvision(file, extra_files);
     // A model that was saved frozen has no such flag.
     if (!module_.hasattr("training")) module_.register_attribute("training", c10::BoolType::get(), false);
     module_.eval();
     const std::string& own = extra_files[card_file_name];
-    card_ = own.empty() ? parse_ultralytics_card(extra_files[ultralytics_file_name]) : parse_card(own);
+    card_ = parse_card(beside,
+                       own.empty() ? parse_ultralytics_card(extra_files[ultralytics_file_name]) : parse_card({own}));
   }
 
   [[nodiscard]] const ModelCard& card() const override { return card_; }
+  [[nodiscard]] FileFacts facts() const override { return {.can_be_tuned = true}; }
 
   [[nodiscard]] std::shared_ptr<const Network> network(std::string_view path,
                                                        const NetworkOptions& options) const override {
@@ -358,12 +347,8 @@ class Script : public ModelFile {
 
 }  // namespace
 
-std::unique_ptr<ModelFile> open_torchscript(const std::filesystem::path& file) {
-  expect_own_libtorch();
-  cuda::load_cuda_libtorch();
-  load_math_kernels();
-  expect_sound_archive(file);
-  return std::make_unique<Script>(file);
+std::unique_ptr<ModelFile> open_torchscript(const std::filesystem::path& file, const CardText& beside) {
+  return std::make_unique<Script>(file, beside);
 }
 
 }  // namespace velours::model

@@ -6,7 +6,6 @@
 
 namespace velours::model {
 
-/// Throws Error with the reason if the file is no sound TorchScript.
-std::unique_ptr<ModelFile> open_torchscript(const std::filesystem::path& file);
+std::unique_ptr<ModelFile> open_torchscript(const std::filesystem::path& file, const CardText& beside);
 
 }  // namespace velours::model

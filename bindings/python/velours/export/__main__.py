@@ -12,9 +12,15 @@ def _parse() -> argparse.Namespace:
     parser.add_argument(
         "model",
         help="torchvision's name for it (maskrcnn_resnet50_fpn_v2), timm's (timm/resnet18.a1_in1k), "
-        "or a DETR on the Hugging Face hub (facebook/detr-resnet-50) or in a folder",
+        "or a DETR or Mask2Former on the Hugging Face hub (facebook/detr-resnet-50) or in a folder",
     )
-    parser.add_argument("--out", type=Path, required=True, metavar="FILE", help="the file to write")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        required=True,
+        metavar="FILE",
+        help="the file to write: TorchScript, or ONNX networks if it ends in .rcnn",
+    )
     parser.add_argument("--weights", type=Path, metavar="FILE", help="a state_dict (default: the pretrained weights)")
     parser.add_argument("--classes", nargs="+", metavar="NAME", help="in the model's order, or a file with one a line")
     parser.add_argument("--size", type=within(int, 32, 4096), help="the input's long side (default: the model's)")

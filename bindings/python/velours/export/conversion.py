@@ -43,6 +43,8 @@ class Conversion:
     A classifier gives `probabilities`. A detector gives `boxes`, `scores`, `labels` that index the card's classes, and
     perhaps `masks`, with no threshold on the score.
     """
+    rcnn: nn.Module | None = None
+    """The model itself, if it is one."""
 
 
 def without_background(classes: list[str]) -> list[str]:

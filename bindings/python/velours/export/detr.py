@@ -1,14 +1,12 @@
-"""Hugging Face's DETR, from the hub or from a folder that save_pretrained wrote."""
+"""Hugging Face's DETR."""
 
-from importlib.util import find_spec
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torchvision.ops import box_convert
 
-from ..errors import Error, InvalidArgument
-from ..tools.command import first_line
+from ..errors import Error
 from .conversion import Conversion, Request
 
 
@@ -27,36 +25,7 @@ class Detr(nn.Module):
         return torch.stack([left * width, top * height, right * width, bottom * height], 1), scores, labels
 
 
-def _load(name: str) -> tuple[Any, Any]:
-    if find_spec("transformers") is None:
-        raise Error(f"{name} needs transformers; run `pip install transformers`")
-    import transformers
-
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
-        if config.model_type != "detr":
-            raise InvalidArgument(
-                f"{name} is of the type {config.model_type}; of Hugging Face's, only detr is converted"
-            )
-        loaded: Any = transformers.DetrForObjectDetection.from_pretrained(name, output_loading_info=True)
-        model, report = loaded
-        processor = transformers.DetrImageProcessor.from_pretrained(name)
-    except InvalidArgument:
-        raise
-    except (OSError, ValueError, RuntimeError) as error:
-        raise Error(f"cannot get {name}: {first_line(error)}") from None
-    if missing := sorted(report["missing_keys"]):
-        raise Error(f"{name} is not a whole detector: it lacks {missing[0]}")
-    return model.eval(), processor
-
-
-def convert(request: Request) -> Conversion:
-    if request.weights is not None:
-        raise InvalidArgument("for a DETR of your own, name the folder that save_pretrained wrote, without --weights")
-    model, processor = _load(request.model)
-    classes = request.classes_or([model.config.id2label[label] for label in range(model.config.num_labels)])
+def convert(model: Any, processor: Any, classes: list[str], request: Request) -> Conversion:
     size = {"shortest_edge": request.size, "longest_edge": request.size} if request.size else dict(processor.size)
     if size.get("shortest_edge") and size.get("longest_edge"):
         sides = {"size": size["shortest_edge"], "max_size": size["longest_edge"]}

@@ -67,7 +67,7 @@ def _as_r_cnn(model: Any, classes: list[str], request: Request) -> Conversion:
         return found
 
     step_type: Any = "mask_detect" if model.roi_heads.has_mask() else "box_detect"
-    return Conversion(scripted, {"classes": ["background", *classes]}, step_type, original)
+    return Conversion(scripted, {"classes": ["background", *classes]}, step_type, original, model)
 
 
 def _as_one_stage(model: Any, classes: list[str], first_label: int, request: Request) -> Conversion:

@@ -94,6 +94,9 @@ def _parse() -> argparse.Namespace:
     detector.add_argument(
         "--tile", type=within(int, 64, 65535), metavar="PIXELS", help="train on tiles of this side, for small objects"
     )
+    detector.add_argument(
+        "--onnx", action="store_true", help="also write model.rcnn, which needs no TorchScript, and run that"
+    )
 
     classifier = kinds.add_parser("classifier", help="a crop classifier, from one folder per class")
     classifier.add_argument("photos", type=Path, help="a folder with a sub-folder for each class")
@@ -147,7 +150,9 @@ def _work(given: argparse.Namespace) -> None:
             return Detector([(given.labels, given.photos), *given.also], settings, given.out, device)
         return Classifier(given.photos, settings, device)
 
-    train(create_task, settings, given.out, device, given.memory, given.restart)
+    train(
+        create_task, settings, given.out, device, given.memory, given.restart, given.kind == "detector" and given.onnx
+    )
 
 
 if __name__ == "__main__":

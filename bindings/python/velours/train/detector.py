@@ -24,7 +24,7 @@ from .history import History
 from .judging import Judge, share_error, unbiased_min_score
 from .networks import POSITIVE_BOXES, colours_of, create_mask_rcnn, fast_precision
 from .outlining import outline_boxes
-from .photos import LabelledPhoto, read_labelled
+from .photos import LabelledPhoto, read_sets
 from .pipelines import detector_pipeline, sensor_step
 from .settings import Settings
 from .splitting import split
@@ -52,11 +52,9 @@ class Detector:
     least_size = 64
 
     def __init__(self, sets: Sequence[tuple[Path, Path]], settings: Settings, out: Path, device: torch.device) -> None:
-        """Each of the `sets` is labels and their photos' folder. A later one's labels replace an earlier one's."""
         self._settings = settings
-        read = [read_labelled(labels, folder, settings.bit_depth, settings.crowds) for labels, folder in sets]
-        photos = list({photo.checksum: photo for some, _ in read for photo in some}.values())
-        self.classes = classes_after(settings.start, list(dict.fromkeys(name for _, names in read for name in names)))
+        photos, labelled = read_sets(sets, settings.bit_depth, settings.crowds)
+        self.classes = classes_after(settings.start, labelled)
         self._most_objects = max(len(photo.objects) for photo in photos)
         self._describe(photos)
         self.model = create_mask_rcnn(settings, len(self.classes), self._most_objects)

@@ -1,6 +1,7 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
 import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,13 @@ def _can_measure(file: Path) -> bool:
     return not marker.exists() or json.loads(marker.read_text())["can_measure"] is True
 
 
+def _expect_one_spelling(names: Iterable[str], place: object, remedy: str) -> None:
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (twin := spellings.setdefault(name.strip().lower(), name)) != name:
+            raise InvalidArgument(f"{place}: {twin!r} and {name!r} look like one class; {remedy}")
+
+
 def _look_up(labels: Handle, file: Path, bit_depth: int | None) -> tuple[int, Instances] | None:
     """The photo's place among the labels' photos, and its objects. None if they do not list it."""
     try:
@@ -48,7 +56,7 @@ def _look_up(labels: Handle, file: Path, bit_depth: int | None) -> tuple[int, In
 def read_labelled(
     source: Path, folder: Path, bit_depth: int | None, crowds: str | None
 ) -> tuple[list[LabelledPhoto], list[str]]:
-    """The photos that the labels list, and the classes that occur in them."""
+    """The photos that the labels list, and the classes that they name."""
     labels = new("label_file_open", source)
     contents = view("label_file_read", labels)
     for remark in texts_at(contents.remarks, contents.remark_count):
@@ -81,11 +89,20 @@ def read_labelled(
         say(f"Left out, as they are outside {folder}: {len(others)} of the labelled photos.")
     if unlisted:
         say(f"Left out, as {source.name} does not list them: {unlisted} of the photos in {folder}.")
+    return photos, texts_at(contents.classes, contents.class_count)
 
+
+def read_sets(
+    sets: Sequence[tuple[Path, Path]], bit_depth: int | None, crowds: str | None
+) -> tuple[list[LabelledPhoto], list[str]]:
+    """Each set is labels and their photos' folder. A later one's labels replace an earlier one's of the same photo."""
+    read = [read_labelled(labels, folder, bit_depth, crowds) for labels, folder in sets]
+    photos = list({photo.checksum: photo for some, _ in read for photo in some}.values())
+    named = list(dict.fromkeys(name for _, names in read for name in names))
     shown = {one.class_name for photo in photos for one in photo.objects}
+    _expect_one_spelling(sorted(shown), "the labels", "spell them alike")
     if not shown:
-        raise Error(f"{source}: it labels no object")
-    named = texts_at(contents.classes, contents.class_count)
+        raise Error(f"{sets[0][0]}: it labels no object")
     if unused := [name for name in named if name not in shown]:
         say(f"Left out, as they have no objects: the classes {', '.join(unused)}.")
     return photos, [name for name in named if name in shown]
@@ -108,8 +125,5 @@ def read_class_folders(folder: Path, bit_depth: int | None) -> dict[str, list[Pa
     classes = {one.name: files for one in sub_folders if (files := readable_photos(one, bit_depth))}
     if len(classes) < 2:
         raise InvalidArgument(f"{folder} needs a sub-folder of photos for each class, and has {len(classes)}")
-    spellings: dict[str, str] = {}
-    for name in classes:
-        if (twin := spellings.setdefault(name.strip().lower(), name)) != name:
-            raise InvalidArgument(f"{folder}: {twin!r} and {name!r} look like one class; join the two folders")
+    _expect_one_spelling(classes, folder, "join the two folders")
     return classes

@@ -12,8 +12,10 @@ from ..errors import Cancelled, Error, InvalidArgument, OutOfMemory
 from ..pipeline import Pipeline
 from ..tools.command import first_line, say
 from ..tools.files import replacing, save_model
+from ..tools.rcnn_bundle import RCNN_SUFFIX, save_rcnn_bundle
 from .checkpoint import CHECKPOINT_NAME
 from .classifier import Classifier
+from .detector import Detector
 from .fitting import Training
 from .history import HISTORY_NAME, History
 from .linear_probe import LinearProbe
@@ -38,6 +40,7 @@ def train(
     device: torch.device,
     budget: int | None,
     restart: bool,
+    with_onnx: bool,
 ) -> None:
     model, checkpoint, pipeline = (folder / name for name in ("model.pt", CHECKPOINT_NAME, "pipeline.yaml"))
     if model.resolve() in (one.resolve() for one in (settings.weights, settings.start) if one is not None):
@@ -76,15 +79,22 @@ def train(
         task.model.cpu().eval()
         card = task.card()
         save_model(torch.jit.script(task.model), model, card, {HISTORY_NAME: asdict(_history(task, settings))})
-        if not pipeline.exists():
-            with replacing(pipeline) as stream:
-                stream.write(task.pipeline().encode())
-        elif pipeline.read_bytes() != task.pipeline().encode():
-            say(f"{pipeline} is kept as it is. For this model it would have been:\n\n{task.pipeline()}")
-        Pipeline.from_yaml(task.pipeline(), folder=folder)
+        bundle = model.with_suffix(RCNN_SUFFIX)
+        if with_onnx or (isinstance(task, Detector) and bundle.exists()):  # an earlier model's must not stay in use
+            save_rcnn_bundle(task.model, bundle, card)
+        _write_pipeline(pipeline, task.pipeline().replace(model.name, bundle.name if with_onnx else model.name))
         task.report(model)
         checkpoint.unlink(missing_ok=True)
     say(f"Wrote {model}. Run it with: velours run {shlex.quote(str(pipeline))} PHOTOS --out JOB")
+
+
+def _write_pipeline(file: Path, text: str) -> None:
+    if not file.exists():
+        with replacing(file) as stream:
+            stream.write(text.encode())
+    elif file.read_bytes() != text.encode():
+        say(f"{file} is kept as it is. For this model it would have been:\n\n{text}")
+    Pipeline.from_yaml(text, folder=file.parent)
 
 
 def _history(task: Task, settings: Settings) -> History:

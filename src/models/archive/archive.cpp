@@ -1,8 +1,9 @@
-#include "models/torchscript/archive.hpp"
+#include "models/archive/archive.hpp"
 
 #include <caffe2/serialize/crc_alt.h>
 #include <caffe2/serialize/inline_container.h>
 
+#include <algorithm>
 #include <fstream>
 #include <map>
 
@@ -74,32 +75,42 @@ class ZipFile {
   std::uint64_t size_ = 0;
 };
 
-/// What a file that is no zip archive is instead.
+bool is_safetensors(std::string_view head) { return head.size() > 9 && head.substr(8, 2) == "{\""; }
+
+/// What a file that is neither a zip archive nor ONNX is instead.
 std::string identify(std::string_view head) {
   const auto with_remedy = [](std::string_view what) { return std::string(what) + "; " + how_to_script; };
   if (head.empty()) return "the file is empty";
   if (head.starts_with("version https://git-lfs")) return "it is a Git LFS pointer; run `git lfs pull`";
   if (head.starts_with("\x89HDF")) return "it is a Keras or HDF5 file; port the model to PyTorch and script it";
-  if (head.size() > 9 && head.substr(8, 2) == "{\"") return with_remedy("it is a safetensors file, weights only");
+  if (is_safetensors(head)) return with_remedy("it is a safetensors file, weights only");
   if (head.starts_with('\x80')) return with_remedy("it is a state_dict or checkpoint, not TorchScript");
-  if (head.starts_with('\x08')) return with_remedy("it is an ONNX file, not TorchScript");
-  return with_remedy("it is not a TorchScript file");
+  return with_remedy("it is neither TorchScript nor ONNX");
+}
+
+Format format_of_archive(const std::map<std::string, std::uint32_t>& records) {
+  if (records.contains("constants.pkl")) return Format::torchscript;
+  if (records.contains(rcnn_settings_name)) return Format::rcnn_bundle;
+  const auto is_compiled = [](const auto& record) { return record.first.starts_with("data/aotinductor/"); };
+  if (std::ranges::any_of(records, is_compiled)) return Format::aoti_package;
+  if (records.contains("archive_format"))
+    throw Error(
+        "it is a torch.export archive that is not compiled; pass it to torch._inductor.aoti_compile_and_package");
+  const std::string what = records.contains("data.pkl") ? "a state_dict or checkpoint" : "a zip archive";
+  throw Error("it is " + what + ", not TorchScript; " + how_to_script);
 }
 
 }  // namespace
 
-void expect_sound_archive(const std::filesystem::path& file) {
+Format sound_format_of(const std::filesystem::path& file) {
   ZipFile zip(file);
-  if (const std::string head = zip.read(0, 32); !head.starts_with("PK\3\4")) throw Error(identify(head));
+  const std::string head = zip.read(0, 32);
+  // ONNX has no magic number, but starts with its version. A safetensors file may start with the same byte.
+  if (head.starts_with('\x08') && !is_safetensors(head)) return Format::onnx;
+  if (!head.starts_with("PK\3\4")) throw Error(identify(head));
 
   const auto checksums = zip.checksums();
-  if (!checksums.contains("constants.pkl")) {
-    const std::string what = checksums.contains("archive_format") ? "a torch.export archive"
-                             : checksums.contains("data.pkl")     ? "a state_dict or checkpoint"
-                                                                  : "a zip archive";
-    throw Error("it is " + what + ", not TorchScript; " + how_to_script);
-  }
-
+  const Format format = format_of_archive(checksums);
   try {
     caffe2::serialize::PyTorchStreamReader reader(file.string());
     for (const auto& [name, expected] : checksums) {
@@ -113,6 +124,18 @@ void expect_sound_archive(const std::filesystem::path& file) {
     if (std::string_view(error.what()).find("PytorchStreamReader failed") == std::string_view::npos) throw;
     throw Error(damaged);
   }
+  return format;
+}
+
+Archive::Archive(const std::filesystem::path& file)
+    : reader_(std::make_shared<caffe2::serialize::PyTorchStreamReader>(file.string())) {}
+
+std::vector<std::string> Archive::names() const { return reader_->getAllRecords(); }
+
+std::string Archive::read(const std::string& name) const {
+  std::string bytes(reader_->hasRecord(name) ? reader_->getRecordSize(name) : 0, '\0');
+  if (!bytes.empty()) reader_->getRecord(name, bytes.data(), bytes.size());
+  return bytes;
 }
 
 }  // namespace velours::model
