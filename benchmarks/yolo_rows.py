@@ -19,7 +19,8 @@ from timing import Row, expect, in_turns, rows_against, timed
 
 import velours
 
-sys.path[:0] = [str(Path(__file__).parents[1] / folder) for folder in ("tests", "tests/model")]
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "model"))
 from yolo_oracle import bring_to_life
 
 SIZE = 384, 640

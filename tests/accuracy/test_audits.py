@@ -1,10 +1,6 @@
 """Audits, from the draw to the verdict."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 import pytest

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,8 +37,9 @@ class Belt:
     def pick(self, photos):
         self.picks += 1
         written = package.Review(self.folder / "job").pick(self.folder / f"picked {self.picks}", photos)
-        with open(written["labels"]) as file:
-            return [one["file_name"].split("_")[0] + ".png" for one in json.load(file)["images"]]
+        return [
+            one["file_name"].split("_")[0] + ".png" for one in json.loads(Path(written["labels"]).read_text())["images"]
+        ]
 
     def objects_in(self, names):
         return {number for name in names for number, _, _ in self.shots[name].objects}

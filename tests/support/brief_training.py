@@ -1,4 +1,4 @@
-"""A few steps that teach a DETR to find made-up objects in one photo, so that its answers are those of a model in use."""
+"""A few steps that teach a model to find made-up objects in one photo, so that it answers as one in use does."""
 
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -14,7 +14,7 @@ def ellipses_in(boxes, grid):
 
 
 def train_queries(answer, weights, steps=25):
-    """`answer()` gives the queries' logits, their boxes as centres and sides or None, and a batch of their masks or None."""
+    """`answer()` gives a DETR's logits, and unless they are None, its boxes and a batch of its masks."""
     boxes = torch.rand(OBJECTS, 4) * torch.tensor([0.6, 0.6, 0.2, 0.2]) + torch.tensor([0.2, 0.2, 0.15, 0.15])
     for one in weights:
         one.requires_grad = True

@@ -17,6 +17,7 @@ from .views import plain_crop
 
 _NETWORK = "timm/vit_small_patch14_dinov2.lvd142m"  # the weights of facebook/dinov2-small
 PATCH = 14
+_BLOCKS_READ = 3  # the last ones
 _BATCH = 16
 _ENOUGH_VIEWS = 1500
 _WEIGHT_DECAY = 10.0  # against the sum of the examples' losses
@@ -28,13 +29,21 @@ class LinearProbe(nn.Module):
         source = {"pretrained_cfg_overlay": {"file": str(weights)}} if weights else {}
         body: Any = create_timm_model(_NETWORK, pretrained=True, img_size=size, **source)
         self.body = body
-        self.head = nn.Linear(2 * body.num_features, class_count)
+        self.head = nn.Linear(4 * _BLOCKS_READ * body.num_features, class_count)
+        self.first_block_read = len(body.blocks) - _BLOCKS_READ
         self.eval()
 
     def describe(self, crops: Tensor) -> Tensor:
-        """The class token tells what an object is, and the patches what it is made of."""
-        tokens = self.body.forward_features(crops)
-        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+        """The class token tells what an object is, and the patches' statistics what it is made of."""
+        tokens = self.body._pos_embed(self.body.patch_embed(crops))
+        parts: list[Tensor] = []
+        for place, block in enumerate(self.body.blocks):
+            tokens = block(tokens)
+            if place >= self.first_block_read:
+                normalised = self.body.norm(tokens)
+                patches = normalised[:, 1:]
+                parts += [normalised[:, 0], patches.mean(1), patches.amax(1), patches.std(1)]
+        return torch.cat(parts, 1)
 
     def forward(self, crops: Tensor) -> Tensor:
         logits: Tensor = self.head(self.describe(crops))
