@@ -1,5 +1,6 @@
 #include "base/names.hpp"
 #include "handles.hpp"
+#include "io/checksum.hpp"
 #include "quality/report/picture.hpp"
 
 using namespace velours;
@@ -68,6 +69,10 @@ velours_status velours_photo_taken(const velours_photo* photo, const int64_t* un
 
 velours_status velours_photo_with_bit_depth(const velours_photo* photo, int32_t bits, velours_photo** restated) {
   return give_photo(restated, [&] { return need(photo, "photo").photo.with_bit_depth(bits); });
+}
+
+velours_status velours_file_checksum(const char* file, velours_bytes** checksum) {
+  return guarded([&] { give(checksum, [&] { return checksum_of_file(text(file, "file")); }); });
 }
 
 velours_status velours_find_photos(const char* const* files_or_folders, size_t count, velours_bytes** found_paths) {

@@ -92,6 +92,10 @@ velours_status velours_bytes_new(const void* data, size_t size, velours_bytes** 
 /* Gives the bytes, with a zero byte after the last. They are valid until `bytes` is freed. Thread-safe. */
 velours_status velours_bytes_read(const velours_bytes* bytes, const char** data, size_t* size);
 
+/* Gives the checksum by which a job knows a file's contents: XXH3-128, as `xxh128sum` prints it. Free it with
+ * velours_free. Thread-safe. */
+velours_status velours_file_checksum(const char* file, velours_bytes** checksum);
+
 /* Gives the path of the folder where Velours keeps what it can fetch or work out again, to be freed with velours_free.
  * The folder need not exist. Thread-safe. */
 velours_status velours_cache_folder(velours_bytes** path);

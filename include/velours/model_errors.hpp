@@ -70,6 +70,7 @@ struct ModelUsed {
   std::optional<double> min_score = {};  ///< A detector's, whether it is the step's or the model's own.
   std::string settings = {};             ///< Such as "min_score 0.5, max_objects 100, precision fp32".
   std::string size = {};                 ///< The step's, as it was written. Empty if it leaves that to the model.
+  std::string tiles = {};                ///< Such as "tiles of 640×640", if it searches any.
 };
 
 }  // namespace velours

@@ -9,7 +9,8 @@
 
 namespace velours {
 
-/// The files beside a step's model that are part of it, though no parameter names them. A job's results depend on them.
+/// A model's card and weights, where those are files of their own. A job's results and a measured accuracy depend on
+/// them.
 class ModelCompanions {
  public:
   /// Among a step's own traits.
@@ -18,27 +19,24 @@ class ModelCompanions {
 
   ModelCompanions() = default;
   /// `card` may be empty.
-  ModelCompanions(std::vector<std::filesystem::path> weights, std::filesystem::path card)
-      : weights_(std::move(weights)), card_(std::move(card)), stamp_(present_stamp()) {}
+  ModelCompanions(std::vector<std::filesystem::path> weights, const std::filesystem::path& card)
+      : files_(std::move(weights)) {
+    if (!card.empty()) files_.push_back(card);
+    stamp_ = checksums(light_stamp_of);
+  }
 
-  [[nodiscard]] const std::filesystem::path& card() const { return card_; }
   [[nodiscard]] const std::string& stamp() const { return stamp_; }
-  [[nodiscard]] bool are_unchanged() const { return stamp_ == present_stamp(); }
+  [[nodiscard]] bool are_unchanged() const { return stamp_ == checksums(light_stamp_of); }
 
-  /// To follow the model's own checksum, which stays the same when only such weights are trained anew.
-  [[nodiscard]] std::string checksums_of_weights(const Checksum& checksum_of) const {
-    std::string checksums;
-    for (const std::filesystem::path& file : weights_) checksums += "+" + checksum_of(file);
-    return checksums;
+  /// To follow the model's own checksum, which stays the same when only these change.
+  [[nodiscard]] std::string checksums(const Checksum& checksum_of) const {
+    std::string joined;
+    for (const std::filesystem::path& file : files_) joined += "+" + checksum_of(file);
+    return joined;
   }
 
  private:
-  [[nodiscard]] std::string present_stamp() const {
-    return light_stamp_of(card_) + checksums_of_weights(light_stamp_of);
-  }
-
-  std::vector<std::filesystem::path> weights_;
-  std::filesystem::path card_;
+  std::vector<std::filesystem::path> files_;
   std::string stamp_;
 };
 

@@ -26,7 +26,7 @@ std::vector<ModelUsed> models_of(const Pipeline& pipeline) {
     const auto& checksum_of = pipeline.registry().checksum_of_model;
     const auto companions = step.own_traits.value<ModelCompanions>(ModelCompanions::trait_name);
     if (checksum_of && pipeline.is_as_checked(file) && companions.are_unchanged())
-      model.checksum = checksum_of(file) + companions.checksums_of_weights(checksum_of);
+      model.checksum = checksum_of(file) + companions.checksums(checksum_of);
     model.file = file.filename();
   }
   return models;

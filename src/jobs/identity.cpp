@@ -38,8 +38,7 @@ void add_companions(const CheckedStep& step, Recipe& recipe) {
   const auto companions = step.own_traits.value<ModelCompanions>(ModelCompanions::trait_name);
   if (!companions.are_unchanged())
     throw Error(step.name + ": the model's card or weights have changed since the check; make the pipeline again");
-  recipe[step.name + ".model"] += companions.checksums_of_weights(remembered_checksum);
-  if (!companions.card().empty()) recipe[step.name + ".card"] = "file " + remembered_checksum(companions.card());
+  recipe[step.name + ".model"] += companions.checksums(remembered_checksum);
 }
 
 }  // namespace

@@ -32,6 +32,9 @@ class Record : public OutputFolder::Notes {
   /// That of another, which a restart deletes.
   static constexpr const char* latest_cameras = "latest cameras";
 
+  /// That of a note with the starts of the checksums of the photos that the models have learnt, and a space after each.
+  static constexpr const char* trained_on = "trained on";
+
   static constexpr const char* why_lost = "a restart discarded its results, and it has left the folder";
 
   enum class Mode { read, write };

@@ -8,6 +8,7 @@
 #include "jobs/moved_crops.hpp"
 #include "jobs/status.hpp"
 #include "quality/statistics/accuracy.hpp"
+#include "steps/precision.hpp"
 
 namespace velours::job {
 namespace {
@@ -91,6 +92,11 @@ void Runner::open_record() {
   read_review();
   const std::optional<ReviewedObjects> objects = ReviewedObjects::of(session_->pipeline());
   record_->remember(ReviewedObjects::note_key, objects ? objects->note() : "");
+  std::string learnt;
+  for (const CheckedStep& step : session_->pipeline().steps()) {
+    for (const std::string& checksum : step.own_traits.value<Names>(steps::trained_on_trait)) learnt += checksum + " ";
+  }
+  record_->remember(Record::trained_on, learnt);
 }
 
 bool Runner::read_review() {

@@ -37,7 +37,8 @@ at::Tensor named(const Tensors& outputs, std::string_view name) {
 /// Without the leading sides of 1 that a batch or a single channel adds. Undefined if it has another shape.
 at::Tensor with_dimensions(at::Tensor tensor, int dimensions) {
   for (const int side : {0, 1}) {
-    if (tensor.defined() && tensor.dim() > std::max(dimensions, side) && tensor.size(side) == 1)
+    const bool may_be_spare = side == 0 || dimensions == 3;
+    if (may_be_spare && tensor.defined() && tensor.dim() > dimensions && tensor.size(side) == 1)
       tensor = tensor.squeeze(side);
   }
   return tensor.defined() && tensor.dim() == dimensions ? tensor : at::Tensor();
@@ -65,24 +66,31 @@ Table from_lists(const Tensors& outputs, bool has_masks) {
     refuse(outputs, has_masks ? "boxes [N, 4], scores [N], labels [N] and masks [N, height, width]"
                               : "boxes [N, 4], scores [N] and labels [N]");
   }
+  // Labels in place of scores would look like an empty belt.
+  if (!scores.is_floating_point() || plain(labels).frac().abs().gt(0).any().item<bool>())
+    throw WrongAnswer(
+        "its scores are whole numbers, or its labels are not; give boxes, scores and labels in that order");
   const at::Tensor places = at::arange(boxes.size(0), plain(scores).options());
   return {at::cat({plain(boxes), at::stack({plain(scores), plain(labels), places}, 1)}, 1), masks};
 }
 
-/// The DETRs that score each class apart: RT-DETR and D-FINE as transformers names their outputs, and RF-DETR, whose
-/// last logit is a spare. Only the pairs of a query and a class that score enough get a row.
+/// The DETRs that score each class apart: RT-DETR and D-FINE as transformers names their outputs, and RF-DETR. Only the
+/// pairs of a query and a class that score enough get a row.
 Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_count, Size input, float min_score) {
   const bool is_rf_detr = named(outputs, "dets").defined();
   const at::Tensor boxes = with_dimensions(named(outputs, is_rf_detr ? "dets" : "pred_boxes"), 2);
   const at::Tensor logits = with_dimensions(named(outputs, is_rf_detr ? "labels" : "logits"), 2);
   const at::Tensor masks = with_dimensions(named(outputs, is_rf_detr ? "masks" : "pred_masks"), 3);
-  const auto has_columns = [&](std::int64_t columns) {
-    if (!card.columns.empty()) return card.columns.front() >= 0 && card.columns.back() < columns;
-    return columns == class_count || (is_rf_detr && columns == class_count + 1);
-  };
-  if (!boxes.defined() || boxes.size(1) != 4 || !has_rows(logits, boxes) || !has_columns(logits.size(1)) ||
+  if (!boxes.defined() || boxes.size(1) != 4 || !has_rows(logits, boxes) ||
       (card.masks != DetectorCard::Masks::none && !are_grids(masks, boxes)))
-    refuse(outputs, fmt::format("those of an RT-DETR, D-FINE or RF-DETR with {}", counted(class_count, "class")));
+    refuse(outputs, "those of an RT-DETR, D-FINE or RF-DETR");
+  if (card.columns.empty() ? logits.size(1) != class_count
+                           : card.columns.front() < 0 || card.columns.back() >= logits.size(1)) {
+    throw WrongAnswer(fmt::format("it scores {}, and {} named; name each in its order{}",
+                                  counted(logits.size(1), "class"),
+                                  class_count == 1 ? "1 is" : fmt::format("{} are", class_count),
+                                  is_rf_detr ? ", RF-DETR's spare one too, which its older releases have first" : ""));
+  }
   if (!logits.isfinite().all().item<bool>() || !boxes.isfinite().all().item<bool>()) throw_not_finite();
 
   const at::Tensor columns = card.columns.empty() ? at::arange(class_count, at::kLong) : at::tensor(card.columns);

@@ -43,8 +43,9 @@ void expect_preprocessing(const ModelCard& card, const ModelSource& source, cons
   if (!options.mean && !card.mean) missing.emplace_back("mean");
   if (!options.deviation && !card.deviation) missing.emplace_back("std");
   if (missing.empty()) return;
-  throw Error(fmt::format("it does not say how to prepare its image; give {} in the step, or in {} beside it",
-                          listed(missing), source.usual_card().filename().string()));
+  throw Error(fmt::format(
+      "it does not say how to prepare its image; give {} in the step, in a `card`, or in {} beside a local file",
+      listed(missing), source.usual_card().filename().string()));
 }
 
 bool are_probabilities(const at::Tensor& scores, float rounding) {

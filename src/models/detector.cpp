@@ -21,7 +21,8 @@ std::shared_ptr<const Detector::HostEngine> load(const ModelFile& file, const Mo
   }
   if (!file.card().assumes_imagenet) {
     throw Error(fmt::format(
-        R"(it does not say how to prepare its image; put {} beside it, such as {{"classes": ["can", "bottle"], )"
+        R"(it does not say how to prepare its image; name a `card`, or put {} beside a local file, such as )"
+        R"({{"classes": ["can", "bottle"], )"
         R"("mean": [0, 0, 0], "std": [1, 1, 1], "detector": {{"resize": "stretch"{}}}}})",
         source.usual_card().filename().string(), file.card().input_size ? "" : R"(, "size": [640, 640])"));
   }

@@ -80,8 +80,9 @@ class Detector {
     bool has_background = false;
     DetectionLimits limits = {};
     Footprint footprint = {};
-    std::map<std::string, double> known_pictures = {};  ///< From its card, as is the next.
+    std::map<std::string, double> known_pictures = {};  ///< From its card, as are the next.
     std::string accuracy = {};
+    std::vector<std::string> trained_on = {};
   };
 
   /// One family of models, on one device.

@@ -74,7 +74,8 @@ class OneStage : public Detector::HostEngine {
              .class_count = static_cast<int>(classes.size()),
              .limits = card_.limits,
              .known_pictures = file.card().pictures,
-             .accuracy = file.card().accuracy};
+             .accuracy = file.card().accuracy,
+             .trained_on = file.card().trained_on};
 
     // Channels-last is faster, but a network that calls `view` on its feature maps cannot take it.
     const char* path = card_.answer == DetectorCard::Answer::yolo_corners ? "model" : "";
@@ -112,9 +113,7 @@ class OneStage : public Detector::HostEngine {
 
     const auto most = static_cast<std::size_t>(query.limits.max_objects);
     std::vector<std::size_t> kept = box_nms_indices(boxes, card_.nms_iou.value_or(no_nms), most + 1);
-    // A network without NMS has a cap of its own.
-    const bool is_full =
-        !card_.nms_iou && std::ssize(boxes) == candidates.offered && candidates.offered >= card_.limits.max_objects;
+    const bool is_full = std::ssize(boxes) == candidates.offered && is_own_cap(candidates.offered);
     Detections found{.objects = {}, .capped = kept.size() > most || is_full};
     kept.resize(std::min(kept.size(), most));
     for (const std::size_t index : kept) {
@@ -133,6 +132,13 @@ class OneStage : public Detector::HostEngine {
  private:
   [[nodiscard]] at::TensorOptions floats() const { return gpu_ != nullptr ? floats_on(*gpu_) : at::dtype(at::kFloat); }
 
+  /// Whether the network could not have given more rows than these, whatever the card and the step allow.
+  [[nodiscard]] bool is_own_cap(std::int64_t rows) const {
+    constexpr std::int64_t least_table = 20;  // fewer may be a network's design, such as one box for each class
+    return card_.answer == DetectorCard::Answer::yolo_end_to_end || (rows == rows_on_blank_ && rows >= least_table) ||
+           (!card_.nms_iou && rows >= card_.limits.max_objects);
+  }
+
   /// A network that claims to take any shape shows it on two awkward ones.
   static std::vector<Size> trial_sizes(const InputTransform& transform) {
     if (transform.fixed_size) return {transform.padded(*transform.fixed_size)};
@@ -140,15 +146,19 @@ class OneStage : public Detector::HostEngine {
     return {transform.padded({411, 277}), transform.padded({131, 197})};
   }
 
-  void try_on(Size size) const {
-    std::ignore = boxes_of(run(at::zeros({1, Image::channels, size.height, size.width}, floats()), 0));
+  /// Gives the number of rows in its answer.
+  std::int64_t try_on(Size size) const {  // NOLINT(modernize-use-nodiscard): most callers only want it to run
+    const Candidates candidates = run(at::zeros({1, Image::channels, size.height, size.width}, floats()), 0);
+    std::ignore = boxes_of(candidates);
+    return candidates.offered;
   }
 
   void measure() {
     facts.footprint = {.weight_bytes = network_->weight_bytes(), .transform = transform_};
     for (const Size size : trial_sizes(transform_)) {
       try {
-        const std::int64_t bytes = torch_call([&] { return peak_tensor_bytes([&] { try_on(size); }); });
+        const std::int64_t bytes =
+            torch_call([&] { return peak_tensor_bytes([&] { rows_on_blank_ = try_on(size); }); });
         if (facts.footprint.bytes_per_pixel == 0)
           facts.footprint.bytes_per_pixel = static_cast<double>(bytes) / static_cast<double>(size.area());
       } catch (const OutOfMemory&) {
@@ -229,6 +239,7 @@ class OneStage : public Detector::HostEngine {
   InputTransform transform_;
   bool masks_;
   bool is_grey_;
+  std::int64_t rows_on_blank_ = 0;
   std::shared_ptr<const Network> network_;
   at::MemoryFormat layout_ = at::MemoryFormat::ChannelsLast;
   Gpu* gpu_ = nullptr;

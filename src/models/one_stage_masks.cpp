@@ -39,12 +39,16 @@ void add_masks(std::vector<Detection>& objects, std::span<const std::size_t> row
   for (std::size_t i = 0; i < objects.size(); ++i) {
     const std::vector<float> values = on_host(gpu, candidates.grids[std::lround(places[rows[i]])]);
     expect_finite(values);
+    const auto [least, most] = std::ranges::minmax(values);
+    const bool are_probabilities = least >= 0 && most <= 1;
     if (kind == DetectorCard::Masks::whole_input) {
+      if (are_probabilities && most > 0)
+        throw WrongAnswer("it gave a mask with only values from 0 to 1; masks that cover the input are logits");
       objects[i].mask = mask::pixels_above_zero(values, grid, placement.stretched(Box::of(Rect::of(placement.input))),
                                                 placement.photo);
       continue;
     }
-    if (std::ranges::min(values) < 0 || std::ranges::max(values) > 1)
+    if (!are_probabilities)
       throw WrongAnswer("it gave a mask with values outside 0 to 1; masks in a box are probabilities");
     // The grid fills the box as the network gave it, before it was cut to the photo.
     const std::vector<float> box = on_host(gpu, candidates.rows[static_cast<std::int64_t>(rows[i])]);

@@ -231,7 +231,7 @@ Rcnn::Rcnn(const ModelFile& file, const DetectorOptions& options)
       .transform = settings_.transform};
   const int labels = search->try_heads(footprint);
   facts = {file.card().classes, labels - 1,           /*has_background=*/true, settings_.limits,
-           footprint,           file.card().pictures, file.card().accuracy};
+           footprint,           file.card().pictures, file.card().accuracy,    file.card().trained_on};
 }
 
 Detections Rcnn::detect(const Query& query) const {

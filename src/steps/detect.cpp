@@ -43,6 +43,12 @@ Names without_background(Names names, const model::Detector::Facts* model) {
   return names;
 }
 
+std::string describe_tiles(const Check& check) {
+  if (check.wires(tiles_in).empty()) return {};
+  const auto [width, height] = check.traits(tiles_in).value<Size>(tile_size_trait);
+  return width == 0 ? "tiles" : fmt::format("tiles of {}×{}", width, height);
+}
+
 template <bool WithMasks>
 class Detect : public PhotoStep {
  public:
@@ -64,12 +70,13 @@ class Detect : public PhotoStep {
       // As it was typed, and not as a float has it.
       const std::string min_score = fmt::format("{}", limits_.min_score);
       describe_model(check, file, fmt::format("min_score {}, max_objects {}", min_score, limits_.max_objects),
-                     {&iou_param, &size_param, &proposals_param}, parse_number(min_score));
+                     {&iou_param, &size_param, &proposals_param}, parse_number(min_score), describe_tiles(check));
     });
 
     Traits traits{.origin = check.step_name()};
     const model::Detector::Facts* facts = loaded ? &loaded->facts() : nullptr;
     if (facts != nullptr) traits.others[trait::known_pictures] = facts->known_pictures;
+    if (facts != nullptr) check.own_traits().others[trained_on_trait] = facts->trained_on;
     if (facts != nullptr && !facts->accuracy.empty()) traits.others[trait::accuracy] = facts->accuracy;
     if (const auto names = class_list(check, classes_param, facts != nullptr ? &facts->classes : nullptr)) {
       classes_ = without_background(*names, facts);

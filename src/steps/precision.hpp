@@ -40,7 +40,8 @@ inline model::Calibration calibration_of(Check& check) {
 
 /// For the report. `settings` gain the precision, and those of `params` that were given.
 inline void describe_model(Check& check, const std::filesystem::path& file, std::string settings,
-                           std::vector<const Param*> params, std::optional<double> min_score = {}) {
+                           std::vector<const Param*> params, std::optional<double> min_score = {},
+                           std::string tiles = {}) {
   params.push_back(&precision_param);
   std::string size;
   for (const Param* param : params) {
@@ -48,9 +49,12 @@ inline void describe_model(Check& check, const std::filesystem::path& file, std:
     settings += (settings.empty() ? "" : ", ") + param->name + " " + check[*param].text();
     if (param->name == "size") size = check[*param].text();
   }
-  check.own_traits().others[Pipeline::model_trait] =
-      ModelUsed{check.step_name(), absolute(file), {}, min_score, std::move(settings), std::move(size)};
+  check.own_traits().others[Pipeline::model_trait] = ModelUsed{
+      check.step_name(), absolute(file), {}, min_score, std::move(settings), std::move(size), std::move(tiles)};
 }
+
+/// Among a step's own traits, `Names`: the starts of the checksums of the photos that its model has learnt.
+constexpr const char* trained_on_trait = "trained_on";
 
 /// Among a step's own traits, a `Tunable`.
 constexpr const char* tunable_trait = "tunable";

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "steps/steps.hpp"
+#include "steps/tiled.hpp"
 #include "types/tiles.hpp"
 
 namespace velours::steps {
@@ -35,6 +36,9 @@ class Tile : public PhotoStep {
     }
     overlap_ = {static_cast<int>(std::ceil(overlap * size_.width)),
                 static_cast<int>(std::ceil(overlap * size_.height))};
+    Traits traits;
+    traits.others[tile_size_trait] = size_;
+    check.declare(tiles_out, traits);
   }
 
   void run(const Inputs& inputs, Outputs& outputs) override {

@@ -6,6 +6,9 @@
 
 namespace velours::steps {
 
+/// Among the traits of tiles, a `Size`.
+constexpr const char* tile_size_trait = "tile_size";
+
 inline const auto tiles_in =
     Input<Tiles>("tiles", "If wired, each tile gives its own instances, and `glue` must follow.", Arity::optional)
         .providing(trait::in_tiles);

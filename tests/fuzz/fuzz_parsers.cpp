@@ -206,7 +206,8 @@ void model_archive(std::string_view bytes) {
 
 void onnx_file(std::string_view bytes) {
   std::istringstream stream{std::string(bytes)};
-  for (const std::string& name : model::external_weights_of(stream)) expect(name.find('/') == std::string::npos);
+  for (const auto& [name, size] : model::external_weights_of(stream))
+    expect(!name.starts_with('/') && name.find("../") == std::string::npos);
 }
 
 void model_card(std::string_view bytes) {

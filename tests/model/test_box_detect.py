@@ -154,11 +154,11 @@ def test_a_size_that_the_network_cannot_take_is_a_mistake_that_names_the_nearest
 @pytest.mark.parametrize(
     ("model", "card", "expected"),
     [
-        (Given([BOX], [[0.9]], [[0]]), {}, "the shapes [1, 1, 4], [1, 1], [1, 1], not boxes [N, 4]"),
+        (Given([BOX] * 2, [[0.9]] * 2, [[0]] * 2), {}, "the shapes [2, 1, 4], [2, 1], [2, 1], not boxes [N, 4]"),
         (Given(BOX, [3.5], [0]), {}, "scores are probabilities"),
         (Given(BOX, [0.9], [2]), {}, "it gave the label 2, but its 2 classes count from 0"),
         (Given(BOX, [float("nan")], [0]), {}, "not finite"),
-        (Given(BOX, [0.9], [0]), {"classes": []}, 'must list its "classes"'),
+        (Given(BOX, [0.9], [0]), {"classes": []}, "it does not name its classes"),
         (Given(BOX, [0.9], [0]), {"nms": 0.5}, 'unknown key "nms"'),
         (Given(BOX, [0.9], [0]), {"size": 64}, '"size" in its velours.json must be [width, height]'),
     ],

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import zipfile
 
@@ -40,6 +41,12 @@ class Segmenter(nn.Module):
         return BOXES + scores[:, None], scores, torch.arange(len(BOXES)) % 2, maps.sigmoid() if self.in_box else maps
 
 
+class Named(Segmenter):
+    def forward(self, image):
+        boxes, scores, labels, masks = super().forward(image)
+        return {"boxes": boxes, "labels": labels, "masks": masks, "scores": scores}
+
+
 def card_for(masks="whole_input", **detector):
     detector = {"resize": "stretch", "size": [WIDTH, HEIGHT], "masks": masks} | detector
     return json.dumps({"classes": ["can", "film"], "detector": detector})
@@ -66,7 +73,7 @@ def files(tmp_path_factory):
     with torch.no_grad():
         torch.jit.trace(Segmenter(), EXAMPLE).save(folder / "model.pt")
         torch._inductor.aoti_compile_and_package(
-            torch.export.export(Segmenter(), EXAMPLE),
+            torch.export.export(Named(), EXAMPLE),
             package_path=str(folder / "model.pt2"),
             inductor_configs={
                 "aot_inductor.metadata": {"velours.json": card_for()},
@@ -181,10 +188,45 @@ def test_a_wrong_package_gets_one_sentence(mistake, files, tmp_path):
     assert "the file is cut short" in mistake("mask_detect", "cut.pt2")
     torch.export.save(torch.export.export(Segmenter(), EXAMPLE), tmp_path / "plain.pt2")
     assert "pass it to torch._inductor.aoti_compile_and_package" in mistake("mask_detect", "plain.pt2")
-    with zipfile.ZipFile(files / "model.pt2") as source, zipfile.ZipFile(tmp_path / "gpu.pt2", "w") as target:
-        for name in source.namelist():
-            target.writestr(name, source.read(name).replace(b'"AOTI_DEVICE_KEY": "cpu"', b'"AOTI_DEVICE_KEY": "cuda"'))
-    assert "compile it for the CPU" in mistake("mask_detect", "gpu.pt2")
+    for old, new, expected in (
+        (rb'"AOTI_DEVICE_KEY": "cpu"', b'"AOTI_DEVICE_KEY": "cuda"', "compile it for the CPU"),
+        (rb"if \(96 != (\w+_size\[3\])\)", rb"if (\1 > 96)", "export it for one size"),
+    ):
+        with zipfile.ZipFile(files / "model.pt2") as source, zipfile.ZipFile(tmp_path / "other.pt2", "w") as target:
+            for name in source.namelist():
+                target.writestr(name, re.sub(old, new, source.read(name)))
+        assert expected in mistake("mask_detect", "other.pt2")
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (lambda boxes, scores, labels, masks: (boxes, labels * 0, scores, masks), "in that order"),
+        (lambda boxes, scores, labels, masks: (boxes, labels * 0.0, scores, masks), "in that order"),
+        (lambda *outputs: (*outputs[:3], outputs[3].sigmoid()), "are logits"),
+    ],
+)
+def test_outputs_that_would_be_misread_are_refused(photo, tmp_path, change, expected):
+    class Changed(Segmenter):
+        def forward(self, image):
+            return change(*super().forward(image))
+
+    steps = {"found": {"type": "mask_detect", "model": save_onnx(tmp_path / "model.onnx", Changed())}}
+    with pytest.raises(package.Error, match=expected):
+        package.Session(package.Pipeline(steps)).process(photo)
+
+
+def test_a_full_table_is_capped_whatever_the_card_allows(photo, tmp_path):
+    class Full(Segmenter):
+        def forward(self, image):
+            return tuple(torch.cat([one] * 10) for one in super().forward(image))
+
+    file = save_onnx(tmp_path / "model.onnx", Full(), card_for(max_objects=1000, nms_iou=0.5))
+    assert (
+        package.Session(package.Pipeline({"found": {"type": "mask_detect", "model": file}}))
+        .process(photo)["found"]
+        .capped
+    )
 
 
 def test_the_check_says_what_a_card_lacks(mistake, tmp_path):
@@ -199,13 +241,18 @@ def test_the_check_says_what_a_card_lacks(mistake, tmp_path):
         card.write_text(text)
         assert expected in mistake("mask_detect", "model.onnx")
     card.unlink()
-    assert "put model.velours.json beside it" in mistake("mask_detect", "model.onnx")
+    assert "or put model.velours.json beside" in mistake("mask_detect", "model.onnx")
 
 
 def test_weights_are_read_only_from_beside_the_model(detect, assert_same_objects, mistake, photo, tmp_path):
     (tmp_path / "models").mkdir()
     file = save_onnx(tmp_path / "models/model.onnx", save_as_external_data=True, location="weights.bin")
     assert_same_objects(detect(photo, model=file)[photo.name], by_pytorch(Segmenter(), photo))
+    session = package.Session(package.Pipeline({"found": {"type": "mask_detect", "model": file}}))
+    before = [one.score for one in session.process(photo)["found"]]
+    (tmp_path / "models/weights.bin").write_bytes(b"")
+    assert [one.score for one in session.process(photo)["found"]] == before
+    assert '"weights.bin" are cut short' in mistake("mask_detect", file)
     (tmp_path / "models/weights.bin").rename(tmp_path / "weights.bin")
     assert 'the file "weights.bin", which is not beside it' in mistake("mask_detect", file)
     for location in ("../weights.bin", str(tmp_path / "weights.bin")):
@@ -213,6 +260,23 @@ def test_weights_are_read_only_from_beside_the_model(detect, assert_same_objects
         next(one for tensor in model.graph.initializer for one in tensor.external_data).value = location
         file.write_bytes(model.SerializeToString())
         assert "read only from beside the model" in mistake("mask_detect", file)
+
+
+def test_an_accuracy_is_not_for_another_card(photo, tmp_path):
+    file = save_onnx(tmp_path / "model.onnx")
+    steps = {
+        "found": {"type": "mask_detect", "model": file},
+        "unique": {"type": "priority_nms", "in": {"instances": "found"}},
+        "shares": {"type": "composition", "in": {"instances": "unique"}},
+        "labels": {"type": "save_coco", "in": {"instances": "unique"}},
+    }
+    package.Job(package.Pipeline(steps), photo, tmp_path / "trial").run()
+    package.evaluate(tmp_path / "trial", tmp_path / "trial/labels.json")
+    steps["shares"]["accuracy"] = tmp_path / "trial/evaluation.json"
+    for card, expected in ((card_for(), "measured"), (card_for(resize="letterbox"), "unchecked")):
+        file.with_suffix(".velours.json").write_text(card)
+        package.Job(package.Pipeline(steps), photo, tmp_path / expected).run()
+        assert json.loads((tmp_path / expected / "shares.json").read_text())["model_check"] == expected
 
 
 def test_a_job_notices_new_weights_and_a_new_card(velours, pipeline, photo, tmp_path):
@@ -225,7 +289,7 @@ def test_a_job_notices_new_weights_and_a_new_card(velours, pipeline, photo, tmp_
     (tmp_path / "weights.bin").write_bytes(weights)
     velours(*run)
     file.with_suffix(".velours.json").write_text(card_for(min_score=0.7))
-    assert "found.card" in velours(*run, status=1).stderr
+    assert "found.model" in velours(*run, status=1).stderr
 
 
 @pytest.mark.parametrize("batch", [1, 3, None])

@@ -46,6 +46,8 @@ def test_an_older_rf_detr_needs_only_its_classes(detect, mistake, photo, rf_detr
     onnx.save(model, tmp_path / "old.onnx")
     assert "it does not name its classes" in mistake("mask_detect", "old.onnx")
     (tmp_path / "old.velours.json").write_text(json.dumps({"classes": CLASSES}))
+    assert "RF-DETR's spare one too" in mistake("mask_detect", "old.onnx")
+    (tmp_path / "old.velours.json").write_text(json.dumps({"classes": [*CLASSES, "spare"]}))
     assert detect(photo, model="old.onnx") == detect(photo, model=rf_detr / "segment.onnx")
 
 
@@ -129,7 +131,7 @@ def test_rt_detr_and_d_fine(detect, assert_same_objects, photo, real_time_detr, 
 def test_a_timm_classifier_with_real_weights(probabilities_of, mistake, data, tmp_path):
     model = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
     torch.onnx.export(model, (torch.zeros(1, 3, 224, 224),), tmp_path / "timm.onnx", dynamo=False)
-    assert "give mean and std in the step, or in timm.velours.json beside it" in mistake("classify", "timm.onnx")
+    assert "give mean and std in the step, in a `card`, or in timm.velours.json" in mistake("classify", "timm.onnx")
 
     own = timm.data.resolve_model_data_config(model)
     card = {key: own[key] for key in ("mean", "std", "crop_pct", "interpolation")}

@@ -51,8 +51,9 @@ def test_a_classifier_sees_the_middle_of_a_crop_as_in_its_own_package(probabilit
 
 
 def test_a_card_cannot_swap_a_models_own_classes(mistake, exports, tmp_path):
-    (tmp_path / "card.json").write_text('{"classes": ["can", "film"]}')
-    assert "card.json has others" in mistake("mask_detect", exports / "segment.onnx", card="card.json")
+    for classes in (["can", "film"], ["thing 1", *map(str, range(79))]):
+        (tmp_path / "card.json").write_text(json.dumps({"classes": classes}))
+        assert "card.json has others" in mistake("mask_detect", exports / "segment.onnx", card="card.json")
 
 
 def test_a_size_that_an_export_cannot_take_names_the_nearest(velours, pipeline, mistake, exports):

@@ -35,6 +35,11 @@ def test_a_box_gets_its_objects_outline_once(tool, boxes, shapes, tmp_path, monk
     tool("train", "detector", boxes, shapes, "--out", tmp_path / "model", *SMALL, "--epochs=1")
     assert (tmp_path / "model/outlines.json").read_text() == (tmp_path / "out/outlines.json").read_text()
 
+    mended = (tmp_path / "out/outlines.json").read_text().replace('"category_id": 1', '"category_id": 2')
+    (tmp_path / "out/outlines.json").write_text(mended)
+    assert "has been changed" in tool("train", "outline", boxes, shapes, "--out", tmp_path / "out", status=2)
+    assert (tmp_path / "out/outlines.json").read_text() == mended
+
 
 def test_without_an_outliner_it_says_what_boxes_mean(tool, boxes, shapes, tmp_path):
     words = ("train", "detector", boxes, shapes, "--out", tmp_path / "out", *SMALL, "--epochs=1")

@@ -1,5 +1,6 @@
 """A training measures itself, and goes on from an earlier model."""
 
+import hashlib
 import json
 import re
 import shutil
@@ -12,7 +13,7 @@ import pytest
 import torch
 import torchvision  # noqa: F401  the model needs its operators
 from PIL import ExifTags, Image
-from support.moving_belt import HEIGHT, WIDTH, SyntheticBelt, save
+from support.moving_belt import HEIGHT, WIDTH, SyntheticBelt
 from support.shapes import SMALL
 
 import velours as package
@@ -20,7 +21,7 @@ from velours.train.classifier import Classifier
 from velours.train.history import History, checksum_of, read_record
 from velours.train.holding_back import hold_back
 from velours.train.judging import unbiased_min_score
-from velours.train.photos import LabelledPhoto, read_labelled
+from velours.train.photos import LabelledPhoto, read_sets
 from velours.train.settings import Settings
 from velours.train.splitting import split
 from velours.train.task import Score
@@ -43,39 +44,60 @@ def test_whole_stretches_are_held_back_and_leave_each_class_to_learn_from(seed):
     assert (again - set(more), len(again & set(more))) == (held, 10)
 
 
-def labelled(shots, folder):
-    save(shots, folder)
-    files = [folder / shot.name for shot in shots]
-    return [
-        LabelledPhoto(file, (WIDTH, HEIGHT), list(shot.instances()), [], checksum_of(file), can_measure=True)
-        for file, shot in zip(files, shots, strict=True)
-    ]
+NAMINGS = {
+    "dealt out to folders": lambda number: f"{'train' if number % 3 else 'valid'}/{number if number != 30 else 31}.png",
+    "Label Studio": lambda number: f"{hashed(number)[:8]}-frame{number}.png",
+    "hashed": lambda number: f"{hashed(number)}.png",
+    "hashed, with times in EXIF": lambda number: f"{hashed(number)}.png",
+}
 
 
-@pytest.mark.parametrize("naming", ["dealt out to folders", "hashed, with times in EXIF"])
-def test_no_object_is_both_learnt_and_held_back(tmp_path, naming):
-    shots = SyntheticBelt(frames=26).shoot([80] * 99)
+def hashed(number):
+    return hashlib.sha256(bytes([number])).hexdigest()
+
+
+def belt_photos(folder, naming="dealt out to folders", step=80):
+    """In the order of their paths, and a function that gives the true objects of some of them."""
+    shots = SyntheticBelt(frames=26).shoot([step] * 99)
     for number, shot in enumerate(shots):
-        shot.name = (
-            f"{'train' if number % 3 else 'valid'}/{number}.png" if "folders" in naming else f"{number * 37 % 101}.png"
-        )
-    photos = labelled(shots, tmp_path)
-    for photo, shot in zip(photos, shots, strict=True):
-        exif = Image.Exif()
+        file, exif = folder / NAMINGS[naming](number), Image.Exif()
         if "EXIF" in naming:
             exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{shot.time:%Y:%m:%d %H:%M:%S}"}
-        Image.fromarray(shot.pixels).save(photo.file, exif=exif, compress_level=1)
-    objects = {
-        photo.file: {number for number, _, mask in shot.objects if mask.area > 20}
-        for photo, shot in zip(photos, shots, strict=True)
+        file.parent.mkdir(exist_ok=True)
+        Image.fromarray(shot.pixels).save(file, exif=exif, compress_level=1)
+        shot.name = file
+    by_file = {shot.name: shot for shot in shots}
+    photos = [
+        LabelledPhoto(file, (WIDTH, HEIGHT), list(shot.instances()), [], checksum_of(file), can_measure=True)
+        for file, shot in sorted(by_file.items())
+    ]
+    return photos, lambda some: {
+        number for one in some for number, _, mask in by_file[one.file].objects if mask.area > 20
     }
 
-    parts = split(sorted(photos, key=lambda photo: photo.file), replace(SETTINGS, hold_back=0.3))
-    learnt, held = (
-        {number for photo in some for number in objects[photo.file]} for some in (parts.learn, parts.held_back)
-    )
-    assert len(parts.held_back) == 30 and 50 <= len(parts.learn) < 70
-    assert held and not learnt & held
+
+@pytest.mark.parametrize(("naming", "step"), [*((one, 80) for one in NAMINGS if one != "hashed"), ("Label Studio", 12)])
+def test_no_object_is_both_learnt_and_held_back(tmp_path, naming, step):
+    photos, objects_in = belt_photos(tmp_path, naming, step)
+    parts = split(photos, replace(SETTINGS, hold_back=0.2))
+    assert len(parts.held_back) == 20 and len(parts.learn) >= (70 if step == 80 else 15) and not parts.why_unmeasured
+    assert objects_in(parts.held_back) and not objects_in(parts.learn) & objects_in(parts.held_back)
+
+
+def test_photos_in_no_order_measure_nothing(tmp_path):
+    assert "neither times nor names" in split(belt_photos(tmp_path, "hashed")[0], SETTINGS).why_unmeasured
+
+
+def test_what_an_earlier_model_learnt_is_never_held_back(tmp_path, monkeypatch):
+    photos, objects_in = belt_photos(tmp_path)
+    learnt = [photo for photo in photos if int(photo.file.stem) < 40 and int(photo.file.stem) % 2]
+    saved_anew = {f"once {photo.checksum}": photo.file.stem for photo in learnt}
+    settings = replace(SETTINGS, hold_back=0.5, start=tmp_path / "earlier.pt")
+    monkeypatch.setattr(History, "of", lambda _: History(trained_on=list(saved_anew), names=saved_anew))
+    parts = split(photos, settings)
+    assert len(parts.held_back) > 20 and not objects_in(learnt) & objects_in(parts.held_back)
+    monkeypatch.setattr(History, "of", lambda _: History())
+    assert "does not say which photos it learnt" in split(photos, settings).why_unmeasured
 
 
 def test_picked_photos_are_never_held_back(shapes, tmp_path):
@@ -83,8 +105,10 @@ def test_picked_photos_are_never_held_back(shapes, tmp_path):
     package.Job(package.Pipeline(steps), shapes, tmp_path / "job").run()
     package.Review(tmp_path / "job").pick(tmp_path / "picked", 24)
     settings = replace(SETTINGS, hold_back=0.5)
-    for folder, count in ((shapes, 12), (tmp_path / "picked", 0)):
-        assert len(split(read_labelled(folder / "labels.json", folder, None, None)[0], settings).held_back) == count
+    own, picked = ((folder / "labels.json", folder) for folder in (shapes, tmp_path / "picked"))
+    assert not split(read_sets([picked], None, None)[0], settings).held_back
+    held_back = split(read_sets([own, picked], None, None)[0], settings).held_back
+    assert [photo.file.parent for photo in held_back] == [shapes] * 12
 
 
 def test_min_score_is_that_of_the_truest_shares_unless_it_finds_less():
@@ -112,6 +136,19 @@ def test_a_detector_carries_its_errors_and_goes_on_to_a_new_class(tool, shapes, 
     shares = json.loads((tmp_path / "job/shares.json").read_text())
     assert shares["model_errors"]["source"] == "the model's card"
     assert shares["models"]["detect"]["min_score"] == float(re.search(r"scores from ([\d.]+),", said)[1])
+
+    figures = package.evaluate(tmp_path / "job", tmp_path / "red.json")
+    assert any("Learnt by the model" in one and one.endswith(": 14 photos.") for one in figures["remarks"])
+
+    steps = {
+        "tiles": {"type": "tile", "size": 128},
+        "detect": {"type": "mask_detect", "model": first, "in": {"tiles": "tiles"}},
+        "glued": {"type": "glue", "in": {"instances": "detect"}},
+        "unique": {"type": "priority_nms", "in": {"instances": "glued"}},
+        "shares": {"type": "composition", "in": {"instances": "unique"}},
+    }
+    package.Job(package.Pipeline(steps), shapes / "2.png", tmp_path / "tiled").run()
+    assert json.loads((tmp_path / "tiled/shares.json").read_text())["model_check"] == "unchecked"
 
     more = ("--also", shapes / "labels.json", shapes, "--from", first, "--epochs=1", *options, "--learning-rate=1e-7")
     said = tool("train", "detector", tmp_path / "red.json", shapes, "--out", second.parent, *more)

@@ -113,6 +113,7 @@ def _view(struct: Any) -> Any:
 FUNCTIONS: dict[str, list[Any]] = {
     "last_diagnostics": [_view(Diagnostic), POINTER(size)],
     "available_memory": [POINTER(i64)],
+    "file_checksum": [text, new],
     "cache_folder": [new],
     "parse_memory_size": [text, POINTER(i64)],
     "bytes_new": [address, size, new],

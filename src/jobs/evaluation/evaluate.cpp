@@ -184,11 +184,19 @@ class Comparison {
     const Names files = job::files_in(job_.recipe());
     const bool are_all = job::is_unfit_training_set(labels_file, files);
     const job::ReviewFile::Contents review = job::ReviewFile::read(job_folder);
-    for (Pair& pair : pairs_)
-      pair.may_be_trained_on = are_all || review.may_be_trained_on(job_.checksum(pair.photo), files);
+    const std::string note = job_.trained_on();
+    const std::vector<std::string_view> starts = split(note, ' ');
+    const std::set<std::string_view> learnt(starts.begin(), starts.end());
+    for (Pair& pair : pairs_) {
+      const std::string checksum = job_.checksum(pair.photo);
+      pair.may_be_trained_on = are_all || review.may_be_trained_on(checksum, files) ||
+                               (!note.empty() && learnt.contains(checksum.substr(0, starts.front().size())));
+    }
     if (const std::size_t count = std::ranges::count_if(pairs_, &Pair::may_be_trained_on); count > 0)
-      remark("Exported for training, so they flatter the other figures and are no part of the accuracy: {}.",
-             counted(count, "photo"));
+      remark(
+          "Learnt by the model or exported for training, so they flatter the other figures and are no part of the "
+          "accuracy: {}.",
+          counted(count, "photo"));
   }
 
   void measure_accuracy(Extent extent) {

@@ -24,6 +24,7 @@ class JudgedJob {
   [[nodiscard]] bool is_last() const { return contains(last_, name_); }
   [[nodiscard]] std::vector<PhotoFile> done_photos() const { return record_.photos("done"); }
   [[nodiscard]] std::vector<PhotoFile> failed_photos() const { return record_.photos("failed"); }
+  [[nodiscard]] std::string trained_on() const { return record_.recall(job::Record::trained_on); }
   [[nodiscard]] job::Recipe recipe() const { return record_.recipe(); }
   [[nodiscard]] std::string checksum(const PhotoFile& photo) const { return record_.version(photo).checksum; }
   /// Null unless the job has exactly one.

@@ -40,6 +40,9 @@ InputRules InputRules::in_wrapper(std::string_view source) {
     if (parts[4] != ">") side.least = std::max<std::int64_t>(number, 1);
     if (parts[4] != "<") side.most = std::max<std::int64_t>(number, 1);
   }
+  // Sides that vary may be tied to each other, or to multiples, and no check says so.
+  if (!std::ranges::all_of(std::span(rules.sides).subspan(1), [](Side side) { return side.least == side.most; }))
+    throw Error("it takes images of several sizes, and could crash on the wrong one; export it for one size");
   return rules;
 }
 

@@ -17,7 +17,7 @@ struct InputRules {
     std::int64_t most = std::numeric_limits<std::int64_t>::max();
   };
 
-  /// Throws Error unless the source is of a network that takes one batch of float32 images.
+  /// Throws Error unless the source is of a network that takes one batch of float32 images of one size.
   static InputRules in_wrapper(std::string_view source);
 
   [[nodiscard]] bool allow(std::span<const std::int64_t> shape) const;

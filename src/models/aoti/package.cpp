@@ -35,10 +35,20 @@ void expect_runs_here(const Json& metadata) {
   }
 }
 
+/// The keys, if the network returns a dictionary. `spec` is PyTorch's description of its outputs.
+std::vector<std::string> output_names_in(const std::string& spec) {
+  const Json root = Json::parse(spec).at(1);
+  if (root.at("type") != "builtins.dict" && root.at("type") != "collections.OrderedDict") return {};
+  return Json::parse(root.at("context").get<std::string>());
+}
+
 class CompiledNetwork : public Network, public std::enable_shared_from_this<CompiledNetwork> {
  public:
   CompiledNetwork(const std::filesystem::path& file, InputRules rules)
-      : rules_(rules), weight_bytes_(static_cast<std::int64_t>(file_size(file))), loader_(file.string()) {}
+      : rules_(rules),
+        weight_bytes_(static_cast<std::int64_t>(file_size(file))),
+        loader_(file.string()),
+        outputs_(output_names_in(loader_.get_call_spec().at(1))) {}
 
   [[nodiscard]] Tensors run(const std::vector<at::Tensor>& inputs) const override {
     const auto run_batch = [&](const at::Tensor& images) {
@@ -47,7 +57,7 @@ class CompiledNetwork : public Network, public std::enable_shared_from_this<Comp
       return loader_.run(
           {images.clone(rules_.is_channels_last ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::Contiguous)});
     };
-    return {in_batches(inputs.at(0), rules_.sides[0].least, rules_.sides[0].most, run_batch), {}};
+    return {in_batches(inputs.at(0), rules_.sides[0].least, rules_.sides[0].most, run_batch), outputs_};
   }
 
   [[nodiscard]] std::int64_t weight_bytes() const override { return weight_bytes_; }
@@ -60,6 +70,7 @@ class CompiledNetwork : public Network, public std::enable_shared_from_this<Comp
   InputRules rules_;
   std::int64_t weight_bytes_;
   mutable torch::inductor::AOTIModelPackageLoader loader_;  // threads wait for each other in it
+  std::vector<std::string> outputs_;
 };
 
 class Package : public ModelFile {
@@ -74,7 +85,7 @@ class Package : public ModelFile {
     const InputRules rules = InputRules::in_wrapper(read_ending_in(archive, "wrapper.cpp"));
     const auto [images, channels, height, width] = rules.sides;
     ModelCard own{.is_grey = channels.most == 1, .assumes_imagenet = false};
-    if (height.least == height.most && width.least == width.most && std::max(height.most, width.most) <= max_input_side)
+    if (std::max(height.most, width.most) <= max_input_side)
       own.input_size = {static_cast<int>(width.most), static_cast<int>(height.most)};
     card_ = parse_card(beside, parse_card({metadata.value(card_file_name, "")}, own));
     network_ = std::make_shared<CompiledNetwork>(file, rules);

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <set>
 
 #include "base/limits.hpp"
 #include "base/names.hpp"
@@ -97,6 +96,8 @@ bool is_class_list(const Json& value) {
          });
 }
 
+bool are_texts(const Json& value) { return value.is_array() && std::ranges::all_of(value, &Json::is_string); }
+
 bool is_output_kind(const Json& value) { return value == "logits" || value == "probabilities"; }
 
 bool are_picture_measures(const Json& value) {
@@ -135,6 +136,9 @@ DetectorCard read_detector(const Fields& fields, const ModelCard& base) {
   if (!base.detector || fields.json.contains("resize") || fields.json.contains("size") ||
       fields.json.contains("max_size"))
     read_resizing(fields, base.input_size, card);
+  if (card.answer != DetectorCard::Answer::lists &&
+      (card.resize != DetectorCard::Resize::letterbox || fields.json.contains("masks")))
+    throw Error(fields.place + " cannot change how a YOLO model resizes, or gives its masks");
   fields.update<int>(card.stride, "stride", whole_to(max_stride), is_whole_to<max_stride>);
   if (const auto rounding = fields.find<std::string>("rounding", "torchvision or transformers", is_rounding))
     card.rounding = rounding == "transformers" ? Rounding::transformers : Rounding::torchvision;
@@ -142,11 +146,8 @@ DetectorCard read_detector(const Fields& fields, const ModelCard& base) {
   fields.update<float>(card.limits.min_score, "min_score", "from 0 to 1", is_fraction);
   fields.update<int>(card.limits.max_objects, "max_objects", whole_to(most_objects), is_whole_to<most_objects>);
   fields.update<double>(card.nms_iou, "nms_iou", "from 0 to 1", is_fraction);
-  if (const auto masks = fields.find<std::string>("masks", "in_box or whole_input", is_mask_kind)) {
-    if (card.answer != DetectorCard::Answer::lists)
-      throw Error(fmt::format("{}: a YOLO model takes no \"masks\"", fields.place));
+  if (const auto masks = fields.find<std::string>("masks", "in_box or whole_input", is_mask_kind))
     card.masks = masks == "in_box" ? DetectorCard::Masks::in_box : DetectorCard::Masks::whole_input;
-  }
   return card;
 }
 
@@ -154,9 +155,10 @@ DetectorCard read_detector(const Fields& fields, const ModelCard& base) {
 void read_classes(const Fields& fields, Names& classes) {
   const auto given = fields.find<Names>("classes", fmt::format("a list of up to {} names", max_classes), is_class_list);
   if (!given) return;
-  if (!classes.empty() && classes != *given &&
-      (classes.size() != given->size() ||
-       std::set(classes.begin(), classes.end()) == std::set(given->begin(), given->end())))
+  bool is_moved = !classes.empty() && classes.size() != given->size();
+  for (std::size_t i = 0; i < classes.size() && !is_moved; ++i)
+    is_moved = (*given)[i] != classes[i] && contains(classes, (*given)[i]);
+  if (is_moved)
     throw Error(
         fmt::format("the model's own classes are {}, in that order, and {} has others", listed(classes), fields.place));
   classes = *given;
@@ -168,6 +170,18 @@ void read_centre_crop(const Fields& fields, std::optional<CentreCrop>& crop) {
   if (interpolation == "bicubic" && !crop)
     throw Error(fmt::format("a bicubic \"interpolation\" in {} needs \"crop_pct\" too", fields.place));
   if (interpolation && crop) crop->is_bicubic = interpolation == "bicubic";
+}
+
+/// `accuracy` and `pictures` vouch for certain weights and settings. A card apart could outlive those, or change them.
+void take_card_apart(const Fields& fields, ModelCard& base) {
+  Names keys{"classes", "mean", "std", "channels", "detector"};
+  if (!base.detector && !fields.json.contains("detector"))
+    keys.insert(keys.end(), {"size", "crop_pct", "interpolation", "outputs"});
+  fields.expect_only(keys);
+  if (!base.accuracy.empty())
+    throw Error(
+        fmt::format("it carries its measured accuracy, which would not hold with {}; leave that out", fields.place));
+  base.pictures.clear();
 }
 
 /// From a map whose keys are the labels.
@@ -230,10 +244,7 @@ ModelCard parse_card(const CardText& text, ModelCard base) {
   if (!json.is_object()) throw Error(text.place + " is not a JSON object");
 
   const Fields fields{json, text.place};
-  // `accuracy` and `pictures` vouch for certain weights, which a card apart could outlive.
-  if (text.is_apart)
-    fields.expect_only(
-        {"classes", "size", "mean", "std", "channels", "crop_pct", "interpolation", "outputs", "detector"});
+  if (text.is_apart) take_card_apart(fields, base);
   read_classes(fields, base.classes);
   fields.update<int>(base.size, "size", whole_to(max_crop_size), is_whole_to<max_crop_size>);
   fields.update<Rgb>(base.mean, "mean", "three numbers", is_mean);
@@ -245,6 +256,7 @@ ModelCard parse_card(const CardText& text, ModelCard base) {
   if (json.contains("detector")) base.detector = read_detector({json["detector"], text.place}, base);
   fields.update<Pictures>(base.pictures, "pictures", "a brightness, a contrast and a sharpness, each from 0 to 255",
                           are_picture_measures);
+  fields.update<Names>(base.trained_on, "trained_on", "a list of checksums", are_texts);
   if (json.contains("accuracy")) base.accuracy = json["accuracy"].dump();
   return base;
 }

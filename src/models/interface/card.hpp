@@ -64,6 +64,7 @@ struct ModelCard {
   std::optional<DetectorCard> detector = {};
   std::map<std::string, double> pictures = {};  ///< As trait::known_pictures.
   std::string accuracy = {};                    ///< As trait::accuracy.
+  std::vector<std::string> trained_on = {};     ///< The starts of those photos' checksums.
   std::optional<CentreCrop> centre_crop = {};   ///< Without it, a crop is stretched.
   std::optional<Size> input_size = {};          ///< If the file declares the only one that it takes.
   bool is_grey = false;                         ///< Its input has one channel.

@@ -51,6 +51,7 @@ ModelCard rf_detr_card(const OnnxSignature& signature, const ModelCard& base) {
     for (const auto& [label, name] : names) card["classes"].push_back(name);
     card["mean"] = own.at("means");
     card["std"] = own.at("stds");
+    card["detector"]["size"] = {own.at("input_shape").at(3), own.at("input_shape").at(2)};
     card["detector"]["antialias"] = own.at("resize_antialias");
     card["detector"]["max_objects"] = own.at("num_select");
   } catch (const Json::exception&) {
@@ -75,8 +76,8 @@ ModelCard card_of(const OnnxSignature& signature) {
   if (shape[2] > 0 && shape[3] > 0) card.input_size = {static_cast<int>(shape[3]), static_cast<int>(shape[2])};
   if (metadata.contains(card_file_name)) return parse_card({metadata.at(card_file_name)}, card);
   if (metadata.contains("task") && metadata.contains("imgsz")) return ultralytics_card(metadata);
-  return contains(outputs, "dets") && contains(outputs, "labels") && card.input_size ? rf_detr_card(signature, card)
-                                                                                     : card;
+  const bool is_older_rf_detr = contains(outputs, "dets") && contains(outputs, "labels") && card.input_size;
+  return metadata.contains("rfdetr_inference") || is_older_rf_detr ? rf_detr_card(signature, card) : card;
 }
 
 }  // namespace velours::model

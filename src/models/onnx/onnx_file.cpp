@@ -17,13 +17,19 @@ class OnnxFile : public ModelFile {
   OnnxFile(const fs::path& file, const CardText& beside) {
     std::ifstream stream(file, std::ios::binary);
     std::uintmax_t bytes = file_size(file);
-    for (const std::string& name : external_weights_of(stream)) {
+    OnnxPaths paths{file, {}};
+    for (const auto& [name, least_size] : external_weights_of(stream)) {
       const fs::path& weights = weight_files_.emplace_back(file.parent_path() / name);
-      if (std::error_code absent; !is_regular_file(weights, absent))
-        throw Error("its weights are in the file " + in_quotes(name) + ", which is not beside it");
+      if (std::error_code absent; !is_regular_file(weights, absent)) {
+        throw Error("its weights are in the file " + in_quotes(name) +
+                    ", which is not beside it; a model at a URL must hold its own");
+      }
+      if (file_size(weights) < least_size)
+        throw Error("its weights in " + in_quotes(name) + " are cut short; copy or download them again");
       bytes += file_size(weights);
+      paths.weights.push_back(name);
     }
-    OnnxGraph graph = load_onnx_graph(file, static_cast<std::int64_t>(bytes));
+    OnnxGraph graph = load_onnx_graph(paths, static_cast<std::int64_t>(bytes));
     network_ = std::move(graph.network);
     card_ = parse_card(beside, card_of(graph.signature));
   }

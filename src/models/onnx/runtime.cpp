@@ -6,8 +6,10 @@
 #include <fmt/ranges.h>
 #include <omp.h>
 
+#include <deque>
 #include <regex>
 
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "models/interface/host_network.hpp"
 #include "models/onnx/environment.hpp"
@@ -81,10 +83,19 @@ Ort::SessionOptions session_options(std::optional<int> gpu) {
 
 Ort::Session open_session(const OnnxSource& source, std::optional<int> gpu) {
   const Ort::Env& environment = onnx_environment();
-  if (const auto* file = std::get_if<std::filesystem::path>(&source))
-    return {environment, file->c_str(), session_options(gpu)};
-  const std::string bytes = std::get<1>(source)();
-  return {environment, bytes.data(), bytes.size(), session_options(gpu)};
+  Ort::SessionOptions options = session_options(gpu);
+  const auto* paths = std::get_if<OnnxPaths>(&source);
+  if (paths == nullptr) {
+    const std::string bytes = std::get<1>(source)();
+    return {environment, bytes.data(), bytes.size(), options};
+  }
+  // The runtime copies weights from memory. A file it would map, and a later change to that would change the model.
+  std::deque<std::string> contents;
+  for (const std::string& name : paths->weights) {
+    std::string& bytes = contents.emplace_back(read_file(paths->model.parent_path() / name, SIZE_MAX));
+    options.AddExternalInitializersFromFilesInMemory({name}, {bytes.data()}, {bytes.size()});
+  }
+  return {environment, paths->model.c_str(), options};
 }
 
 class OnnxNetwork : public Network, public std::enable_shared_from_this<OnnxNetwork> {

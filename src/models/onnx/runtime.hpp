@@ -23,8 +23,13 @@ struct OnnxGraph {
   OnnxSignature signature;
 };
 
-/// A file, or its bytes.
-using OnnxSource = std::variant<std::filesystem::path, std::function<std::string()>>;
+struct OnnxPaths {
+  std::filesystem::path model;
+  std::vector<std::string> weights;  ///< The names of files beside it, as it spells them.
+};
+
+/// Files, or a function that gives a whole model's bytes.
+using OnnxSource = std::variant<OnnxPaths, std::function<std::string()>>;
 
 /// The source is read again for a copy on a GPU.
 OnnxGraph load_onnx_graph(const OnnxSource& source, std::int64_t weight_bytes);

@@ -1,6 +1,6 @@
 #include "models/onnx/survey.hpp"
 
-#include <map>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "velours/error.hpp"
@@ -48,7 +48,7 @@ class Walker {
     if (!has_graph_) throw Error(cut_short);
   }
 
-  std::set<std::string> locations;
+  std::map<std::string, std::uint64_t> least_sizes;
 
  private:
   std::uint64_t varint() {
@@ -107,26 +107,35 @@ class Walker {
       }
       position_ = next;
     }
-    if (message == Message::external_data && entry[1] == "location") locations.insert(entry[2]);
+    if (message == Message::external_data) external_data_[entry[1]] = entry[2];
+    if (message == Message::tensor) end_tensor();
+  }
+
+  void end_tensor() {
+    if (const auto location = external_data_.find("location"); location != external_data_.end()) {
+      const auto number = [&](const char* key) { return std::strtoull(external_data_[key].c_str(), nullptr, 10); };
+      std::uint64_t& size = least_sizes[location->second];
+      size = std::max<std::uint64_t>(size, number("offset") + number("length"));
+    }
+    external_data_.clear();
   }
 
   std::istream& stream_;
   std::uint64_t size_;
   std::uint64_t position_ = 0;
   bool has_graph_ = false;
+  std::map<std::string, std::string> external_data_;  // of the tensor in hand
 };
 
 }  // namespace
 
-std::set<std::string> external_weights_of(std::istream& onnx) {
-  std::set<std::string> names;
-  for (std::string_view name : Walker(onnx).locations) {
-    if (name.starts_with("./")) name.remove_prefix(2);
-    if (name.find_first_of(std::string_view("/\\\0", 3)) != std::string_view::npos)
+std::map<std::string, std::uint64_t> external_weights_of(std::istream& onnx) {
+  Walker walker(onnx);
+  for (const auto& [name, size] : walker.least_sizes) {
+    if (name.find_first_of(std::string_view("/\\\0", 3), name.starts_with("./") ? 2 : 0) != std::string::npos)
       throw Error("it wants its weights from " + in_quotes(name) + ", and they are read only from beside the model");
-    names.emplace(name);
   }
-  return names;
+  return std::move(walker.least_sizes);
 }
 
 }  // namespace velours::model

@@ -233,6 +233,7 @@ std::string sizes_of(std::span<const ModelUsed> models) {
   Names sizes;
   for (const ModelUsed& model : models) {
     if (!model.size.empty()) sizes.push_back("size " + model.size);
+    if (!model.tiles.empty()) sizes.push_back(model.tiles);
   }
   return sizes.empty() ? "" : listed(sizes);
 }

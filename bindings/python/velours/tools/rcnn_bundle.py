@@ -1,4 +1,4 @@
-"""A torchvision R-CNN as an archive of ONNX networks, which needs no TorchScript. docs/models.md has the format."""
+"""A torchvision R-CNN as an archive of ONNX networks, which needs no TorchScript. docs/formats.md has the format."""
 
 import io
 import json

@@ -115,8 +115,10 @@ def _parse() -> argparse.Namespace:
 def _settings(given: argparse.Namespace) -> Settings:
     """What is not given is as in the earlier model, or else the default."""
     chosen = {one.name: own for one in fields(Settings) if (own := getattr(given, one.name, None)) is not None}
-    pupil: dict[str, Any] = {"backbone": RESNET} if "unlabelled" in chosen else {}
-    settings = Settings(**_DEFAULTS[given.kind] | pupil | History.of(given.start).options | chosen)
+    usual = _DEFAULTS[given.kind] | History.of(given.start).options
+    if "unlabelled" in chosen and usual["backbone"] == DINOV2:
+        usual["backbone"] = RESNET
+    settings = Settings(**usual | chosen)
     if settings.backbone == DINOV2:
         if given.kind == "detector":
             raise InvalidArgument(f"`{DINOV2}` is for classifiers; take a ResNet")

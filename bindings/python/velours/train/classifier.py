@@ -149,7 +149,7 @@ class Classifier:
             self._pretrained = list(self.model.parameters())
             self.fresh_pace = 4.0  # only the last layer is new, and has far to go
         self.model.reset_classifier(len(self.classes))
-        if settings.start is not None:
+        if settings.start is not None and settings.takes_earlier_weights:
             take_weights(self.model, settings.start, [self.model.get_classifier()])
         self._colours = colours_of(self.model)
 

@@ -1,5 +1,6 @@
 """Labelled photos as a COCO file."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
@@ -37,5 +38,19 @@ def write_coco(file: Path, photos: list[LabelledPhoto], outliner: str | None = N
     info = {"description": f"Model-labelled: {outliner} drew the outlines from boxes"} if outliner else {}
     categories = [{"id": number, "name": name} for number, name in enumerate(classes, 1)]
     whole = {"info": info, "images": images, "annotations": annotations, "categories": categories}
+    info["checksum"] = _checksum(whole)
     with replacing(file) as stream:
         stream.write(json.dumps(whole).encode())
+
+
+def is_as_written(file: Path) -> bool:
+    """Whether nobody has mended it since `write_coco`."""
+    try:
+        whole = json.loads(file.read_bytes())
+        return bool(whole["info"]["checksum"] == _checksum(whole))
+    except (ValueError, LookupError, TypeError):
+        return False
+
+
+def _checksum(whole: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps([whole["annotations"], whole["categories"]]).encode()).hexdigest()

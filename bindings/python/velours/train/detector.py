@@ -18,7 +18,6 @@ from ..mask import Size
 from ..photo import Photo
 from ..tools.command import say
 from ..tools.files import save_model
-from .copy_paste import RareObjects
 from .going_on import classes_after, take_weights
 from .history import History
 from .judging import Judge, share_error, unbiased_min_score
@@ -27,9 +26,9 @@ from .outlining import outline_boxes
 from .photos import LabelledPhoto, read_sets
 from .pipelines import detector_pipeline, sensor_step
 from .settings import Settings
-from .splitting import split
+from .splitting import names_by_checksum, split
 from .task import Sample, Score
-from .views import Shown, View
+from .views import View
 
 _SMALLEST_FINDABLE = 8  # pixels at the network's size
 
@@ -64,7 +63,6 @@ class Detector:
         self._colours = colours_of(self.model.backbone.body)
 
         self._split(outline_boxes(photos, settings.outliner, out, device, settings.bit_depth), device)
-        self._rare = RareObjects(self._photos, settings.bit_depth)
         # An epoch takes as many tiles from a photo as would cover it.
         self._sources = [
             photo
@@ -78,21 +76,17 @@ class Detector:
         return list(self.model.backbone.body.parameters()) if self._settings.is_pretrained else []
 
     def sample(self, index: int, rng: Generator) -> Sample:
-        def view_of(photo: LabelledPhoto) -> View:
-            canvas = self._canvas(photo, self._settings.size)
-            return View.at_random(photo.size, self._window(photo), canvas, self._settings.upright, rng)
-
         photo = self._sources[index]
-        view = view_of(photo)
-        image = view.of_pixels(Photo(photo.file, bit_depth=self._settings.bit_depth).pixels)
-        shown = [Shown(one.class_name, *seen) for one in photo.objects if (seen := view.of_mask(one.mask))]
-        shown = self._rare.paste_into(image, shown, view_of, rng)
+        canvas = self._canvas(photo, self._settings.size)
+        view = View.at_random(photo.size, self._window(photo), canvas, self._settings.upright, rng)
+        shown = [(one.class_name, *seen) for one in photo.objects if (seen := view.of_mask(one.mask))]
         target = {
-            "labels": torch.tensor([1 + self.classes.index(one.class_name) for one in shown], dtype=torch.int64),
-            "boxes": torch.tensor([one.box for one in shown]).reshape(-1, 4),
-            "masks": torch.stack([one.cover for one in shown]) if shown else torch.zeros(0, *view.size[::-1]),
+            "labels": torch.tensor([1 + self.classes.index(name) for name, _, _ in shown], dtype=torch.int64),
+            "boxes": torch.tensor([box for _, box, _ in shown]).reshape(-1, 4),
+            "masks": torch.stack([cover for _, _, cover in shown]) if shown else torch.zeros(0, *canvas[::-1]),
         }
-        return self._colours.vary(image, rng), target
+        pixels = Photo(photo.file, bit_depth=self._settings.bit_depth).pixels
+        return self._colours.vary(view.of_pixels(pixels), rng), target
 
     def largest_sample(self, size: int) -> Sample:
         # Upright and lying photos in one batch are padded to a shape that holds both.
@@ -137,10 +131,12 @@ class Detector:
         with self._saved() as model:
             ranking = self._judge.ranking(model, self._settings.tile)
         self.model.roi_heads.score_thresh = unbiased_min_score(ranking)
-        say(f"It keeps scores from {self.model.roi_heads.score_thresh}, which gave the truest shares.")
+        say(f"It keeps scores from {self.model.roi_heads.score_thresh}, as chosen on the photos held back.")
         with self._saved() as model:
             in_use = self._judge.in_use(model, self._settings.tile)
         say(f"Held back, through Velours: {_summary(ranking, in_use)}.")
+        if not self._is_measured:
+            return self._bare_card()
         pictures = {name: in_use["measures"][name] for name in ("brightness", "contrast", "sharpness")}
         return self._bare_card() | {"accuracy": in_use["accuracy"], "pictures": pictures}
 
@@ -156,7 +152,14 @@ class Detector:
     def _split(self, photos: list[LabelledPhoto], device: torch.device) -> None:
         parts = split(photos, self._settings)
         self._photos, apart = parts.learn, parts.held_back
-        say(f"Held back: {len(apart)}." if apart else "No photos are held back, so its errors will not be measured.")
+        self._is_measured, self.names = not parts.why_unmeasured, names_by_checksum(photos)
+        say(f"Held back: {len(apart)}.")
+        if not self._is_measured:
+            say(f"The model will not carry its errors: {parts.why_unmeasured}.")
+        elif unseen := sorted(set(self.classes) - {one.class_name for photo in apart for one in photo.objects}):
+            say(
+                f"They show no {' or '.join(unseen)}, so no upper limit on that can pass until the model is evaluated on some."
+            )
         if beside := len(photos) - len(self._photos) - len(apart):
             say(f"Left out, as they show some of the same objects: {beside} more.")
         self._judge = Judge(apart, self._settings.bit_depth, "cpu" if device.type == "cpu" else "auto")

@@ -38,7 +38,9 @@ def create_backbone(settings: Settings, **options: Any) -> Any:
         narrow = {"channels": (32, 48, 80, 112), "stem_width": 16, "zero_init_last": False}
         network = create_timm_model("resnet10t", pretrained=False, **narrow, **options)
     else:
-        network = create_timm_model(settings.backbone, pretrained=not (settings.weights or settings.start), **options)
+        network = create_timm_model(
+            settings.backbone, pretrained=not (settings.weights or settings.takes_earlier_weights), **options
+        )
     if settings.weights is not None:
         load_weights(network, read_weights(settings.weights), settings.weights, settings.backbone, spare=True)
     if settings.is_pretrained:

@@ -12,13 +12,13 @@ from torchvision.ops import box_iou
 from tqdm import tqdm
 
 from .._calls import bytes_in, decode, new
-from ..errors import Error
+from ..errors import Error, InvalidArgument
 from ..instances import Instance
 from ..mask import Mask
 from ..photo import Photo
 from ..tools.command import first_line, say
 from ..tools.files import replacing
-from .coco import write_coco
+from .coco import is_as_written, write_coco
 from .contact_sheet import write_contact_sheet
 from .networks import fast_precision
 from .photos import LabelledPhoto
@@ -95,6 +95,9 @@ def outline_boxes(
         )
         return photos
 
+    file = out / "outlines.json"
+    if file.exists() and not is_as_written(file):
+        raise InvalidArgument(f"{file} has been changed, and would be replaced; train from it, or choose another --out")
     say(f"Drawing outlines for {count} boxes, with {name}.")
     outliner = Outliner(name, device, bit_depth)
     outlined = []
@@ -111,8 +114,8 @@ def outline_boxes(
 
     if kept := sum(fit < _LEAST_FIT for fit, _, _ in fits):
         say(f"No outline filled {kept} of the boxes, so those stay boxes.")
-    write_coco(out / "outlines.json", outlined, outliner=Path(name).name)
+    write_coco(file, outlined, outliner=Path(name).name)
     ranked = [(photo.file, one) for _, photo, one in sorted(fits, key=lambda entry: entry[0])]
     write_contact_sheet(out / "outlines.jpg", ranked, bit_depth)
-    say(f"Wrote {out / 'outlines.json'}. Look over {out / 'outlines.jpg'}, which has the most doubtful ones first.")
+    say(f"Wrote {file}. Look over {out / 'outlines.jpg'}, which has the most doubtful ones first.")
     return outlined

@@ -1,6 +1,5 @@
 """Finds photos, and reads their labels as a pipeline would."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +33,7 @@ def _is_box(one: Instance) -> bool:
 def _can_measure(file: Path) -> bool:
     """`velours pick` and `velours training-set` leave a marker beside their photos."""
     marker = file.with_name(".velours-training-set")
-    return not marker.exists() or json.loads(marker.read_text())["can_measure"] is True
+    return not marker.exists() or b'"can_measure":true' in b"".join(marker.read_bytes().split())
 
 
 def _expect_one_spelling(names: Iterable[str], place: object, remedy: str) -> None:
@@ -95,14 +94,18 @@ def read_labelled(
 def read_sets(
     sets: Sequence[tuple[Path, Path]], bit_depth: int | None, crowds: str | None
 ) -> tuple[list[LabelledPhoto], list[str]]:
-    """Each set is labels and their photos' folder. A later one's labels replace an earlier one's of the same photo."""
+    """Each set is labels and their photos' folder. Later labels replace earlier ones, unless they may be a model's."""
     read = [read_labelled(labels, folder, bit_depth, crowds) for labels, folder in sets]
-    photos = list({photo.checksum: photo for some, _ in read for photo in some}.values())
+    latest: dict[str, LabelledPhoto] = {}
+    for photo in (photo for some, _ in read for photo in some):
+        if photo.can_measure or not latest.setdefault(photo.checksum, photo).can_measure:
+            latest[photo.checksum] = photo
+    photos = list(latest.values())
     named = list(dict.fromkeys(name for _, names in read for name in names))
     shown = {one.class_name for photo in photos for one in photo.objects}
     _expect_one_spelling(sorted(shown), "the labels", "spell them alike")
     if not shown:
-        raise Error(f"{sets[0][0]}: it labels no object")
+        raise Error(f"{sets[-1][0]}: it labels no object")
     if unused := [name for name in named if name not in shown]:
         say(f"Left out, as they have no objects: the classes {', '.join(unused)}.")
     return photos, [name for name in named if name in shown]

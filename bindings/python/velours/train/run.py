@@ -77,8 +77,9 @@ def train(
                 f"memory ran out on {device}; free some or change --device, and {again} goes on"
             ) from None
         task.model.cpu().eval()
-        card = task.card()
-        save_model(torch.jit.script(task.model), model, card, {HISTORY_NAME: asdict(_history(task, settings))})
+        history = _history(task, settings)
+        card = task.card() | {"trained_on": history.trained_on}
+        save_model(torch.jit.script(task.model), model, card, {HISTORY_NAME: asdict(history)})
         bundle = model.with_suffix(RCNN_SUFFIX)
         if with_onnx or (isinstance(task, Detector) and bundle.exists()):  # an earlier model's must not stay in use
             save_rcnn_bundle(task.model, bundle, card)
@@ -99,4 +100,6 @@ def _write_pipeline(file: Path, text: str) -> None:
 
 def _history(task: Task, settings: Settings) -> History:
     options = {"backbone": settings.backbone, "size": settings.size, "tile": settings.tile}
-    return History(options, sorted({*History.of(settings.start).trained_on, *task.trained_on}), task.held_back)
+    earlier = History.of(settings.start)
+    names = earlier.names | (task.names if isinstance(task, Detector) else {})
+    return History(options, sorted({*earlier.trained_on, *task.trained_on}), task.held_back, names)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from .history import History
+
 SMALL = "small"
 """The backbone that needs no download."""
 RESNET = "timm/resnet18.a1_in1k"
@@ -36,3 +38,8 @@ class Settings:
     @property
     def is_pretrained(self) -> bool:
         return self.backbone != SMALL or self.weights is not None
+
+    @property
+    def takes_earlier_weights(self) -> bool:
+        """A head on DINOv2 has none that another network could use."""
+        return self.start is not None and History.of(self.start).options.get("backbone") != DINOV2

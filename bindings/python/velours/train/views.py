@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -60,14 +59,6 @@ def _bitmap_in_bounds(mask: Mask) -> Image.Image:
     return Image.fromarray(np.bitwise_xor.accumulate(steps, axis=1))
 
 
-class Shown(NamedTuple):
-    """An object in a view."""
-
-    class_name: str
-    box: list[float]
-    cover: Tensor
-
-
 @dataclass(frozen=True)
 class View:
     """A canvas, and where each of its points lies in the photo."""
@@ -86,11 +77,6 @@ class View:
         centre = np.divide(photo, 2) + np.clip(rng.uniform(-1, 1, 2) * (slack + np.divide(window, 8)), -slack, slack)
         scale = _stretch(across * window[0] / size[0] / zoom, down * window[1] / size[1] / zoom)
         return cls(size, _move(*centre) @ _turn(angle) @ scale @ _move(-size[0] / 2, -size[1] / 2))
-
-    def showing(self, mask: Mask, place: NDArray[np.float64], size: Size) -> "View":
-        """Turned and zoomed like this one, with the mask's middle at that place on a canvas of that size."""
-        middle = np.reshape(mask.bounds, (2, 2)).mean(axis=0)
-        return View(size, _move(*(middle - (self.to_photo @ [*place, 1])[:2])) @ self.to_photo)
 
     def of_pixels(self, pixels: NDArray[np.uint8]) -> Image.Image:
         """Without antialiasing, as a detector resizes."""
