@@ -89,7 +89,8 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
     throw WrongAnswer(fmt::format("it scores {}, and {} named; name each in its order{}",
                                   counted(logits.size(1), "class"),
                                   class_count == 1 ? "1 is" : fmt::format("{} are", class_count),
-                                  is_rf_detr ? ", RF-DETR's spare one too, which its older releases have first" : ""));
+                                  is_rf_detr ? ", RF-DETR's spare one too, which its older releases have first"
+                                             : ". A DETR with a softmax needs `python -m velours.export`"));
   }
   if (!logits.isfinite().all().item<bool>() || !boxes.isfinite().all().item<bool>()) throw_not_finite();
 

@@ -3,8 +3,16 @@ import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 from pycocotools import mask as coco_mask
 from pycocotools.coco import COCO
+
+
+@pytest.fixture(scope="module")
+def photo(scenes, tmp_path_factory):
+    file = tmp_path_factory.mktemp("photo") / "scene.png"
+    Image.open(scenes / "synthetic-001.jpg").resize((641, 397)).save(file)
+    return file
 
 
 @pytest.fixture

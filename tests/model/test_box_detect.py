@@ -12,13 +12,6 @@ from torchvision.transforms.functional import normalize, pil_to_tensor, to_tenso
 from torchvision.transforms.v2.functional import resize
 
 
-@pytest.fixture(scope="module")
-def photo(scenes, tmp_path_factory):
-    file = tmp_path_factory.mktemp("photo") / "scene.png"
-    Image.open(scenes / "synthetic-001.jpg").resize((641, 397)).save(file)
-    return file
-
-
 def test_a_scripted_faster_r_cnn_gives_its_own_boxes(detect, assert_same_objects, mistake, photo, tmp_path):
     torch.manual_seed(0)
     model = detection.fasterrcnn_mobilenet_v3_large_320_fpn(

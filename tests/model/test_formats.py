@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import onnx
@@ -50,13 +51,6 @@ class Named(Segmenter):
 def card_for(masks="whole_input", **detector):
     detector = {"resize": "stretch", "size": [WIDTH, HEIGHT], "masks": masks} | detector
     return json.dumps({"classes": ["can", "film"], "detector": detector})
-
-
-@pytest.fixture(scope="module")
-def photo(scenes, tmp_path_factory):
-    file = tmp_path_factory.mktemp("photo") / "scene.png"
-    Image.open(scenes / "synthetic-001.jpg").resize((641, 397)).save(file)
-    return file
 
 
 def save_onnx(file, network=None, card=None, **options):
@@ -330,3 +324,20 @@ def test_without_the_runtime_it_says_what_to_install(velours, pipeline, files, t
     onnx_pipeline = pipeline(found={"type": "mask_detect", "model": files / "model.onnx"})
     assert "install conda-forge's onnxruntime-cpp" in velours("check", onnx_pipeline, env=without, status=2).stderr
     velours("check", pipeline(found={"type": "mask_detect", "model": files / "model.pt"}), env=without)
+
+
+def test_half_precision_and_sessions_on_several_threads(photo, tmp_path):
+    class Half(Segmenter):
+        def forward(self, image):
+            return super().forward(image.float())
+
+    torch.onnx.export(Half(), (EXAMPLE[0].half(),), tmp_path / "model.onnx", dynamo=False)
+    (tmp_path / "model.velours.json").write_text(card_for())
+    pipeline = package.Pipeline({"found": {"type": "mask_detect", "model": tmp_path / "model.onnx"}})
+
+    def scores(_):
+        return [one.score for one in package.Session(pipeline).process(photo)["found"]]
+
+    expected = sorted((one["score"] for one in by_pytorch(Segmenter(), photo)), reverse=True)
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(scores, range(24))) == [pytest.approx(expected, abs=2e-3)] * 24

@@ -19,13 +19,6 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 
 
 @pytest.fixture(scope="module")
-def photo(scenes, tmp_path_factory):
-    file = tmp_path_factory.mktemp("photo") / "scene.png"
-    Image.open(scenes / "synthetic-001.jpg").resize((641, 397)).save(file)
-    return file
-
-
-@pytest.fixture(scope="module")
 def rf_detr(photo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("rf_detr")
     run_oracle(Path(__file__).with_name("rf_detr_oracle.py"), photo, folder)

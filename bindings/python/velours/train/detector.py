@@ -157,9 +157,7 @@ class Detector:
         if not self._is_measured:
             say(f"The model will not carry its errors: {parts.why_unmeasured}.")
         elif unseen := sorted(set(self.classes) - {one.class_name for photo in apart for one in photo.objects}):
-            say(
-                f"They show no {' or '.join(unseen)}, so no upper limit on that can pass until the model is evaluated on some."
-            )
+            say(f"They show no {' or '.join(unseen)}, so no upper limit on that can pass until it is evaluated.")
         if beside := len(photos) - len(self._photos) - len(apart):
             say(f"Left out, as they show some of the same objects: {beside} more.")
         self._judge = Judge(apart, self._settings.bit_depth, "cpu" if device.type == "cpu" else "auto")

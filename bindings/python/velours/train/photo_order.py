@@ -17,7 +17,7 @@ def are_hashes(names: Sequence[str]) -> bool:
 
 
 def original_names(files: Sequence[Path]) -> list[str]:
-    """Augmented copies of a photo get one name. Tools deal neighbours out to folders, so those count only if they must."""
+    """Augmented copies of a photo get one name. Folders count only if they must, as tools deal neighbours out."""
     stems = [file.stem for file in files]
     names = [_ROBOFLOW_SUFFIX.sub("", stem) for stem in stems]
     if are_hashes(names):
