@@ -50,6 +50,23 @@ def test_photos_from_a_list_give_the_files_of_a_folder(velours, web, figures, tm
     assert "put @ before its name" in velours(*web.run(tmp_path / "list.txt"), status=3).stderr
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_an_onnx_model_and_its_card_come_from_urls(velours, web, pipeline, tmp_path):
+    import torch
+
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 2, 4), torch.nn.Flatten())
+    torch.onnx.export(network, (torch.zeros(1, 3, 4, 4),), tmp_path / "model.onnx", dynamo=False)
+    web.paths["/model.onnx"] = (tmp_path / "model.onnx").read_bytes()
+    web.paths["/card.json"] = b'{"classes": ["can", "film"], "mean": [0, 0, 0], "std": [1, 1, 1]}'
+    file = pipeline(
+        whole={"type": "whole_photo"},
+        crops={"type": "crop", "in": {"instances": "whole"}},
+        labels={"type": "classify", "in": {"crops": "crops"}, "model": f"https://{web.host}/model.onnx"},
+    )
+    assert "in a `card`" in velours("check", file, status=2).stderr
+    velours("check", file, f"--set=labels.card=https://{web.host}/card.json")
+
+
 def test_a_query_tells_photos_apart_and_is_not_stored(web, tmp_path):
     found = library.find_photos(*(f"{web.urls[0]}?id={number}&token=secret" for number in (1, 2, 1)))
     assert len(found) == 2 and "secret" not in str(found)

@@ -35,6 +35,7 @@ inline std::vector<at::Tensor> in_batches(const at::Tensor& images, std::int64_t
     }
   }
   std::vector<at::Tensor> joined;
+  joined.reserve(pieces.size());
   for (const std::vector<at::Tensor>& output : pieces) joined.push_back(at::cat(output));
   return joined;
 }
@@ -46,8 +47,8 @@ class ThroughHost : public Network {
       : network_(std::move(network)), device_(gpu.torch_device()) {}
 
   [[nodiscard]] Tensors run(const std::vector<at::Tensor>& inputs) const override {
-    std::vector<at::Tensor> on_host;
-    for (const at::Tensor& input : inputs) on_host.push_back(input.cpu());
+    std::vector<at::Tensor> on_host = inputs;
+    for (at::Tensor& input : on_host) input = input.cpu();
     Tensors outputs = network_->run(on_host);
     for (at::Tensor& output : outputs.values) output = output.to(device_);
     return outputs;

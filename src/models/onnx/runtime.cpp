@@ -175,6 +175,7 @@ class OnnxNetwork : public Network, public std::enable_shared_from_this<OnnxNetw
                                                   tensor.sizes().size(), inputs_[i].type));
       }
       std::vector<const char*> output_names;
+      output_names.reserve(outputs_.size());
       for (const std::string& name : outputs_) output_names.push_back(name.c_str());
       rest_own_threads();
       std::vector<at::Tensor> outputs;
