@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, one_hot
 from tqdm import tqdm
 
 from ..photo import Photo
@@ -17,10 +17,11 @@ from .views import plain_crop
 
 _NETWORK = "timm/vit_small_patch14_dinov2.lvd142m"  # the weights of facebook/dinov2-small
 PATCH = 14
-_BLOCKS_READ = 3  # the last ones
+_BLOCKS_READ = 2  # the last ones
 _BATCH = 16
 _ENOUGH_VIEWS = 1500
-_WEIGHT_DECAY = 10.0  # against the sum of the examples' losses
+_PENALTY = 0.3  # times the number of features
+_FOLDS = 5
 
 
 class LinearProbe(nn.Module):
@@ -74,24 +75,30 @@ def turns_for(examples: int, upright: bool) -> int:
     return min(-(-_ENOUGH_VIEWS // examples), 2 if upright else 8)
 
 
+@torch.no_grad()
 def fit_head(head: nn.Linear, rows: Tensor, labels: Tensor) -> None:
-    """Logistic regression, on the rows of `describe_files`. Rare classes weigh more, as in training a network."""
-    targets = labels.repeat_interleave(len(rows) // len(labels))
-    mean, spread = rows.mean(0), rows.std(0) + 1e-6
+    """Ridge regression on the rows of `describe_files`, which beats a logistic one when examples are few.
+
+    Rare classes weigh more, as in training a network. Cross-validation scales the answers to logits.
+    """
+    turns = len(rows) // len(labels)
+    targets, folds = labels.repeat_interleave(turns), (torch.arange(len(labels)) % _FOLDS).repeat_interleave(turns)
+    weights = labels.bincount().rsqrt()[targets, None]
+    weights /= weights.mean()
+    wanted = one_hot(targets, head.out_features).float()
+    mean, usual = (weights * rows).mean(0), (weights * wanted).mean(0)
+    spread = rows.std(0) + 1e-6
     scaled = (rows - mean) / spread
-    class_weights = labels.bincount().rsqrt()
-    for weights in head.parameters():
-        nn.init.zeros_(weights)
-    optimiser = torch.optim.LBFGS(head.parameters(), max_iter=300, line_search_fn="strong_wolfe")
+    penalty = _PENALTY * head.in_features * torch.eye(head.in_features)
 
-    def loss() -> Tensor:
-        optimiser.zero_grad()
-        penalty = _WEIGHT_DECAY / len(labels) * head.weight.square().sum() / 2
-        value = cross_entropy(head(scaled), targets, class_weights) + penalty
-        value.backward()  # type: ignore[no-untyped-call]
-        return value
+    def solve(some: Tensor) -> Tensor:
+        weighted = (weights * scaled)[some].T
+        solution: Tensor = torch.linalg.solve(weighted @ scaled[some] + penalty, weighted @ (wanted - usual)[some])
+        return solution
 
-    optimiser.step(loss)  # type: ignore[no-untyped-call]
-    with torch.no_grad():
-        head.weight.div_(spread)
-        head.bias.sub_(head.weight @ mean)
+    unseen = torch.empty_like(wanted)
+    for fold in range(_FOLDS):
+        unseen[folds == fold] = scaled[folds == fold] @ solve(folds != fold) + usual
+    scale = min(range(1, 21), key=lambda factor: float(cross_entropy(factor * unseen, targets)))
+    head.weight.copy_(scale * solve(folds >= 0).T / spread)
+    head.bias.copy_(scale * usual - head.weight @ mean)
