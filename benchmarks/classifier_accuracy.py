@@ -1,4 +1,4 @@
-"""classifier_accuracy.py FOLDER: the default classifier on five splits, from all photos and from 20 of each class."""
+"""classifier_accuracy.py FOLDER [OPTION…]: the default classifier on five splits, from all photos and from 20 a class."""
 
 import csv
 import random
@@ -22,9 +22,9 @@ def train(photos: Path, out: Path, *options: str) -> float:
     return (time.perf_counter() - start) / 60
 
 
-def one_split(photos: Path, seed: int, folder: Path) -> tuple[float, float]:
+def one_split(photos: Path, seed: int, folder: Path, options: list[str]) -> tuple[float, float]:
     """Both models are judged on the photos that the first held back."""
-    minutes = train(photos, folder / "all", f"--seed={seed}")
+    minutes = train(photos, folder / "all", f"--seed={seed}", *options)
     rows = list(csv.DictReader((folder / "all/held_back.csv").read_text().splitlines()))
     held_back = {Path(row["file"]): row["class"] for row in rows}
     from_all = statistics.fmean(row["answer"] == row["class"] for row in rows)
@@ -33,7 +33,7 @@ def one_split(photos: Path, seed: int, folder: Path) -> tuple[float, float]:
         (folder / "photos" / name).mkdir(parents=True)
         for file in random.Random(seed).sample(sorted(set((photos / name).iterdir()) - held_back.keys()), FEW):
             (folder / "photos" / name / file.name).symlink_to(file)
-    few_minutes = train(folder / "photos", folder / "few", "--hold-back=0")
+    few_minutes = train(folder / "photos", folder / "few", "--hold-back=0", *options)
     session = velours.Session(velours.Pipeline(folder / "few/pipeline.yaml"))
     from_few = statistics.fmean(
         session.process(file).instances()[0].class_name == name for file, name in held_back.items()
@@ -45,12 +45,12 @@ def one_split(photos: Path, seed: int, folder: Path) -> tuple[float, float]:
     return from_all, from_few
 
 
-def main(photos: Path) -> None:
+def main(photos: Path, options: list[str]) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        splits = [one_split(photos, seed, Path(folder, str(seed))) for seed in range(SPLITS)]
+        splits = [one_split(photos, seed, Path(folder, str(seed)), options) for seed in range(SPLITS)]
     from_all, from_few = map(statistics.fmean, zip(*splits, strict=True))
     print(f"mean: {from_all:.1%}; from {FEW}, {from_few:.1%}")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve())
+    main(Path(sys.argv[1]).resolve(), sys.argv[2:])

@@ -10,6 +10,7 @@ import torch
 import ultralytics_job
 from bench import Bench
 from job_rows import run_process
+from PIL import Image
 from pycocotools import mask as coco_mask
 from timing import Row, expect, in_turns, rows_against, timed
 from ultralytics_job import OBJECTS, SIZE
@@ -28,17 +29,20 @@ def segmenter(bench: Bench) -> Iterator[Row]:
     steps = {"detect": {"type": "mask_detect", "model": str(file), "min_score": 0.01, "max_objects": OBJECTS}}
     session, peer = velours.Session(velours.Pipeline(steps), device="cpu"), ultralytics_job.load(file)
 
-    def ours() -> list[list[Any]]:
-        return [[one.mask.to_coco() for one in session.process(photo).instances()] for photo in photos]
+    def ours(files: list[Path] = photos) -> list[list[Any]]:
+        return [[one.mask.to_coco() for one in session.process(file).instances()] for file in files]
 
-    def theirs() -> list[list[Any]]:
-        return [ultralytics_job.coco_masks(peer, photo) for photo in photos]
+    def theirs(files: list[Path] = photos) -> list[list[Any]]:
+        return [ultralytics_job.coco_masks(peer, file) for file in files]
 
-    expected = theirs()
+    # Random weights amplify OpenCV's rounding of the resized photo, which a photo of even blocks does not have.
+    blocks, picture = bench.folder / "blocks.png", Image.open(photos[0])
+    picture.reduce(6).resize(picture.size, Image.Resampling.NEAREST).save(blocks)
+    (expected,), (found,) = theirs([blocks]), ours([blocks])
     torch.set_num_threads(threads)  # which Ultralytics lowers
-    for found, others in zip(ours(), expected, strict=True):
-        alike = (coco_mask.iou(found, others, [0] * len(others)).max(axis=0) > 0.9).sum()
-        expect(alike >= 0.8 * OBJECTS, f"only {alike} of the masks are alike")  # random weights' scores all but tie
+    least_iou = coco_mask.iou(found, expected, [0] * len(expected)).max(axis=0).min()
+    expect(len(found) == len(expected) == OBJECTS and least_iou > 0.99, f"in masks, with an IoU of {least_iou}")
+    expect(list(map(len, ours())) == list(map(len, theirs())) == [OBJECTS] * len(photos), "in the number of objects")
     figures = in_turns({"Velours": timed(ours, len(photos)), PEER: timed(theirs, len(photos))}, bench.rounds)
     yield from rows_against(f"yolo11n-seg as ONNX, a 4K JPEG to {OBJECTS} COCO strings", figures)
 
