@@ -1,4 +1,4 @@
-"""classifier_accuracy.py FOLDER [OPTION…]: the default classifier on five splits, from all photos and from 20 a class."""
+"""classifier_accuracy.py FOLDER [OPTION…]: the classifier on five splits, from all photos and from 20 a class."""
 
 import csv
 import random
