@@ -78,7 +78,9 @@ def train(
             ) from None
         task.model.cpu().eval()
         history = _history(task, settings)
-        card = task.card() | {"trained_on": history.trained_on}
+        card = task.card()
+        # Photos that could not measure it here cannot do so in `velours evaluate` either.
+        card["trained_on"] = history.trained_on + ([] if "accuracy" in card else history.held_back)
         save_model(torch.jit.script(task.model), model, card, {HISTORY_NAME: asdict(history)})
         bundle = model.with_suffix(RCNN_SUFFIX)
         if with_onnx or (isinstance(task, Detector) and bundle.exists()):  # an earlier model's must not stay in use
