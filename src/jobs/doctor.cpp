@@ -56,7 +56,7 @@ std::vector<Finding> examine_installation() {
                                 optional_part("mail", mail::expect_libcurl),
                                 optional_part("URLs", [] { std::ignore = remote::escaped("needs libcurl"); }),
                                 optional_part("video", sources::expect_video_decoder),
-                                optional_part("ONNX Runtime", model::describe_onnx_runtime)};
+                                optional_part("ONNX", model::describe_onnx_runtime)};
   const Registry registry = standard_registry();
   for (int index = 0;; ++index) {
     try {

@@ -44,7 +44,7 @@ def test_doctor_shows_versions_and_parts(velours):
     found = dict(re.split(r"\s{2,}", line) for line in lines)
     assert found["LibTorch"] == torch.__version__.partition("+")[0]
     assert (found["mail"], found["URLs"], found["video"]) == ("ready",) * 3
-    assert re.fullmatch(r"1\.\d+\.\d+, (for the CPU alone|with CUDA)", found["ONNX Runtime"])
+    assert re.fullmatch(r"1\.\d+\.\d+, (for the CPU alone|with CUDA)", found["ONNX"])
     assert found["GPU"] == "CUDA_VISIBLE_DEVICES hides every GPU"
 
 
