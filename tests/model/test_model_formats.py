@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
@@ -132,16 +133,18 @@ def test_tiles_and_the_plan_take_onnx(detect, velours, files, photo, tmp_path):
     assert "tune" not in velours("plan", tmp_path / "pipeline.yaml", photo).stdout
 
 
-def test_the_plan_counts_what_the_runtime_takes(velours, pipeline, photo, tmp_path):
+def test_the_plan_counts_what_the_runtime_takes(pipeline, photo, tmp_path):
     class Hungry(Segmenter):
         def forward(self, image):
             return super().forward(image + interpolate(image, scale_factor=50.0).mean())  # 184 MB
 
-    needs = []
-    for network in (Segmenter(), Hungry()):
-        steps = {"found": {"type": "mask_detect", "model": save_onnx(tmp_path / "model.onnx", network)}}
-        needs.append(package.plan(package.Pipeline(steps), photo, device="cpu")["steps"]["found"]["peak_memory_bytes"])
-    assert 184e6 < needs[1] - needs[0] < 300e6
+    def least_budget(network):
+        """In a process of its own, as the figures are the whole process's."""
+        file = pipeline(found={"type": "mask_detect", "model": save_onnx(tmp_path / "model.onnx", network)})
+        script = "import sys, velours as v; print(v.plan(v.Pipeline(sys.argv[1]), sys.argv[2])['least_budget_bytes'])"
+        return int(subprocess.check_output([sys.executable, "-c", script, file, photo]))
+
+    assert 184e6 < least_budget(Hungry()) - least_budget(Segmenter()) < 300e6
 
 
 def changed(file, change):
