@@ -1,10 +1,10 @@
 """Hugging Face's models, from the hub or from a folder that save_pretrained wrote."""
 
 from importlib.util import find_spec
-from typing import Any
 
 from ..errors import Error, InvalidArgument
 from ..tools.command import first_line
+from ..tools.transformers_library import quiet_transformers
 from . import detr, mask2former
 from .conversion import Conversion, Request
 
@@ -20,11 +20,7 @@ def convert(request: Request) -> Conversion:
         raise InvalidArgument("for a model of your own, name the folder that save_pretrained wrote, without --weights")
     if find_spec("transformers") is None:
         raise Error(f"{name} needs transformers; run `pip install transformers`")
-    import transformers
-
-    library: Any = transformers
-    library.logging.set_verbosity_error()
-    library.logging.disable_progress_bar()
+    library = quiet_transformers()
     try:
         kind = library.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
         if kind not in _FAMILIES:

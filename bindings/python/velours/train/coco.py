@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from ..tools.files import replacing
-from .photos import LabelledPhoto
+from .photos import LabelledPhoto, classes_in
 
 
 def write_coco(file: Path, photos: list[LabelledPhoto], outliner: str | None = None) -> None:
     """With an `outliner`, the masks are polygons for labelling tools, and those that it drew are marked."""
     root = os.path.commonpath([photo.file.absolute().parent for photo in photos])
-    classes = sorted({one.class_name for photo in photos for one in photo.objects})
+    classes = sorted(classes_in(photos))
     images = []
     annotations: list[dict[str, Any]] = []
     for number, photo in enumerate(photos, 1):

@@ -23,7 +23,7 @@ from .history import History
 from .judging import Judge, share_error, unbiased_min_score
 from .networks import POSITIVE_BOXES, colours_of, create_mask_rcnn, fast_precision
 from .outlining import outline_boxes
-from .photos import LabelledPhoto, read_sets
+from .photos import LabelledPhoto, classes_in, read_sets
 from .pipelines import detector_pipeline, sensor_step
 from .settings import Settings
 from .splitting import names_by_checksum, split
@@ -156,7 +156,7 @@ class Detector:
         say(f"Held back: {len(apart)}.")
         if not self._is_measured:
             say(f"The model will not carry its errors: {parts.why_unmeasured}.")
-        elif unseen := sorted(set(self.classes) - {one.class_name for photo in apart for one in photo.objects}):
+        elif unseen := sorted(set(self.classes) - classes_in(apart)):
             say(f"They show no {' or '.join(unseen)}, so no upper limit on that can pass until it is evaluated.")
         if beside := len(photos) - len(self._photos) - len(apart):
             say(f"Left out, as they show some of the same objects: {beside} more.")

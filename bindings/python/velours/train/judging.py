@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from ..evaluation import evaluate
+from .networks import USUAL_MIN_SCORE
 from .photos import LabelledPhoto
 from .pipelines import detector_pipeline, sensor_step
 from .scratch_job import scratch_job
 
 Json = dict[str, Any]
-_LOWEST_SCORE, _USUAL_SCORE = 0.05, 0.5
+_LOWEST_SCORE = 0.05
 _F1_SLACK = 0.03
 
 
@@ -31,7 +32,7 @@ def unbiased_min_score(ranking: Json) -> float:
     candidates = [one for one in ranking["by_min_score"] if 0.2 <= one["min_score"] <= 0.9]
     best = max(map(_f1, candidates))
     if best == 0:
-        return _USUAL_SCORE
+        return USUAL_MIN_SCORE
     return float(min((one for one in candidates if _f1(one) >= best - _F1_SLACK), key=share_error)["min_score"])
 
 

@@ -19,6 +19,7 @@ from .settings import SMALL, Settings
 from .views import Colours
 
 STRIDES = [4, 8, 16, 32]
+USUAL_MIN_SCORE = 0.5
 SAMPLED_BOXES = 96
 POSITIVE_BOXES = 24
 """Of those sampled in a photo, the most that lie on an object."""
@@ -97,7 +98,7 @@ def create_mask_rcnn(settings: Settings, class_count: int, most_objects: int) ->
         box_predictor=FastRCNNPredictor(4 * width, class_count + 1),
         box_batch_size_per_image=SAMPLED_BOXES,
         box_positive_fraction=POSITIVE_BOXES / SAMPLED_BOXES,
-        box_score_thresh=0.5,
+        box_score_thresh=USUAL_MIN_SCORE,
         box_detections_per_img=max_objects,
         mask_head=MaskRCNNHeads(width, [width] * 4, dilation=1),
         mask_predictor=MaskRCNNPredictor(width, width // 2, class_count + 1),

@@ -18,6 +18,7 @@ from ..mask import Mask
 from ..photo import Photo
 from ..tools.command import first_line, say
 from ..tools.files import replacing
+from ..tools.transformers_library import quiet_transformers
 from .coco import is_as_written, write_coco
 from .contact_sheet import write_contact_sheet
 from .networks import fast_precision
@@ -52,11 +53,7 @@ class Outliner:
 
     @cached_property
     def _sam(self) -> tuple[Any, Any]:
-        import transformers  # it takes seconds, which labels with outlines need not wait for
-
-        library: Any = transformers
-        library.logging.set_verbosity_error()
-        library.logging.disable_progress_bar()
+        library = quiet_transformers()
         try:
             model = library.Sam2Model.from_pretrained(self._name)
             return model.to(self._device), library.Sam2Processor.from_pretrained(self._name)

@@ -25,6 +25,10 @@ class LabelledPhoto:
     """False if it was picked for being hard, or if only some of its objects were checked."""
 
 
+def classes_in(photos: Iterable[LabelledPhoto]) -> set[str]:
+    return {one.class_name for photo in photos for one in photo.objects}
+
+
 def _is_box(one: Instance) -> bool:
     x0, y0, x1, y1 = one.mask.bounds
     return one.mask.area == (x1 - x0) * (y1 - y0)
@@ -102,7 +106,7 @@ def read_sets(
             latest[photo.checksum] = photo
     photos = list(latest.values())
     named = list(dict.fromkeys(name for _, names in read for name in names))
-    shown = {one.class_name for photo in photos for one in photo.objects}
+    shown = classes_in(photos)
     _expect_one_spelling(sorted(shown), "the labels", "spell them alike")
     if not shown:
         raise Error(f"{sets[-1][0]}: it labels no object")

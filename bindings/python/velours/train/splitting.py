@@ -11,7 +11,7 @@ import numpy as np
 from .history import History
 from .holding_back import hold_back
 from .photo_order import are_hashes, name_order, original_names
-from .photos import LabelledPhoto
+from .photos import LabelledPhoto, classes_in
 from .pipelines import TRACKING_PIPELINE, sensor_step
 from .scratch_job import scratch_job
 from .settings import Settings
@@ -65,10 +65,6 @@ def names_by_checksum(photos: list[LabelledPhoto]) -> dict[str, str]:
     return {photo.checksum: name for photo, name in zip(photos, names, strict=True)}
 
 
-def _classes_in(photos: list[LabelledPhoto]) -> set[str]:
-    return {one.class_name for photo in photos for one in photo.objects}
-
-
 def _choose(belt: _Belt, earlier: History, settings: Settings) -> list[LabelledPhoto]:
     learnt = belt.around(earlier.trained_on).difference(earlier.held_back)
     fit = [photo for photo in belt.photos if photo.can_measure and photo.checksum not in learnt]
@@ -87,11 +83,11 @@ def split(photos: list[LabelledPhoto], settings: Settings) -> Split:
         return Split(photos, why_unmeasured=too_few)
     belt = _Belt(photos, names, settings.bit_depth)
     apart = _choose(belt, earlier, settings)
-    if len(apart) < _FEWEST_HELD_BACK or not _classes_in(apart):
+    if len(apart) < _FEWEST_HELD_BACK or not classes_in(apart):
         return Split(photos, why_unmeasured=too_few)
     near = belt.around(photo.checksum for photo in apart)
     learn = [photo for photo in belt.photos if photo.checksum not in near]
-    if lost := _classes_in(photos) - _classes_in(learn):
+    if lost := classes_in(photos) - classes_in(learn):
         return Split(photos, why_unmeasured=f"holding photos back would leave no {min(lost)} to learn from; label more")
     if settings.start is not None and not history.trained_on:
         return Split(learn, apart, f"{settings.start} does not say which photos it learnt; evaluate on new ones")
