@@ -34,6 +34,8 @@ dependencies:
   - nlohmann_json=3.12.0
   - inja=3.5.0
   - cli11=2.7.2
+  - cpp-httplib=0.43.2
+  - mosquitto=2.0.20  # its library, and its broker for the tests
   - doctest=2.5.2
   - simde=0.8.2
   # The demo, the trainer, and the oracles of the tests
@@ -49,6 +51,7 @@ dependencies:
   - pycocotools=2.0.11
   - aiosmtpd=1.4.6
   - seaweedfs=4.18
+  - mediamtx=1.17.1
   - openssl=3.6.5
   - pytest=9.1.1
   - pytest-xdist=3.8.0
@@ -67,3 +70,5 @@ dependencies:
       - ray[data]==2.61.0
       - boto3==1.45.10
       - prometheus-client==0.27.0
+      - playwright==1.66.1
+      - standardwebhooks==1.4.2

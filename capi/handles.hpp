@@ -101,6 +101,7 @@ struct velours_options : velours::capi::Handle {
 
   velours::JobOptions job;
   velours::VideoOptions video;
+  velours::WatchOptions watch;
   velours::EvaluationOptions evaluation;
   std::filesystem::path session_folder;
 };

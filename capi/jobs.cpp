@@ -51,8 +51,12 @@ velours_status velours_job_watch(const velours_pipeline* pipeline, const char* c
                                  const char* folder, double refresh_seconds, double grace_seconds,
                                  const velours_options* options, velours_job** job) {
   return guarded([&] {
+    WatchOptions watch = options == nullptr ? WatchOptions() : need(options, "options").watch;
+    watch.refresh_seconds = refresh_seconds;
+    watch.grace_seconds = grace_seconds;
+    if (options != nullptr) watch.every_seconds = options->video.every_seconds.value_or(watch.every_seconds);
     JobStatus status = watch_folders(need(pipeline, "pipeline").pipeline, paths(photo_folders, count, "photo_folders"),
-                                     text(folder, "folder"), for_job(options), {refresh_seconds, grace_seconds});
+                                     text(folder, "folder"), for_job(options), watch);
     if (job != nullptr) give(job, [&] { return std::move(status); });
   });
 }

@@ -80,6 +80,14 @@ velours_status velours_options_set_metrics(velours_options* options, const char*
   return guarded([&] { need(options, "options").job.metrics_file = text(file, "file"); });
 }
 
+velours_status velours_options_set_keeping(velours_options* options, double days, double frame_days) {
+  return guarded([&] {
+    WatchOptions& watch = need(options, "options").watch;
+    watch.keep_days = days == 0 ? std::nullopt : std::optional(days);
+    watch.keep_frames_days = frame_days;
+  });
+}
+
 velours_status velours_options_set_video(velours_options* options, double every_seconds, const int64_t* start_unix_ms) {
   return guarded([&] {
     constexpr int64_t year_10000 = 253'402'300'800'000;

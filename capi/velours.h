@@ -798,6 +798,10 @@ velours_status velours_options_set_cancel(velours_options* options, int32_t (*ca
 /* Sets the file in which a job keeps counters for Prometheus. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_metrics(velours_options* options, const char* file);
 
+/* Sets a watch's `--keep-days`, where 0 keeps all results, and its `--keep-frames`. No other thread may use `options`
+ * meanwhile. */
+velours_status velours_options_set_keeping(velours_options* options, double days, double frame_days);
+
 /* Sets the seconds between the frames that a job takes from a video, or 0 to pick them by the belt's motion, and the
  * time at which the video starts, which may be NULL. No other thread may use `options` meanwhile. */
 velours_status velours_options_set_video(velours_options* options, double every_seconds, const int64_t* start_unix_ms);
@@ -891,6 +895,23 @@ velours_status velours_job_open(const char* folder, const velours_registry* regi
 
 /* Gives the job's state, lot and summaries. They are valid until `job` is freed. Thread-safe. */
 velours_status velours_job_read(const velours_job* job, const velours_job_view** view);
+
+/* Gives what `velours status --json` prints. `lot` names a lot or day, and may be NULL. Free the JSON with
+ * velours_free. Thread-safe. */
+velours_status velours_line_status(const char* job_folder, const char* lot, velours_bytes** json);
+
+/* Gives the job's lots, shifts and days with their verdicts, the newest first. Free the JSON with velours_free.
+ * Thread-safe. */
+velours_status velours_line_history(const char* job_folder, velours_bytes** json);
+
+/* Opens a lot now and closes the one that is open, in a job with `lots_by_request`. Each field, such as the supplier,
+ * has a name and a value. Gives the lot. Free the JSON with velours_free. Thread-safe. */
+velours_status velours_line_open_lot(const char* job_folder, const char* id, const char* const* field_names,
+                                     const char* const* field_values, size_t field_count, velours_bytes** json);
+
+/* Closes the lot with this id now, or the open one if `id` is NULL. Gives the lot. Free the JSON with velours_free.
+ * Thread-safe. */
+velours_status velours_line_close_lot(const char* job_folder, const char* id, velours_bytes** json);
 
 /* Does what `velours evaluate` does, and gives the JSON that it writes. `step`, `rest` and `out_folder` may be NULL.
  * Free the JSON with velours_free. Thread-safe. */

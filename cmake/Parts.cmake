@@ -26,9 +26,9 @@ function(velours_part path)
   set_property(GLOBAL APPEND PROPERTY VELOURS_PARTS velours_${folder})
 endfunction()
 
-# velours_embed(PART NAME FOLDER): gives that part a header NAME.hpp, in which the array NAME holds the name and the
+# velours_embed(TARGET NAME FOLDER): gives that target a header NAME.hpp, in which the array NAME holds the name and the
 # text of each file in FOLDER.
-function(velours_embed part name folder)
+function(velours_embed target name folder)
   file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*)
   foreach(file IN LISTS files)
     file(READ ${file} text)
@@ -38,5 +38,5 @@ function(velours_embed part name folder)
   file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.hpp @ONLY
     CONTENT "#pragma once\n#include <utility>\nconstexpr std::pair<const char*, const char*> @name@[] = {\n@pairs@};\n")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
-  target_include_directories(velours_${part} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
+  target_include_directories(${target} PRIVATE ${PROJECT_BINARY_DIR}/embedded)
 endfunction()

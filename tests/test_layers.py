@@ -32,8 +32,8 @@ def breaches(includes):
         own, other = file.parts[0], header.parts[0]
         if other == "velours":
             is_allowed = own != "engine" or str(header) not in BUILT_IN_TYPES
-        elif own in ("velours", "cli"):  # the public headers and the command use nothing else
-            is_allowed = other == own
+        elif own in ("velours", "serve", "cli"):  # the public headers and the command use nothing else
+            is_allowed = other == own or (own, other) == ("cli", "serve")
         else:
             is_allowed = LAYERS.index(other) <= LAYERS.index(own)
         if not is_allowed:
@@ -62,6 +62,7 @@ def test_no_file_includes_a_higher_layer(includes):
         ("io/remote/cache.cpp", "jobs/record.hpp", "includes"),
         ("engine/session.cpp", "velours/instances.hpp", "includes"),
         ("cli/main.cpp", "base/text.hpp", "includes"),
+        ("serve/server.cpp", "jobs/record.hpp", "includes"),
         ("velours/step.hpp", "base/text.hpp", "includes"),
         ("jobs/batch.cpp", "jobs/watch/inbox.hpp", "a cycle"),
     ],

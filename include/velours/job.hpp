@@ -89,9 +89,15 @@ struct WatchOptions {
   double refresh_seconds = 60;  ///< From one summary to the next.
   /// How long a day or lot waits for late photos, and a file that is cut short for its rest.
   double grace_seconds = 600;
+  double every_seconds = 1;  ///< From one frame of a stream to the next.
+  /// After so many days the record forgets each photo whose day or lot has closed and whose file is gone.
+  std::optional<double> keep_days = {};
+  /// After so many days a stream's frames are deleted, unless their day or lot is open or people have worked on them.
+  double keep_frames_days = 2;
 };
 
-/// A job that takes photos as they land in `photo_folders`, until it is cancelled. docs/watching.md has the rules.
+/// A job that takes photos as they land in `photo_folders`, until it is cancelled. A camera's rtsp:// address may stand
+/// for a folder. docs/watching.md has the rules.
 VELOURS_API JobStatus watch_folders(const Pipeline& pipeline, std::span<const std::filesystem::path> photo_folders,
                                     const std::filesystem::path& folder, const JobOptions& options,
                                     const WatchOptions& watch = {});

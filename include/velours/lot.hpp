@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,6 +15,14 @@ namespace velours {
 struct FailedPhoto {
   std::string name;
   std::string reason;
+};
+
+/// A watch's day or lot, as the plant knows it.
+struct PeriodFacts {
+  std::string id = {};  ///< A lot's. Empty for a day.
+  std::optional<Time> start = {};
+  std::optional<Time> end = {};                    ///< None until the request that closes the lot.
+  std::map<std::string, std::string> fields = {};  ///< The other columns of the lots file, such as the supplier.
 };
 
 /// The photos that a set of summaries covers.
@@ -35,6 +45,15 @@ struct Lot {
   std::vector<ModelUsed> models = {};
   /// As in SessionOptions. Only a summary is told.
   std::filesystem::path evaluation_file = {};
+  /// As in SessionOptions. Only a summary is told.
+  std::filesystem::path requested_lots_file = {};
+  /// At a watch's refresh: the day or lot that is on the belt. Only a summary is told.
+  std::string open_period = {};
+  /// Of `period` or `open_period`. Only a summary is told.
+  PeriodFacts facts = {};
+
+  /// Closed or open. Empty outside a watch.
+  [[nodiscard]] const std::string& period_name() const { return period.empty() ? open_period : period; }
 };
 
 }  // namespace velours

@@ -28,10 +28,12 @@ class VELOURS_API OutputFolder {
 
     void append(std::string_view bytes);
     void commit(std::string_view last_bytes = {});
+    /// A copy takes the name, and this file goes on without `last_bytes`.
+    void commit_copy(std::string_view last_bytes);
 
    private:
     friend OutputFolder;
-    explicit File(std::filesystem::path target);
+    explicit File(std::filesystem::path target, bool is_copy = false);
     [[noreturn]] void fail() const;
 
     std::filesystem::path target_;

@@ -31,6 +31,8 @@ class VELOURS_API Pipeline {
 
   /// Each step comes after those that feed it. The order in the spec plays no part.
   [[nodiscard]] std::span<const CheckedStep> steps() const { return graph_->steps; }
+  /// As it was written.
+  [[nodiscard]] const PipelineSpec& spec() const { return graph_->spec; }
   [[nodiscard]] const Registry& registry() const { return graph_->registry; }
   /// The pipeline file and every file that a parameter names.
   [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return graph_->files; }
@@ -52,6 +54,7 @@ class VELOURS_API Pipeline {
 
  private:
   struct Graph {
+    PipelineSpec spec;
     Registry registry;
     std::vector<CheckedStep> steps;
     std::vector<std::filesystem::path> files;

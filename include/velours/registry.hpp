@@ -15,8 +15,8 @@ class VELOURS_API PhotoLocator {
   virtual ~PhotoLocator() = default;
   /// Fills in the time and the camera, if the photo lacks them and its name or EXIF tells.
   virtual void locate(PhotoInfo& photo, const Capture& capture) = 0;
-  /// For Lot::working_hours. `photos` is from the first to the last, and `is_period` says that the day or lot is over.
-  [[nodiscard]] virtual std::vector<TimeSpan> working_hours(TimeSpan photos, bool is_period) = 0;
+  /// For Lot::working_hours. `photos` is from the first to the last.
+  [[nodiscard]] virtual std::vector<TimeSpan> working_hours(TimeSpan photos, const Lot& lot) = 0;
 };
 
 /// The step and data types that a pipeline may use.

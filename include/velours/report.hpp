@@ -29,6 +29,7 @@ struct TimeSlice {
   /// The photos begin or end in it, and it is no shift or lot that the plant declared.
   bool is_cut_by_the_job = false;
   Composition composition = {};
+  std::map<std::string, std::string> fields = {};  ///< A lot's other columns in the lots file.
 };
 
 VELOURS_API std::string_view to_string(TimeSlice::Kind kind);
@@ -43,6 +44,7 @@ struct VELOURS_API TimeSlices {
   std::vector<std::string> remarks = {};
   /// Of the first and the last photo, such as "2026-06-01 to 2026-06-02". Empty if all are undated.
   std::string days = {};
+  bool are_shifts = false;
 
   /// The names of the slices with this verdict, gaps aside.
   [[nodiscard]] std::vector<std::string> names_with(Verdict verdict) const;

@@ -33,7 +33,7 @@ VELOURS_API std::string to_string(const Correction& correction);
 VELOURS_API std::string utc_text(Time time);
 
 struct ObjectChange {
-  std::string photo;                ///< As the job names it, or its path.
+  std::string photo;                ///< As the job names it, or its path or checksum.
   std::optional<int> object = {};   ///< The id of the one to rename or remove. None adds one.
   std::string class_name = {};      ///< Empty removes it.
   std::vector<Point> outline = {};  ///< Of the one to add, in the photo's pixels: a polygon, or a box's two corners.

@@ -124,6 +124,9 @@ struct Schema {
   bool disjoint_by_construction = false;
   /// A step in sequence also gets the photos that have left a job, after the others, so that summaries can weigh them.
   bool takes_departed = false;
+  /// A summary can be finished for a lot that `is_open`, take more photos, and be finished again. A watch's refresh
+  /// otherwise gives all summaries the lot from its start.
+  bool finishes_repeatedly = false;
 };
 
 }  // namespace velours

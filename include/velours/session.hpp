@@ -11,6 +11,8 @@
 
 namespace velours {
 
+class OpenLot;
+
 enum class LogLevel { debug, info, warning };
 
 /// Called on the thread that uses the session or runs the job.
@@ -29,6 +31,8 @@ struct SessionOptions {
   bool feeds_other_sessions = false;
   /// What `velours evaluate` wrote for these very steps. A composition that names no `accuracy` takes it.
   std::filesystem::path evaluation_file = {};
+  /// Where a job keeps the lots that requests opened and closed, for a pipeline with `lots_by_request`.
+  std::filesystem::path requested_lots_file = {};
 };
 
 /// For a lot that is not an ordinary one. What a Lot has too is passed on to the summaries.
@@ -40,6 +44,10 @@ struct LotOptions {
   std::string earlier_verdict = {};
   std::vector<std::string> expected_cameras = {};
   bool writes_files = true;  ///< If not, the lot is as in a session without a folder.
+  std::string open_period = {};
+  PeriodFacts facts = {};
+  /// The names of the only summaries to run. With an empty list, no step in sequence runs either.
+  std::optional<std::vector<std::string>> summaries = {};
 };
 
 /// How the latest photo was fitted into the session's device.
@@ -96,6 +104,15 @@ class VELOURS_API Session {
   /// Ends the lot and returns the summaries' outputs. The next photo begins a new lot. A mail that could not be
   /// sent is in the results' `undelivered`.
   Results finish();
+
+  /// The same for a lot that `is_open`, which then goes on taking photos. That needs summaries whose schemas all have
+  /// `finishes_repeatedly`. With any other the lot ends, and `has_lot` is false afterwards.
+  Results finish_so_far();
+  [[nodiscard]] bool has_lot() const;
+
+  /// Sets the present lot aside, and takes up one that this session set aside earlier, or none. The lots must not
+  /// outlive the session.
+  void swap_lot(std::shared_ptr<OpenLot>& other);
 
   /// Hands an alert to the summaries that reach people, such as a mail. False if one could not deliver it.
   bool alert(const Alert& alert, OutputFolder& folder);

@@ -116,6 +116,10 @@ struct Alert {
   std::string id;  ///< The same for each attempt to deliver it, and fit for a file's name.
   std::string subject;
   std::string text;
+  // For programs.
+  std::string type = {};   ///< Such as "alarm.raised".
+  std::string json = {};   ///< An object with the facts.
+  std::string about = {};  ///< Alerts that have this in common, as an alarm's rise and end do, must keep their order.
 };
 
 /// A fresh copy serves each lot, and each alert.

@@ -18,6 +18,7 @@
 #include "velours/instances.hpp"
 #include "velours/job.hpp"
 #include "velours/label_files.hpp"
+#include "velours/line.hpp"
 #include "velours/plan.hpp"
 #include "velours/report.hpp"
 #include "velours/review.hpp"

@@ -16,7 +16,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path partial_of(const fs::path& file) { return file.parent_path() / ("." + file.filename().string() + ".part"); }
+fs::path partial_of(const fs::path& file, bool is_copy = false) {
+  return file.parent_path() / ("." + file.filename().string() + (is_copy ? ".copy.part" : ".part"));
+}
 
 [[noreturn]] void cannot_write(const fs::path& path, int error_number) {
   throw Error(fmt::format("{}: cannot write: {}", path.string(), write_failure(error_number)));
@@ -24,7 +26,8 @@ fs::path partial_of(const fs::path& file) { return file.parent_path() / ("." + f
 
 }  // namespace
 
-OutputFolder::File::File(fs::path target) : target_(std::move(target)), partial_(partial_of(target_)) {
+OutputFolder::File::File(fs::path target, bool is_copy)
+    : target_(std::move(target)), partial_(partial_of(target_, is_copy)) {
   std::error_code error;
   fs::create_directories(target_.parent_path(), error);
   if (error) cannot_write(target_, error.value());
@@ -50,6 +53,17 @@ void OutputFolder::File::commit(std::string_view last_bytes) {
   if (std::fflush(stream_) != 0 || fdatasync(fileno(stream_)) != 0) fail();
   if (std::rename(partial_.c_str(), target_.c_str()) != 0) fail();
   std::fclose(std::exchange(stream_, nullptr));
+}
+
+void OutputFolder::File::commit_copy(std::string_view last_bytes) {
+  append({});
+  if (std::fflush(stream_) != 0 || std::ferror(stream_) != 0) fail();
+  File copy(target_, /*is_copy=*/true);
+  std::error_code error;
+  fs::copy_file(partial_, copy.partial_, fs::copy_options::overwrite_existing, error);
+  if (error) cannot_write(target_, error.value());
+  if (std::fseek(copy.stream_, 0, SEEK_END) != 0) fail();
+  copy.commit(last_bytes);
 }
 
 void OutputFolder::File::fail() const { cannot_write(target_, errno); }

@@ -96,10 +96,16 @@ Exit watch(const Arguments& arguments, const Pipeline& pipeline) {
   options.log = [](LogLevel level, const std::string& message) {
     if (level != LogLevel::debug) complain(message, level);
   };
-  const JobStatus job =
-      watch_folders(pipeline, as_paths(arguments.photos), arguments.folder, options, arguments.watching);
+  WatchOptions watching = arguments.watching;
+  watching.every_seconds = arguments.every_seconds.value_or(watching.every_seconds);
+  const JobStatus job = watch_folders(pipeline, as_paths(arguments.photos), arguments.folder, options, watching);
   complain("stopped with " + photo_counts(job), LogLevel::info);
   return Exit::done;
+}
+
+Exit exit_for_verdict(const Arguments& arguments) {
+  const std::optional<Verdict> verdict = final_verdict(arguments.folder, arguments.lot);
+  return verdict == Verdict::pass ? Exit::done : verdict == Verdict::fail ? Exit::verdict_fails : Exit::no_verdict;
 }
 
 /// Runs a job with a progress bar, and says how it went.
@@ -132,6 +138,7 @@ Exit see_through(const Arguments& arguments, const std::function<JobStatus(const
     complain(arguments.folder + ": the results are whole, and the same command delivers what is left");
     return Exit::could_not_run;
   }
+  if (arguments.exits_with_verdict) return exit_for_verdict(arguments);
   return job.lot.failed.empty() ? Exit::done : Exit::photos_failed;
 }
 
@@ -194,13 +201,34 @@ Exit merge(const Arguments& arguments) {
 }
 
 Exit status(const Arguments& arguments) {
-  const JobStatus job = read_job_status(arguments.folder, standard_registry());
-  fmt::print("{}: {}, on {}\n", to_string(job.state), photo_counts(job), job.device);
-  for (const auto& [name, reason] : job.lot.failed)
-    fmt::print("  {}: {}\n", printable(name), printable(reason.substr(0, reason.find('\n'))));
-  print_warnings(job, arguments.folder);
-  if (!job.usage.empty()) print_usage(job.usage);
-  if (job.state == JobState::finished) print_results(job, arguments.folder);
+  const std::string json = status_json(arguments.folder, arguments.lot);
+  if (arguments.json) {
+    fmt::print("{}", json);
+  } else if (arguments.lot.empty()) {
+    const JobStatus job = read_job_status(arguments.folder, standard_registry());
+    fmt::print("{}: {}, on {}\n", to_string(job.state), photo_counts(job), job.device);
+    for (const auto& [name, reason] : job.lot.failed)
+      fmt::print("  {}: {}\n", printable(name), printable(reason.substr(0, reason.find('\n'))));
+    print_warnings(job, arguments.folder);
+    if (!job.usage.empty()) print_usage(job.usage);
+    if (job.state == JobState::finished) print_results(job, arguments.folder);
+  }
+  if (!arguments.json) print_line(json, /*names_lot=*/!arguments.lot.empty());
+  return arguments.exits_with_verdict ? exit_for_verdict(arguments) : Exit::done;
+}
+
+Exit serve(const Arguments& arguments) {
+  setenv("CUDA_VISIBLE_DEVICES", "", /*replace=*/1);  // a review may load a job's models, and the GPU is the watch's
+  stop_gently_on_signals();
+  serve::Options options = arguments.serving;
+  options.jobs = as_paths(arguments.jobs);
+  options.cancelled = [] { return interrupted.load(); };
+  options.log = [](LogLevel level, const std::string& message) { complain(message, level); };
+  options.on_ready = [](const std::string& url) {
+    fmt::print("The line's page is at {}\n", url);
+    std::fflush(stdout);
+  };
+  serve::run(options);
   return Exit::done;
 }
 
@@ -220,7 +248,8 @@ Exit labels(const Arguments& arguments) {
 }
 
 Exit doctor(const Arguments& arguments) {
-  const std::vector<Finding> findings = examine_installation();
+  std::vector<Finding> findings = examine_installation();
+  findings.push_back({"serve", serve::describe()});
   for (const Finding& finding : findings) fmt::print("{:<13}{}\n", finding.subject, printable(finding.state));
   if (std::ranges::any_of(findings, &Finding::is_fault)) return Exit::could_not_run;
   if (arguments.pipeline.empty()) return Exit::done;

@@ -5,13 +5,14 @@
 #include <string>
 #include <vector>
 
+#include "serve/server.hpp"
 #include "velours/evaluation.hpp"
 #include "velours/job.hpp"
 #include "velours/tuning.hpp"
 
 namespace velours::cli {
 
-enum class Exit { done = 0, could_not_run = 1, wrong_usage = 2, photos_failed = 3 };
+enum class Exit { done = 0, could_not_run = 1, wrong_usage = 2, photos_failed = 3, verdict_fails = 4, no_verdict = 5 };
 
 struct Arguments {
   std::string pipeline;
@@ -40,6 +41,10 @@ struct Arguments {
   std::string labels_folder;
   ObjectChange change;
   std::optional<std::int64_t> undo;
+  bool json = false;
+  bool exits_with_verdict = false;
+  std::string lot;
+  serve::Options serving;
 };
 
 Exit check(const Arguments& arguments);
@@ -48,6 +53,7 @@ Exit tune(const Arguments& arguments);
 Exit run(const Arguments& arguments);
 Exit merge(const Arguments& arguments);
 Exit status(const Arguments& arguments);
+Exit serve(const Arguments& arguments);
 Exit evaluate(const Arguments& arguments);
 Exit labels(const Arguments& arguments);
 Exit doctor(const Arguments& arguments);

@@ -77,7 +77,8 @@ Exit dispatch(int count, char** words) {
   CLI::App app("Runs typed photo pipelines.", "velours");
   app.set_version_flag("--version", std::string("velours ") + version());
   app.footer(
-      "Exit status: 0 done; 1 could not run; 2 wrong usage or invalid pipeline; 3 done, but some photos failed.");
+      "Exit status: 0 done; 1 could not run; 2 wrong usage or invalid pipeline; 3 done, but some photos failed.\nWith "
+      "--exit-code: 0 pass; 4 fail; 5 neither, or not final.");
   app.require_subcommand(0, 1);
 
   Arguments arguments;
@@ -125,6 +126,10 @@ Exit dispatch(int count, char** words) {
       ->transform(without_comma)
       ->check(CLI::Range(0.0, 100.0).description(""));
 
+  const auto add_exit_code = [&](CLI::App* command) {
+    return command->add_flag("--exit-code", arguments.exits_with_verdict,
+                             "Leave with 0 only for a final pass, 4 for a fail, or else 5");
+  };
   const auto add_job_folder = [&](CLI::App* command) {
     command->add_option("--out", arguments.folder, "The job's folder")->type_name("DIR")->required();
     command->add_flag("--restart", arguments.restart, "Forget the folder's earlier results");
@@ -147,7 +152,9 @@ Exit dispatch(int count, char** words) {
 
   CLI::App* running = add_command("run", run, "Run a pipeline on photos, or go on with an earlier run");
   add_pipeline(running);
-  running->add_option("PHOTOS", arguments.photos, "Files, folders, videos, https:// or s3:// URLs, or @LIST")
+  running
+      ->add_option("PHOTOS", arguments.photos,
+                   "Files, folders, videos, https:// or s3:// URLs, @LIST, or rtsp:// cameras to watch")
       ->required();
   add_job_folder(running);
   add_device(running);
@@ -161,8 +168,14 @@ Exit dispatch(int count, char** words) {
               "How long a watch waits for late or unfinished photos (default 600)")
       ->needs(watching);
   add_seconds(running, "--every", arguments.every_seconds, 0.001, 86'400,
-              "The time between the frames taken from a video (default: by the belt's motion)")
-      ->excludes(watching);
+              "The time between a video's or a stream's frames (default: by the belt's motion, and 1 for a stream)");
+  const auto add_days = [&](const char* name, auto& days, double least, const char* help) {
+    add_seconds(running, name, days, least, 36'500, help)->type_name("DAYS")->needs(watching);
+  };
+  add_days("--keep-days", arguments.watching.keep_days, 1,
+           "Forget older photos that have left the folders (default: keep all)");
+  add_days("--keep-frames", arguments.watching.keep_frames_days, 0, "Delete a stream's older frames (default 2)");
+  add_exit_code(running)->excludes(watching);
   running->add_option("--start", arguments.start, "When the video begins, such as 2026-06-01T06:00:00")
       ->type_name("TIME")
       ->excludes(watching);
@@ -171,10 +184,29 @@ Exit dispatch(int count, char** words) {
   add_pipeline(merging);
   merging->add_option("DIR", arguments.jobs, "The folders of those jobs")->required();
   add_job_folder(merging);
+  add_exit_code(merging);
 
-  add_command("status", status, "Show how far a job is, and what it found")
-      ->add_option("DIR", arguments.folder, "The job's folder")
-      ->required();
+  CLI::App* asking = add_command("status", status, "Show how far a job is, and what it found");
+  asking->add_option("DIR", arguments.folder, "The job's folder")->required();
+  asking->add_flag("--json", arguments.json, "Print JSON");
+  asking->add_option("--lot", arguments.lot, "Give the verdict of this lot or day")
+      ->type_name("NAME")
+      ->check([](const std::string& name) { return name.empty() ? "name the lot" : ""; });
+  add_exit_code(asking);
+
+  CLI::App* serving = add_command("serve", serve, "Serve the line's page: now, the history, and reviews");
+  serving->add_option("DIR", arguments.jobs, "The folders of watches or finished jobs")->required();
+  serving->add_option("--port", arguments.serving.port, "Where to listen (default 8642; 0 takes any that is free)")
+      ->type_name("N")
+      ->check(CLI::Range(0, 65'535).description(""));
+  serving
+      ->add_option("--address", arguments.serving.address, "Any but the default, 127.0.0.1, needs VELOURS_SERVE_TOKEN")
+      ->type_name("IP");
+  serving
+      ->add_option("--allow-host", arguments.serving.host_names,
+                   "A name that browsers know it by; needs the token, and may be repeated")
+      ->type_name("NAME")
+      ->allow_extra_args(false);
 
   CLI::App* evaluating = add_command("evaluate", evaluate, "Compare a job's results with labels");
   EvaluationOptions& evaluation = arguments.evaluation;

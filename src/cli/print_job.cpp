@@ -1,6 +1,7 @@
 #include "cli/print_job.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <map>
@@ -39,6 +40,22 @@ void print_warnings(const JobStatus& status, const std::filesystem::path& folder
     complain(fmt::format("{}: earlier runs did photos that are no longer among those given, and do not count: {}",
                          folder.string(), status.unlisted),
              LogLevel::warning);
+  }
+}
+
+void print_line(const std::string& status_json, bool names_lot) {
+  const auto status = nlohmann::json::parse(status_json);
+  const auto text = [](const nlohmann::json& value) { return printable(value.get<std::string>()); };
+  if (status["lacks_review"] == true) fmt::print("\nCorrections or an audit have yet to reach these figures.\n");
+  if ((names_lot || status["is_watch"] == true) && status["verdict"].is_string())
+    fmt::print("{}{}: {}{}\n", names_lot ? "" : "\n", text(status["lot"]["name"]), text(status["verdict"]),
+               status["is_final"] == true ? "" : ", so far");
+  if (names_lot || status["is_watch"] != true) return;
+  for (const auto& camera : status["cameras"]) {
+    if (status["state"] == "running" && camera["is_alive"] != true) fmt::print("Silent: {}\n", text(camera["name"]));
+  }
+  for (const auto& alarm : status["alarms"]) {
+    if (alarm["cleared"].is_null()) fmt::print("Alarm: {}\n", text(alarm["text"]));
   }
 }
 

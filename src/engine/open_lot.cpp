@@ -55,12 +55,16 @@ OpenLot::OpenLot(const Pipeline& pipeline, const LotOptions& options, OutputFold
            .period = options.period,
            .is_open = options.is_open,
            .earlier_verdict = options.earlier_verdict,
-           .expected_cameras = options.expected_cameras},
+           .expected_cameras = options.expected_cameras,
+           .open_period = options.open_period,
+           .facts = options.facts},
+      runs_sequences_(!options.summaries || !options.summaries->empty()),
       sequences_(pipeline, usage) {
   if (const auto& new_locator = pipeline.registry().new_locator) locator_ = new_locator(pipeline);
   for (const CheckedStep* step : summaries_of(pipeline, folder != nullptr)) {
     const Schema& schema = step->type->schema;
     if (!options.period.empty() && schema.only_writes_files && schema.outputs.empty()) continue;
+    if (options.summaries && std::ranges::count(*options.summaries, step->name) == 0) continue;
     timed<Error>(*step, usage, [&] {
       summaries_.push_back({step, body_of<Summary>(*step)});
       summaries_.back().body->begin(folder);
@@ -78,7 +82,8 @@ void OpenLot::add(const Photo& given, Results& results, Arrival arrival) {
   const bool has_departed = arrival == Arrival::departed;
   drop_sequence_outputs(pipeline_, results);
   if (has_departed) sequences_.add_departed(photo, results);
-  std::exception_ptr first_failure = has_departed ? nullptr : sequences_.advance(photo, results, replayed);
+  std::exception_ptr first_failure =
+      has_departed || !runs_sequences_ ? nullptr : sequences_.advance(photo, results, replayed);
   for (OpenSummary& summary : summaries_) {
     if (!summary.body) continue;
     try {
@@ -103,10 +108,18 @@ void OpenLot::add_failure(FailedPhoto photo) {
   lot_.failed.push_back(std::move(photo));
 }
 
-Results OpenLot::finish(const std::filesystem::path& evaluation_file) && {
+bool OpenLot::can_go_on() const {
+  return lot_.is_open && std::ranges::all_of(summaries_, [](const OpenSummary& summary) {
+           return summary.step->type->schema.finishes_repeatedly;
+         });
+}
+
+Results OpenLot::finish(const std::filesystem::path& evaluation_file,
+                        const std::filesystem::path& requested_lots_file) {
   lot_.models = models_of(pipeline_);
   lot_.evaluation_file = evaluation_file;
-  if (locator_ && span_) lot_.working_hours = locator_->working_hours(*span_, !lot_.period.empty());
+  lot_.requested_lots_file = requested_lots_file;
+  if (locator_ && span_) lot_.working_hours = locator_->working_hours(*span_, lot_);
   Results results{.values = {}, .warnings = sequences_.warnings()};
   for (const OpenSummary& summary : summaries_) {
     if (!summary.body || !has_inputs(*summary.step, results)) {

@@ -23,8 +23,10 @@ class OpenLot {
   void add(const Photo& given, Results& results, Arrival arrival);
   void add_failure(FailedPhoto photo);
 
-  /// The summaries' outputs. `evaluation_file` is as in SessionOptions.
-  Results finish(const std::filesystem::path& evaluation_file) &&;
+  /// The summaries' outputs. The files are as in SessionOptions.
+  Results finish(const std::filesystem::path& evaluation_file, const std::filesystem::path& requested_lots_file);
+  /// Whether it may take more photos after that.
+  [[nodiscard]] bool can_go_on() const;
 
  private:
   struct OpenSummary {
@@ -37,6 +39,7 @@ class OpenLot {
   const Pipeline& pipeline_;
   Usage& usage_;
   Lot lot_;
+  bool runs_sequences_;
   Sequences sequences_;
   std::vector<OpenSummary> summaries_;
   std::map<std::string, std::any> shared_;

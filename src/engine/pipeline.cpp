@@ -398,6 +398,7 @@ int stated_bit_depth(std::span<const CheckedStep> steps) {
 
 Pipeline::Pipeline(const PipelineSpec& spec, Registry registry, std::optional<std::int64_t> budget_bytes) {
   auto graph = std::make_shared<Graph>();
+  graph->spec = spec;
   graph->registry = std::move(registry);
   if (!spec.where.file.empty()) graph->files.push_back(std::filesystem::absolute(spec.where.file));
   Checker(spec, graph->registry, budget_bytes).fill(*graph);

@@ -28,7 +28,8 @@ class Session::State {
         keeper(pipeline, options),
         log_(options.log),
         feeds_other_sessions_(options.feeds_other_sessions),
-        evaluation_file_(options.evaluation_file) {
+        evaluation_file_(options.evaluation_file),
+        requested_lots_file_(options.requested_lots_file) {
     for (const std::string& warning : pipeline.warnings()) log(LogLevel::warning, {}, warning);
     for (const CheckedStep& step : pipeline.steps()) {
       if (step.type->scope == Scope::sequence) later_steps_.push_back(&step);
@@ -106,10 +107,10 @@ class Session::State {
 
   /// A photo without a name gets its number in the lot.
   Photo named(const Photo& photo) {
-    const Lot& lot = open_lot().lot();
+    const Lot& so_far = open_lot().lot();
     if (!photo.name().empty()) return photo;
     PhotoInfo info = photo.info();
-    info.name = fmt::format("frame {}", lot.done + lot.failed.size() + 1);
+    info.name = fmt::format("frame {}", so_far.done + so_far.failed.size() + 1);
     return photo.with_info(std::move(info));
   }
 
@@ -119,26 +120,29 @@ class Session::State {
     log(LogLevel::warning, name, reason);
   }
 
-  Results finish() {
-    OpenLot ending = std::move(open_lot());
-    open_.reset();
-    Results results = std::move(ending).finish(evaluation_file_);
+  Results finish(bool goes_on) {
+    open_lot();
+    // A summary that throws is left half finished, so its lot ends in any case.
+    const std::shared_ptr<OpenLot> ending = std::exchange(lot, nullptr);
+    Results results = ending->finish(evaluation_file_, requested_lots_file_);
+    if (goes_on && ending->can_go_on()) lot = ending;
     for (const std::string& warning : results.warnings) log(LogLevel::warning, {}, warning);
     return results;
   }
 
   void begin_lot(const LotOptions& options) {
     OutputFolder* place = !options.writes_files ? nullptr : options.folder != nullptr ? options.folder : folder.get();
-    open_.emplace(pipeline, options, place, usage);
+    lot.reset();  // it may have the same files open
+    lot = std::make_shared<OpenLot>(pipeline, options, place, usage);
   }
 
   OpenLot& open_lot() {
-    if (!open_) begin_lot({});
-    return *open_;
+    if (!lot) begin_lot({});
+    return *lot;
   }
 
   void start_over() {
-    open_.reset();
+    lot.reset();
     // Loading the only model again would take more than keeping it.
     if (pipeline.model_count() > 1) keeper.unload_models(nullptr, false);
   }
@@ -147,6 +151,7 @@ class Session::State {
   MemoryKeeper keeper;
   std::unique_ptr<OutputFolder> folder;
   Usage usage;
+  std::shared_ptr<OpenLot> lot;
 
  private:
   Results analyse(const Photo& photo, std::span<const Photo> upcoming) {
@@ -200,8 +205,8 @@ class Session::State {
   Logger log_;
   bool feeds_other_sessions_;
   std::filesystem::path evaluation_file_;
+  std::filesystem::path requested_lots_file_;
   std::vector<const CheckedStep*> later_steps_;  // those in sequence, and the summaries
-  std::optional<OpenLot> open_;
 };
 
 Session::Session(Pipeline pipeline, const SessionOptions& options)
@@ -227,7 +232,13 @@ bool Session::alert(const Alert& alert, OutputFolder& folder) { return state_->a
 
 void Session::add_failure(FailedPhoto photo) { state_->add_failure(std::move(photo)); }
 
-Results Session::finish() { return state_->finish(); }
+Results Session::finish() { return state_->finish(/*goes_on=*/false); }
+
+Results Session::finish_so_far() { return state_->finish(/*goes_on=*/true); }
+
+bool Session::has_lot() const { return state_->lot != nullptr; }
+
+void Session::swap_lot(std::shared_ptr<OpenLot>& other) { state_->lot.swap(other); }
 
 void Session::begin_lot(const LotOptions& options) { state_->begin_lot(options); }
 

@@ -7,15 +7,6 @@
 namespace velours::job {
 namespace {
 
-/// The per-photo output behind a step's instances, through any steps in sequence.
-std::optional<Source> instances_behind(const Pipeline& pipeline, const CheckedStep& step) {
-  const auto port = std::ranges::find(step.type->schema.inputs, Instances::type_name, &Port::type);
-  if (port == step.type->schema.inputs.end() || step.wires.at(port->name).empty()) return std::nullopt;
-  const Source& source = step.wires.at(port->name).front().source;
-  const CheckedStep& from = *std::ranges::find(pipeline.steps(), source.step, &CheckedStep::name);
-  return from.type->scope == Scope::photo ? source : instances_behind(pipeline, from);
-}
-
 /// A correction, once it has found its object among a photo's results.
 struct Change {
   int id = 0;
@@ -76,6 +67,14 @@ std::optional<Change> locate(const Instances& instances, const ReviewFile::Store
 }
 
 }  // namespace
+
+std::optional<Source> instances_behind(const Pipeline& pipeline, const CheckedStep& step) {
+  const auto port = std::ranges::find(step.type->schema.inputs, Instances::type_name, &Port::type);
+  if (port == step.type->schema.inputs.end() || step.wires.at(port->name).empty()) return std::nullopt;
+  const Source& source = step.wires.at(port->name).front().source;
+  const CheckedStep& from = *std::ranges::find(pipeline.steps(), source.step, &CheckedStep::name);
+  return from.type->scope == Scope::photo ? source : instances_behind(pipeline, from);
+}
 
 std::optional<ReviewedObjects> ReviewedObjects::of(const Pipeline& pipeline) {
   std::optional<ReviewedObjects> chosen;

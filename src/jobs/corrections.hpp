@@ -6,6 +6,9 @@
 
 namespace velours::job {
 
+/// The per-photo output behind a step's instances, through any steps in sequence.
+std::optional<Source> instances_behind(const Pipeline& pipeline, const CheckedStep& step);
+
 /// The objects that people see and correct: those that the composition counts, or else the last step's. A run leaves
 /// this in the record, for the commands that have no pipeline.
 struct ReviewedObjects {

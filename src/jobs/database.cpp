@@ -137,6 +137,7 @@ void Database::script(const std::string& sql) {
 }
 
 void Database::transaction(const std::function<void()>& work) {
+  if (sqlite3_get_autocommit(connection_.get()) == 0) return work();
   run("BEGIN");
   try {
     work();

@@ -88,7 +88,7 @@ class Database {
   /// Several statements without arguments.
   void script(const std::string& sql);
 
-  /// All of `work` or none of it, seen from one moment.
+  /// All of `work` or none of it, seen from one moment. Within another transaction, it is part of that.
   void transaction(const std::function<void()>& work);
 
  private:

@@ -10,6 +10,8 @@
 #include "models/onnx/version.hpp"
 #include "ops/conv/instruction_set.hpp"
 #include "quality/mail/smtp.hpp"
+#include "quality/outputs/mqtt.hpp"
+#include "quality/outputs/webhook.hpp"
 #include "velours/velours.hpp"
 
 namespace velours {
@@ -54,6 +56,8 @@ std::vector<Finding> examine_installation() {
                                 {"LibTorch", loaded_libtorch_version()},
                                 {"CPU kernels", cpu_kernels()},
                                 optional_part("mail", mail::expect_libcurl),
+                                optional_part("webhooks", outputs::expect_webhooks),
+                                optional_part("MQTT", outputs::expect_mqtt),
                                 optional_part("URLs", [] { std::ignore = remote::escaped("needs libcurl"); }),
                                 optional_part("video", sources::expect_video_decoder),
                                 optional_part("ONNX", model::describe_onnx_runtime)};

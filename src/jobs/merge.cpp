@@ -200,7 +200,7 @@ JobStatus merge_jobs(const Pipeline& pipeline, std::span<const std::filesystem::
   job::Runner runner(pipeline, folder, std::move(options));
   for (const std::filesystem::path& job : distinct) {
     const job::ReviewFile::Contents review = job::ReviewFile::read(job);
-    if (!review.corrections.empty() || !review.draws.empty() || !review.exported.empty())
+    if (!review.corrections.empty() || !review.draws.empty() || !review.rounds.empty() || !review.exported.empty())
       job::ReviewFile(folder).merge(job);
   }
   runner.open_record();

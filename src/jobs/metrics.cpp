@@ -60,10 +60,12 @@ std::string Metrics::text() const {
   add("photos_late_total", late, "Photos that came after their day or lot had closed.");
   add("photos_waiting", waiting, "Photos still to do, or still being written.");
   add("lag_seconds", lag_seconds, "How long the oldest of those has waited in a watched folder.");
+  add("refresh_seconds", refresh_seconds, "How long a watch's latest refresh took.");
   add("periods_closed_total", closed, "Days or lots closed since the run began.");
   add("corrections_total", corrections, "Closed days or lots whose verdict has changed since the run began.");
   add("cameras_silent", silent_cameras, "Cameras that have stopped sending photos.");
-  add("undelivered", undelivered, "Mails that could not be sent.");
+  add("alarms", alarms, "Alarms that have risen and not cleared.");
+  add("undelivered", undelivered, "Mails and messages that wait to be sent.");
   add("last_photo_timestamp_seconds", last_photo, "When a photo was last done, or else when the run began.");
   add("update_timestamp_seconds", std::time(nullptr), "When this file was written.");
   text += heading("memory_moves_total", "What was done about short memory.");

@@ -25,8 +25,10 @@ class Metrics {
   std::size_t closed = 0;
   std::size_t corrections = 0;
   std::size_t silent_cameras = 0;
+  std::size_t alarms = 0;
   std::size_t undelivered = 0;
   double lag_seconds = 0;
+  double refresh_seconds = 0;
   std::time_t last_photo = std::time(nullptr);
   std::map<MemoryMove::Kind, std::size_t> memory_moves;
 

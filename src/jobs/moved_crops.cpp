@@ -2,6 +2,9 @@
 
 #include <pwd.h>
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <unordered_set>
 
 #include "jobs/reviewer.hpp"
 #include "steps/crop_files.hpp"
@@ -13,17 +16,19 @@ namespace fs = std::filesystem;
 
 /// The files of a step's folders that have the name of one of its crops, and lie where the job did not put it.
 std::vector<fs::path> find_moved(const fs::path& folder, const std::string& step, const Record& record) {
+  const Names written = record.files_in(step);
+  const std::unordered_set<std::string_view> in_place(written.begin(), written.end());
   std::vector<fs::path> strays;
   std::error_code counts_as_absent;
   for (const fs::directory_entry& of_class : fs::directory_iterator(folder / step, counts_as_absent)) {
     for (const fs::directory_entry& file : fs::directory_iterator(of_class, counts_as_absent)) {
       const fs::path name = step / of_class.path().filename() / file.path().filename();
-      if (name.extension() == ".jpg" && !record.has_file(name)) strays.push_back(name);
+      if (name.extension() == ".jpg" && !in_place.contains(name.native())) strays.push_back(name);
     }
   }
   if (strays.empty()) return strays;
   std::set<fs::path> crops;
-  for (const fs::path name : record.files_in(step)) crops.insert(name.filename());
+  for (const fs::path name : written) crops.insert(name.filename());
   std::erase_if(strays, [&](const fs::path& name) { return !crops.contains(name.filename()); });
   return strays;
 }
@@ -69,6 +74,8 @@ std::string user_name(unsigned user_id) {
   getpwuid_r(user_id, &entry, room.data(), room.size(), &found);
   return found != nullptr ? found->pw_name : std::to_string(user_id);
 }
+
+std::string or_this_user(const std::string& who) { return who.empty() ? user_name(getuid()) : who; }
 
 void expect_no_moved_crops(const fs::path& folder, const Record& record) {
   const auto objects = ReviewedObjects::parse(record.recall(ReviewedObjects::note_key));

@@ -13,5 +13,7 @@ void expect_no_moved_crops(const std::filesystem::path& folder, const Record& re
 
 /// The name of a user of this machine, or the number if it has none.
 std::string user_name(unsigned user_id);
+/// `who`, or if that is empty the user that runs the process.
+std::string or_this_user(const std::string& who);
 
 }  // namespace velours::job

@@ -19,6 +19,13 @@ std::string has_left(bool is_discarded) {
       is_discarded);
 }
 
+Database open_to_read(const std::filesystem::path& folder) {
+  std::error_code counts_as_absent;
+  if (!exists(folder / Record::file_name, counts_as_absent))
+    throw Error(folder.string() + ": there is no job here; name the --out folder of a run");
+  return Database::to_read(folder / Record::file_name, FolderLock::is_held(folder));
+}
+
 std::optional<Time> file_time_in(const std::string& stamp) {
   return stamp.empty() ? std::nullopt : std::optional(Time(std::chrono::seconds(written_second_in(stamp))));
 }
@@ -26,8 +33,7 @@ std::optional<Time> file_time_in(const std::string& stamp) {
 }  // namespace
 
 Record::Record(const std::filesystem::path& folder, const Registry& registry, Mode mode)
-    : database_(mode == Mode::write ? Database::to_write(folder / file_name)
-                                    : Database::to_read(folder / file_name, FolderLock::is_held(folder))),
+    : database_(mode == Mode::write ? Database::to_write(folder / file_name) : open_to_read(folder)),
       registry_(registry) {
   const bool is_blank = database_.integer("SELECT count(*) FROM sqlite_schema") == 0;
   if (is_blank && mode == Mode::read) throw Error(database_.file().string() + ": the job has not begun yet");
@@ -40,7 +46,7 @@ Record::Record(const std::filesystem::path& folder, const Registry& registry, Mo
                             database_.file().string(), format, record_format));
   }
   if (mode == Mode::read) {
-    if (format == 1) view_format_1(database_);
+    view_as_present_format(database_, format);
     return;
   }
   database_.choose_journal();
@@ -50,7 +56,7 @@ Record::Record(const std::filesystem::path& folder, const Registry& registry, Mo
       "PRAGMA synchronous = FULL; PRAGMA cache_size = -256;"
       "CREATE TEMP TABLE claimed (name TEXT PRIMARY KEY) WITHOUT ROWID");
   if (is_blank) create();
-  if (format == 1) database_.transaction([&] { migrate_format_1(database_, registry); });
+  if (!is_blank && format < record_format) database_.transaction([&] { migrate(database_, format, registry); });
 }
 
 void Record::create() {
@@ -131,6 +137,12 @@ std::vector<PhotoFile> Record::photos_with(const std::string& checksum, const st
   return select_photos("checksum = ? AND name = ? AND NOT discarded", checksum, name);
 }
 
+std::optional<PhotoFile> Record::done_photo_with(const std::string& checksum) const {
+  // The + keeps SQLite from going by the index of states.
+  const std::vector<PhotoFile> found = select_photos("checksum = ? AND +state = 'done'", checksum);
+  return found.empty() ? std::nullopt : std::optional(found.front());
+}
+
 bool Record::has_contents(const std::string& checksum) const {
   return database_.integer("SELECT EXISTS (SELECT 1 FROM photos WHERE checksum = ?)", checksum) != 0;
 }
@@ -141,13 +153,18 @@ bool Record::has_stamp_like(const std::string& start) const {
 
 Record::Entry Record::entry(const PhotoFile& photo) const {
   auto row = database_.query(
-      "SELECT stamp, checksum, discarded, width, height, camera_time, camera_model, arrival_time, file_time FROM "
-      "photos WHERE "
-      "path = ?",
+      "SELECT stamp, checksum, discarded, width, height, camera_time, camera_model, arrival_time, file_time, moment, "
+      "next_moment, filed_as NOT NULL, filed_as FROM photos WHERE path = ?",
       photo.path.native());
   if (!row.next()) return {};
   const Size size{static_cast<int>(row.integer(3)), static_cast<int>(row.integer(4))};
-  return {{row.text(0), row.text(1)}, row.integer(2) != 0, {size, row.text(5), row.text(6)}, row.time(7), row.time(8)};
+  return {{row.text(0), row.text(1)},
+          row.integer(2) != 0,
+          {size, row.text(5), row.text(6)},
+          row.time(7),
+          row.time(8),
+          {row.time(9), row.time(10)},
+          row.integer(11) != 0 ? std::optional(row.text(12)) : std::nullopt};
 }
 
 Version Record::version(const PhotoFile& photo) const {
@@ -188,16 +205,23 @@ JobStatus Record::status() {
       status.state = rows.integer(0) != 0 ? JobState::finished : JobState::stopped;
       status.device = rows.text(1);
     }
-    status.total = database_.integer("SELECT count(*) FROM photos WHERE state != 'unlisted'");
     status.lot.done = database_.integer("SELECT count(*) FROM photos WHERE state = 'done'");
+    status.total =
+        status.lot.done + database_.integer("SELECT count(*) FROM photos WHERE state IN ('waiting', 'failed')");
     for (auto rows = database_.query("SELECT name, reason FROM photos WHERE state = 'failed' ORDER BY name");
          rows.next();) {
       status.lot.failed.push_back({rows.text(0), rows.text(1)});
     }
-    status.unlisted = database_.integer(fmt::format("SELECT count(*) FROM photos WHERE {}", has_left(false)));
-    for (auto rows = database_.query("SELECT name, message FROM warnings LEFT JOIN photos ON id = photo WHERE state = "
-                                     "'done' OR id IS NULL ORDER BY name");
-         rows.next();) {
+    // In a watch, photos that have left still count in their lots, and the warnings of closed lots are history.
+    const bool is_watch = is_of_a_watch();
+    if (!is_watch)
+      status.unlisted = database_.integer(fmt::format("SELECT count(*) FROM photos WHERE {}", has_left(false)));
+    const std::string warnings = fmt::format(R"(
+      SELECT '' AS name, message FROM warnings WHERE photo = ? UNION ALL
+      SELECT * FROM (SELECT name, message FROM photos CROSS JOIN warnings ON id = photo WHERE state = 'done' {})
+      ORDER BY name)",
+                                             is_watch ? "AND filed_as IS NULL ORDER BY id DESC LIMIT 1000" : "");
+    for (auto rows = database_.query(warnings, whole_lot); rows.next();) {
       status.warnings.push_back({rows.text(0), rows.text(1)});
     }
     for (auto rows = database_.query("SELECT step, seconds, peak_memory_bytes FROM usage"); rows.next();) {
@@ -214,12 +238,15 @@ JobStatus Record::status() {
   return status;
 }
 
-void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device) {
+void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device, bool is_watch) {
   database_.transaction([&] {
+    remember(live, is_watch ? "{}" : "");
     database_.run("UPDATE latest_run SET finished = 0, device = ?", device);
     replace_results(whole_lot, {});
     database_.script(
-        "DELETE FROM recipe; DELETE FROM claimed; UPDATE photos SET state = 'unlisted' WHERE state != 'unlisted'");
+        R"(
+      DELETE FROM recipe; DELETE FROM claimed; DELETE FROM history WHERE owner = '';
+      UPDATE photos SET state = 'unlisted' WHERE state IN ('waiting', 'done', 'failed'))");
     for (const auto& [key, value] : recipe) database_.run("INSERT INTO recipe VALUES (?, ?)", key, value);
     for (const Listed& photo : photos) list(photo);
   });
@@ -239,6 +266,10 @@ void Record::enlist(std::span<const Listed> photos) {
   database_.transaction([&] {
     for (const Listed& photo : photos) list(photo);
   });
+}
+
+void Record::unlist(const PhotoFile& photo) {
+  database_.run("UPDATE photos SET state = 'unlisted' WHERE path = ?", photo.path.native());
 }
 
 std::vector<PhotoFile> Record::store(
@@ -262,7 +293,7 @@ void Record::store_departed(const PhotoFile& photo, const StoredResult& result) 
   database_.transaction([&] {
     list({&photo, {}});
     store_results(result);
-    database_.run("UPDATE photos SET state = 'unlisted' WHERE path = ?", result.path);
+    unlist(photo);
   });
 }
 
@@ -280,7 +311,8 @@ PhotoFile Record::set_aside(PhotoFile photo) {
 }
 
 void Record::store_failure(const StoredResult& result) {
-  database_.run("UPDATE photos SET state = 'failed', reason = ? WHERE path = ?", *result.failure, result.path);
+  database_.run("UPDATE photos SET state = 'failed', reason = ?, filed_as = NULL WHERE path = ?", *result.failure,
+                result.path);
   // They keep it in its day once it has left a watched folder.
   database_.run(
       "UPDATE photos SET stamp = ?, camera_time = ?, file_time = ?, arrival_time = ? WHERE path = ? AND checksum IS "
@@ -294,7 +326,8 @@ void Record::store_results(const StoredResult& result) {
   const auto& [size, camera_time, camera_model] = result.capture;
   database_.run(R"(
     UPDATE photos SET state = 'done', reason = NULL, stamp = ?1, checksum = ?2, discarded = 0, width = ?3, height = ?4,
-      camera_time = ?5, camera_model = ?6, arrival_time = ?7, file_time = iif(checksum IS ?2, file_time, ?8)
+      camera_time = ?5, camera_model = ?6, arrival_time = ?7, file_time = iif(checksum IS ?2, file_time, ?8),
+      moment = NULL, next_moment = NULL, filed_as = NULL
     WHERE id = ?9)",
                 result.version.stamp, result.version.checksum, size.width, size.height, camera_time, camera_model,
                 result.arrival, file_time_in(result.version.stamp), id);
@@ -302,8 +335,8 @@ void Record::store_results(const StoredResult& result) {
 }
 
 void Record::move(const PhotoFile& from, const PhotoFile& to) {
-  database_.run("UPDATE OR REPLACE photos SET path = ?, name = ? WHERE path = ?", to.path.native(), to.name,
-                from.path.native());
+  database_.run("UPDATE OR REPLACE photos SET path = ?, name = ?, filed_as = NULL WHERE path = ?", to.path.native(),
+                to.name, from.path.native());
 }
 
 void Record::set_device(const std::string& device) {
@@ -360,6 +393,14 @@ std::string Record::recall(const std::string& key) const {
 
 void Record::remember(const std::string& key, const std::string& value) {
   database_.run("INSERT OR REPLACE INTO notes VALUES (?, ?)", key, value);
+}
+
+void Record::enqueue(const std::string& step, const std::string& subject, const std::string& news,
+                     const outputs::Message& message) {
+  database_.run(R"(
+    INSERT INTO outbox SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6
+    WHERE ?3 IS NOT (SELECT news FROM outbox WHERE step = ?1 AND subject = ?2 ORDER BY number DESC LIMIT 1))",
+                step, subject, news, message.id, message.address, Blob{message.body});
 }
 
 void Record::finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder) {

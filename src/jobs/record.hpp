@@ -4,6 +4,7 @@
 
 #include "jobs/database.hpp"
 #include "jobs/stored_result.hpp"
+#include "quality/outputs/sender.hpp"
 #include "velours/job.hpp"
 
 namespace velours::job {
@@ -23,14 +24,31 @@ struct Listed {
   [[nodiscard]] bool is_to_do() const { return !done && !failure; }
 };
 
+/// Where a watch has a photo in time. One that failed without a time of its own has its two neighbours'.
+struct Placing {
+  std::optional<Time> moment = {};
+  std::optional<Time> next_moment = {};  ///< Only a failed photo has one, and only once a later photo has come.
+
+  bool operator==(const Placing&) const = default;
+};
+
 /// job.sqlite, whose format docs/jobs.md describes. Each change is one transaction.
-class Record : public OutputFolder::Notes {
+class Record : public OutputFolder::Notes, public outputs::Queue {
  public:
   static constexpr const char* file_name = "job.sqlite";
   /// The key of a note that a watch leaves.
   static constexpr const char* watched_since = "watched since";
   /// That of another, which a restart deletes.
   static constexpr const char* latest_cameras = "latest cameras";
+
+  /// That of the JSON with a watch's open lot and cameras. It is empty unless the latest run was a watch.
+  static constexpr const char* live = "live";
+  /// That of ReviewFile::revision as the figures have it.
+  static constexpr const char* review_taken = "review taken";
+  /// That of the latest run's pipeline as YAML, without the steps that send.
+  static constexpr const char* pipeline = "pipeline";
+  /// That of a note which is not empty if that pipeline has `lots_by_request`.
+  static constexpr const char* takes_requests = "takes requests";
 
   /// That of a note with the starts of the checksums of the photos that the models have learnt, and a space after each.
   static constexpr const char* trained_on = "trained on";
@@ -47,6 +65,8 @@ class Record : public OutputFolder::Notes {
     Capture capture = {};
     std::optional<Time> arrival = {};    ///< As a StoredResult's.
     std::optional<Time> file_time = {};  ///< The file's date when these contents were first met.
+    Placing placing = {};
+    std::optional<std::string> filed_as = {};  ///< As in Filing.
   };
 
   /// Throws Error if the file is no record, or one of a newer format. To write, it is created or migrated if need be.
@@ -66,6 +86,8 @@ class Record : public OutputFolder::Notes {
   [[nodiscard]] std::vector<PhotoFile> lost() const;
   /// The only photo with these contents. If there are several, those of that name: a step may go by the name.
   [[nodiscard]] std::vector<PhotoFile> photos_with(const std::string& checksum, const std::string& name) const;
+  /// One that is among the latest run's, and done.
+  [[nodiscard]] std::optional<PhotoFile> done_photo_with(const std::string& checksum) const;
   [[nodiscard]] bool has_contents(const std::string& checksum) const;
   [[nodiscard]] bool has_stamp_like(const std::string& start) const;
   [[nodiscard]] Entry entry(const PhotoFile& photo) const;
@@ -78,12 +100,18 @@ class Record : public OutputFolder::Notes {
   /// Its state is never `running`, which only the lock can tell.
   [[nodiscard]] JobStatus status();
 
+  [[nodiscard]] bool is_of_a_watch() const { return !recall(live).empty(); }
+  /// For the classes that keep the record's other tables.
+  [[nodiscard]] Database& database() { return database_; }
+
   /// Photos that are not listed stay in the record.
-  void begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device);
+  void begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device, bool is_watch);
   /// All of `work` or none of it, at the cost of one wait for the disk.
   void transaction(const std::function<void()>& work) { database_.transaction(work); }
   /// Adds to the photos of the run.
   void enlist(std::span<const Listed> photos);
+  /// Takes one out, and keeps its results.
+  void unlist(const PhotoFile& photo);
   /// After a failure earlier results stay: the photo may be back as it was. Another photo that had the name stays too:
   /// it becomes unlisted, under a path of its own, and is returned.
   std::vector<PhotoFile> store(std::span<const StoredResult> stored_results, const Usage& usage,
@@ -107,6 +135,8 @@ class Record : public OutputFolder::Notes {
   void forget_claims();
   [[nodiscard]] std::string recall(const std::string& key) const override;
   void remember(const std::string& key, const std::string& value) override;
+  void enqueue(const std::string& step, const std::string& subject, const std::string& news,
+               const outputs::Message& message) override;
   /// Also deletes the files of earlier runs that this one did not claim.
   void finish_run(const Results& summaries, const Usage& usage, OutputFolder& folder);
 

@@ -32,6 +32,38 @@ constexpr const char* other_tables = R"(
   CREATE TABLE files (name TEXT PRIMARY KEY) WITHOUT ROWID;
 )";
 
+// What format 3 has added.
+
+constexpr const char* filing_columns = R"(
+  ALTER TABLE photos ADD COLUMN moment INTEGER;
+  ALTER TABLE photos ADD COLUMN next_moment INTEGER;
+  ALTER TABLE photos ADD COLUMN filed_as TEXT;
+  CREATE INDEX photos_by_state ON photos (state, filed_as);
+  CREATE INDEX photos_by_moment ON photos (moment) WHERE moment NOT NULL;
+  CREATE INDEX photos_by_next_moment ON photos (next_moment) WHERE next_moment NOT NULL;
+)";
+
+/// `{0}` is the schema.
+constexpr const char* line_tables = R"(
+  CREATE TABLE {0}.history (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, owner TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL,
+    lot_id TEXT NOT NULL, day TEXT NOT NULL, start_time INTEGER, end_time INTEGER, first_photo INTEGER,
+    last_photo INTEGER, fields TEXT NOT NULL, figures TEXT NOT NULL, folder TEXT NOT NULL, report TEXT NOT NULL,
+    is_pending INTEGER NOT NULL DEFAULT 0, UNIQUE (owner, kind, name));
+  CREATE TABLE {0}.outbox (
+    number INTEGER PRIMARY KEY, step TEXT NOT NULL, subject TEXT NOT NULL, news TEXT NOT NULL, id TEXT NOT NULL,
+    address TEXT NOT NULL, body BLOB);
+  CREATE INDEX {0}.outbox_by_subject ON outbox (step, subject);
+  CREATE INDEX {0}.outbox_waiting ON outbox (step) WHERE body NOT NULL;
+  CREATE TABLE {0}.alarms (
+    number INTEGER PRIMARY KEY, id TEXT NOT NULL, kind TEXT NOT NULL, name TEXT NOT NULL, text TEXT NOT NULL,
+    facts TEXT NOT NULL, raised INTEGER NOT NULL, cleared INTEGER, last_seen INTEGER NOT NULL, told INTEGER NOT NULL);
+)";
+
+void add_format_3(Database& database) {
+  database.script(fmt::format("{}{}PRAGMA user_version = 3", filing_columns, fmt::format(line_tables, "main")));
+}
+
 /// Format 1 kept frame signatures in a table of their own. These are their rows among the results.
 constexpr const char* signatures_of_format_1 =
     "SELECT photo, '', 'frame_signature', 'frame_signature', cells FROM looks WHERE length(cells) > 0";
@@ -69,29 +101,37 @@ void migrate_sent_mails(Database& database, const Registry& registry) {
                findings, whole_lot);
 }
 
-}  // namespace
-
-void create_tables(Database& database) {
-  database.script(fmt::format("{}{}PRAGMA application_id = {}; PRAGMA user_version = {}", photos_table, other_tables,
-                              record_application_id, record_format));
-}
-
-void view_format_1(Database& database) {
-  database.script(fmt::format(R"(
-    PRAGMA temp_store = MEMORY;
-    CREATE TEMP VIEW photos AS {};
-    CREATE TEMP VIEW results AS SELECT * FROM main.results UNION ALL {})",
-                              photos_of_format_1("main.photos"), signatures_of_format_1));
-}
-
 void migrate_format_1(Database& database, const Registry& registry) {
   database.script(fmt::format(R"(
     ALTER TABLE photos RENAME TO photos_1; {} INSERT INTO photos {}; DROP TABLE photos_1;
     INSERT INTO results {}; DROP TABLE looks;
-    DELETE FROM notes WHERE instr(key, 'start of ') = 1;
-    PRAGMA user_version = 2)",
+    DELETE FROM notes WHERE instr(key, 'start of ') = 1)",
                               photos_table, photos_of_format_1("photos_1"), signatures_of_format_1));
   migrate_sent_mails(database, registry);
+}
+
+}  // namespace
+
+void create_tables(Database& database) {
+  database.script(fmt::format("{}{}PRAGMA application_id = {}", photos_table, other_tables, record_application_id));
+  add_format_3(database);
+}
+
+void view_as_present_format(Database& database, std::int64_t format) {
+  if (format == record_format) return;
+  database.script(fmt::format(R"(
+    PRAGMA temp_store = MEMORY; {}
+    CREATE TEMP VIEW photos AS SELECT *, NULL AS moment, NULL AS next_moment, NULL AS filed_as FROM ({}))",
+                              fmt::format(line_tables, "temp"),
+                              format == 1 ? photos_of_format_1("main.photos") : "SELECT * FROM main.photos"));
+  if (format == 1)
+    database.script(
+        fmt::format("CREATE TEMP VIEW results AS SELECT * FROM main.results UNION ALL {}", signatures_of_format_1));
+}
+
+void migrate(Database& database, std::int64_t format, const Registry& registry) {
+  if (format == 1) migrate_format_1(database, registry);
+  add_format_3(database);
 }
 
 }  // namespace velours::job

@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "base/files.hpp"
+
 namespace velours::job {
 namespace {
 
-constexpr int review_format = 1;
+constexpr int review_format = 2;
 
 /// The random ids tell the same entry in two jobs.
 constexpr const char* tables = R"(
@@ -19,6 +21,13 @@ constexpr const char* tables = R"(
   CREATE TABLE IF NOT EXISTS candidates (
     draw TEXT NOT NULL, checksum TEXT NOT NULL, is_drawn INTEGER NOT NULL, PRIMARY KEY (draw, checksum)) WITHOUT ROWID;
   CREATE TABLE IF NOT EXISTS exported (checksum TEXT NOT NULL, files TEXT NOT NULL, PRIMARY KEY (checksum, files));
+  CREATE TABLE IF NOT EXISTS rounds (id TEXT PRIMARY KEY, time INTEGER NOT NULL, candidates INTEGER NOT NULL);
+  CREATE TABLE IF NOT EXISTS round_candidates (
+    checksum TEXT NOT NULL, round TEXT NOT NULL, PRIMARY KEY (checksum, round)) WITHOUT ROWID;
+  CREATE TABLE IF NOT EXISTS checks (
+    round TEXT NOT NULL, place INTEGER NOT NULL, checksum TEXT NOT NULL, outcome TEXT NOT NULL DEFAULT '', who TEXT,
+    time INTEGER, objects BLOB, PRIMARY KEY (round, place));
+  CREATE INDEX IF NOT EXISTS checks_by_checksum ON checks (checksum);
 )";
 
 constexpr const char* correction_columns =
@@ -44,6 +53,27 @@ std::int64_t expect_known_format(const Database& database) try {
       ": it is damaged, and holds the job's audits and corrections; restore it, or move it away to go on without them");
 }
 
+std::optional<Database> open_to_read(const std::filesystem::path& folder) {
+  std::error_code counts_as_absent;
+  if (!exists(folder / ReviewFile::file_name, counts_as_absent)) return std::nullopt;
+  Database database = Database::to_read(folder / ReviewFile::file_name, /*has_writer=*/true);
+  return expect_known_format(database) > 0 ? std::optional(std::move(database)) : std::nullopt;
+}
+
+bool has_rounds(const Database& database) { return database.integer("PRAGMA user_version") > 1; }
+
+std::vector<ReviewFile::Round> rounds_in(const Database& database) {
+  std::vector<ReviewFile::Round> rounds;
+  for (auto row = database.query("SELECT time, candidates, id FROM rounds ORDER BY time"); row.next();) {
+    ReviewFile::Round round{row.time(0).value_or(Time()), static_cast<std::size_t>(row.integer(1)), {}, row.text(2)};
+    for (auto photos = database.query("SELECT checksum, outcome FROM checks WHERE round = ? ORDER BY place", round.id);
+         photos.next();)
+      round.photos.push_back({photos.text(0), photos.text(1)});
+    rounds.push_back(std::move(round));
+  }
+  return rounds;
+}
+
 }  // namespace
 
 Time time_now() { return std::chrono::floor<Time::duration>(std::chrono::system_clock::now()); }
@@ -51,7 +81,38 @@ Time time_now() { return std::chrono::floor<Time::duration>(std::chrono::system_
 std::set<std::string> ReviewFile::Contents::drawn() const {
   std::set<std::string> checksums;
   for (const Draw& draw : draws) checksums.insert(draw.drawn.begin(), draw.drawn.end());
+  for (const Round& round : rounds) {
+    for (const Round::Photo& photo : round.photos) checksums.insert(photo.checksum);
+  }
   return checksums;
+}
+
+std::size_t ReviewFile::Round::checked() const {
+  return photos.size() - std::ranges::count(photos, "", &Photo::outcome);
+}
+
+Names ReviewFile::Contents::rounds_open_to(const std::string& checksum) const {
+  Names ids;
+  if (!database) return ids;
+  for (auto rows = database->query("SELECT round FROM round_candidates WHERE checksum = ?", checksum); rows.next();)
+    ids.push_back(rows.text(0));
+  return ids;
+}
+
+std::string ReviewFile::Contents::confirmed_objects(const std::string& checksum) const {
+  return database ? database->text("SELECT objects FROM checks WHERE checksum = ? AND outcome = 'confirmed'", checksum)
+                  : "";
+}
+
+std::string ReviewFile::stamp(const std::filesystem::path& folder) { return stamp_of(folder / file_name); }
+
+std::string ReviewFile::revision(const std::filesystem::path& folder) {
+  const std::optional<Database> database = open_to_read(folder);
+  if (!database) return {};
+  std::string revision = database->text("SELECT nullif(count(*), 0) || ' ' || count(undone_time) FROM corrections");
+  if (has_rounds(*database))
+    revision += database->text("SELECT ' ' || sum(outcome != '') || ' ' || max(time) FROM checks");
+  return revision;
 }
 
 bool ReviewFile::Contents::may_be_trained_on(const std::string& checksum, const Names& files) const {
@@ -61,10 +122,9 @@ bool ReviewFile::Contents::may_be_trained_on(const std::string& checksum, const 
 
 ReviewFile::Contents ReviewFile::read(const std::filesystem::path& folder) {
   Contents contents;
-  std::error_code counts_as_absent;
-  if (!exists(folder / file_name, counts_as_absent)) return contents;
-  Database database = Database::to_read(folder / file_name, /*has_writer=*/true);
-  if (expect_known_format(database) == 0) return contents;
+  std::optional<Database> opened = open_to_read(folder);
+  if (!opened) return contents;
+  Database& database = *opened;
   database.transaction([&] {
     const std::string sql =
         fmt::format("SELECT {}, checksum, mask FROM corrections ORDER BY time, number", correction_columns);
@@ -82,12 +142,14 @@ ReviewFile::Contents ReviewFile::read(const std::filesystem::path& folder) {
     }
     for (auto rows = database.query("SELECT checksum, files FROM exported"); rows.next();)
       contents.exported.emplace(rows.text(0), rows.text(1));
+    if (has_rounds(database)) contents.rounds = rounds_in(database);
   });
+  if (!contents.rounds.empty()) contents.database = std::make_shared<Database>(std::move(database));
   return contents;
 }
 
 ReviewFile::ReviewFile(const std::filesystem::path& folder) : database_(Database::to_write(folder / file_name)) {
-  if (expect_known_format(database_) == 0)
+  if (expect_known_format(database_) < review_format)
     database_.script(fmt::format("BEGIN IMMEDIATE; {} PRAGMA user_version = {}; COMMIT", tables, review_format));
 }
 
@@ -129,6 +191,27 @@ void ReviewFile::add(const Draw& draw) {
   });
 }
 
+void ReviewFile::add(const Round& round, const Names& candidates) {
+  const std::string id = database_.text("SELECT hex(randomblob(8))");
+  database_.transaction([&] {
+    database_.run("INSERT INTO rounds VALUES (?, ?, ?)", id, std::optional(round.when), candidates.size());
+    for (const std::string& checksum : candidates)
+      database_.run("INSERT INTO round_candidates VALUES (?, ?)", checksum, id);
+    for (std::size_t place = 0; place < round.photos.size(); ++place)
+      database_.run("INSERT INTO checks (round, place, checksum) VALUES (?, ?, ?)", id, place,
+                    round.photos[place].checksum);
+  });
+}
+
+bool ReviewFile::check(const std::string& checksum, const std::string& outcome, std::string_view objects,
+                       const std::string& who) {
+  database_.run(R"(
+    UPDATE checks AS own SET outcome = ?2, objects = ?3, who = ?4, time = ?5 WHERE checksum = ?1 AND
+      place + (?2 = '') = (SELECT count(*) FROM checks WHERE round = own.round AND outcome != ''))",
+                checksum, outcome, Blob{objects}, who, std::optional(time_now()));
+  return database_.integer("SELECT changes()") > 0;
+}
+
 void ReviewFile::mark_come_back(const Draw& draw) {
   database_.run("UPDATE draws SET has_come_back = 1 WHERE id = ?", draw.id);
 }
@@ -153,6 +236,14 @@ void ReviewFile::merge(const std::filesystem::path& other_folder) {
         ON CONFLICT (id) DO UPDATE SET has_come_back = max(has_come_back, excluded.has_come_back);
       INSERT OR IGNORE INTO candidates SELECT * FROM other.candidates;
       INSERT OR IGNORE INTO exported SELECT * FROM other.exported)");
+    if (database_.integer("PRAGMA other.user_version") < 2) return;
+    database_.script(R"(
+      INSERT OR IGNORE INTO rounds SELECT * FROM other.rounds;
+      INSERT OR IGNORE INTO round_candidates SELECT * FROM other.round_candidates;
+      INSERT INTO checks SELECT * FROM other.checks WHERE true
+        ON CONFLICT (round, place) DO UPDATE SET outcome = excluded.outcome, who = excluded.who, time = excluded.time,
+          objects = excluded.objects
+        WHERE excluded.time > coalesce(time, 0))");
   });
   database_.run("DETACH other");
 }

@@ -18,6 +18,7 @@ Reviewer::Reviewer(const std::filesystem::path& folder, const Record& record, Re
   }
   const Names files = files_in(recipe);
   for (const ReviewFile::Draw& draw : contents_.draws) take_draw(draw, files);
+  for (const ReviewFile::Round& round : contents_.rounds) take_round(round, files);
   for (const auto& audit : audits_) {
     for (const std::string& file : audit->files()) {
       if (std::ranges::count(contents_.draws, checksum_of_file(file), &ReviewFile::Draw::unchecked_labels) > 0)
@@ -65,6 +66,50 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
     chances_[checksum] += static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size());
 }
 
+/// It has begun once a photo is checked, unless the model may have been trained on all that are.
+void Reviewer::take_round(const ReviewFile::Round& round, const Names& files) {
+  const auto is_evidence = [&](const ReviewFile::Round::Photo& photo) {
+    return !photo.outcome.empty() && !contents_.may_be_trained_on(photo.checksum, files);
+  };
+  const bool has_begun = std::ranges::any_of(round.photos, is_evidence);
+  for (const auto& [checksum, outcome] : round.photos) {
+    outcomes_[checksum] = outcome;
+    if (!has_begun) continue;
+    drawn_[checksum] = {.is_drawn = !outcome.empty(),
+                        .may_be_trained_on = contents_.may_be_trained_on(checksum, files),
+                        .awaits_check = outcome.empty()};
+  }
+  if (!has_begun) return;
+  first_draw_ = std::min(first_draw_.value_or(round.when), round.when);
+  round_chances_[round.id] = static_cast<double>(round.checked()) / static_cast<double>(round.candidates);
+}
+
+/// None if they have a class that the pipeline has lost.
+std::optional<Instances> Reviewer::confirmed_objects(const std::string& checksum) const {
+  const std::string bytes = contents_.confirmed_objects(checksum);
+  if (bytes.empty()) return std::nullopt;
+  StoredResult stored;
+  stored.rows.push_back({objects_.source.step, objects_.source.port, Instances::type_name, bytes});
+  Instances confirmed = objects_.in(record_->results(stored));
+  const Names choices = objects_.choices();
+  for (Instance& one : confirmed.items) {
+    if (!contains(choices, one.class_name)) return std::nullopt;
+    one.is_corrected = true;
+  }
+  return confirmed;
+}
+
+std::set<std::string> Reviewer::reviewed_photos() const {
+  std::set<std::string> checksums = contents_.drawn();
+  for (const ReviewFile::StoredCorrection& stored : contents_.corrections) checksums.insert(stored.checksum);
+  return checksums;
+}
+
+bool Reviewer::awaits_check(const std::string& checksum) const {
+  const auto drawn = drawn_.find(checksum);
+  return drawn != drawn_.end() && drawn->second.awaits_check;
+}
+
 void Reviewer::remember_audits(const std::filesystem::path& folder) const {
   for (const ReviewFile::Draw& draw : contents_.draws) {
     const auto is_audited = [&](const std::string& checksum) { return is_listed(checksum); };
@@ -75,7 +120,8 @@ void Reviewer::remember_audits(const std::filesystem::path& folder) const {
 std::string Reviewer::state_of(const std::string& checksum) const {
   const auto drawn = drawn_.find(checksum);
   std::string state;
-  if (drawn != drawn_.end() && drawn->second.is_drawn) state = is_listed(checksum) ? " audited" : " skipped";
+  if (drawn != drawn_.end()) state = !drawn->second.is_drawn ? " drawn" : is_listed(checksum) ? " audited" : " skipped";
+  if (const auto outcome = outcomes_.find(checksum); outcome != outcomes_.end()) state = " checked " + outcome->second;
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry)
     state += fmt::format(" {}", contents_.corrections[entry->second].correction.number);
   return state;
@@ -88,8 +134,14 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   review->checksum = checksum;
   for (auto [entry, end] = corrected_contents_.equal_range(photo.name); entry != end; ++entry)
     review->lacks_corrections |= entry->second != checksum && !record_->has_contents(entry->second);
-  if (const auto chance = chances_.find(checksum); chance != chances_.end())
-    review->chance = std::min(chance->second, 1.0);
+  if (const auto chance = chances_.find(checksum); chance != chances_.end()) review->chance = chance->second;
+  for (const std::string& round : round_chances_.empty() ? Names() : contents_.rounds_open_to(checksum))
+    review->chance += round_chances_.contains(round) ? round_chances_.at(round) : 0;
+  review->chance = std::min(review->chance, 1.0);
+  if (review->is_drawn && !review->may_be_trained_on && outcomes_.contains(checksum)) {
+    review->confirmed = confirmed_objects(checksum);
+    review->composition = objects_.composition;
+  }
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {
     const ReviewFile::StoredCorrection& stored = contents_.corrections[entry->second];
     if (!review->baseline && (!first_draw_ || stored.correction.when > *first_draw_))

@@ -19,7 +19,9 @@ class Reviewer {
 
   static Audits audits_of(const Pipeline& pipeline);
 
-  [[nodiscard]] bool is_empty() const { return corrections_.empty() && contents_.draws.empty() && audits_.empty(); }
+  [[nodiscard]] bool is_empty() const {
+    return corrections_.empty() && contents_.draws.empty() && contents_.rounds.empty() && audits_.empty();
+  }
   [[nodiscard]] const ReviewFile::Contents& contents() const { return contents_; }
 
   /// Has the job remember the audits that have begun, so that no later run passes without them.
@@ -27,6 +29,10 @@ class Reviewer {
 
   /// Changes with each correction of the photo with these contents, and with its audit. Empty if it has neither.
   [[nodiscard]] std::string state_of(const std::string& checksum) const;
+
+  /// The checksums of all photos that have or had one.
+  [[nodiscard]] std::set<std::string> reviewed_photos() const;
+  [[nodiscard]] bool awaits_check(const std::string& checksum) const;
 
   /// Corrects the results of the photo with these contents, and gives `photo` its review.
   void review(const std::string& checksum, PhotoInfo& photo, Results& results);
@@ -36,6 +42,8 @@ class Reviewer {
 
  private:
   void take_draw(const ReviewFile::Draw& draw, const Names& files);
+  void take_round(const ReviewFile::Round& round, const Names& files);
+  [[nodiscard]] std::optional<Instances> confirmed_objects(const std::string& checksum) const;
   [[nodiscard]] bool is_listed(const std::string& checksum) const;
 
   const Record* record_ = nullptr;
@@ -45,6 +53,8 @@ class Reviewer {
   std::multimap<std::string, std::size_t> corrections_;  // those that hold, by the photo's checksum
   std::map<std::string, double> chances_;                // by the same, as is the next
   std::map<std::string, Review> drawn_;
+  std::map<std::string, double> round_chances_;                 // by the round's id
+  std::map<std::string, std::string> outcomes_;                 // of the rounds' photos, by checksum
   std::multimap<std::string, std::string> corrected_contents_;  // by the photo's name
   std::optional<Time> first_draw_;                              // of the audits that have begun
 };

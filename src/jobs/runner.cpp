@@ -5,9 +5,13 @@
 
 #include "base/files.hpp"
 #include "engine/guess_camera.hpp"
+#include "jobs/courier.hpp"
+#include "jobs/history.hpp"
+#include "jobs/kept_pipeline.hpp"
 #include "jobs/moved_crops.hpp"
 #include "jobs/status.hpp"
 #include "quality/statistics/accuracy.hpp"
+#include "quality/time/requested_lots.hpp"
 #include "steps/precision.hpp"
 
 namespace velours::job {
@@ -54,6 +58,8 @@ Runner::Runner(const Pipeline& pipeline, const std::filesystem::path& folder, Jo
   // Where it can be, the folder is locked first: a second run must not wait for the GPU that the first one fills.
   std::error_code counts_as_absent;
   if (std::filesystem::is_directory(folder, counts_as_absent)) lock_.emplace(folder);
+  const std::filesystem::path requested_lots = absolute(folder) / timing::requested_lots_name;
+  timetable_.take_requests_from(requested_lots);
   MemoryOptions memory = options.memory;
   memory.on_move = [this](const MemoryMove& move) {
     note(move);
@@ -63,8 +69,9 @@ Runner::Runner(const Pipeline& pipeline, const std::filesystem::path& folder, Jo
   const Logger unless_quiet = [this](LogLevel level, const std::string& message) {
     if (!is_quiet_) log(level, message);
   };
-  session_.emplace(pipeline, SessionOptions{options.device, folder, unless_quiet, memory, options.cancelled,
-                                            /*feeds_other_sessions=*/false, own_evaluation(folder, recipe)});
+  session_.emplace(pipeline,
+                   SessionOptions{options.device, folder, unless_quiet, memory, options.cancelled,
+                                  /*feeds_other_sessions=*/false, own_evaluation(folder, recipe), requested_lots});
   if (!lock_) lock_.emplace(folder);
   metrics_.emplace(options.metrics_file, session_->folder()->path(), options.log);
   for (const MemoryMove& move : moves_) ++metrics_->memory_moves[move.kind];
@@ -91,26 +98,37 @@ void Runner::open_record() {
   }
   read_review();
   const std::optional<ReviewedObjects> objects = ReviewedObjects::of(session_->pipeline());
-  record_->remember(ReviewedObjects::note_key, objects ? objects->note() : "");
   std::string learnt;
   for (const CheckedStep& step : session_->pipeline().steps()) {
     for (const std::string& checksum : step.own_traits.value<Names>(steps::trained_on_trait)) learnt += checksum + " ";
   }
-  record_->remember(Record::trained_on, learnt);
+  record_->transaction([&] {
+    record_->remember(ReviewedObjects::note_key, objects ? objects->note() : "");
+    record_->remember(Record::trained_on, learnt);
+    record_->remember(Record::pipeline, yaml_to_keep(session_->pipeline()));
+    record_->remember(Record::takes_requests, timetable_.takes_requests ? "yes" : "");
+  });
 }
 
 bool Runner::read_review() {
   const Pipeline& pipeline = session_->pipeline();
   const std::filesystem::path& folder = session_->folder()->path();
   crop_warnings_ = correct_moved_crops(folder, *record_);
-  const std::string file = folder / ReviewFile::file_name;
-  const std::string stamp = stamp_of(file) + stamp_of(file + "-wal");
-  if (review_stamp_ == stamp) return false;
+  if (!has_new_review()) return false;
+  const std::string stamp = ReviewFile::stamp(folder);
+  review_revision_ = ReviewFile::revision(folder);  // first, so that the figures never claim work that they lack
   if (const auto objects = ReviewedObjects::of(pipeline))
     reviewer_ = Reviewer(folder, *record_, *objects, recipe, Reviewer::audits_of(pipeline));
   reviewer_.remember_audits(folder);
   review_stamp_ = stamp;
   return true;
+}
+
+bool Runner::has_new_review() const { return review_stamp_ != ReviewFile::stamp(session_->folder()->path()); }
+
+void Runner::note_review_taken() {
+  if (record_->recall(Record::review_taken) != review_revision_)
+    record_->remember(Record::review_taken, review_revision_);
 }
 
 Listed Runner::look_up(const PhotoFile& file) const {
@@ -147,12 +165,12 @@ bool Runner::is_another_photo(const PhotoFile& file, const StoredResult& result)
   const std::optional<Time> now = locate(file, {.capture = result.capture, .arrival = result.arrival}).time;
   if (before && now) return before != now;
   // One that failed is most often mended by its next upload.
-  return dates_by_files && !earlier.version.checksum.empty() &&
+  return is_watch && !earlier.version.checksum.empty() &&
          written_second_in(earlier.version.stamp) != written_second_in(result.version.stamp);
 }
 
 void Runner::begin(std::span<const Listed> photos) {
-  record_->begin_run(recipe, photos, session_->device());
+  record_->begin_run(recipe, photos, session_->device(), is_watch);
   metrics_->waiting = std::ranges::count_if(photos, &Listed::is_to_do);
   write_status(JobState::running);
 }
@@ -211,9 +229,18 @@ void Runner::replay_in_time_order(std::span<const Listed> photos) {
 void Runner::redo_lot_in_time_order(std::span<const Listed> photos) {
   record_->forget_claims();
   session_->begin_lot();
-  is_quiet_ = true;
-  const absl::Cleanup speak_again = [&] { is_quiet_ = false; };
-  replay_in_time_order(photos);
+  quietly([&] { replay_in_time_order(photos); });
+}
+
+void Runner::quietly(const std::function<void()>& work) {
+  const absl::Cleanup speak_again = [&, was_quiet = std::exchange(is_quiet_, true)] { is_quiet_ = was_quiet; };
+  work();
+}
+
+void Runner::in_lot(std::shared_ptr<OpenLot>& lot, const std::function<void()>& work) {
+  session_->swap_lot(lot);
+  const absl::Cleanup swap_back = [&] { session_->swap_lot(lot); };
+  work();
 }
 
 void Runner::replay_departed(const PhotoFile& file) {
@@ -226,11 +253,35 @@ void Runner::replay_departed(const PhotoFile& file) {
 
 Results Runner::finish() {
   Results summaries = session_->finish();
+  for (const std::string& sentence : Courier(session_->pipeline(), *record_, {}).drain()) {
+    summaries.warnings.push_back(summaries.undelivered.emplace_back(sentence));
+    log(LogLevel::warning, sentence);
+  }
+  record_->transaction([&] {
+    History(*record_).keep_batch(summaries);
+    note_review_taken();
+    keep_summaries(summaries);
+  });
+  return summaries;
+}
+
+Results Runner::finish_so_far() {
+  Results summaries = session_->finish_so_far();
+  keep_summaries(summaries);
+  return summaries;
+}
+
+void Runner::keep_summaries(Results& summaries) {
   std::ranges::copy(crop_warnings_, std::back_inserter(summaries.warnings));
   std::ranges::copy(reviewer_.warnings, std::back_inserter(summaries.warnings));
   record_->finish_run(summaries, session_->take_usage(), *session_->folder());
   metrics_->take_summaries(summaries);
-  return summaries;
+}
+
+bool Runner::alert(const Alert& alert) {
+  OutputFolder folder(session_->folder()->path() / "alerts");
+  folder.notes = &*record_;
+  return session_->alert(alert, folder);
 }
 
 void Runner::note(const MemoryMove& move) {

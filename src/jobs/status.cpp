@@ -13,17 +13,13 @@ std::string_view to_string(JobState state) {
 }
 
 JobStatus read_job_status(const std::filesystem::path& folder, const Registry& registry) {
-  std::error_code counts_as_absent;
-  if (!std::filesystem::exists(folder / job::Record::file_name, counts_as_absent)) {
-    throw Error(folder.string() + ": there is no job here; name the --out folder of a run");
-  }
   const bool running = job::FolderLock::is_held(folder);
   JobStatus status = job::Record(folder, registry, job::Record::Mode::read).status();
   if (running) status.state = JobState::running;
   return status;
 }
 
-std::string job::status_json(const JobStatus& status) {
+Json job::status_as_json(const JobStatus& status) {
   Json failed = Json::array();
   for (const auto& [name, reason] : status.lot.failed) failed.push_back({{"file", name}, {"reason", reason}});
   Json warnings = Json::array();
@@ -36,17 +32,18 @@ std::string job::status_json(const JobStatus& status) {
   for (const auto& [kind, photo, message] : status.memory_moves) {
     moves.push_back({{"move", to_string(kind)}, {"file", photo}, {"message", message}});
   }
-  const Json json{{"velours", VELOURS_VERSION},
-                  {"state", to_string(status.state)},
-                  {"device", status.device},
-                  {"photos", {{"total", status.total}, {"done", status.lot.done}, {"failed", failed}}},
-                  {"unlisted_photos", status.unlisted},
-                  {"warnings", warnings},
-                  {"steps", steps},
-                  {"memory_moves", moves},
-                  {"files", status.files}};
-  return json_text(json, 2) + "\n";
+  return {{"velours", VELOURS_VERSION},
+          {"state", to_string(status.state)},
+          {"device", status.device},
+          {"photos", {{"total", status.total}, {"done", status.lot.done}, {"failed", failed}}},
+          {"unlisted_photos", status.unlisted},
+          {"warnings", warnings},
+          {"steps", steps},
+          {"memory_moves", moves},
+          {"files", status.files}};
 }
+
+std::string job::status_json(const JobStatus& status) { return json_text(status_as_json(status), 2) + "\n"; }
 
 std::string job::plan_json(const Plan& plan) {
   Json steps = Json::object();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <nlohmann/json_fwd.hpp>
+
 #include <string>
 
 #include "velours/job.hpp"
@@ -9,6 +11,7 @@ namespace velours::job {
 
 constexpr const char* status_file_name = "job.json";
 
+nlohmann::ordered_json status_as_json(const JobStatus& status);
 std::string status_json(const JobStatus& status);
 
 /// For hosts in other languages.

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "base/environment.hpp"
 #include "base/files.hpp"
 #include "base/limits.hpp"
 #include "base/text.hpp"
@@ -89,6 +90,30 @@ void expect_no_slip(Check& check, const Setting& name, const Names& known) {
     return check.error(name.where(), fmt::format("{} would be a new class; did you mean {}?", in_quotes(name.text()),
                                                  in_quotes(other)));
   }
+}
+
+std::optional<double> seconds_in(const std::string& duration) {
+  const std::map<std::string_view, int> units{{"s", 1},      {"sec", 1},     {"second", 1}, {"m", 60},
+                                              {"min", 60},   {"minute", 60}, {"h", 3600},   {"hour", 3600},
+                                              {"d", 86'400}, {"day", 86'400}};
+  const std::string text = lower_case(duration);
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  std::string_view unit = trimmed(std::string_view(text).substr(digits));
+  if (unit.size() > 2 && unit.ends_with('s')) unit.remove_suffix(1);
+  const std::optional<double> count = digits == 0 ? 1 : parse_number(text.substr(0, digits));
+  return count && units.contains(unit) ? std::optional(*count * units.at(unit)) : std::nullopt;
+}
+
+std::string read_secret(Check& check, const Param& variable, const std::string& secret) {
+  const Setting& name = check[variable];
+  std::string value = from_environment({name.text().c_str()});
+  if (!value.empty()) return value;
+  check.error(name.where(),
+              check.given(variable)
+                  ? fmt::format("{} must name an environment variable that holds the {}, and none of that name is set",
+                                variable.name, secret)
+                  : fmt::format("set the environment variable {} to the {}", name.text(), secret));
+  return {};
 }
 
 Names names_in(const Setting& list) {

@@ -27,6 +27,13 @@ void add_class(Check& check, Names& classes, const std::string& name, const Loca
 /// that class's limits.
 void expect_no_slip(Check& check, const Setting& name, const Names& known);
 
+/// The length of a duration such as 30s, 15 min or 1d. None for any other text.
+std::optional<double> seconds_in(const std::string& duration);
+
+/// The value of the environment variable that a parameter names. It reports one that is not set, in a message that does
+/// not repeat what was typed: that may be the `secret` itself.
+std::string read_secret(Check& check, const Param& variable, const std::string& secret);
+
 /// The texts of a list, without repeats.
 Names names_in(const Setting& list);
 

@@ -12,6 +12,7 @@
 #include "steps/model_checks.hpp"
 #include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
+#include "steps/summary_file.hpp"
 #include "velours/photo.hpp"
 
 namespace velours::steps {
@@ -278,10 +279,9 @@ class Compose : public Summary {
   }
 
   void begin(OutputFolder* folder) override {
-    if (folder == nullptr) return;
-    json_ = folder->open(name_ + ".json");
-    csv_ = folder->open(name_ + ".csv");
-    photos_csv_ = folder->open(name_ + ".photos.csv");
+    json_.begin(folder, name_ + ".json");
+    csv_.begin(folder, name_ + ".csv");
+    photos_csv_.begin(folder, name_ + ".photos.csv");
   }
 
   void add(const Inputs& inputs) override { tally(inputs, /*departed=*/false); }
@@ -291,16 +291,16 @@ class Compose : public Summary {
   }
 
   void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& outputs) override {
-    if (checks_.audit() != nullptr && lot.period.empty()) tally_.reviews.expect(checks_.audit()->photo_count());
-    Composition composition = std::move(tally_).conclude(
+    if (checks_.audit() != nullptr && lot.period_name().empty()) tally_.reviews.expect(checks_.audit()->photo_count());
+    Tally whole = lot.is_open ? Tally(tally_) : Tally(std::move(tally_));
+    Composition composition = std::move(whole).conclude(
         lot, follows() ? scenes_.remaining(/*with_departed=*/true) : std::vector<belt::Passed>(),
         scenes_.may_have_missed_repeats(), checks_.accuracy_for(lot));
     if (checks_.audit() != nullptr) composition.model_errors.audit_files = checks_.audit()->files();
     if (json_) {
-      json_->commit(composition.json());
-      csv_->append(composition_columns);
-      csv_->commit(composition_rows(composition));
-      write_photo_rows(*composition.series, *photos_csv_);
+      json_.take()->commit(composition.json());
+      csv_.take()->commit(std::string(composition_columns) + composition_rows(composition));
+      write_photo_rows(*composition.series, *photos_csv_.take());
     }
     outputs.set(composition_out, std::move(composition));
   }
@@ -328,6 +328,7 @@ class Compose : public Summary {
   }
 
   std::optional<Instances> labels_of(const Photo& photo, const Review& review, const Instances& found) {
+    if (review.confirmed && review.composition == name_) return with_late_corrections(*review.confirmed, review, found);
     return about(photo.name(), [&]() -> std::optional<Instances> {
       const labels::LabelledPhoto* listed = checks_.audit() != nullptr ? checks_.audit()->find(photo.info()) : nullptr;
       if (listed == nullptr) return std::nullopt;
@@ -348,9 +349,9 @@ class Compose : public Summary {
   Tally tally_;
   SharedScenes scenes_;
   ModelChecks checks_;
-  std::shared_ptr<OutputFolder::File> json_;
-  std::shared_ptr<OutputFolder::File> csv_;
-  std::shared_ptr<OutputFolder::File> photos_csv_;
+  SummaryFile json_;
+  SummaryFile csv_;
+  SummaryFile photos_csv_;
 };
 
 }  // namespace
@@ -367,6 +368,7 @@ Step composition() {
                  field_of_view_param, belt_width_param, min_seen_param, stills_param, good_day_param, accuracy_param,
                  audit_param},
       .known_as = {"final"},
+      .finishes_repeatedly = true,
   });
 }
 

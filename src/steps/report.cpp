@@ -2,6 +2,7 @@
 #include "quality/report/page.hpp"
 #include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
+#include "steps/summary_file.hpp"
 
 namespace velours::steps {
 namespace {
@@ -42,9 +43,7 @@ class Report : public Summary {
         pictures_(photos_),
         heaviest_(crops_ + (crops_ + 1) / 2) {}
 
-  void begin(OutputFolder* folder) override {
-    if (folder != nullptr) file_ = folder->open(name_ + ".html");
-  }
+  void begin(OutputFolder* folder) override { file_.begin(folder, name_ + ".html"); }
 
   void add(const Inputs& inputs) override {
     const Photo& photo = inputs[photo_in];
@@ -74,12 +73,17 @@ class Report : public Summary {
   void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) override {
     const Composition& composition = inputs[composition_in];
     const TimeSlices* slices = inputs.find(slices_in);
-    if (!lot.period.empty()) title_ += ", " + lot.period;
-    std::string html = page::render_page({title_, composition, slices, inputs.find(tree_in), take_pictures(outputs),
-                                          take_heaviest(outputs), std::move(worst_stretch_).draw(outputs), unwanted_,
-                                          page::Captions(zone_)});
-    if (file_) file_->commit(html);
-    outputs.set(page_out, {title_, name_ + ".html", std::move(html), composition,
+    // The page of an open day says which it is, as that of a batch does.
+    const std::string title = lot.period.empty() && lot.facts.id.empty() ? title_ : title_ + ", " + lot.period_name();
+    if (lot.is_open) {  // what is drawn before the galleries are copied need not be drawn again next time
+      decltype(pictures_)::complete({&pictures_}, outputs);
+      decltype(heaviest_)::complete({&heaviest_}, outputs);
+    }
+    std::string html =
+        page::render_page({title, composition, slices, inputs.find(tree_in), best_pictures(outputs),
+                           heaviest_objects(outputs), worst_stretch_.draw(outputs), unwanted_, page::Captions(zone_)});
+    if (file_) file_.take()->commit(html);
+    outputs.set(page_out, {title, name_ + ".html", std::move(html), composition,
                            slices != nullptr ? std::optional(*slices) : std::nullopt});
   }
 
@@ -139,19 +143,21 @@ class Report : public Summary {
                                        }});
   }
 
-  std::vector<page::Picture> take_pictures(Outputs& outputs) {
-    pictures_.keep_highest(photos_, std::mem_fn(&Place::overlaps));
-    decltype(pictures_)::complete({&pictures_}, outputs);
+  std::vector<page::Picture> best_pictures(Outputs& outputs) const {
+    auto shown = pictures_;
+    shown.keep_highest(photos_, std::mem_fn(&Place::overlaps));
+    decltype(shown)::complete({&shown}, outputs);
     std::vector<page::Picture> pictures;
-    for (auto& [place, picture] : pictures_.take()) pictures.push_back(std::move(picture));
+    for (auto& [place, picture] : shown.items()) pictures.push_back(std::move(picture));
     return pictures;
   }
 
-  std::vector<Thumbnail> take_heaviest(Outputs& outputs) {
-    heaviest_.keep_highest(crops_, [](const Heavy&, const Heavy&) { return false; });
-    decltype(heaviest_)::complete({&heaviest_}, outputs);
+  std::vector<Thumbnail> heaviest_objects(Outputs& outputs) const {
+    auto shown = heaviest_;
+    shown.keep_highest(crops_, [](const Heavy&, const Heavy&) { return false; });
+    decltype(shown)::complete({&shown}, outputs);
     std::vector<Thumbnail> thumbnails;
-    for (auto& [object, thumbnail] : heaviest_.take()) {
+    for (auto& [object, thumbnail] : shown.items()) {
       thumbnail.class_name = object.class_name;
       thumbnail.area = object.area;
       thumbnails.push_back(std::move(thumbnail));
@@ -172,7 +178,7 @@ class Report : public Summary {
   page::Gallery<Heavy, Thumbnail> heaviest_;    // with room to spare, as a later vote may clear an object
   std::map<std::string, Place> latest_places_;  // by camera
   page::WorstStretch worst_stretch_;
-  std::shared_ptr<OutputFolder::File> file_;
+  SummaryFile file_;
 };
 
 }  // namespace
@@ -187,6 +193,7 @@ Step report() {
       .outputs = {page_out},
       .params = {title_param, photos_param, crops_param},
       .only_writes_files = true,
+      .finishes_repeatedly = true,
   });
 }
 

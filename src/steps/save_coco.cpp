@@ -31,7 +31,9 @@ class SaveCoco : public Summary {
     for (const Instance& instance : instances.items) writer_->add_annotation(instance, outline_);
   }
 
-  void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& /*outputs*/) override { writer_->commit(); }
+  void finish(const Inputs& /*inputs*/, const Lot& lot, Outputs& /*outputs*/) override {
+    lot.is_open ? writer_->commit_so_far() : writer_->commit();
+  }
 
  private:
   std::string name_;
@@ -49,6 +51,7 @@ Step save_coco() {
       .inputs = {instances_in, photo_in},
       .params = {segmentation_param},
       .only_writes_files = true,
+      .finishes_repeatedly = true,
   });
 }
 

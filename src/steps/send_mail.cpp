@@ -1,13 +1,13 @@
 #include <fmt/format.h>
 
-#include <regex>
-
 #include "base/text.hpp"
 #include "io/checksum.hpp"
 #include "quality/mail/message.hpp"
 #include "quality/mail/sent_notes.hpp"
 #include "quality/mail/smtp.hpp"
 #include "quality/mail/wording.hpp"
+#include "steps/checks.hpp"
+#include "steps/sending.hpp"
 #include "steps/steps.hpp"
 
 namespace velours::steps {
@@ -26,12 +26,10 @@ const Param server_param{"server", Shape::text(),
 const Param security_param{
     "security", Shape::choice({"starttls", "tls", "none"}),
     "How the connection is encrypted. The certificate is always verified, and `none` allows no login.", "starttls"};
-const Param user_param{"user", Shape::text(), "The name to log in with."};
 const Param password_env_param{"password_env", Shape::text(), "The environment variable that holds the password.",
                                "VELOURS_SMTP_PASSWORD"};
-const Param ca_file_param{"ca_file", Shape::file(),
-                          "Certificates to trust, in PEM, for a server with a private authority."};
 const Param when_param{"when", Shape::choice({"always", "not_pass"}), "Whether to mail a lot that passes.", "always"};
+const Param alarms_param{"alarms", Shape::flag(), "Whether to mail when a watch's alarm rises and clears.", true};
 const Param dry_run_param{"dry_run", Shape::flag(), "Write STEP.eml, and send nothing.", false};
 
 mail::Mailbox read_mailbox(Check& check, const Setting& written) {
@@ -43,49 +41,28 @@ mail::Mailbox read_mailbox(Check& check, const Setting& written) {
   return mailbox.value_or(mail::Mailbox());
 }
 
-/// No message repeats what was typed here: it may be the password itself.
-std::string read_password(Check& check) {
-  const Setting& variable = check[password_env_param];
-  const char* password = std::getenv(variable.text().c_str());
-  if (password != nullptr && *password != '\0') return password;
-  check.error(
-      variable.where(),
-      check.given(password_env_param)
-          ? "password_env must name an environment variable that holds the password, and none of that name is set"
-          : "set the environment variable " + variable.text() + " to the password");
-  return {};
-}
-
 mail::Server read_server(Check& check) {
   const std::string& security = check[security_param].text();
-  mail::Server server{.host_and_port = check[server_param].text(),
+  mail::Server server{.host_and_port = {},
                       .security = security == "tls"    ? mail::Security::tls
                                   : security == "none" ? mail::Security::none
                                                        : mail::Security::starttls,
                       .user = check[user_param].text(),
-                      .ca_file = check[ca_file_param] ? std::filesystem::absolute(check[ca_file_param].text()) : ""};
-  try {
-    mail::expect_libcurl();
-  } catch (const Error& error) {
-    check.error(check.where(), error.what());
-  }
-
-  static const std::regex form(R"((?:[\w.-]+|\[[\da-fA-F:]+\])(?::([1-9]\d{0,4}))?)");
-  constexpr std::size_t longest = 260;
-  std::smatch match;
-  if (server.host_and_port.size() > longest || !std::regex_match(server.host_and_port, match, form) ||
-      (match[1].matched && std::stoi(match[1]) > UINT16_MAX)) {
+                      .ca_file = read_ca_file(check)};
+  expect_part(check, mail::expect_libcurl);
+  const int usual_port = security == "tls" ? 465 : security == "none" ? 25 : 587;
+  if (const auto address = host_and_port_in(check[server_param].text(), usual_port)) {
+    server.host_and_port = fmt::format("{}:{}", address->host, address->port);
+  } else {
     check.error(check[server_param].where(),
                 "it needs a `server`, as HOST or HOST:PORT and nothing else; or set `dry_run: true`");
-  } else if (!match[1].matched) {
-    server.host_and_port += security == "tls" ? ":465" : security == "none" ? ":25" : ":587";
   }
   if (server.user.empty()) return server;
   if (server.security == mail::Security::none) {
     check.error(check[user_param].where(),
                 "with `security: none` the password could be read on its way; use starttls or tls");
   }
-  server.password = read_password(check);
+  server.password = read_secret(check, password_env_param, "password");
   return server;
 }
 
@@ -103,12 +80,27 @@ std::string news_in(const ReportPage& page) {
   return mail::checksum_of_findings(lot) + "/" + checksum_of(rest);
 }
 
+/// A message's address is its recipient.
+class AlertSender : public outputs::Sender {
+ public:
+  AlertSender(mail::Server server, std::string from) : server_(std::move(server)), from_(std::move(from)) {}
+
+  void send(const outputs::Message& message) const override {
+    mail::send(server_, from_, message.address, message.body);
+  }
+
+ private:
+  mail::Server server_;
+  std::string from_;
+};
+
 class SendMail : public Summary {
  public:
   explicit SendMail(Check& check)
       : name_(check.step_name()),
         message_{read_mailbox(check, check[from_param]), {}},
-        always_(check[when_param].text() == "always") {
+        always_(check[when_param].text() == "always"),
+        mails_alarms_(check[alarms_param].flag()) {
     for (const Setting& written : check[to_param].items()) {
       const mail::Mailbox mailbox = read_mailbox(check, written);
       if (std::ranges::count(message_.to, mailbox.address, &mail::Mailbox::address) == 0)
@@ -116,6 +108,8 @@ class SendMail : public Summary {
     }
     if (check[to_param] && message_.to.empty()) check.error(check[to_param].where(), "to names nobody");
     if (!check[dry_run_param].flag()) server_ = read_server(check);
+    if (server_) alert_sender_ = std::make_shared<AlertSender>(*server_, message_.from.address);
+    check.own_traits().others[outputs::Sender::trait_name] = alert_sender_;
   }
 
   void begin(OutputFolder* folder) override { folder_ = folder; }
@@ -152,11 +146,16 @@ class SendMail : public Summary {
   }
 
   void alert(const Alert& alert, OutputFolder& folder, Outputs& outputs) override {
+    if (!mails_alarms_ && alert.type.starts_with("alarm.")) return;
     folder_ = &folder;
     message_.subject = alert.subject;
     message_.body = alert.text + "\n";
     if (!server_) return write_draft(alert.id + "." + name_);
-    send_for_a_watch(alert.id, "sent", outputs, [](const std::string& told) { return told.empty(); });
+    const std::string mime = mail::to_mime(message_, mail::Purpose::sending);
+    for (const mail::Mailbox& recipient : message_.to) {
+      const std::string subject = (alert.about.empty() ? alert.id : alert.about) + " to " + recipient.address;
+      outputs::post(*alert_sender_, name_, subject, alert.id, {alert.id, recipient.address, mime}, folder_, outputs);
+    }
   }
 
  private:
@@ -207,7 +206,10 @@ class SendMail : public Summary {
   std::string name_;
   mail::Message message_;
   bool always_;
-  std::optional<mail::Server> server_;  // none in a dry run
+  bool mails_alarms_;
+  // A dry run has neither.
+  std::optional<mail::Server> server_;
+  std::shared_ptr<const outputs::Sender> alert_sender_;
   OutputFolder* folder_ = nullptr;
 };
 
@@ -217,11 +219,12 @@ Step send_mail() {
   return Step::of<SendMail>({
       .type = "send_mail",
       .help = "Mails the report, with the verdict in the subject. A job sends each report once, and a watch one for "
-              "each closed day or lot, each correction and each camera that falls silent.",
+              "each closed day or lot, each correction, each alarm and each camera that falls silent.",
       .inputs = {report_in},
       .params = {to_param, from_param, server_param, security_param, user_param, password_env_param, ca_file_param,
-                 when_param, dry_run_param},
+                 when_param, alarms_param, dry_run_param},
       .known_as = {"send_mail_cod"},
+      .finishes_repeatedly = true,
   });
 }
 

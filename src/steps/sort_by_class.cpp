@@ -98,14 +98,17 @@ class SortByClass : public Summary {
       const auto view = best_views_.extract(id);
       if (view && !view.mapped().written.empty()) folder_->remove(view.mapped().written);
     }
-    save(progress.passed);
+    for (const belt::Passed& object : progress.passed) {
+      save(object);
+      best_views_.erase(object.id);
+    }
     // Replayed photos are decoded in batches, each once and in their order.
     constexpr std::size_t batch_size = 250;
     if (due_.size() >= batch_size) write_due();
   }
 
   void finish(const Inputs& /*inputs*/, const Lot& /*lot*/, Outputs& outputs) override {
-    save(tracker_.remaining());
+    for (const belt::Passed& object : tracker_.remaining()) save(object);
     write_due();
     outputs.warnings = warnings_;
   }
@@ -117,21 +120,19 @@ class SortByClass : public Summary {
     std::string file;
     std::filesystem::path photo;
     Jpeg jpeg;
-    std::string written = {};  ///< Its path. Empty for a replayed photo's, which waits until the object has passed.
+    std::string written = {};  ///< Its path. Empty for a replayed photo's, which waits until the object has passed or
+                               ///< the lot is finished.
   };
 
   [[nodiscard]] std::string path_of(const View& view, const std::string& class_name) const {
     return fmt::format("{}/{}/{}", name_, class_folder(class_name), view.file);
   }
 
-  void save(std::span<const belt::Passed> objects) {
-    for (const belt::Passed& object : objects) {
-      View view = std::move(best_views_.extract(object.id).mapped());
-      if (!view.written.empty()) continue;
-      view.written = path_of(view, object.class_name);
-      if (!is_newer(folder_->path() / view.written, view.photo) || !folder_->keep(view.written))
-        due_.push_back(std::move(view));
-    }
+  void save(const belt::Passed& object) {
+    View& view = best_views_.at(object.id);
+    if (!view.written.empty()) return;
+    view.written = path_of(view, object.class_name);
+    if (!is_newer(folder_->path() / view.written, view.photo) || !folder_->keep(view.written)) due_.push_back(view);
   }
 
   void write_due() {
@@ -163,6 +164,7 @@ Step sort_by_class() {
       .inputs = {crops_in, labels_in, photo_in, signature_in},
       .known_as = {"ventilate_hashtags_in_portfolio"},
       .only_writes_files = true,
+      .finishes_repeatedly = true,
   });
 }
 

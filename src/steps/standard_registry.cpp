@@ -30,7 +30,8 @@ Registry standard_registry() {
   registry.checksum_of_model = remembered_checksum;
   registry.new_locator = timing::new_locator;
   registry.fetch_file = remote::fetch_to_cache;
-  for (const auto make : {sort_by_class, tree, time_split, report, send_mail}) registry.add(make());
+  for (const auto make : {sort_by_class, tree, time_split, report, alarms, send_mail, send_webhook, send_mqtt})
+    registry.add(make());
 #endif
   return registry;
 }

@@ -22,6 +22,9 @@ Step save_coco();
 Step tree();
 Step time_split();
 Step report();
+Step alarms();
 Step send_mail();
+Step send_webhook();
+Step send_mqtt();
 
 }  // namespace velours::steps

@@ -3,6 +3,7 @@
 #include "quality/statistics/report_files.hpp"
 #include "quality/time/slicer.hpp"
 #include "steps/steps.hpp"
+#include "steps/summary_file.hpp"
 #include "steps/timetable_params.hpp"
 
 namespace velours::steps {
@@ -17,15 +18,15 @@ class TimeSplit : public Summary {
   explicit TimeSplit(Check& check) : name_(check.step_name()), timetable_(declare_timetable(check, check.params())) {}
 
   void begin(OutputFolder* folder) override {
-    if (folder == nullptr) return;
-    json_ = folder->open(name_ + ".json");
-    csv_ = folder->open(name_ + ".csv");
+    json_.begin(folder, name_ + ".json");
+    csv_.begin(folder, name_ + ".csv");
   }
 
   void add(const Inputs& /*inputs*/) override {}
 
-  void finish(const Inputs& inputs, const Lot& /*lot*/, Outputs& outputs) override {
+  void finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) override {
     try {
+      timetable_.take_requests_from(lot.requested_lots_file);
       timetable_.read_lots();
     } catch (const Error& error) {
       outputs.warnings.push_back(fmt::format("{} has changed, and is taken as it was at the start: {}",
@@ -33,8 +34,8 @@ class TimeSplit : public Summary {
     }
     TimeSlices slices = timing::slice(inputs[composition_in], timetable_.calendar, timetable_.dater());
     if (json_) {
-      json_->commit(slices.json());
-      csv_->commit(slices_csv(slices));
+      json_.take()->commit(slices.json());
+      csv_.take()->commit(slices_csv(slices));
     }
     outputs.set(slices_out, std::move(slices));
   }
@@ -42,8 +43,8 @@ class TimeSplit : public Summary {
  private:
   std::string name_;
   timing::Timetable timetable_;
-  std::shared_ptr<OutputFolder::File> json_;
-  std::shared_ptr<OutputFolder::File> csv_;
+  SummaryFile json_;
+  SummaryFile csv_;
 };
 
 }  // namespace
@@ -56,6 +57,7 @@ Step time_split() {
       .outputs = {slices_out},
       .params = timetable_params(),
       .known_as = {"split_time_score"},
+      .finishes_repeatedly = true,
   });
 }
 

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <map>
 
 #include "base/text.hpp"
 #include "steps/checks.hpp"
@@ -21,10 +20,12 @@ const Param zone_param{.name = "zone",
                        .required = true};
 const Param every_param{
     "every", Shape::text(),
-    "A duration that divides a day, such as 30s, 15min, 1h or 1d. Without `shifts` or `lots` it is 1h."};
+    "A duration that divides a day, such as 30s, 15min, 1h or 1d. Without shifts or lots it is 1h."};
 const Param shifts_param{"shifts", Shape::map(Shape::text()),
                          "Hours by name, such as {early: 06:00-14:00, night: 22:00-06:00}."};
 const Param lots_param{"lots", Shape::file(), "A CSV file with the columns id, start and end."};
+const Param lots_by_request_param{"lots_by_request", Shape::flag(),
+                                  "Lots are opened and closed by requests to `velours serve`, as from a baler.", false};
 const Param lots_columns_param{"lots_columns",
                                Shape::record({{"id", Shape::text()},
                                               {"start", Shape::text()},
@@ -58,15 +59,7 @@ absl::TimeZone read_zone(Check& check, const Setting& rules) {
 int read_duration(Check& check, const Setting& rules) {
   const Setting& every = rules[every_param.name];
   if (!every) return 3600;
-  const std::map<std::string_view, int> units{{"s", 1},      {"sec", 1},     {"second", 1}, {"m", 60},
-                                              {"min", 60},   {"minute", 60}, {"h", 3600},   {"hour", 3600},
-                                              {"d", 86'400}, {"day", 86'400}};
-  const std::string text = lower_case(every.text());
-  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
-  std::string_view unit = trimmed(std::string_view(text).substr(digits));
-  if (unit.size() > 2 && unit.ends_with('s')) unit.remove_suffix(1);
-  const double count = digits == 0 ? 1 : parse_number(text.substr(0, digits)).value_or(0);
-  const double seconds = units.contains(unit) ? count * units.at(unit) : 0;
+  const double seconds = seconds_in(every.text()).value_or(0);
   if (seconds >= 1 && std::fmod(seconds, 1) == 0 && std::fmod(Calendar::day_seconds, seconds) == 0)
     return static_cast<int>(seconds);
   check.error(every.where(),
@@ -116,11 +109,14 @@ std::vector<timing::Shift> read_shifts(Check& check, const Setting& rules) {
 Calendar read_calendar(Check& check, const Setting& rules) {
   const absl::TimeZone zone = read_zone(check, rules);
   const auto is_set = [&](const Param* param) { return static_cast<bool>(rules[param->name]); };
-  if (std::ranges::count_if(std::array{&every_param, &shifts_param, &lots_param}, is_set) > 1) {
-    check.error(check.where(), "set one of every, shifts and lots; add a second time_split step for another");
+  const bool takes_requests = rules[lots_by_request_param.name].flag();
+  if (std::ranges::count_if(std::array{&every_param, &shifts_param, &lots_param}, is_set) > (takes_requests ? 0 : 1)) {
+    check.error(check.where(),
+                "set one of every, shifts, lots and lots_by_request; add a second time_split step for another");
   }
   if (rules[shifts_param.name]) return Calendar::of_shifts(zone, read_shifts(check, rules));
-  return rules[lots_param.name] ? Calendar::of_lots(zone, {}) : Calendar::every(zone, read_duration(check, rules));
+  return rules[lots_param.name] || takes_requests ? Calendar::of_lots(zone, {})
+                                                  : Calendar::every(zone, read_duration(check, rules));
 }
 
 timing::LotsFormat read_lots_format(const Setting& rules) {
@@ -136,13 +132,14 @@ timing::LotsFormat read_lots_format(const Setting& rules) {
 }  // namespace
 
 std::vector<Param> timetable_params() {
-  return {zone_param,         every_param,         shifts_param,     lots_param,
+  return {zone_param,         every_param,         shifts_param,     lots_param,        lots_by_request_param,
           lots_columns_param, lots_encoding_param, date_order_param, name_pattern_param};
 }
 
 timing::Timetable declare_timetable(Check& check, const Setting& rules) {
   timing::Timetable timetable;
   timetable.calendar = read_calendar(check, rules);
+  timetable.takes_requests = rules[lots_by_request_param.name].flag();
   timetable.lots_format = read_lots_format(rules);
   load_file(check, rules[lots_param.name], [&](const std::filesystem::path& file) {
     timetable.lots_file = file;

@@ -7,6 +7,7 @@
 #include "quality/statistics/look_alikes.hpp"
 #include "steps/shared_scenes.hpp"
 #include "steps/steps.hpp"
+#include "steps/summary_file.hpp"
 
 namespace velours::steps {
 namespace {
@@ -91,9 +92,7 @@ class Tree : public Summary {
     }
   }
 
-  void begin(OutputFolder* folder) override {
-    if (folder != nullptr) file_ = folder->open(name_ + ".json");
-  }
+  void begin(OutputFolder* folder) override { file_.begin(folder, name_ + ".json"); }
 
   void add(const Inputs& inputs) override {
     const Instances& instances = inputs[instances_in];
@@ -127,13 +126,14 @@ class Tree : public Summary {
     std::set<std::string> in_a_group;
     for (const Share& group : composition.groups) in_a_group.insert(group.parts.begin(), group.parts.end());
     CropTree tree;
+    placed_.clear();
     for (const auto* shares : {&composition.groups, &composition.classes}) {
       for (const Share& share : *shares) {
         if (!in_a_group.contains(share.name) && share.count > 0)
           tree.branches.push_back(branch_of(composition, share, 0));
       }
     }
-    if (file_) file_->commit(tree.json());
+    if (file_) file_.take()->commit(tree.json());
     if (lacks_descriptors_)
       outputs.warnings.emplace_back(
           "the labels have no descriptors, so crops go by colour; set `descriptors: true` on the classifier");
@@ -163,9 +163,9 @@ class Tree : public Summary {
     drawn_[identity.id] = identity.class_name;
   }
 
-  std::vector<Leaf> take_leaves(const std::string& class_name) {
+  [[nodiscard]] std::vector<Leaf> leaves_of(const std::string& class_name) const {
     std::vector<Leaf> leaves;
-    for (auto& [ticket, leaf] : samples_.at(class_name).take())
+    for (auto& [ticket, leaf] : samples_.at(class_name).items())
       leaves.emplace_back(std::move(leaf)).thumbnail.class_name = class_name;
     return leaves;
   }
@@ -173,7 +173,7 @@ class Tree : public Summary {
   CropTree::Branch branch_of(const Composition& composition, const Share& share, int depth) {
     CropTree::Branch branch{share.name, share.count, share.area_share};
     if (!placed_.insert(share.name).second) return branch;
-    if (share.parts.empty()) branch.look_alikes = sort_alike(take_leaves(share.name));
+    if (share.parts.empty()) branch.look_alikes = sort_alike(leaves_of(share.name));
     constexpr int deepest = 8;
     for (const std::string& name : depth < deepest ? share.parts : share.members) {
       const Share& part = composition.share(name);
@@ -188,7 +188,7 @@ class Tree : public Summary {
   std::map<std::int64_t, std::string> drawn_;  // the class of each object that has been in a sample
   std::set<std::string> placed_;
   bool lacks_descriptors_ = false;
-  std::shared_ptr<OutputFolder::File> file_;
+  SummaryFile file_;
 };
 
 }  // namespace
@@ -201,6 +201,7 @@ Step tree() {
       .outputs = {tree_out},
       .params = {crops_param},
       .known_as = {"velours_tree"},
+      .finishes_repeatedly = true,
   });
 }
 

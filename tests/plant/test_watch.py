@@ -88,7 +88,7 @@ def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, 
     assert not (line.out / "closed/2026-06-01/sorted").exists()
 
 
-def test_a_late_photo_goes_to_its_slice_and_a_day_that_is_not_over_stays_open(plant, server, written):
+def test_a_late_photo_goes_to_its_day_and_a_day_that_is_not_over_stays_open(plant, server):
     tomorrow = (datetime.now(UTC) + timedelta(days=1)).strftime("%Y%m%d_1200")
     photos = photos_at("20260601_0600", "20260601_0900", "20260602_0600", tomorrow, "20260601_0730")
     *early, late = photos
@@ -104,8 +104,11 @@ def test_a_late_photo_goes_to_its_slice_and_a_day_that_is_not_over_stays_open(pl
         line.wait_for_refreshes(3)
         line.stop()
     assert sorted(message["Subject"][-10:] for _, message in server.inbox) == ["2026-06-01", "2026-06-02"]
-    assert [line.figures(folder)["done"] for folder in (".", "closed/2026-06-01", "closed/2026-06-02")] == [5, 2, 1]
-    assert {one["name"]: one["photos"]["done"] for one in written("periods")["slices"]}["2026-06-01 07:00"] == 1
+    assert [line.figures(folder)["done"] for folder in (".", "closed/2026-06-01", "closed/2026-06-02")] == [1, 2, 1]
+    assert [(one["name"], one["photos"]) for one in library.Line(line.out).history()] == [
+        ("2026-06-02", 1),
+        ("2026-06-01", 3),
+    ]
     assert f"{late} came after 2026-06-01 had closed" in line.log("warning")[-1]
 
 
@@ -132,7 +135,7 @@ def test_lots_close_as_the_file_names_them_and_photos_that_have_left_still_count
     line.stop()
     first, second = sorted((line.out / "closed").iterdir())
     assert first.name.startswith("2026-06-01_A_1-")
-    assert [line.figures(folder)["done"] for folder in (".", first, second)] == [4, 2, 3]
+    assert [line.figures(folder)["done"] for folder in (".", first, second)] == [3, 2, 3]
     assert [one["name"] for one in json.loads((second / "periods.json").read_text())["slices"]] == ["B"]
     assert "B" in [one["name"] for one in json.loads((line.out / "periods.json").read_text())["slices"]]
     assert not (line.out / "mail.eml").exists()
@@ -187,7 +190,7 @@ def test_a_night_shift_closes_with_its_day_and_a_file_that_stays_cut_fails_once(
     counts = [line.figures(f"closed/2026-06-0{day}") for day in (1, 2)]
     assert [(one["done"], one["failed"]) for one in counts] == [(2, 0), (1, 1)]
     line.upload(cut)
-    line.until(lambda: line.figures()["done"] == 4)
+    line.until(lambda: line.figures()["done"] == 2)
     line.stop()
     assert len([message for message in line.log("warning") if message.startswith(f"{cut}: ")]) == 1
 
@@ -259,7 +262,7 @@ def test_python_watches_undated_photos_by_the_day_of_their_files(belt, tmp_path)
             job.cancel()
 
     threading.Thread(target=cancel_once_closed).start()
-    assert job.watch(refresh=1, grace=1).summaries["shares"].classes["metal"].area == 400
+    assert job.watch(refresh=1, grace=1).summaries["shares"].classes["metal"].area == 250
     assert json.loads((out / "closed/2026-06-01/shares.json").read_text())["area"] == 150
     assert closed == [("2026-06-01", 1), ("2026-06-02", 1)]
 

@@ -115,7 +115,7 @@ def test_a_day_keeps_photos_that_were_moved_or_whose_names_were_used_again(lot, 
     line.start(grace=600)
     line.until(lambda: line.figures().get("done") == 10)
     shutil.copytree(line.camera / "pm", line.photos, dirs_exist_ok=True)
-    line.until(lambda: (line.figures().get("done"), line.figures().get("departed")) == (10, 10))
+    line.until(lambda: line.figures().get("done") == 20)
     (line.photos / "seen").mkdir()
     (line.photos / "3.png").rename(line.photos / "seen/3.png")
     line.until(lambda: "seen/3.png" in (line.out / "shares.photos.csv").read_text())

@@ -17,6 +17,7 @@ from .host_types import data_type
 from .instances import Instance, Instances, Opinion, Track
 from .job import Job, JobStatus, Progress, job_status, merge, plan
 from .labels import Crop, Crops, Labels
+from .line import Line
 from .mask import Mask, iou_matrix, priority_nms
 from .photo import Photo, find_photos
 from .pipeline import Pipeline, schemas
@@ -48,6 +49,7 @@ __all__ = [
     "Job",
     "JobStatus",
     "Labels",
+    "Line",
     "Lot",
     "Mask",
     "Opinion",

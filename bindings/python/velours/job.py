@@ -87,9 +87,13 @@ class Job:
             call("options_set_progress", chosen, _on_progress, id(on_progress))
         return self._call("job_run", chosen)
 
-    def watch(self, *, refresh: float = 60, grace: float = 600) -> JobStatus:
-        """What `velours run --watch` does, with its times in seconds. It returns after `cancel`."""
-        return self._call("job_watch", refresh, grace, self._new_options(restart=False))
+    def watch(
+        self, *, refresh: float = 60, grace: float = 600, keep_days: float | None = None, keep_frames: float = 2
+    ) -> JobStatus:
+        """What `velours run --watch` does, with `refresh` and `grace` in seconds. It returns after `cancel`."""
+        chosen = self._new_options(restart=False)
+        call("options_set_keeping", chosen, keep_days or 0, keep_frames)
+        return self._call("job_watch", refresh, grace, chosen)
 
     def _new_options(self, restart: bool) -> Handle:
         chosen = options(*self._options)

@@ -1,30 +1,22 @@
 #pragma once
 
 #include <curl/curl.h>
-#include <dlfcn.h>
 
 #include <memory>
 #include <string>
 
-#include "velours/error.hpp"
+#include "base/shared_library.hpp"
 
 namespace velours::remote {
 
 /// Loaded for the first URL or mail. Linked, it would bring its OpenSSL into every host, and one that holds an older
 /// OpenSSL could not load Velours at all.
 class Libcurl {
-  void* library_ = dlopen("libcurl.so.4", RTLD_NOW);
-
-  template <class Function>
-  Function* find(const char* name) {
-    void* function = library_ != nullptr ? dlsym(library_, name) : nullptr;
-    if (function == nullptr) throw Error(std::string("libcurl cannot be loaded: ") + dlerror());
-    return reinterpret_cast<Function*>(function);
-  }
+  SharedLibrary library_{"libcurl.so.4"};
 
  public:
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it names a member
-#define VELOURS_FROM_LIBCURL(name) decltype(&curl_##name) name = find<decltype(curl_##name)>("curl_" #name)
+#define VELOURS_FROM_LIBCURL(name) decltype(&curl_##name) name = library_.find<decltype(curl_##name)>("curl_" #name)
   VELOURS_FROM_LIBCURL(easy_init);
   VELOURS_FROM_LIBCURL(easy_reset);
   VELOURS_FROM_LIBCURL(easy_setopt);

@@ -22,21 +22,25 @@ constexpr double rounding = 0.51;
 constexpr double before_the_start = -1;
 constexpr double tolerance = 2000;  // for a recorder's clock, and for the length in a header
 
+template <class Made>
+std::unique_ptr<Made> new_from_video_part(const char* maker) {
+  const auto file = file_holding(&expect_video_decoder).replace_filename("libvelours_video.so");
+  if (!std::filesystem::exists(file)) throw Error("this Velours was built without video; build it with FFmpeg");
+  void* part = dlopen(file.c_str(), RTLD_NOW);
+  void* function = part != nullptr ? dlsym(part, maker) : nullptr;
+  if (function == nullptr) throw Error(std::string("videos cannot be read: ") + dlerror());
+  return std::unique_ptr<Made>(reinterpret_cast<Made* (*)()>(function)());
+}
+
 std::unique_ptr<video::Decoder> new_decoder() {
-  static const auto create = [] {
-    const auto file = file_holding(&new_decoder).replace_filename("libvelours_video.so");
-    if (!std::filesystem::exists(file)) throw Error("this Velours was built without video; build it with FFmpeg");
-    void* part = dlopen(file.c_str(), RTLD_NOW);
-    void* function = part != nullptr ? dlsym(part, "velours_new_video_decoder") : nullptr;
-    if (function == nullptr) throw Error(std::string("videos cannot be read: ") + dlerror());
-    return reinterpret_cast<decltype(&velours_new_video_decoder)>(function);
-  }();
-  return std::unique_ptr<video::Decoder>(create());
+  return new_from_video_part<video::Decoder>("velours_new_video_decoder");
 }
 
 }  // namespace
 
 void expect_video_decoder() { new_decoder(); }
+
+std::unique_ptr<video::Stream> new_stream() { return new_from_video_part<video::Stream>("velours_new_video_stream"); }
 
 Video::Video(std::filesystem::path file) : file_(std::move(file)) { rewind(); }
 

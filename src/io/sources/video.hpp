@@ -3,11 +3,15 @@
 #include <vector>
 
 #include "io/video/decoder.hpp"
+#include "io/video/stream.hpp"
 
 namespace velours::sources {
 
 /// Throws Error if the build has no FFmpeg, or it cannot be loaded.
 void expect_video_decoder();
+
+/// It throws as that does.
+std::unique_ptr<video::Stream> new_stream();
 
 /// A video's frames by their time. What is at a time does not depend on what was read before, or on a steady frame
 /// rate. It is quickest read forwards. A PhotoError has the reason alone; an Error refuses the video, or any in this

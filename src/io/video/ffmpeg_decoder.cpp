@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "base/limits.hpp"
+#include "io/video/codec.hpp"
 #include "io/video/decoder.hpp"
 #include "io/video/demuxer.hpp"
 
@@ -44,25 +44,7 @@ class FfmpegDecoder : public Decoder {
 
   std::optional<Frame> frame() override {
     const Quiet quiet;
-    const AVFrame& from = *decoded_;
-    converter_.reset(sws_getCachedContext(converter_.release(), from.width, from.height,
-                                          static_cast<AVPixelFormat>(from.format), from.width, from.height,
-                                          AV_PIX_FMT_BGR24, SWS_BICUBIC, nullptr, nullptr, nullptr));
-    if (!converter_) return std::nullopt;
-    constexpr int unchanged = 1 << 16;
-    const int* colours = sws_getCoefficients(from.colorspace);
-    sws_setColorspaceDetails(converter_.get(), colours, from.color_range == AVCOL_RANGE_JPEG ? 1 : 0, colours, 1, 0,
-                             unchanged, unchanged);
-    if (bgr_->width != from.width || bgr_->height != from.height) {
-      av_frame_unref(bgr_.get());
-      bgr_->format = AV_PIX_FMT_BGR24;
-      bgr_->width = from.width;
-      bgr_->height = from.height;
-    }
-    if (bgr_->data[0] == nullptr && av_frame_get_buffer(bgr_.get(), 0) < 0) throw std::bad_alloc();
-    if (sws_scale(converter_.get(), from.data, from.linesize, 0, from.height, bgr_->data, bgr_->linesize) <= 0)
-      return std::nullopt;
-    return Frame{bgr_->data[0], {from.width, from.height}, bgr_->linesize[0], PixelFormat::bgr};
+    return converter_.to_bgr(*decoded_);
   }
 
  private:
@@ -73,17 +55,8 @@ class FfmpegDecoder : public Decoder {
     frame_time_ = 0;
     demuxer_ = Demuxer::open(file);
     if (!demuxer_) return false;
-    const AVStream& stream = demuxer_->stream();
-    const AVCodec* kind = avcodec_find_decoder(stream.codecpar->codec_id);
-    if (kind == nullptr) return false;
-    codec_ = own(avcodec_alloc_context3(kind));
-    if (avcodec_parameters_to_context(codec_.get(), stream.codecpar) < 0) return false;
-    codec_->framerate = {0, 1};
-    codec_->pkt_timebase = stream.time_base;
-    codec_->max_pixels = std::int64_t{max_photo_megapixels} * 1'000'000;
-    codec_->thread_count = 0;                     // as many as there are cores
-    codec_->log_level_offset = 2 * AV_LOG_TRACE;  // its threads outlast a Quiet
-    return avcodec_open2(codec_.get(), kind, nullptr) >= 0;
+    codec_ = open_codec(demuxer_->stream(), /*threads=*/0);
+    return codec_ != nullptr;
   }
 
   /// Reads on to `time` without decoding, and drops all that comes before the last key frame on the way.
@@ -145,9 +118,8 @@ class FfmpegDecoder : public Decoder {
 
   std::optional<Demuxer> demuxer_;
   Owned<AVCodecContext> codec_;
-  Owned<SwsContext> converter_;
+  Converter converter_;
   Owned<AVFrame> decoded_ = own(av_frame_alloc());
-  Owned<AVFrame> bgr_ = own(av_frame_alloc());
   std::deque<Packet> waiting_;  // read, but not yet sent to the codec
   // Without display times: the number and time of each packet that was sent, and whose frame is still to come.
   std::deque<std::pair<std::int64_t, double>> times_;

@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include "base/text.hpp"
 #include "jobs/moved_crops.hpp"
@@ -9,7 +8,7 @@
 namespace velours {
 namespace {
 
-std::string or_this_user(const std::string& who) { return who.empty() ? job::user_name(getuid()) : who; }
+using job::or_this_user;
 
 Mask mask_of(std::vector<Point> outline, Size photo) {
   if (outline.size() == 2)

@@ -17,10 +17,10 @@ ReviewedObjects objects_in(const Record& record, const std::filesystem::path& fo
 }
 
 /// The names of the photos that the composition left out as copies or stops. Labelling them would tell nothing.
-std::set<std::string> repeats_of(const ReviewedJob& job) {
-  const std::filesystem::path file = job.folder() / (job.objects().composition + ".photos.csv");
+std::set<std::string> repeats_of(const ReviewedJob& job, const std::string& sub_folder) {
+  const std::filesystem::path file = job.folder() / sub_folder / (job.objects().composition + ".photos.csv");
   std::set<std::string> repeats;
-  if (job.composition() == nullptr || stamp_of(file).empty()) return repeats;
+  if (job.objects().composition.empty() || stamp_of(file).empty()) return repeats;
   std::set<std::string> counting;
   for (const TableRow& row : read_table(with_unix_line_ends(read_file(file, SIZE_MAX)), ','))
     (row[1] == "1" ? repeats : counting).emplace(row[0]);
@@ -33,13 +33,13 @@ std::set<std::string> repeats_of(const ReviewedJob& job) {
 ReviewedJob::ReviewedJob(const std::filesystem::path& folder)
     : folder_(folder),
       registry_(standard_registry()),
-      status_(read_job_status(folder, registry_)),
       record_(folder, registry_, Record::Mode::read),
       reader_(bit_depth_in(record_.recipe())),
       objects_(objects_in(record_, folder)),
       reviewer_(folder, record_, objects_, record_.recipe(), {}) {}
 
 PhotoFile ReviewedJob::find(const std::string& photo) const {
+  if (const std::optional<PhotoFile> known = record_.done_photo_with(photo)) return *known;
   std::error_code counts_as_no_path;
   const std::filesystem::path path = std::filesystem::weakly_canonical(photo, counts_as_no_path);
   const std::vector<PhotoFile> done = record_.photos("done");
@@ -54,9 +54,14 @@ PhotoFile ReviewedJob::find(const std::string& photo) const {
 }
 
 std::map<std::string, PhotoFile> ReviewedJob::distinct_photos() const {
-  const std::set<std::string> repeats = repeats_of(*this);
+  return distinct_among(record_.photos("done"), {});
+}
+
+std::map<std::string, PhotoFile> ReviewedJob::distinct_among(std::span<const PhotoFile> photos,
+                                                             const std::string& sub_folder) const {
+  const std::set<std::string> repeats = repeats_of(*this, sub_folder);
   std::map<std::string, PhotoFile> distinct;
-  for (const PhotoFile& file : record_.photos("done")) {
+  for (const PhotoFile& file : photos) {
     if (!repeats.contains(file.name)) distinct.try_emplace(record_.version(file).checksum, file);
   }
   if (distinct.empty()) throw Error(folder_.string() + ": the job has done no photo");
@@ -85,8 +90,9 @@ Names ReviewedJob::write(std::vector<PhotoFile> files, LabelledPhotos& written) 
   return checksums;
 }
 
-const Composition* ReviewedJob::composition() const {
-  for (const auto& [source, value] : status_.summaries.values) {
+const Composition* ReviewedJob::composition() {
+  if (!summaries_) summaries_ = record_.status().summaries;
+  for (const auto& [source, value] : summaries_->values) {
     if (source.step == objects_.composition && value.type() == Composition::type_name) return &value.get<Composition>();
   }
   return nullptr;

@@ -48,16 +48,21 @@ LabelledFolder export_training_set(const std::filesystem::path& job_folder, cons
     about(file.name, [&] {
       const labels::LabelledPhoto* listed = audit ? audit->find(shot.info) : nullptr;
       const bool is_corrected = shot.info.review && !shot.info.review->corrections.empty();
-      if ((listed == nullptr && !is_corrected) || !checksums.insert(shot.checksum).second) return;
+      const bool is_confirmed = shot.info.review && shot.info.review->confirmed;
+      const bool is_labelled = listed != nullptr || is_confirmed;
+      if ((!is_labelled && !is_corrected) || !checksums.insert(shot.checksum).second) return;
       const Photo photo = job.reopen(shot);
       if (listed != nullptr) shot.instances = audit->instances(*listed, photo, *shot.info.review, shot.instances);
-      only_corrected += listed == nullptr ? 1 : 0;
-      are_all_audited = are_all_audited && listed != nullptr && shot.info.review->is_drawn;
+      if (is_confirmed)
+        shot.instances = with_late_corrections(*shot.info.review->confirmed, *shot.info.review, shot.instances);
+      only_corrected += is_labelled ? 0 : 1;
+      are_all_audited = are_all_audited && is_labelled && shot.info.review->is_drawn;
       written.add(photo, shot.checksum, shot.instances);
     });
   }
   if (checksums.empty())
-    throw Error(job_folder.string() + ": no photo has a correction, or labels that the latest run had under `audit`");
+    throw Error(job_folder.string() +
+                ": no photo has a correction, a confirmation, or labels that the latest run had under `audit`");
 
   LabelledFolder done = job::commit_training_set(job, written, {checksums.begin(), checksums.end()}, are_all_audited);
   if (only_corrected > 0)

@@ -2,43 +2,59 @@
 
 #include <set>
 
-#include "jobs/watch/inbox.hpp"
+#include "jobs/watch/periods.hpp"
 
 namespace velours::watch {
 
-/// Tells, once each, of a camera whose clock is wrong and of one that has fallen silent. docs/watching.md has the
-/// rules.
+/// Knows each camera's last minutes. It tells, once each, of a camera whose clock is wrong and of one that has fallen
+/// silent. docs/watching.md has the rules.
 class CameraMonitor {
  public:
-  CameraMonitor(job::Runner& runner, absl::Duration grace);
+  struct Shot {
+    PhotoFile file;
+    std::string checksum;
+  };
+
+  struct Camera {
+    bool is_guessed = false;
+    bool is_backlog = false;  ///< Its photos are over a day old, and so no sign of life.
+    std::string folder;
+    absl::Time first;
+    std::multiset<absl::Time> latest = {};
+    std::multimap<absl::Time, Shot> recent = {};  ///< Those of its last window. Never empty.
+    absl::Time heard = {};                        ///< When its latest photo came.
+    std::optional<absl::Time> told = {};          ///< When its silence was last logged or tried to be delivered.
+    bool is_delivered = false;
+
+    [[nodiscard]] absl::Time last() const { return *latest.rbegin(); }
+    /// Zero until it has two photos.
+    [[nodiscard]] absl::Duration usual_pause() const;
+    /// When its next photo would be long overdue.
+    [[nodiscard]] absl::Time alive_until() const;
+  };
+
+  CameraMonitor(job::Runner& runner, absl::Duration grace, absl::Duration window);
 
   /// The time to give a photo that was just done, if its own cannot be right.
   std::optional<Time> mend_time(const Arrival& photo, bool was_there_at_the_start);
   /// Takes note of a photo that is done.
-  void hear(const Arrival& photo);
+  void hear(const Heard& heard);
+  /// Without those that have only begun a new folder.
+  const std::map<std::string, Camera>& cameras();
+  /// The last window of each camera, but for those that had stopped before the others' began.
+  std::multimap<absl::Time, Shot> recent_photos();
   /// All that landed before `horizon` has been heard of.
   void tell_of_silence(absl::Time horizon);
 
  private:
-  struct Camera {
-    bool is_guessed = false;
-    std::string folder;
-    absl::Time first;
-    std::multiset<absl::Time> latest = {};
-    absl::Time heard = {};
-    std::optional<absl::Time> told = {};  // when its silence was last logged or tried to be mailed
-    bool is_delivered = false;
-
-    [[nodiscard]] absl::Time last() const { return *latest.rbegin(); }
-    [[nodiscard]] absl::Duration usual_pause() const;
-  };
-
+  void trim(Camera& camera) const;
   void forget_those_that_moved();
   [[nodiscard]] std::optional<absl::Time> start_of_shift(absl::Time now) const;
   void tell(const std::string& name, Camera& camera);
 
   job::Runner& runner_;
   absl::Duration grace_;
+  absl::Duration window_;
   timing::Calendar calendar_;
   absl::Time started_;
   std::map<std::string, Camera> cameras_;

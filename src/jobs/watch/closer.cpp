@@ -12,111 +12,196 @@ namespace {
 /// It keeps a period closed in a copy of `closed/` too.
 constexpr const char* closed_marker = ".closed";
 
-Periods all_lots_of(const timing::Calendar& calendar) {
-  Periods lots;
-  add_lots_between(absl::InfinitePast(), absl::InfiniteFuture(), calendar, lots);
-  return lots;
+bool is_unfiled(const Arrival* photo) { return !photo->entry.filed_as; }
+
+/// Null if the calendar has none of that name and start.
+const timing::Period* twin_in(const timing::Calendar& calendar, const timing::Period& lot) {
+  const auto twin = std::ranges::lower_bound(calendar.lots(), lot.start, {}, &timing::Period::start);
+  return twin != calendar.lots().end() && twin->start == lot.start && twin->name == lot.name ? &*twin : nullptr;
 }
 
-/// Whether lots have only been added.
-bool are_kept(const Periods& before, const Periods& now) {
-  return std::ranges::all_of(before, [&](const auto& entry) {
-    const auto lot = now.find(entry.first);
-    return lot != now.end() && lot->second.start == entry.second.start && lot->second.name == entry.second.name;
-  });
+bool are_alike(const timing::Period& one, const timing::Period& other) {
+  return one.end == other.end &&
+         (one.fields && other.fields ? *one.fields == *other.fields : one.fields == other.fields);
+}
+
+std::string dating_rules_of(const timing::Timetable& timetable) {
+  std::string rules = timetable.calendar.zone().name();
+  for (const timing::NamePattern& pattern : timetable.patterns) rules += "\n" + pattern.text();
+  return rules;
 }
 
 }  // namespace
 
-Closer::Closer(job::Runner& runner, absl::Duration grace)
+Closer::Closer(job::Runner& runner, Inbox& inbox, absl::Duration grace, Names streams)
     : runner_(runner),
+      inbox_(inbox),
+      filing_(runner.record()),
+      history_(runner.record()),
       grace_(grace),
-      timetable_(timing::Timetable::of(runner.session().pipeline())),
+      streams_(std::move(streams)),
+      timetable_(runner.timetable()),
       started_(absl::Now()) {
   job::Record& record = runner.record();
   const char* note = job::Record::watched_since;
   if (record.recall(note).empty()) record.remember(note, std::to_string(absl::ToUnixSeconds(started_)));
   first_started_ = absl::UnixEpoch() + absl::Seconds(parse_number(record.recall(note)).value_or(0));
+  filing_.go_by(dating_rules_of(timetable_));
+  // Each lot is new to this run.
+  if (timetable_.calendar.has_lots()) timetable_.calendar = timing::Calendar::of_lots(timetable_.calendar.zone(), {});
+  timetable_.lots_stamp.clear();
 }
 
-/// False if the file cannot be read.
+void Closer::hear(const Heard& heard) {
+  if (!is_unfiled(&heard.photo)) return;
+  const std::optional<Period> period = period_at(heard.moment, timetable_.calendar);
+  const bool is_late = period && is_closed(*period);
+  if (is_late && heard.photo.is_new) history_.set_pending(period->name, true);
+  // Only its neighbours tell where a failed photo without a time belongs.
+  if (is_late || (heard.photo.failure && !heard.info.time)) next_look_ = absl::InfinitePast();
+  if (period) next_look_ = std::min(next_look_, std::max(period->end, heard.photo.came) + grace_);
+}
+
+void Closer::hear_of_review() {
+  runner_.record().transaction([&] {
+    for (const std::string& checksum : runner_.reviewer().reviewed_photos()) {
+      for (const PhotoFile& file : filing_.unfile_unless(checksum, runner_.reviewer().state_of(checksum))) {
+        if (Arrival* photo = inbox_.find(file)) photo->entry.filed_as.reset();
+        inbox_.recall({&file, 1}, runner_.record());
+      }
+    }
+  });
+  next_look_ = absl::InfinitePast();
+}
+
+bool Closer::has_new_lots() const {
+  return timetable_.calendar.has_lots() && lots_stamp_ != stamp_of(timetable_.lots_file);
+}
+
 bool Closer::read_lots() {
-  const std::string stamp = stamp_of(timetable_.lots_file);
-  if (lots_stamp_ == stamp) return true;
-  const Periods before = all_lots_of(timetable_.calendar);
+  if (!has_new_lots() && are_lots_sound_) return false;
+  lots_stamp_ = stamp_of(timetable_.lots_file);
+  const timing::Calendar before = timetable_.calendar;
   try {
     timetable_.read_lots();
   } catch (const Error& error) {
     runner_.log(LogLevel::warning,
                 fmt::format("{}: {}; no lot closes until that is mended", timetable_.lots_file.string(), error.what()));
-    return false;
+    return are_lots_sound_ = false;
   }
-  lots_stamp_ = stamp;
-  if (are_kept(before, all_lots_of(timetable_.calendar))) return true;
-  lots_changed_ = absl::Now();
-  needs_review_ = true;
+  are_lots_sound_ = true;
+  next_look_ = absl::InfinitePast();
+  const timing::Calendar& calendar = timetable_.calendar;
+  const auto is_kept = [&](const timing::Period& lot) {
+    const timing::Period* twin = twin_in(calendar, lot);
+    return twin != nullptr && (twin->end == lot.end || lot.end == absl::InfiniteFuture());
+  };
+  if (!std::ranges::all_of(before.lots(), is_kept)) lots_changed_ = absl::Now();
+  std::erase_if(unsettled_lots_, [&](const auto& entry) { return twin_in(calendar, *entry.second.lot) == nullptr; });
+  runner_.record().transaction([&] {
+    for (const timing::Period& lot : calendar.lots()) {
+      if (const timing::Period* twin = twin_in(before, lot); twin == nullptr || !are_alike(*twin, lot)) look_into(lot);
+    }
+  });
   return true;
 }
 
-bool Closer::close_what_is_due(Inbox& inbox) {
-  const std::string stamp_before = lots_stamp_;
-  if (!read_lots()) return false;
-  Periods periods = gather(inbox);
-  for (const auto& [end, period] : periods) {
-    needs_review_ |= std::ranges::any_of(period.photos, &Arrival::is_new) && !changed_.contains(period.name) &&
-                     Closing::is_in(runner_.record(), period);
+/// A lot that was never photographed must show, unless it is from before the job was watched.
+void Closer::look_into(const timing::Period& lot) {
+  const Period period = period_at(lot.start, timetable_.calendar).value();
+  history_.set_fields(period.name, period.facts().fields);
+  const std::optional<Closing> closing = Closing::recall(runner_, period, folder_of(period));
+  const bool is_unsettled =
+      closing ? closing->times != Closing::of(period, runner_.reviewer()).times
+              : !is_closed(period) && (lot.start >= first_started_ || filing_.has_photos(period.span()));
+  if (is_unsettled) {
+    unsettled_lots_.insert_or_assign(period.name, period);
+  } else {
+    unsettled_lots_.erase(period.name);
   }
-  if (std::exchange(needs_review_, false)) periods = review(inbox);
+}
 
-  const absl::Time horizon = inbox.horizon();
-  std::map<const Arrival*, bool> departed_and_needed;
-  runner_.metrics().undelivered = 0;
+void Closer::close_what_is_due(absl::Time open_since) {
+  if (!are_lots_sound_ || inbox_.horizon() < next_look_) return;
+  const Periods periods = gather();
+  next_look_ = absl::InfinitePast();  // should this be cut short
+  absl::Time next_look = absl::Now() + absl::Hours(1);
+  std::set<absl::Time> unsettled;
   for (const auto& [end, period] : periods) {
-    const bool is_changed = changed_.contains(period.name);
-    const bool is_unsettled = is_changed || !is_closed(period);
-    if (is_changed || !is_unsettled) tell_of_late_photos(period, inbox);
-    // The job's summaries must not pass on what is left of a period.
-    const bool is_needed = is_unsettled || std::ranges::any_of(period.photos, &Arrival::is_present);
-    for (Arrival* photo : period.photos) {
+    if (!needs_judging(period)) continue;
+    if (settle(period)) {
+      unsettled_lots_.erase(period.name);
+      continue;
+    }
+    unsettled.insert(end);
+    // One that is overdue waits for an audit, whose next check will tell.
+    if (const absl::Time due = due_time(period, is_closed(period)); due > inbox_.horizon())
+      next_look = std::min(next_look, due);
+  }
+  file_photos(periods, unsettled, open_since);
+  runner_.note_review_taken();
+  next_look_ = next_look;
+}
+
+/// Each period that needs judging has all its photos. The others may lack those that are filed.
+Periods Closer::gather() {
+  std::set<std::string> whole;
+  for (;;) {
+    Periods periods = periods_of(inbox_.all(), timetable_);
+    for (const auto& [name, lot] : unsettled_lots_) periods.try_emplace(lot.end, lot);
+    bool has_recalled = false;
+    for (const auto& [end, period] : periods) {
+      if (needs_judging(period) && whole.insert(period.name).second)
+        has_recalled |= inbox_.recall(filing_.departed_and_filed(period.span()), runner_.record());
+    }
+    if (!has_recalled) return periods;
+  }
+}
+
+/// Closes it, or holds it against what it closed with. False if that must wait.
+bool Closer::settle(const Period& period) {
+  const std::optional<Closing> earlier = Closing::recall(runner_, period, folder_of(period));
+  // A correction that has reached only some must be finished, even if it is no longer one.
+  const bool is_changed =
+      earlier && (setbacks_.contains(period.name) || !earlier->is_of(Closing::of(period, runner_.reviewer())));
+  if (is_closed(period)) {
+    tell_of_late_photos(period, earlier.has_value(), is_changed);
+    if (!history_.period(period.name)) history_.keep(with_its_files(entry_for(period), runner_.session()));
+    history_.set_pending(period.name, is_changed);
+    if (!is_changed) return true;
+  }
+  if (inbox_.horizon() < due_time(period, is_changed) || runner_.is_cancelled()) return false;
+  if (is_changed) return reconsider(period, *earlier);
+  if (!close(period, {}, expected_cameras(period))) return false;
+  ++runner_.metrics().closed;
+  return true;
+}
+
+void Closer::file_photos(const Periods& periods, const std::set<absl::Time>& unsettled, absl::Time open_since) {
+  struct Need {
+    bool is_needed = false;
+    bool has_closed = false;  // one of its periods
+  };
+  std::map<const Arrival*, Need> needs;
+  for (const auto& [end, period] : periods) {
+    for (const Arrival* photo : period.photos)
+      (unsettled.contains(end) ? needs[photo].is_needed : needs[photo].has_closed) = true;
+  }
+  runner_.record().transaction([&] {
+    for (Arrival* photo : inbox_.all()) {
       photo->is_new = false;
-      if (!photo->is_present) departed_and_needed[photo] |= is_needed;
+      if (!photo->has_result || !is_unfiled(photo)) continue;
+      const auto need = needs.find(photo);
+      const bool is_of_a_period = need != needs.end();
+      if (is_of_a_period ? !need->second.has_closed : photo->placing.moment >= timing::to_time(open_since)) continue;
+      const bool awaits_neighbour = photo->failure && !photo->placing.next_moment;
+      photo->entry.placing = photo->placing;
+      if (!awaits_neighbour && !(is_of_a_period && need->second.is_needed))
+        photo->entry.filed_as = runner_.reviewer().state_of(photo->contents());
+      filing_.place(photo->file, photo->placing, photo->entry.filed_as);
     }
-    if (is_unsettled && is_due(period, horizon) && !runner_.is_cancelled()) {
-      if (!is_changed && close(period, {}, cameras_before(period, runner_.record()))) ++runner_.metrics().closed;
-      if (is_changed && horizon >= lots_changed_ + grace_) reconsider(period);
-    }
-    if (setbacks_.contains(period.name)) runner_.metrics().undelivered += setbacks_[period.name].undelivered;
-  }
-  bool is_stale = lots_stamp_ != stamp_before;
-  for (const auto& [photo, is_needed] : departed_and_needed) {
-    if (!is_needed) inbox.forget(*photo);
-    is_stale |= !is_needed;
-  }
-  return is_stale;
-}
-
-Periods Closer::gather(Inbox& inbox) const {
-  Periods periods = periods_of(inbox.all(), timetable_);
-  add_lots_between(first_started_, inbox.horizon(), timetable_.calendar, periods);
-  // A lot may have lost all its photos to another.
-  for (const auto& [name, period] : changed_) periods.try_emplace(period.end, period);
-  return periods;
-}
-
-/// Holds each closed period against what it closed with, which takes all the photos that ever left.
-Periods Closer::review(Inbox& inbox) {
-  inbox.recall_departed(runner_.record());
-  changed_.clear();
-  Periods periods = gather(inbox);
-  for (const auto& [end, lot] : all_lots_of(timetable_.calendar)) {
-    if (is_closed(lot)) periods.try_emplace(end, lot);
-  }
-  for (const auto& [end, period] : periods) {
-    const std::optional<Closing> closing = Closing::recall(runner_, period, folder_of(period));
-    if (closing && !closing->is_of(Closing::of(period, runner_.reviewer())))
-      changed_[period.name] = {period.name, period.folder, period.start, period.end};
-  }
-  return periods;
+  });
+  inbox_.forget_filed();
 }
 
 std::filesystem::path Closer::folder_of(const Period& period) const {
@@ -128,28 +213,62 @@ bool Closer::is_closed(const Period& period) const {
   return Closing::is_in(runner_.record(), period) || exists(folder_of(period) / closed_marker, counts_as_absent);
 }
 
-bool Closer::is_due(const Period& period, absl::Time horizon) const {
-  const auto setback = setbacks_.find(period.name);
-  if (setback != setbacks_.end() && absl::Now() - setback->second.when < grace_) return false;
-  absl::Time latest = std::max(period.end, started_);
-  for (const Arrival* photo : period.photos) latest = std::max(latest, photo->came);
-  return horizon >= latest + grace_;
+bool Closer::is_pruned(const Period& period) const { return filing_.pruned_until() >= period.span().start; }
+
+bool Closer::needs_judging(const Period& period) const {
+  return unsettled_lots_.contains(period.name) || std::ranges::any_of(period.photos, is_unfiled) || !is_closed(period);
 }
 
-Results Closer::summarise(const Period& period, const LotOptions& options) {
+absl::Time Closer::due_time(const Period& period, bool is_correction) const {
+  absl::Time latest = std::max({period.end, started_, is_correction ? lots_changed_ : started_});
+  for (const Arrival* photo : period.photos) latest = std::max(latest, photo->came);
+  if (const auto setback = setbacks_.find(period.name); setback != setbacks_.end())
+    latest = std::max(latest, setback->second.when);
+  return latest + grace_;
+}
+
+Names Closer::expected_cameras(const Period& period) const {
+  Names names = cameras_before(period, runner_.record());
+  for (const std::string& stream : period.end > started_ ? streams_ : Names()) add_once(names, stream);
+  return names;
+}
+
+std::size_t Closer::undelivered() const {
+  std::size_t sum = 0;
+  for (const auto& [name, setback] : setbacks_) sum += setback.undelivered;
+  return sum;
+}
+
+Results Closer::summarise(const Period& period, LotOptions options) {
+  options.period = period.name;
+  options.facts = period.facts();
   runner_.session().begin_lot(options);
-  runner_.replay_in_time_order(each_once(period));
+  runner_.quietly([&] { runner_.replay_in_time_order(each_once(period)); });
+  if (is_pruned(period))
+    runner_.session().add_failure({"photos of this time", "--keep-days may have deleted their results"});
   return runner_.session().finish();
+}
+
+job::HistoryEntry Closer::entry_for(const Period& period) const {
+  return {.owner = period.name,
+          .kind = period.lot ? "lot" : "day",
+          .name = period.name,
+          .facts = period.facts(),
+          .day = period.day,
+          .photos = period.span_of_photos(),
+          .folder = "closed/" + period.folder};
 }
 
 /// False if a mail could not be sent.
 bool Closer::close(const Period& period, const std::string& earlier_verdict, const Names& expected_cameras) {
   OutputFolder folder(folder_of(period), runner_.session().pipeline().files());
   folder.notes = &runner_.record();
-  const Results summaries = summarise(period, {.folder = &folder,
-                                               .period = period.name,
-                                               .earlier_verdict = earlier_verdict,
-                                               .expected_cameras = expected_cameras});
+  const Results summaries =
+      summarise(period, {.folder = &folder, .earlier_verdict = earlier_verdict, .expected_cameras = expected_cameras});
+  job::HistoryEntry entry = entry_for(period);
+  entry.report = job::report_in(summaries);
+  entry.is_pending = !summaries.undelivered.empty();
+  history_.keep(entry, summaries);
   if (!summaries.undelivered.empty()) {
     setbacks_[period.name] = {absl::Now(), summaries.undelivered.size()};
     return false;
@@ -167,52 +286,59 @@ bool Closer::close(const Period& period, const std::string& earlier_verdict, con
   return true;
 }
 
-/// No verdict is withdrawn for photos that have dropped out of the record, and no `fail` for those of a restart.
-bool Closer::has_another_verdict(const Period& period, const Closing& earlier, const Closing& now) {
+/// The closed folder stays what was mailed, unless the verdict is now another. False if it is not settled.
+bool Closer::reconsider(const Period& period, const Closing& earlier) {
+  Closing now = Closing::of(period, runner_.reviewer());
+  // No verdict is withdrawn for photos that have dropped out of the record, and no `fail` for those of a restart.
   const bool has_no_more = earlier.times.empty() ? each_once(period).size() <= earlier.photos
                                                  : earlier.times == now.times && now.photos < earlier.photos;
   const bool lacks_results =
       std::ranges::any_of(period.photos, [](const Arrival* photo) { return photo->entry.is_discarded; });
-  if (earlier.is_of(now) || has_no_more || (lacks_results && earlier.verdict.starts_with("fail"))) return false;
-  return earlier.verdict != verdict_in(summarise(period, {.period = period.name,
-                                                          .is_open = true,
-                                                          .expected_cameras = earlier.expected_cameras,
-                                                          .writes_files = false}));
-}
-
-/// The closed folder stays what was mailed, unless the verdict is now another.
-void Closer::reconsider(const Period& period) {
-  const Closing earlier = Closing::recall(runner_, period, folder_of(period)).value();
-  Closing now = Closing::of(period, runner_.reviewer());
-  // A correction that has reached only some must be finished, even if it is no longer one.
-  if (setbacks_.contains(period.name) || has_another_verdict(period, earlier, now)) {
-    if (!close(period, earlier.verdict, earlier.expected_cameras)) return;
-    ++runner_.metrics().corrections;
-  } else {
-    if (earlier.times.empty()) now.photos += earlier.photos - std::min(earlier.photos, each_once(period).size());
-    if (earlier.times == now.times) now.photos = std::max(now.photos, earlier.photos);
-    now.verdict = earlier.verdict;
-    now.expected_cameras = earlier.expected_cameras;
-    now.remember(runner_.record(), period);
+  bool has_another_verdict = setbacks_.contains(period.name);
+  if (!has_another_verdict && !has_no_more && !is_pruned(period) &&
+      !(lacks_results && earlier.verdict.starts_with("fail"))) {
+    const Results summaries =
+        summarise(period, {.is_open = true, .expected_cameras = earlier.expected_cameras, .writes_files = false});
+    const std::string verdict = verdict_in(summaries);
+    has_another_verdict = verdict != earlier.verdict;
+    // Each check of an audit would otherwise bring a correction.
+    const bool awaits_audit =
+        !verdict.starts_with("fail") && std::ranges::any_of(period.photos, [&](const Arrival* photo) {
+          return runner_.reviewer().awaits_check(photo->contents());
+        });
+    job::HistoryEntry entry = entry_for(period);
+    entry.is_pending = awaits_audit || has_another_verdict;
+    history_.keep(entry, summaries);
+    if (awaits_audit) return false;
   }
-  changed_.erase(period.name);
+  if (has_another_verdict) {
+    if (!close(period, earlier.verdict, earlier.expected_cameras)) return false;
+    ++runner_.metrics().corrections;
+    return true;
+  }
+  if (earlier.times.empty()) now.photos += earlier.photos - std::min(earlier.photos, each_once(period).size());
+  if (earlier.times == now.times) now.photos = std::max(now.photos, earlier.photos);
+  now.verdict = earlier.verdict;
+  now.expected_cameras = earlier.expected_cameras;
+  now.remember(runner_.record(), period);
+  history_.set_pending(period.name, false);
+  return true;
 }
 
-void Closer::tell_of_late_photos(const Period& period, const Inbox& inbox) {
-  if (std::ranges::none_of(period.photos, &Arrival::is_new)) return;
-  const bool is_own = Closing::is_in(runner_.record(), period);
+void Closer::tell_of_late_photos(const Period& period, bool is_own, bool is_changed) {
   std::vector<std::string> late;
   for (const Arrival* photo : period.photos) {
     // A new record does again the photos of periods that another closed.
-    if (photo->is_new && (is_own ? changed_.contains(period.name) : !inbox.was_there_at_the_start(*photo)))
+    if (photo->is_new && (is_own ? is_changed : !inbox_.was_there_at_the_start(*photo)))
       late.push_back(photo->file.name);
   }
   if (late.empty()) return;
   runner_.metrics().late += late.size();
   runner_.log(LogLevel::warning,
               fmt::format("{} came after {} had closed; {}", listed(late), period.name,
-                          is_own ? "if that changes its verdict, a correction follows"
-                                 : "it was closed under an earlier --out, so its verdict is not checked again"));
+                          is_pruned(period) ? "it is older than --keep-days, so its verdict is not checked again"
+                          : is_own ? "if that changes its verdict, a correction follows"
+                                   : "it was closed under an earlier --out, so its verdict is not checked again"));
 }
 
 }  // namespace velours::watch

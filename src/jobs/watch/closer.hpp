@@ -1,19 +1,31 @@
 #pragma once
 
+#include "jobs/filing.hpp"
+#include "jobs/history.hpp"
 #include "jobs/watch/closing.hpp"
 
 namespace velours::watch {
 
 /// Gives each day or lot a report of its own, and so its mail, once its photos are in; and another if its verdict
-/// changes.
+/// changes. It looks at the periods only when one may be due, and then only at those that are open or have news.
 class Closer {
  public:
-  Closer(job::Runner& runner, absl::Duration grace);
+  /// Every period misses a camera among `streams` that it has no photo of.
+  Closer(job::Runner& runner, Inbox& inbox, absl::Duration grace, Names streams);
 
-  /// It also has the inbox forget the departed photos that nothing needs. True if the job's summaries are then stale.
-  bool close_what_is_due(Inbox& inbox);
-  /// A correction may be of a period that has closed.
-  void review_again() { needs_review_ = true; }
+  /// Takes note of a photo that has got its result.
+  void hear(const Heard& heard);
+  /// Takes note of the runner's new review, which may be of periods that have closed.
+  void hear_of_review();
+  [[nodiscard]] bool has_new_lots() const;
+  /// Reads the lots file if it has changed, and then gives true.
+  bool read_lots();
+  /// It also files the photos that nothing needs, but none from `open_since` on that is outside every lot.
+  void close_what_is_due(absl::Time open_since);
+
+  [[nodiscard]] const timing::Timetable& timetable() const { return timetable_; }
+  [[nodiscard]] Names expected_cameras(const Period& period) const;
+  [[nodiscard]] std::size_t undelivered() const;
 
  private:
   struct Setback {
@@ -23,26 +35,34 @@ class Closer {
 
   [[nodiscard]] std::filesystem::path folder_of(const Period& period) const;
   [[nodiscard]] bool is_closed(const Period& period) const;
-  [[nodiscard]] bool is_due(const Period& period, absl::Time horizon) const;
-  [[nodiscard]] Periods gather(Inbox& inbox) const;
-  Periods review(Inbox& inbox);
-  bool read_lots();
-  Results summarise(const Period& period, const LotOptions& options);
+  [[nodiscard]] bool is_pruned(const Period& period) const;
+  [[nodiscard]] bool needs_judging(const Period& period) const;
+  [[nodiscard]] absl::Time due_time(const Period& period, bool is_correction) const;
+  void look_into(const timing::Period& lot);
+  Periods gather();
+  bool settle(const Period& period);
+  void file_photos(const Periods& periods, const std::set<absl::Time>& unsettled, absl::Time open_since);
+  Results summarise(const Period& period, LotOptions options);
   bool close(const Period& period, const std::string& earlier_verdict, const Names& expected_cameras);
-  bool has_another_verdict(const Period& period, const Closing& earlier, const Closing& now);
-  void reconsider(const Period& period);
-  void tell_of_late_photos(const Period& period, const Inbox& inbox);
+  bool reconsider(const Period& period, const Closing& earlier);
+  [[nodiscard]] job::HistoryEntry entry_for(const Period& period) const;
+  void tell_of_late_photos(const Period& period, bool is_own, bool is_changed);
 
   job::Runner& runner_;
+  Inbox& inbox_;
+  job::Filing filing_;
+  job::History history_;
   absl::Duration grace_;
+  Names streams_;
   timing::Timetable timetable_;
-  std::string lots_stamp_;
-  bool needs_review_ = true;
+  std::optional<std::string> lots_stamp_;  // of the file as it was last tried
+  bool are_lots_sound_ = true;
   absl::Time started_;
   absl::Time first_started_;  // of any watch in this folder
   absl::Time lots_changed_;
-  std::map<std::string, Setback> setbacks_;  // by period
-  std::map<std::string, Period> changed_;    // closed periods whose photos or times are not what they closed with
+  absl::Time next_look_ = absl::InfinitePast();
+  std::map<std::string, Period> unsettled_lots_;  // by name: to close though they may have no photo, or with new times
+  std::map<std::string, Setback> setbacks_;       // by period
 };
 
 }  // namespace velours::watch

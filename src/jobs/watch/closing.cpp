@@ -8,7 +8,7 @@
 
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "quality/statistics/series.hpp"
+#include "quality/statistics/figures.hpp"
 #include "velours/report.hpp"
 
 namespace velours::watch {
@@ -97,6 +97,17 @@ bool Closing::is_in(const job::Record& record, const Period& period) { return !r
 
 void Closing::remember(job::Record& record, const Period& period) const {
   record.remember(note_of(period), json_text(nlohmann::json(*this)));
+}
+
+job::HistoryEntry with_its_files(job::HistoryEntry entry, const Session& session) {
+  const std::filesystem::path folder = session.folder()->path() / entry.folder;
+  for (const CheckedStep& step : session.pipeline().steps()) {
+    if (entry.report.empty() && std::ifstream(folder / (step.name + ".html"))) entry.report = step.name + ".html";
+    if (std::ranges::count(step.type->schema.outputs, Composition::type_name, &Port::type) == 0) continue;
+    const Json json = Json::parse(std::ifstream(folder / (step.name + ".json")), nullptr, /*allow_exceptions=*/false);
+    if (json.contains("verdict")) add_figures(entry.figures, figures_from_file(json));
+  }
+  return entry;
 }
 
 std::string verdict_in(const Results& summaries) {

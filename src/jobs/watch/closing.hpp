@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/names.hpp"
+#include "jobs/history.hpp"
 #include "jobs/watch/periods.hpp"
 
 namespace velours::watch {
@@ -26,6 +27,9 @@ struct Closing {
 
 /// A period's photos, without those that have left only to be moved or renamed.
 std::vector<job::Listed> each_once(const Period& period);
+
+/// For a period that closed before there was a history: the figures and the page that its folder has.
+job::HistoryEntry with_its_files(job::HistoryEntry entry, const Session& session);
 
 /// That of each composition, and whether a pass has a slice that fails.
 std::string verdict_in(const Results& summaries);

@@ -28,8 +28,11 @@ struct Arrival {
   absl::Time came = {};
   absl::Time file_date = {};
   bool is_present = true;
-  bool is_new = false;  ///< It was done since the periods were last looked at.
-  int shortages = 0;    ///< How often it has run out of memory where others did not.
+  bool is_new = false;        ///< It was done since the periods were last looked at.
+  bool is_listed = false;     ///< The record has it as waiting.
+  bool is_frame = false;      ///< The watch itself took it from a stream.
+  job::Placing placing = {};  ///< As the periods last had it.
+  int shortages = 0;          ///< How often it has run out of memory where others did not.
   std::size_t others_done_by_shortage = 0;
 
   /// Notes that its contents are news.
@@ -43,22 +46,34 @@ struct Arrival {
   }
 };
 
-/// The watched folders. They are polled, as network shares give no notice of new files.
+/// The watched folders, and the frames of streams. The folders are polled, as network shares give no notice of new
+/// files.
 class Inbox {
  public:
+  struct Changes {
+    std::vector<Arrival*> known;  ///< Photos that have come, and that the record had done already.
+    bool has_moves = false;       ///< Some of those had other names, or had failed.
+  };
+
   /// Throws Error unless all are folders.
-  Inbox(std::span<const std::filesystem::path> folders, absl::Duration grace);
+  Inbox(std::vector<std::filesystem::path> folders, absl::Duration grace);
 
-  /// Takes in the photos that were settled and have left since, for their day or lot.
-  void recall_departed(const job::Record& record);
-  void recall(const PhotoFile& departed, const job::Record& record);
-  /// Whether the settled photos have changed. Throws Error if a folder cannot be listed.
-  bool scan(job::Runner& runner);
-  void forget(const Arrival& departed) { arrivals_.erase(std::string(departed.file.path)); }
+  /// Takes in photos that were settled and have left since, for their day or lot. False if it had them all.
+  bool recall(std::span<const PhotoFile> departed, const job::Record& record);
+  /// Throws Error if a folder cannot be listed.
+  Changes scan(job::Runner& runner);
+  /// Before the first scan: the frames that earlier runs left in this canonical folder, which scans then pass over.
+  void find_frames(const std::filesystem::path& folder);
+  void add_frame(PhotoFile file);
+  /// Deletes the files of the frames that are filed without a review, and were taken before `end`.
+  void delete_frames(Time end, job::Record& record);
+  /// Null if it has none at that path.
+  [[nodiscard]] Arrival* find(const PhotoFile& file);
+  /// Forgets the photos that have left and are filed.
+  void forget_filed();
 
-  /// In the order of their names.
   [[nodiscard]] const std::vector<Arrival*>& present() const { return present_; }
-  /// The same with those that were settled and have left.
+  /// Those, and the ones that were settled and have left, in the order of their names.
   [[nodiscard]] std::vector<Arrival*> all();
   /// Those to try now, the oldest first, and those that ran out of memory last.
   [[nodiscard]] std::vector<Arrival*> due() const;
@@ -71,13 +86,15 @@ class Inbox {
   [[nodiscard]] absl::Time oldest_waiting() const;
 
  private:
-  bool see(Arrival& photo, bool is_new, absl::Time now, job::Runner& runner);
+  void see(Arrival& photo, bool is_new, absl::Time now, job::Runner& runner, Changes& changes);
   void see_off(Arrival& photo, job::Runner& runner);
 
   std::vector<std::filesystem::path> folders_;
   absl::Duration grace_;
   std::map<std::string, Arrival> arrivals_;  // by path
   std::vector<Arrival*> present_;
+  std::string frames_folder_;  // with a slash at its end
+  std::vector<PhotoFile> unseen_frames_;
   absl::Time scanned_;
   absl::Time first_scanned_ = absl::InfiniteFuture();
 };

@@ -6,7 +6,51 @@
 #include "base/text.hpp"
 
 namespace velours::watch {
-namespace {
+
+/// As in time_split, a failed photo without a time may belong with either neighbour. It keeps those that the record has
+/// for it, as they may have been filed since.
+void place_photos(const std::vector<Arrival*>& photos, const timing::Timetable& timetable) {
+  timing::Dater dater = timetable.dater();
+  std::vector<Arrival*> adrift;
+  std::optional<Time> earlier;
+  const std::string* earlier_name = nullptr;
+  for (Arrival* photo : photos) {
+    if (!photo->has_result) continue;
+    PhotoInfo info{.name = photo->file.name, .time = photo->entry.arrival};
+    dater.locate(info, photo->entry.capture.camera_time);
+    const bool follows_in_order = earlier_name == nullptr || are_numbered(*earlier_name, photo->file.name);
+    earlier_name = &photo->file.name;
+    const job::Placing& known = photo->entry.placing;
+    if (!info.time && photo->failure && !photo->entry.is_discarded && (follows_in_order || known.moment)) {
+      photo->placing = {known.moment ? known.moment : earlier, known.next_moment};
+      if (!known.next_moment) adrift.push_back(photo);
+      continue;
+    }
+    // Without its file's date, an undated photo would be in no mail at all.
+    earlier = info.time.value_or(timing::to_time(photo->file_date));
+    photo->placing = {earlier, photo->failure ? earlier : std::nullopt};
+    for (Arrival* failed : std::exchange(adrift, {}))
+      failed->placing = {failed->placing.moment.value_or(*earlier), earlier};
+  }
+  for (Arrival* failed : adrift)
+    failed->placing.moment = failed->placing.moment.value_or(timing::to_time(failed->file_date));
+}
+
+PeriodFacts Period::facts() const {
+  return {lot ? lot->name : "", timing::to_time(start),
+          end == absl::InfiniteFuture() ? std::nullopt : std::optional(timing::to_time(end)),
+          lot && lot->fields ? *lot->fields : timing::Fields()};
+}
+
+std::optional<TimeSpan> Period::span_of_photos() const {
+  std::optional<TimeSpan> whole;
+  for (const Arrival* photo : photos) {
+    const Time moment = photo->placing.moment.value();
+    if (!photo->failure)
+      whole = whole ? TimeSpan{std::min(whole->start, moment), std::max(whole->end, moment)} : TimeSpan{moment, moment};
+  }
+  return whole;
+}
 
 std::optional<Period> period_at(absl::Time moment, const timing::Calendar& calendar) {
   const auto slice_at = [&](absl::Time time) {
@@ -20,58 +64,28 @@ std::optional<Period> period_at(absl::Time moment, const timing::Calendar& calen
     if (!slice) return std::nullopt;
     std::string part = path_part(slice->name);
     if (part != slice->name) part += "-" + checksum_of(slice->name).substr(0, 8);
-    return Period{fmt::format("lot {} of {}", slice->name, date), date + "_" + part, slice->start, slice->end};
+    return Period{
+        fmt::format("lot {} of {}", slice->name, date), date + "_" + part, slice->start, slice->end, date, slice};
   }
   // A night shift belongs to the day that it starts on.
   const absl::Time midnight = absl::FromCivil(day + 1, calendar.zone());
   const std::optional<timing::Period> last = slice_at(midnight - absl::Seconds(1));
-  return Period{date, date, absl::FromCivil(day, calendar.zone()), last ? std::max(last->end, midnight) : midnight};
+  return Period{date, date, absl::FromCivil(day, calendar.zone()), last ? std::max(last->end, midnight) : midnight,
+                date};
 }
-
-}  // namespace
 
 Periods periods_of(const std::vector<Arrival*>& photos, const timing::Timetable& timetable) {
+  place_photos(photos, timetable);
   Periods periods;
-  const auto period_for = [&](absl::Time moment) -> Period* {
-    const std::optional<Period> period = period_at(moment, timetable.calendar);
-    return period ? &periods.try_emplace(period->end, *period).first->second : nullptr;
-  };
-  const auto add = [](Period* period, Arrival* photo) {
-    if (period != nullptr) period->photos.push_back(photo);
-  };
-
-  // As in time_split, a failed photo without a time may belong with either neighbour.
-  std::vector<Arrival*> adrift;
-  std::optional<Period*> earlier;
-  timing::Dater dater = timetable.dater();
-  const std::string* earlier_name = nullptr;
   for (Arrival* photo : photos) {
-    if (!photo->has_result) continue;
-    PhotoInfo info{.name = photo->file.name, .time = photo->entry.arrival};
-    dater.locate(info, photo->entry.capture.camera_time);
-    const auto moment = info.time ? std::optional(timing::to_moment(*info.time)) : std::nullopt;
-    const bool follows_in_order = earlier_name == nullptr || are_numbered(*earlier_name, photo->file.name);
-    earlier_name = &photo->file.name;
-    if (!moment && photo->failure && !photo->entry.is_discarded && follows_in_order) {
-      adrift.push_back(photo);
-      add(earlier.value_or(nullptr), photo);
-      continue;
+    for (const std::optional<Time> moment : {photo->placing.moment, photo->placing.next_moment}) {
+      const auto period = moment ? period_at(timing::to_moment(*moment), timetable.calendar) : std::nullopt;
+      if (!period) continue;
+      std::vector<Arrival*>& own = periods.try_emplace(period->end, *period).first->second.photos;
+      if (own.empty() || own.back() != photo) own.push_back(photo);
     }
-    // Without its file's date, an undated photo would be in no mail at all.
-    Period* period = period_for(moment.value_or(photo->file_date));
-    for (Arrival* failed : std::exchange(adrift, {})) add(period != earlier ? period : nullptr, failed);
-    add(period, photo);
-    earlier = period;
   }
-  for (Arrival* failed : adrift) add(earlier ? nullptr : period_for(failed->file_date), failed);
   return periods;
-}
-
-void add_lots_between(absl::Time first, absl::Time last, const timing::Calendar& calendar, Periods& periods) {
-  if (!calendar.has_lots()) return;
-  for (auto lot = calendar.at_or_after(first); lot && lot->end <= last; lot = calendar.at_or_after(lot->end)) {
-    if (lot->start >= first) periods.try_emplace(lot->end, period_at(lot->start, calendar).value());
-  }
 }
 
 }  // namespace velours::watch

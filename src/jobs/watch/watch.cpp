@@ -1,59 +1,21 @@
+#include <absl/cleanup/cleanup.h>
 #include <absl/time/clock.h>
 #include <fmt/format.h>
-
-#include <set>
 
 #include "base/files.hpp"
 #include "base/frame.hpp"
 #include "base/text.hpp"
-#include "jobs/watch/camera_monitor.hpp"
-#include "jobs/watch/closer.hpp"
+#include "jobs/courier.hpp"
+#include "jobs/watch/deduplicating_log.hpp"
+#include "jobs/watch/live_view.hpp"
+#include "jobs/watch/periodic_task.hpp"
+#include "jobs/watch/streams.hpp"
 
 namespace velours {
 namespace watch {
 namespace {
 
 using State = Arrival::State;
-
-/// Each refresh meets the same failures again. Only the new ones are logged.
-class DeduplicatingLog {
- public:
-  explicit DeduplicatingLog(Logger log) : log_(std::move(log)) {}
-
-  void write(LogLevel level, const std::string& message) {
-    const bool is_new =
-        level != LogLevel::warning || (warnings_.insert(message).second && !earlier_warnings_.contains(message));
-    if (is_new && log_) log_(level, message);
-  }
-
-  void begin_round() { earlier_warnings_ = std::exchange(warnings_, {}); }
-
- private:
-  Logger log_;
-  std::set<std::string> warnings_;
-  std::set<std::string> earlier_warnings_;
-};
-
-/// A task that grows with the folder. It is put off so that it takes a fifth of the time at most.
-class PeriodicTask {
- public:
-  explicit PeriodicTask(absl::Duration interval) : interval_(interval) {}
-
-  [[nodiscard]] bool is_due() const { return Clock::now() >= due_; }
-
-  void run(const std::function<void()>& work) {
-    const Clock::time_point start = Clock::now();
-    due_ = start + absl::ToChronoMilliseconds(interval_);  // should it fail
-    work();
-    due_ = std::max(due_, start + 5 * (Clock::now() - start));
-  }
-
- private:
-  using Clock = std::chrono::steady_clock;
-
-  absl::Duration interval_;
-  Clock::time_point due_;
-};
 
 bool may_be_readable(const Photo& photo) {
   try {
@@ -65,36 +27,86 @@ bool may_be_readable(const Photo& photo) {
 
 class Watch {
  public:
-  Watch(job::Runner& runner, Inbox& inbox, DeduplicatingLog& log, const WatchOptions& options)
+  Watch(job::Runner& runner, Inbox& inbox, Streams& streams, DeduplicatingLog& log, const WatchOptions& options)
       : runner_(runner),
         inbox_(inbox),
+        streams_(streams),
         log_(log),
+        options_(options),
+        grace_(absl::Seconds(options.grace_seconds)),
+        plan_(AlarmPlan::of(runner.session().pipeline())),
         work_(runner.session()),
-        closer_(runner, absl::Seconds(options.grace_seconds)),
-        cameras_(runner, absl::Seconds(options.grace_seconds)),
-        scanning_(absl::Seconds(1)),
+        filing_(runner.record()),
+        courier_(runner.session().pipeline(), runner.record(), runner.options.log),
+        closer_(runner, inbox, grace_, streams.cameras()),
+        headline_(runner, inbox, closer_, grace_),
+        cameras_(runner, grace_, absl::FromChrono(plan_.window)),
+        alarms_(runner, plan_, grace_),
+        view_(runner, cameras_, plan_, streams.cameras()),
         refreshing_(absl::Seconds(options.refresh_seconds)) {}
 
   JobStatus run() {
-    inbox_.scan(runner_);
-    runner_.begin(listed(inbox_.present()));
-    inbox_.recall_departed(runner_.record());
-    for (const Arrival* photo : inbox_.all()) cameras_.hear(*photo);
-    runner_.log(LogLevel::info, fmt::format("watching, on {}; {} so far", runner_.session().device(),
-                                            counted(inbox_.present().size(), "photo")));
+    const absl::Cleanup while_the_folder_is_locked = [&] { streams_.stop(); };
+    start();
     try {
       while (!runner_.is_cancelled()) take_turn();
-      if (is_stale_) summarise();
+      stop();
     } catch (...) {
       runner_.write_status_if_possible();
       throw;
     }
     JobStatus status = runner_.write_status();
-    status.summaries = std::move(summaries_);
+    status.summaries = headline_.summaries();
     return status;
   }
 
  private:
+  void start() {
+    const std::filesystem::path frames = runner_.session().folder()->path() / Streams::folder_name;
+    inbox_.find_frames(frames);
+    inbox_.scan(runner_);
+    runner_.begin(listed(inbox_.present()));
+    streams_.start(frames, options_.every_seconds);
+    inbox_.recall(filing_.departed_and_unfiled(), runner_.record());
+    // The last day's photos tell which cameras there are.
+    inbox_.recall(filing_.departed_and_filed({timing::to_time(absl::Now() - absl::Hours(24)), Time::max()}),
+                  runner_.record());
+    closer_.hear_of_review();
+    closer_.read_lots();
+    hear_of_earlier_photos();
+    runner_.log(LogLevel::info, fmt::format("watching, on {}; {} so far", runner_.session().device(),
+                                            counted(inbox_.present().size(), "photo")));
+  }
+
+  void hear_of_earlier_photos() {
+    std::vector<Heard> earlier;
+    for (const Arrival* photo : inbox_.all()) {
+      if (photo->has_result) earlier.push_back(heard_of(*photo));
+    }
+    absl::Time newest = absl::InfinitePast();
+    for (const Heard& heard : earlier) newest = std::max(newest, std::min(heard.moment, absl::Now()));
+    runner_.record().transaction([&] {
+      for (const Heard& heard : earlier) {
+        place(heard);
+        headline_.hear(heard, /*replaces_a_result=*/false);
+        if (heard.moment > newest - absl::Hours(24)) cameras_.hear(heard);
+        if (heard.moment > newest - absl::FromChrono(plan_.window)) alarms_.hear(heard);
+      }
+    });
+  }
+
+  void stop() {
+    // The second time for a change that came while it was catching up.
+    for (int round = 0; round < 2; ++round) {
+      headline_.prepare();
+      headline_.feed(absl::InfiniteFuture());
+    }
+    show_headline();
+    alarms_.tell();
+    courier_.drain();
+    publish();
+  }
+
   static std::vector<job::Listed> listed(const std::vector<Arrival*>& photos) {
     std::vector<job::Listed> all(photos.size());
     std::ranges::transform(photos, all.begin(), &Arrival::listed);
@@ -102,11 +114,18 @@ class Watch {
   }
 
   void take_turn() {
+    may_have_work_ |= streams_.collect(inbox_, runner_);
     if (scanning_.is_due()) despite_shortage([&] { scanning_.run([&] { scan(); }); });
     if (may_have_work_) despite_shortage([&] { work(); });
+    if (runner_.has_new_review() || closer_.has_new_lots()) refreshing_.hasten();
     if (refreshing_.is_due()) despite_shortage([&] { refreshing_.run([&] { refresh(); }); });
+    if (headline_.is_behind()) despite_shortage([&] { catch_up(); });
+    if (has_recent_news_ && measuring_.is_due()) despite_shortage([&] { measuring_.run([&] { measure(); }); });
+    alarms_.tell();
+    courier_.advance();
+    if (publishing_.is_due()) despite_shortage([&] { publishing_.run([&] { publish(); }); });
     runner_.metrics().write_if_due();
-    if (!may_have_work_) absl::SleepFor(absl::Milliseconds(50));
+    if (!may_have_work_ && !headline_.is_behind() && !courier_.wait_briefly()) absl::SleepFor(absl::Milliseconds(50));
   }
 
   void despite_shortage(const std::function<void()>& task) {
@@ -122,6 +141,7 @@ class Watch {
   /// A batch would end here. The photos are safe where they are, and memory may come back.
   void outwait_shortage(const std::string& reason) {
     runner_.session().start_over();
+    headline_.let_go();
     reads_ahead_ = false;
     runner_.note_and_log({MemoryMove::Kind::stop_prefetch, {}, reason + "; trying again in 5 s"});
     const absl::Time until = absl::Now() + absl::Seconds(5);
@@ -130,14 +150,23 @@ class Watch {
   }
 
   void scan() {
+    Inbox::Changes changes;
     try {
-      is_stale_ |= inbox_.scan(runner_);
+      changes = inbox_.scan(runner_);
       may_have_work_ = true;
       is_cut_off_ = false;
     } catch (const Error& error) {
       is_cut_off_ = true;
       runner_.log(LogLevel::warning, fmt::format("{}; trying again", error.what()));
     }
+    if (changes.has_moves) headline_.begin_anew();
+    runner_.record().transaction([&] {
+      for (const Arrival* photo : changes.known) {
+        const Heard heard = heard_of(*photo);
+        place(heard);
+        closer_.hear(heard);
+      }
+    });
     measure_lag();
   }
 
@@ -152,11 +181,17 @@ class Watch {
     const std::vector<Arrival*> due = inbox_.due();
     may_have_work_ = !due.empty();
     if (due.empty()) return;
-    // So that a backlog gets its share of the time, however often the tasks are due.
-    const absl::Time earliest_break = absl::Now() + absl::Seconds(1);
+    // A backlog gets its share of the time, and so do the other tasks.
+    const absl::Time time_for_a_break = absl::Now() + absl::Seconds(1);
     const std::vector<job::Listed> photos = listed(due);
+    runner_.session().begin_lot({.summaries = Names()});  // they get each photo from the record
     job::Prefetcher prefetcher(photos, runner_.session(), runner_.reader());
-    runner_.record().enlist(photos);
+    // Each photo of a backlog is listed once, however many turns it waits.
+    std::vector<job::Listed> unlisted;
+    for (Arrival* photo : due) {
+      if (!std::exchange(photo->is_listed, true)) unlisted.push_back(photo->listed());
+    }
+    runner_.record().enlist(unlisted);
     for (Arrival* photo : due) {
       const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !runner_.options.memory.frugal);
       if (!may_be_readable(fetch.photo)) {
@@ -165,7 +200,9 @@ class Watch {
         if (has_changed || inbox_.may_wait(*photo)) continue;
       }
       store(*photo, attempt(*photo, fetch, prefetcher.upcoming()));
-      if (runner_.is_cancelled() || (refreshing_.is_due() && absl::Now() > earliest_break)) break;
+      alarms_.tell();
+      courier_.advance();
+      if (runner_.is_cancelled() || absl::Now() > time_for_a_break) break;
     }
     reads_ahead_ = true;
     measure_lag();
@@ -181,12 +218,40 @@ class Watch {
     settled.is_new = result.failure || earlier.version.checksum != result.version.checksum;
     settled.entry.arrival = result.arrival =
         settled.is_new ? cameras_.mend_time(settled, inbox_.was_there_at_the_start(photo)) : earlier.arrival;
-    for (const PhotoFile& replaced : runner_.store({&result, 1}, runner_.session().take_usage()))
-      inbox_.recall(replaced, runner_.record());
-    if (!result.failure) settled.settle({}, runner_.record().entry(photo.file));
+    const bool had_result = photo.has_result;
+    std::vector<PhotoFile> replaced;
+    runner_.record().transaction([&] {
+      replaced = runner_.store({&result, 1}, runner_.session().take_usage());
+      if (result.failure) {
+        settled.entry.placing = runner_.record().entry(photo.file).placing;
+      } else {
+        settled.settle({}, runner_.record().entry(photo.file));
+      }
+      const Heard heard = heard_of(settled);
+      place(heard);
+      closer_.hear(heard);
+    });
     photo = std::move(settled);
-    cameras_.hear(photo);
-    is_stale_ = true;
+    inbox_.recall(replaced, runner_.record());
+    const Heard heard = heard_of(photo);
+    headline_.hear(heard, had_result && replaced.empty());
+    cameras_.hear(heard);
+    alarms_.hear(heard);
+    has_recent_news_ = true;
+  }
+
+  [[nodiscard]] Heard heard_of(const Arrival& photo) const {
+    PhotoInfo info = runner_.locate(photo.file, photo.entry);
+    const absl::Time moment = info.time ? timing::to_moment(*info.time) : photo.file_date;
+    return {photo, std::move(info), moment};
+  }
+
+  /// So that it can be found by its time before it is filed.
+  void place(const Heard& heard) {
+    const job::Record::Entry& entry = heard.photo.entry;
+    const job::Placing placing{timing::to_time(heard.moment)};
+    if (!heard.photo.failure && !entry.filed_as && entry.placing != placing)
+      filing_.place(heard.photo.file, placing, {});
   }
 
   /// A photo fails for memory only if that is short for it again and again, while others are done.
@@ -206,51 +271,81 @@ class Watch {
   }
 
   void refresh() {
+    const absl::Time start = absl::Now();
+    log_.begin_round();
     if (runner_.read_review()) {
-      is_stale_ = true;
-      closer_.review_again();
+      closer_.hear_of_review();
+      headline_.begin_anew();
+      has_recent_news_ = true;
     }
-    is_stale_ |= closer_.close_what_is_due(inbox_);
-    if (is_stale_) summarise();
+    closer_.read_lots();
+    headline_.prepare();
+    wants_summaries_ = true;
+    catch_up();
+    closer_.close_what_is_due(open_since());
+    if (pruning_.is_due()) pruning_.run([&] { prune(); });
     // A folder that cannot be listed brings no photos either.
     cameras_.tell_of_silence(is_cut_off_ ? std::min(absl::Now(), inbox_.oldest_waiting()) : inbox_.horizon());
+    publish();
     runner_.write_status(JobState::running);
+    runner_.metrics().refresh_seconds = absl::ToDoubleSeconds(absl::Now() - start);
   }
 
-  /// Photos come in any order, so the summaries are made anew, in that of a batch.
-  void summarise() {
-    log_.begin_round();
-    std::vector<job::Listed> photos = listed(inbox_.present());
-    runner_.begin(photos);
-    runner_.session().begin_lot({.is_open = true});
-    std::erase_if(photos, std::mem_fn(&job::Listed::is_to_do));
-    runner_.replay_in_time_order(photos);
-    add_departed();
-    summaries_ = runner_.finish();
-    is_stale_ = false;
+  /// In short turns, so that photos and alarms do not wait for a long lot that begins anew.
+  void catch_up() {
+    headline_.feed(absl::Now() + absl::Milliseconds(250));
+    if (!headline_.is_behind() && std::exchange(wants_summaries_, false)) show_headline();
   }
 
-  void add_departed() {
-    const std::vector<Arrival*> all = inbox_.all();
-    if (all.size() == inbox_.present().size()) return;
-    std::set<std::string> present;
-    for (const Arrival* photo : inbox_.present()) present.insert(photo->contents());
-    for (const Arrival* photo : all) {
-      if (photo->is_present || photo->contents().empty() || present.contains(photo->contents())) continue;
-      photo->failure ? runner_.replay(photo->as_settled()) : runner_.replay_departed(photo->file);
-    }
+  void show_headline() {
+    if (headline_.summarise()) view_.take(headline_);
+  }
+
+  [[nodiscard]] absl::Time open_since() const {
+    return headline_.period() ? headline_.period()->start : absl::InfinitePast();
+  }
+
+  void prune() {
+    const auto days_ago = [&](double days) {
+      return timing::to_time(std::min(open_since(), absl::Now() - days * absl::Hours(24)));
+    };
+    inbox_.delete_frames(days_ago(options_.keep_frames_days), runner_.record());
+    inbox_.forget_filed();
+    if (options_.keep_days && filing_.prune(days_ago(*options_.keep_days))) pruning_.hasten();
+  }
+
+  void measure() {
+    view_.measure(alarms_);
+    has_recent_news_ = false;
+  }
+
+  void publish() {
+    runner_.metrics().undelivered = closer_.undelivered() + courier_.undelivered();
+    view_.publish();
   }
 
   job::Runner& runner_;
   Inbox& inbox_;
+  Streams& streams_;
   DeduplicatingLog& log_;
+  WatchOptions options_;
+  absl::Duration grace_;
+  AlarmPlan plan_;
   job::PhotoWork work_;
+  job::Filing filing_;
+  job::Courier courier_;
   Closer closer_;
+  Headline headline_;
   CameraMonitor cameras_;
-  PeriodicTask scanning_;
+  Alarms alarms_;
+  LiveView view_;
   PeriodicTask refreshing_;
-  Results summaries_;
-  bool is_stale_ = true;
+  PeriodicTask scanning_{absl::Seconds(1)};
+  PeriodicTask measuring_{absl::Seconds(1), 20};
+  PeriodicTask publishing_{absl::Seconds(1), 20};
+  PeriodicTask pruning_{absl::Seconds(1), 100};
+  bool wants_summaries_ = false;
+  bool has_recent_news_ = true;
   bool is_cut_off_ = false;
   bool may_have_work_ = false;
   bool reads_ahead_ = true;
@@ -267,14 +362,25 @@ JobStatus watch_folders(const Pipeline& pipeline, std::span<const std::filesyste
     if (!is_sound) throw Error("a watch's refresh and grace must be 1 to 604800 seconds");
   }
   if (options.scheduler) throw Error("a watch does its photos itself, and takes no scheduler");
-  watch::Inbox inbox(photo_folders, absl::Seconds(watch.grace_seconds));
+  constexpr double a_century = 36'500;
+  const bool are_sound = watch.every_seconds >= 0.001 && watch.every_seconds <= 86'400 && watch.keep_frames_days >= 0 &&
+                         watch.keep_frames_days <= a_century && watch.keep_days.value_or(1) >= 1 &&
+                         watch.keep_days.value_or(1) <= a_century;
+  if (!are_sound)
+    throw Error(
+        "a watch takes frames 0.001 to 86400 seconds apart, and keeps results for 1 to 36500 days and frames for 0 to "
+        "36500");
+  if (photo_folders.empty()) throw Error("there is no folder to watch");
+  std::vector<std::filesystem::path> folders(photo_folders.begin(), photo_folders.end());
+  watch::Streams streams(folders);
+  watch::Inbox inbox(std::move(folders), absl::Seconds(watch.grace_seconds));
   watch::DeduplicatingLog log(options.log);
   JobOptions own = options;
   own.log = [&](LogLevel level, const std::string& message) { log.write(level, message); };
   job::Runner runner(pipeline, folder, std::move(own));
-  runner.dates_by_files = true;
+  runner.is_watch = true;
   runner.open_record();
-  return watch::Watch(runner, inbox, log, watch).run();
+  return watch::Watch(runner, inbox, streams, log, watch).run();
 }
 
 }  // namespace velours

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "velours/error.hpp"
+#include "quality/outputs/sender.hpp"
 
 namespace velours::mail {
 
@@ -16,13 +16,7 @@ struct Server {
   std::string ca_file = {};  ///< Empty for the system's certificates.
 };
 
-/// The server would not take this one mail. It may take the next.
-class Refused : public Error {
- public:
-  Refused(const std::string& message, bool lasting) : Error(message), for_good(lasting) {}
-
-  bool for_good;
-};
+using outputs::Refused;
 
 /// Throws Error if the build has no libcurl, or it cannot be loaded.
 void expect_libcurl();

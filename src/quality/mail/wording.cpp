@@ -105,9 +105,9 @@ std::string body_of(const ReportPage& page, const std::string& earlier_verdict) 
                        page.slices && !page.slices->days.empty() ? " of " + page.slices->days : "")) +
       "\n";
   if (!earlier_verdict.empty()) {
-    text += line(fmt::format(
-                "This corrects the earlier verdict, which was {}. Photos came late, or the lot's times were changed.",
-                earlier_verdict)) +
+    text += line(fmt::format("This corrects the earlier verdict, which was {}. Photos came late, people reviewed the "
+                             "lot, or its times were changed.",
+                             earlier_verdict)) +
             "\n";
   }
   for (const Limit& limit : lot.limits) {

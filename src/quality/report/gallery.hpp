@@ -36,7 +36,7 @@ class Drawing {
   static void complete(const std::vector<Drawing*>& drawings, std::vector<std::string>& warnings) {
     std::map<std::string, std::vector<Drawing*>, decltype(&comes_before)> waiting(comes_before);
     for (Drawing* drawing : drawings) {
-      if (drawing->photo_) waiting[drawing->photo_->info().file].push_back(drawing);
+      if (drawing->photo_ && !drawing->item) waiting[drawing->photo_->info().file].push_back(drawing);
     }
     for (const auto& [file, of_photo] : waiting) {
       const Photo photo = of_photo.front()->photo_->unloaded();
@@ -101,12 +101,12 @@ class Gallery {
   }
 
   /// After `complete`. The highest first.
-  std::vector<std::pair<Rank, Item>> take() {
-    std::vector<std::pair<Rank, Item>> items;
-    for (auto& [rank, entry] : std::exchange(entries_, {})) {
-      if (entry.drawing.item) items.emplace_back(rank, std::move(*entry.drawing.item));
+  [[nodiscard]] std::vector<std::pair<Rank, Item>> items() const {
+    std::vector<std::pair<Rank, Item>> drawn;
+    for (const auto& [rank, entry] : entries_) {
+      if (entry.drawing.item) drawn.emplace_back(rank, *entry.drawing.item);
     }
-    return items;
+    return drawn;
   }
 
  private:

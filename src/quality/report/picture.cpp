@@ -16,6 +16,14 @@ namespace {
 constexpr int longest_side = 960;
 constexpr int jpeg_quality = 80;
 
+/// The middle of the run halfway down the mask, which is on the object even if it is bent or hollow.
+Point label_point(const Mask& mask, double scale) {
+  const Run& run = mask.runs()[mask.runs().size() / 2];
+  return {(run.x0 + run.x1) * scale / 2, run.y * scale};
+}
+
+}  // namespace
+
 /// A ring has a corner at every pixel step. Most are too close together to be seen, unless the object is tiny.
 std::string svg_path(const Mask& mask, double scale) {
   const double least_step = std::min(3.0, scale * std::sqrt(static_cast<double>(mask.area())) / 8);
@@ -33,14 +41,6 @@ std::string svg_path(const Mask& mask, double scale) {
   }
   return path;
 }
-
-/// The middle of the run halfway down the mask, which is on the object even if it is bent or hollow.
-Point label_point(const Mask& mask, double scale) {
-  const Run& run = mask.runs()[mask.runs().size() / 2];
-  return {(run.x0 + run.x1) * scale / 2, run.y * scale};
-}
-
-}  // namespace
 
 Picture draw_picture(const Photo& photo, const Instances& instances) {
   Picture picture = draw_picture(photo::shrink_to_fit(photo.pixels(), longest_side), instances);

@@ -27,6 +27,9 @@ struct Picture {
   std::optional<Time> time = {};
 };
 
+/// SVG path data, in the pixels of the mask's photo times `scale`.
+std::string svg_path(const Mask& mask, double scale);
+
 Picture draw_picture(const Photo& photo, const Instances& instances);
 /// At the image's own size, and without a name.
 Picture draw_picture(const Image& image, const Instances& instances);

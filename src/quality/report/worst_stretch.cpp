@@ -54,7 +54,7 @@ void WorstStretch::add(const Photo& photo, bool replayed, const Instances& insta
   if (worst_.shots.empty() || mean > worst_load_) std::tie(worst_, worst_load_) = std::tie(window, mean);
 }
 
-std::optional<UnrolledBelt> WorstStretch::draw(Outputs& outputs) && {
+std::optional<UnrolledBelt> WorstStretch::draw(Outputs& outputs) {
   std::vector<Drawing<Image>*> drawings;
   drawings.reserve(worst_.shots.size());
   for (const auto& shot : worst_.shots) drawings.push_back(&shot->pixels);
@@ -62,7 +62,7 @@ std::optional<UnrolledBelt> WorstStretch::draw(Outputs& outputs) && {
   std::vector<Exposure> photos;
   for (const auto& shot : worst_.shots) {
     if (!shot->pixels.item) return std::nullopt;
-    photos.emplace_back(std::move(shot->exposure)).pixels = *shot->pixels.item;
+    photos.emplace_back(shot->exposure).pixels = *shot->pixels.item;
   }
   if (photos.empty()) return std::nullopt;
   UnrolledBelt belt{{}, worst_.shots.front()->info, worst_.shots.back()->info, {}};

@@ -23,7 +23,7 @@ class WorstStretch {
  public:
   void add(const Photo& photo, bool replayed, const Instances& instances, const belt::Progress& progress, Load load);
   /// None if no photos overlap, or if they can no longer be read.
-  std::optional<UnrolledBelt> draw(Outputs& outputs) &&;
+  std::optional<UnrolledBelt> draw(Outputs& outputs);
 
  private:
   struct Shot {

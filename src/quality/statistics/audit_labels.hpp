@@ -5,6 +5,9 @@
 
 namespace velours {
 
+/// A photo's labels, with those corrections in `found` on top that its review's baseline lacks.
+Instances with_late_corrections(Instances labelled, const Review& review, const Instances& found);
+
 /// The files that a composition names under `audit`.
 class AuditLabels {
  public:
@@ -30,8 +33,7 @@ class AuditLabels {
   [[nodiscard]] const labels::LabelledPhoto* find(const std::string& checksum) const;
   /// By its tag, or else by its name.
   [[nodiscard]] const labels::LabelledPhoto* find(const PhotoInfo& photo) const;
-  /// Disjoint, with the pipeline's spelling of each class, and marked as corrected. Those corrections in `found` that
-  /// its review's baseline lacks come on top.
+  /// Disjoint, with the pipeline's spelling of each class, marked as corrected, and with late corrections.
   [[nodiscard]] Instances instances(const labels::LabelledPhoto& listed, const Photo& photo, const Review& review,
                                     const Instances& found) const;
 

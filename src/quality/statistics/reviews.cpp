@@ -14,6 +14,7 @@ void Reviews::add(const std::string& photo, const Review& review, const Instance
   corrections_.insert(corrections_.end(), review.corrections.begin(), review.corrections.end());
   errors_.waiting_photos += review.awaits_audit ? 1 : 0;
   lacking_audit_ += review.lacks_audit ? 1 : 0;
+  awaiting_check_ += review.awaits_check ? 1 : 0;
   if (review.lacks_corrections) lacking_corrections_.push_back(photo);
   errors_.skipped_photos += review.is_drawn && !labelled ? 1 : 0;
   errors_.relabelled_photos += !review.is_drawn && labelled ? 1 : 0;
@@ -57,6 +58,11 @@ void Reviews::doubt_peoples_work(Series& series) {
   if (lacking_audit_ > 0) {
     caveats_.push_back(fmt::format("An earlier run had an audit of {}. Name its file under `audit` again.",
                                    counted(lacking_audit_, "photo")));
+  }
+  // Whoever could stop at a good moment would pass more lots than the intervals allow.
+  if (awaiting_check_ > 0) {
+    caveats_.push_back(fmt::format("An audit has {} left to check, and the lot cannot pass before that is done.",
+                                   counted(awaiting_check_, "drawn photo")));
   }
   if (!lacking_corrections_.empty()) {
     caveats_.push_back(fmt::format("Changed since they were corrected: {}. Undo those corrections, and make them anew.",

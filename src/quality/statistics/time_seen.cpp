@@ -4,6 +4,7 @@
 
 #include "base/frame_name.hpp"
 #include "base/name_order.hpp"
+#include "base/stream_frame.hpp"
 #include "quality/statistics/cameras.hpp"
 
 namespace velours {
@@ -18,8 +19,23 @@ constexpr int parts_of_the_lot = 10;
 
 bool shows_nothing_new(const Sample& photo) { return photo.repeats || photo.is_frozen; }
 
+/// A stream's frames come at a steady pace, so any long pause between them is an outage and not sampling. These are
+/// those from `shortest` to `longest`.
+Milliseconds stream_outages(const Samples& photos, Milliseconds shortest, Milliseconds longest,
+                            std::span<const TimeSpan> hours) {
+  Milliseconds sum{};
+  if (!StreamFrame::of(photos.front()->name)) return sum;
+  for (std::size_t i = 0; i <= photos.size(); ++i) {
+    const TimeSpan pause{i == 0 ? hours.front().start : *photos[i - 1]->time,
+                         i == photos.size() ? hours.back().end : *photos[i]->time};
+    if (pause.end - pause.start > shortest && pause.end - pause.start <= longest) sum += time_within(pause, hours);
+  }
+  return sum;
+}
+
 /// Each photo answers for half of the pause on either side of it, or of a usual one where that pause is too long.
-double part_of_hours(const Series& series, Samples photos, std::span<const TimeSpan> hours) {
+double part_of_hours(const Series& series, const Samples& all, std::span<const TimeSpan> hours) {
+  Samples photos = all;
   std::erase_if(photos, [](const Sample* photo) { return shows_nothing_new(*photo); });
   if (photos.empty()) return 0;
   const TimeSpan whole{hours.front().start, hours.back().end};
@@ -41,6 +57,7 @@ double part_of_hours(const Series& series, Samples photos, std::span<const TimeS
         {time - reach(before, i == 0 ? before : before - before / 2), time + reach(after, is_last ? after : after / 2)},
         hours);
   }
+  seen -= std::min(seen, stream_outages(all, usual_pauses * usual, longest, hours));
   return static_cast<double>(seen.count()) / static_cast<double>(total.count());
 }
 

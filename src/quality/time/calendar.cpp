@@ -29,15 +29,15 @@ Calendar Calendar::of_shifts(absl::TimeZone zone, std::vector<Shift> shifts) {
 
 Calendar Calendar::of_lots(absl::TimeZone zone, std::vector<Period> lots) {
   Calendar calendar(zone);
-  calendar.lots_ = std::move(lots);
+  calendar.lots_ = std::make_shared<const std::vector<Period>>(std::move(lots));
   return calendar;
 }
 
 std::optional<Period> Calendar::at_or_after(absl::Time moment) const {
   if (tick_seconds_ > 0) return tick_at(moment);
   if (!shifts_.empty()) return shift_at_or_after(moment);
-  const auto lot = std::ranges::upper_bound(lots_, moment, {}, &Period::end);
-  return lot == lots_.end() ? std::nullopt : std::optional(*lot);
+  const auto lot = std::ranges::upper_bound(*lots_, moment, {}, &Period::end);
+  return lot == lots_->end() ? std::nullopt : std::optional(*lot);
 }
 
 Period Calendar::tick_at(absl::Time moment) const {

@@ -3,16 +3,23 @@
 
 #include <absl/time/time.h>
 
+#include <map>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 namespace velours::timing {
 
+/// What else the plant has said of a lot, such as its supplier.
+using Fields = std::map<std::string, std::string>;
+
 struct Period {
   std::string name;
   absl::Time start;
-  absl::Time end;
+  absl::Time end;  ///< Infinitely late for a lot that a request has opened, until another closes it.
+  std::shared_ptr<const Fields> fields = {};  ///< May be null.
 };
 
 /// In seconds from local midnight. One that passes midnight ends after more than a day.
@@ -35,7 +42,9 @@ class Calendar {
   static Calendar of_lots(absl::TimeZone zone, std::vector<Period> lots);
 
   [[nodiscard]] absl::TimeZone zone() const { return zone_; }
-  [[nodiscard]] bool has_lots() const { return !lots_.empty(); }
+  [[nodiscard]] bool has_lots() const { return lots_ != nullptr; }
+  [[nodiscard]] std::span<const Period> lots() const { return lots_ ? std::span(*lots_) : std::span<const Period>(); }
+  [[nodiscard]] bool has_shifts() const { return has_shifts_; }
   /// Whether its periods are lots or shifts, which say when material runs, and not mere divisions of the day.
   [[nodiscard]] bool has_working_hours() const { return has_lots() || has_shifts_; }
 
@@ -51,7 +60,7 @@ class Calendar {
   int tick_seconds_ = 0;
   std::vector<Shift> shifts_;
   bool has_shifts_ = false;  // of the plant's own
-  std::vector<Period> lots_;
+  std::shared_ptr<const std::vector<Period>> lots_;
 };
 
 }  // namespace velours::timing

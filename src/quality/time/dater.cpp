@@ -1,10 +1,15 @@
 #include "quality/time/dater.hpp"
 
 #include "base/frame_name.hpp"
+#include "base/stream_frame.hpp"
 
 namespace velours::timing {
 
 void Dater::locate(PhotoInfo& photo, const std::string& camera_time) {
+  if (const std::optional<StreamFrame> streamed = StreamFrame::of(photo.name)) {
+    if (photo.camera.empty()) photo.camera = streamed->camera;
+    if (!photo.time) photo.time = streamed->time;
+  }
   if (photo.time) latest_ = to_moment(*photo.time);
   const FrameName frame = FrameName::of(photo.name).value_or(FrameName{photo.name, {}});
   for (const NamePattern& pattern : patterns_) {

@@ -22,6 +22,7 @@ struct Entry {
   std::string id;
   WrittenTime start;
   WrittenTime end;
+  Fields fields;
 };
 
 WrittenTime read_cell(const TableRow& row, std::size_t column, std::string_view what) {
@@ -104,6 +105,16 @@ void expect_whole_end(const TableRow& header, const TableRow& row, const LotsCol
              in_quotes(header[beside]), lacks_time ? "time" : "date", lacks_time ? "end" : "end_date"));
 }
 
+Fields other_cells(const TableRow& header, const TableRow& row, const LotsColumns& columns) {
+  const auto& [id, start, end] = columns;
+  Fields fields;
+  for (std::size_t i = 0; i < header.cells.size(); ++i) {
+    const bool is_taken = i == id || i == start.time || i == start.date || i == end.time || i == end.date;
+    if (!is_taken && !header[i].empty() && !row[i].empty()) fields.emplace(header[i], row[i]);
+  }
+  return fields;
+}
+
 std::vector<Entry> read_entries(std::string_view text, const LotsHeadings& named) {
   TableRow likeliest_header;
   for (const char separator : {',', ';', '\t', '|'}) {
@@ -123,7 +134,7 @@ std::vector<Entry> read_entries(std::string_view text, const LotsHeadings& named
       if (row[columns.id].empty()) refuse(row.line, "the id is missing");
       expect_whole_end(*header, row, columns);
       entries.push_back({row.line, std::string(row[columns.id]), read_edge(row, columns.start, "start"),
-                         read_edge(row, columns.end, "end")});
+                         read_edge(row, columns.end, "end"), other_cells(*header, row, columns)});
     }
     if (entries.empty()) throw Error("it lists no lot");
     return entries;
@@ -173,6 +184,7 @@ Period period_of(const Entry& entry, absl::TimeZone zone, DateOrder order) {
   const absl::CivilDay last_day = entry.end.has_date() ? day(entry.end) : day(entry.start) + (passes_midnight ? 1 : 0);
   Period lot{entry.id, moment(entry.start.on(day(entry.start))), moment(entry.end.on(last_day))};
   if (lot.end <= lot.start) refuse(entry.line, "the lot " + in_quotes(entry.id) + " does not end after its start");
+  if (!entry.fields.empty()) lot.fields = std::make_shared<const Fields>(entry.fields);
   return lot;
 }
 

@@ -19,6 +19,7 @@ class NamePattern {
 
   /// The first match in the file's own name, or else in its path.
   [[nodiscard]] std::optional<Match> find_in(std::string_view name) const;
+  [[nodiscard]] const std::string& text() const { return pattern_; }
 
  private:
   [[nodiscard]] std::optional<Match> match_start_of(std::string_view text) const;

@@ -1,5 +1,6 @@
 #include "quality/time/slicer.hpp"
 
+#include <absl/time/clock.h>
 #include <fmt/format.h>
 
 #include <map>
@@ -97,6 +98,8 @@ class Slicer {
 
  private:
   TimeSlice slice_of(Kind kind, Bin& bin) const {
+    if (bin.period.end == absl::InfiniteFuture())
+      bin.period.end = std::max({absl::Now(), last_, bin.period.start}) + absl::Milliseconds(1);
     const bool has_edges = kind == Kind::period || kind == Kind::gap;
     Samples photos;
     std::ranges::merge(bin.photos, bin.departed, std::back_inserter(photos), {}, &Sample::time, &Sample::time);
@@ -105,6 +108,7 @@ class Slicer {
     TimeSlice slice{
         .kind = kind, .name = bin.period.name, .composition = compose(series_, std::move(photos), std::move(lot))};
     if (!has_edges) return slice;
+    if (bin.period.fields) slice.fields = *bin.period.fields;
     slice.is_cut_by_the_job = !calendar_.has_working_hours() && (bin.period.start <= first_ || bin.period.end > last_);
     const auto edge = [&](absl::Time moment) {
       return TimeSlice::Edge{to_time(moment), absl::FormatTime(absl::RFC3339_sec, moment, calendar_.zone())};
@@ -166,10 +170,11 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, Dater dater
     earlier->failed.push_back(failed);
     if (later != earlier) later->failed.push_back(failed);
   }
-  if (calendar.has_lots() && whole.lot.period.empty()) slicer.add_lots_of_the_same_days();
+  if (calendar.has_lots() && whole.lot.period_name().empty()) slicer.add_lots_of_the_same_days();
 
   TimeSlices result{calendar.zone().name(), calendar.has_lots(), slicer.slices()};
   result.days = slicer.days();
+  result.are_shifts = calendar.has_shifts();
   for (const Sample* photo : slicer.undated.photos) result.undated_photos.push_back(photo->name);
   const auto remark = [&](std::size_t photos, const std::string& fact) {
     if (photos > 0) result.remarks.push_back(fmt::format("{} {}.", counted(photos, "photo"), fact));

@@ -1,8 +1,11 @@
 #include "quality/time/timetable.hpp"
 
+#include <absl/time/clock.h>
+
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "quality/time/dater.hpp"
+#include "quality/time/requested_lots.hpp"
 #include "velours/find_photos.hpp"
 
 namespace velours {
@@ -19,19 +22,24 @@ class TimetableLocator : public PhotoLocator {
     photo.zone = zone_;
   }
 
-  std::vector<TimeSpan> working_hours(TimeSpan photos, bool is_period) override {
+  std::vector<TimeSpan> working_hours(TimeSpan photos, const Lot& lot) override {
     try {
+      timetable_.take_requests_from(lot.requested_lots_file);
       timetable_.read_lots();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): time_split warns of it, and takes the same earlier lots
     }
     const timing::Calendar& calendar = timetable_.calendar;
     std::vector<TimeSpan> hours;
     if (!calendar.has_working_hours()) return hours;
-    // A lot is judged whole. A job may be given only a part of a shift.
-    const bool is_whole = is_period || calendar.has_lots();
+    // A lot is judged whole, or as far as it has come. A job may be given only a part of a shift, and so are a watch's
+    // last minutes.
+    const bool is_whole = !lot.period_name().empty() || (calendar.has_lots() && !lot.is_open);
+    const absl::Time now = std::max(absl::Now(), timing::to_moment(photos.end));
     for (auto period = calendar.at_or_after(timing::to_moment(photos.start));
          period && timing::to_time(period->start) <= photos.end; period = calendar.at_or_after(period->end)) {
-      TimeSpan span{timing::to_time(period->start), timing::to_time(period->end)};
+      const bool goes_on = !lot.open_period.empty() || period->end == absl::InfiniteFuture();
+      TimeSpan span{timing::to_time(period->start),
+                    timing::to_time(goes_on ? std::min(period->end, now) : period->end)};
       if (!is_whole) span = {std::max(span.start, photos.start), std::min(span.end, photos.end)};
       if (span.start < span.end) hours.push_back(span);
     }
@@ -57,7 +65,7 @@ timing::Timetable timing::Timetable::of(const Pipeline& pipeline) {
     if (!step.own_traits.has(trait)) continue;
     const auto own = step.own_traits.value<Timetable>(trait);
     patterns.insert(patterns.end(), own.patterns.begin(), own.patterns.end());
-    if (!chosen || (chosen->lots_file.empty() && !own.lots_file.empty())) chosen = own;
+    if (!chosen || (!chosen->calendar.has_lots() && own.calendar.has_lots())) chosen = own;
   }
   Timetable timetable = chosen.value_or(Timetable());
   timetable.patterns = std::move(patterns);
@@ -66,9 +74,18 @@ timing::Timetable timing::Timetable::of(const Pipeline& pipeline) {
 
 void timing::Timetable::read_lots() {
   if (lots_file.empty()) return;
+  const std::string stamp = stamp_of(lots_file);
+  if (!stamp.empty() && stamp == lots_stamp) return;
   constexpr std::size_t max_bytes = std::size_t{4} << 20U;
   const absl::TimeZone zone = calendar.zone();
-  calendar = Calendar::of_lots(zone, timing::read_lots(read_file(lots_file, max_bytes), zone, lots_format));
+  calendar =
+      Calendar::of_lots(zone, takes_requests ? read_requested_lots(lots_file)
+                                             : timing::read_lots(read_file(lots_file, max_bytes), zone, lots_format));
+  lots_stamp = stamp;
+}
+
+void timing::Timetable::take_requests_from(const std::filesystem::path& file) {
+  if (takes_requests) lots_file = file;
 }
 
 Time read_time(std::string_view text, const Pipeline& pipeline) {

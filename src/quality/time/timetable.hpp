@@ -20,12 +20,16 @@ struct Timetable {
 
   /// Reads the lots file as it is now, since a plant adds to it all day. Throws Error with the reason.
   void read_lots();
+  /// Names the job's file as the lots file, if lots come by request.
+  void take_requests_from(const std::filesystem::path& file);
   [[nodiscard]] Dater dater() const { return {calendar.zone(), patterns}; }
 
   Calendar calendar = Calendar::every(absl::LocalTimeZone(), Calendar::day_seconds);
   std::vector<NamePattern> patterns;
   std::filesystem::path lots_file;  ///< Empty without lots.
   LotsFormat lots_format;
+  bool takes_requests = false;
+  std::string lots_stamp;  ///< Of the file as it was last read.
 };
 
 /// For Registry::new_locator.

@@ -56,12 +56,14 @@ void CocoWriter::add_annotation(const Instance& instance, Outline outline) {
   file_->append(item(++annotation_count_, json));
 }
 
-void CocoWriter::commit() {
+std::string CocoWriter::ending() const {
   std::string categories;
   for (std::size_t i = 0; i < classes_.size(); ++i) categories += item(i + 1, {{"name", classes_[i]}});
-  file_->append("],\n\"images\": [");
-  file_->append(images_);
-  file_->commit(fmt::format("],\n\"categories\": [{}]}}\n", categories));
+  return fmt::format("],\n\"images\": [{}],\n\"categories\": [{}]}}\n", images_, categories);
 }
+
+void CocoWriter::commit() { file_->commit(ending()); }
+
+void CocoWriter::commit_so_far() { file_->commit_copy(ending()); }
 
 }  // namespace velours::labels

@@ -18,8 +18,12 @@ class CocoWriter {
   /// To the latest image.
   void add_annotation(const Instance& instance, Outline outline);
   void commit();
+  /// More may be added afterwards.
+  void commit_so_far();
 
  private:
+  [[nodiscard]] std::string ending() const;
+
   std::shared_ptr<OutputFolder::File> file_;
   Names classes_;
   std::string images_;

@@ -1,0 +1,151 @@
+#include "jobs/history.hpp"
+
+#include <fmt/format.h>
+
+#include "quality/statistics/figures.hpp"
+
+namespace velours::job {
+namespace {
+
+constexpr const char* columns =
+    "owner, kind, name, lot_id, start_time, end_time, fields, day, first_photo, last_photo, folder, report, "
+    "is_pending, number";
+
+HistoryEntry entry_in(const Database::Query& row) {
+  const auto photos = row.time(8) ? std::optional(TimeSpan{*row.time(8), row.time(9).value()}) : std::nullopt;
+  return {row.text(0),
+          row.text(1),
+          row.text(2),
+          {row.text(3), row.time(4), row.time(5), Json::parse(row.text(6))},
+          row.text(7),
+          photos,
+          {},
+          row.text(10),
+          row.text(11),
+          row.integer(12) != 0,
+          row.integer(13)};
+}
+
+template <class T>
+std::vector<const T*> all_in(const Results& summaries) {
+  std::vector<const T*> found;
+  for (const auto& [source, value] : summaries.values) {
+    if (value.type() == T::type_name) found.push_back(&value.template get<T>());
+  }
+  return found;
+}
+
+}  // namespace
+
+Json HistoryEntry::json() const {
+  Json json = period_json(name, facts);
+  json.update(
+      {{"kind", kind}, {"day", day}, {"entry", number}, {"has_report", !report.empty()}, {"is_pending", is_pending}});
+  if (!figures.is_null()) json.update(figures);
+  return json;
+}
+
+Json figures_in(const Results& summaries) {
+  Json figures;
+  for (const Composition* composition : all_in<Composition>(summaries)) add_figures(figures, figures_of(*composition));
+  for (const TimeSlices* slices : all_in<TimeSlices>(summaries)) {
+    for (const std::string& name : slices->names_with(Verdict::fail)) figures["failing_slices"].push_back(name);
+  }
+  return figures;
+}
+
+std::string report_in(const Results& summaries) {
+  const auto pages = all_in<ReportPage>(summaries);
+  return pages.empty() ? "" : pages.front()->file_name;
+}
+
+void History::keep(const HistoryEntry& entry) {
+  const auto edge = [&](Time TimeSpan::* which) {
+    return entry.photos ? std::optional((*entry.photos).*which) : std::nullopt;
+  };
+  database_.run(fmt::format(R"(
+    INSERT INTO history ({}, figures) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13, NULL, ?14)
+    ON CONFLICT (owner, kind, name) DO UPDATE SET start_time = ?5, end_time = ?6, fields = ?7, first_photo = ?9,
+      last_photo = ?10, report = iif(?12 = '', report, ?12), is_pending = ?13, figures = ?14)",
+                            columns),
+                entry.owner, entry.kind, entry.name, entry.facts.id, entry.facts.start, entry.facts.end,
+                json_text(entry.facts.fields), entry.day, edge(&TimeSpan::start), edge(&TimeSpan::end), entry.folder,
+                entry.report, entry.is_pending, json_text(entry.figures));
+}
+
+void History::keep_slices(const HistoryEntry& whole, const TimeSlices& slices) {
+  for (const TimeSlice& slice : slices.items) {
+    if (slice.kind != TimeSlice::Kind::period) continue;
+    HistoryEntry part = whole;
+    part.kind = slices.are_lots ? "lot" : slices.are_shifts ? "shift" : "slice";
+    part.name = slice.name;
+    part.day = slice.start->local.substr(0, slice.start->local.find('T'));
+    part.facts = {slices.are_lots ? slice.name : "", slice.start->time, slice.end->time, slice.fields};
+    part.figures = figures_of(slice.composition);
+    part.figures["models"] = whole.figures.value("models", Json::array());
+    keep(part);
+  }
+}
+
+void History::keep(HistoryEntry period, const Results& summaries) {
+  period.figures = figures_in(summaries);
+  database_.transaction([&] {
+    keep(period);
+    // A lot holds only a part of a shift.
+    for (const TimeSlices* slices : all_in<TimeSlices>(summaries)) {
+      if (slices->are_shifts && period.kind == "day") keep_slices(period, *slices);
+    }
+  });
+}
+
+void History::keep_batch(const Results& summaries) {
+  HistoryEntry whole{
+      .owner = {}, .kind = "job", .name = batch_name, .figures = figures_in(summaries), .report = report_in(summaries)};
+  if (whole.figures.is_null()) return;
+  database_.transaction([&] {
+    keep(whole);
+    for (const TimeSlices* slices : all_in<TimeSlices>(summaries)) keep_slices(whole, *slices);
+  });
+}
+
+void History::set_pending(const std::string& period, bool is_pending) {
+  database_.run("UPDATE history SET is_pending = ?1 WHERE owner = ?2 AND is_pending != ?1", is_pending, period);
+}
+
+void History::set_fields(const std::string& period, const std::map<std::string, std::string>& fields) {
+  database_.run("UPDATE history SET fields = ?1 WHERE owner = ?2 AND fields != ?1", json_text(fields), period);
+}
+
+std::optional<HistoryEntry> History::select(std::string_view condition, const auto&... arguments) const {
+  auto row = database_.query(fmt::format("SELECT {}, figures FROM history WHERE {} LIMIT 1", columns, condition),
+                             arguments...);
+  if (!row.next()) return std::nullopt;
+  HistoryEntry found = entry_in(row);
+  found.figures = Json::parse(row.text(14));
+  return found;
+}
+
+std::optional<HistoryEntry> History::entry(std::int64_t number) const { return select("number = ?", number); }
+
+std::optional<HistoryEntry> History::find(const std::string& name) const {
+  return select("name = ?1 OR lot_id = ?1 ORDER BY name = ?1 DESC, start_time DESC, owner = name DESC", name);
+}
+
+std::optional<HistoryEntry> History::period(const std::string& name) const {
+  return select("owner = ?1 AND name = ?1", name);
+}
+
+std::optional<HistoryEntry> History::batch() const { return select("owner = '' AND kind = 'job'"); }
+
+std::optional<HistoryEntry> History::latest_period() const {
+  return select("number = (SELECT number FROM (SELECT number, max(end_time) FROM history WHERE owner = name))");
+}
+
+void History::each(const std::function<void(const HistoryEntry&)>& visit) const {
+  for (auto rows =
+           database_.query(fmt::format("SELECT {} FROM history ORDER BY start_time DESC, number DESC", columns));
+       rows.next();)
+    visit(entry_in(rows));
+}
+
+}  // namespace velours::job
