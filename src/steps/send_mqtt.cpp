@@ -49,7 +49,7 @@ std::string read_topic(Check& check) {
 
 class SendMqtt : public SendJson {
  public:
-  explicit SendMqtt(Check& check) : SendJson(check, outputs::new_sender(read_broker(check)), read_topic(check)) {
+  explicit SendMqtt(Check& check) : SendJson(check, outputs::new_sender(read_broker(check), read_topic(check))) {
     expect_part(check, outputs::expect_mqtt);
   }
 };

@@ -39,10 +39,10 @@ void expect_part(Check& check, void (*expect)()) {
   }
 }
 
-SendJson::SendJson(Check& check, std::shared_ptr<const outputs::Sender> sender, std::string prefix)
+SendJson::SendJson(Check& check, std::shared_ptr<const outputs::Sender> sender)
     : name_(check.step_name()),
       line_(check[line_param].text()),
-      prefix_(std::move(prefix)),
+
       sender_(std::move(sender)) {
   check.own_traits().others[outputs::Sender::trait_name] = sender_;
 }
@@ -53,7 +53,7 @@ outputs::Message SendJson::message_of(const std::string& id, const std::string& 
                   {"timestamp", utc_text(std::chrono::floor<Time::duration>(std::chrono::system_clock::now()))},
                   {"line", line_.empty() ? Json() : Json(line_)},
                   {"data", Json::parse(data)}};
-  return {id, prefix_ + "/" + type.substr(0, type.find('.')), json_text(body)};
+  return {id, type.substr(0, type.find('.')), json_text(body)};
 }
 
 void SendJson::finish(const Inputs& inputs, const Lot& lot, Outputs& outputs) {

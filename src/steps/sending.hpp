@@ -39,8 +39,8 @@ class SendJson : public Summary {
   void alert(const Alert& alert, OutputFolder& folder, Outputs& outputs) override;
 
  protected:
-  /// A message's address is `prefix`, a slash, and its type up to the first dot.
-  SendJson(Check& check, std::shared_ptr<const outputs::Sender> sender, std::string prefix = {});
+  /// A message's address is its type up to the first dot.
+  SendJson(Check& check, std::shared_ptr<const outputs::Sender> sender);
 
  private:
   [[nodiscard]] outputs::Message message_of(const std::string& id, const std::string& type,
@@ -48,7 +48,6 @@ class SendJson : public Summary {
 
   std::string name_;
   std::string line_;
-  std::string prefix_;
   std::shared_ptr<const outputs::Sender> sender_;
   OutputFolder* folder_ = nullptr;
 };

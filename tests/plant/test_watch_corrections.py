@@ -7,26 +7,19 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.lot import MORNING, UNCHECKED
-from support.watch import Plant
 
 DAY = "closed/2026-06-01"
 
 
 @pytest.fixture
-def watch(lot, pipeline, server):
+def watch(watched, server):
     """Gives a plant on the lot's photos, with a mail server that is up."""
-    made = []
 
     def make(when="not_pass", steps=None, **settings):
-        file = pipeline(**lot.steps(mail=server.step | {"when": when}, **settings) | (steps or {}))
-        made.append(Plant(["run", file, lot.photos, "--out", lot.out], lot.folder))
-        return made[-1]
+        return watched(steps, mail=server.step | {"when": when}, **settings)
 
     with server.running():
         yield make
-    for one in made:
-        one.process.kill()
-        one.process.wait()
 
 
 def add(lot, minutes, metal=0, folder=""):

@@ -5,8 +5,11 @@ import signal
 import subprocess
 from datetime import datetime, timedelta
 
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from support.clock import STEP, MovedClock
+
+import velours
 
 
 class Plant:
@@ -22,8 +25,14 @@ class Plant:
         self.photos.mkdir()
         self.clock = MovedClock(folder)
 
-    def start(self, *more, grace=2):
-        options = ["--watch", "--refresh=1", f"--grace={grace}", "--log=json", f"--metrics={self.folder}/belt.prom"]
+    def start(self, *more, grace=2, refresh=1):
+        options = [
+            "--watch",
+            f"--refresh={refresh}",
+            f"--grace={grace}",
+            "--log=json",
+            f"--metrics={self.folder}/belt.prom",
+        ]
         with (self.folder / "log").open("a") as log:
             self.process = subprocess.Popen(
                 ["velours", *self.command, *options, *more], stderr=log, env=self.clock.environment()
@@ -42,6 +51,7 @@ class Plant:
         """Lets the watch's time pass."""
         deadline = self.clock.now() + timedelta(seconds=seconds)
         while not holds():
+            assert self.process.poll() is None or holds(), (self.folder / "log").read_text()
             assert self.clock.now() < deadline, "it did not happen in time"
             self.let_pass(STEP)
 
@@ -70,7 +80,32 @@ class Plant:
         file = self.out / folder / "shares.json"
         return json.loads(file.read_text())["photos"] if file.exists() else {}
 
+    def status(self, lot=None):
+        """Empty until the job has begun."""
+        return velours.Line(self.out).status(lot) if (self.out / "job.json").exists() else {}
+
+    def history(self):
+        """The oldest first."""
+        return velours.Line(self.out).history()[::-1]
+
     def wait_for_refreshes(self, seconds):
         """Long enough for what must not happen."""
         end = self.clock.now().timestamp() + seconds
         self.until(lambda: (self.metric("update_timestamp_seconds") or 0) > end)
+
+
+@pytest.fixture
+def watched(lot, pipeline):
+    """Makes a Plant of the lot's photos. `steps` add to the lot's, or take one out with None."""
+    made = []
+
+    def make(steps=None, **settings):
+        chosen = {name: step for name, step in (lot.steps(**settings) | (steps or {})).items() if step}
+        made.append(Plant(["run", pipeline(**chosen), lot.photos, "--out", lot.out], lot.folder))
+        return made[-1]
+
+    yield make
+    for one in made:
+        if one.process:
+            one.process.kill()
+            one.process.wait()

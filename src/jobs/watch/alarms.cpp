@@ -60,17 +60,20 @@ void Alarms::hear(const Heard& heard) {
   }
 }
 
-void Alarms::judge(std::span<const Reading> readings, absl::Time moment) {
+void Alarms::judge(std::span<const Reading> readings, absl::Time first, absl::Time moment) {
   if (!is_live(moment)) return;
+  const absl::Duration window = absl::FromChrono(plan_.window);
+  // When the belt has only just started, one can may be all its material.
+  const bool is_filling = moment - first < window / 2;
   for (const Reading& reading : readings) {
     const Limit& limit = reading.limit;
-    if (!reading.is_clearly_out || raised("limit", limit.name) != nullptr) continue;
+    if (!(is_filling ? reading.is_beyond_chance : reading.is_clearly_out) || raised("limit", limit.name) != nullptr)
+      continue;
     raise("limit", limit.name,
           fmt::format("{} was {} in the {} up to {}. The limit is {}.", limit.name, percent(reading.share, &limit),
                       in_words(plan_.window), clock_time(moment), to_string(limit)),
           {{"limit", readings_json({&reading, 1}).front()}, {"window_seconds", plan_.window.count()}}, moment);
   }
-  const absl::Duration window = absl::FromChrono(plan_.window);
   for (Open& open : open_) {
     job::Alarm& alarm = open.alarm;
     if (alarm.cleared) continue;

@@ -24,8 +24,8 @@ class Alarms {
 
   /// A photo that is not new was done by an earlier run, which may have been killed before it looked.
   void hear(const Heard& heard);
-  /// Takes the limits over the last window, whose latest photo is of `moment`.
-  void judge(std::span<const Reading> readings, absl::Time moment);
+  /// Takes the limits over the last window, whose photos are from `first` to `moment`.
+  void judge(std::span<const Reading> readings, absl::Time first, absl::Time moment);
   /// Tells what has not been told.
   void tell();
 

@@ -28,11 +28,22 @@ const Composition* LiveView::composition_in(const Results& summaries) const {
   return nullptr;
 }
 
-Json LiveView::by_camera(const Composition& composition) {
+/// A few minutes are too little for the composition to tell guessed cameras apart.
+Json LiveView::recent_by_camera(const Composition& recent) {
   Json readings = Json::object();
   for (const auto& [name, camera] : cameras_.cameras()) {
-    if (const auto index = camera_in(*composition.series, camera.recent.rbegin()->second.file.name, name))
-      readings[name] = readings_json(read_limits(composition, index));
+    std::set<std::string> own;
+    for (const auto& [moment, shot] : camera.recent) own.insert(shot.file.name);
+    readings[name] = readings_json(read_limits(recent, [&](const Sample& photo) { return own.contains(photo.name); }));
+  }
+  return readings;
+}
+
+Json LiveView::lot_by_camera(const Composition& lot) {
+  Json readings = Json::object();
+  for (const auto& [name, camera] : cameras_.cameras()) {
+    if (const auto index = camera_in(*lot.series, camera.recent.rbegin()->second.file.name, name))
+      readings[name] = readings_json(read_limits(lot, [&](const Sample& photo) { return photo.camera == index; }));
   }
   return readings;
 }
@@ -57,14 +68,14 @@ void LiveView::measure(Alarms& alarms) {
   const Composition* composition = composition_in(summaries);
   const std::vector<Reading> readings = composition != nullptr ? read_limits(*composition) : std::vector<Reading>();
   const absl::Time latest = shots.rbegin()->first;
-  alarms.judge(readings, latest);
+  alarms.judge(readings, shots.begin()->first, latest);
   if (composition == nullptr) return;
   recent_ = {{"seconds", window_.count()},
              {"until", time_text(latest)},
              {"photos", files.size()},
              {"limits", readings_json(readings)},
              {"shares", figures_of(*composition)["shares"]}};
-  recent_by_camera_ = by_camera(*composition);
+  recent_by_camera_ = recent_by_camera(*composition);
 }
 
 void LiveView::take(const Headline& headline) {
@@ -83,7 +94,7 @@ void LiveView::take(const Headline& headline) {
   if (const auto& span = headline.span_of_photos())
     lot_["photo_span"] = {span->start.time_since_epoch().count(), span->end.time_since_epoch().count()};
   const Composition* composition = composition_in(headline.summaries());
-  lot_by_camera_ = composition != nullptr ? by_camera(*composition) : Json::object();
+  lot_by_camera_ = composition != nullptr ? lot_by_camera(*composition) : Json::object();
 }
 
 Json LiveView::cameras_json() {

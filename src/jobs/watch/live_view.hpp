@@ -22,8 +22,9 @@ class LiveView {
 
  private:
   [[nodiscard]] const Composition* composition_in(const Results& summaries) const;
-  /// The limits' readings by the name of each camera.
-  [[nodiscard]] Json by_camera(const Composition& composition);
+  // The limits' readings by the name of each camera.
+  [[nodiscard]] Json recent_by_camera(const Composition& recent);
+  [[nodiscard]] Json lot_by_camera(const Composition& lot);
   [[nodiscard]] Json cameras_json();
 
   job::Runner& runner_;

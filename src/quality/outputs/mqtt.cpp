@@ -19,7 +19,7 @@ namespace velours::outputs {
 
 void expect_mqtt() { throw Error("this Velours was built without MQTT; build it with libmosquitto"); }
 
-std::shared_ptr<const Sender> new_sender(Broker /*broker*/) { return nullptr; }
+std::shared_ptr<const Sender> new_sender(Broker /*broker*/, std::string /*topic*/) { return nullptr; }
 
 #else
 
@@ -122,8 +122,8 @@ class Connection {
     }
   }
 
-  void publish(const Message& message) {
-    check(mqtt_.publish(client_.get(), nullptr, message.address.c_str(), static_cast<int>(message.body.size()),
+  void publish(const std::string& topic, const Message& message) {
+    check(mqtt_.publish(client_.get(), nullptr, topic.c_str(), static_cast<int>(message.body.size()),
                         message.body.data(), /*qos=*/1, /*retain=*/false));
     const int code = await_answer();
     mqtt_.disconnect(client_.get());
@@ -156,19 +156,24 @@ class Connection {
 
 class MqttSender : public Sender {
  public:
-  explicit MqttSender(Broker broker) : broker_(std::move(broker)) {}
+  MqttSender(Broker broker, std::string topic) : broker_(std::move(broker)), topic_(std::move(topic)) {}
 
-  void send(const Message& message) const override { Connection(broker_).publish(message); }
+  void send(const Message& message) const override {
+    Connection(broker_).publish(topic_ + "/" + message.address, message);
+  }
 
  private:
   Broker broker_;
+  std::string topic_;
 };
 
 }  // namespace
 
 void expect_mqtt() { libmosquitto(); }
 
-std::shared_ptr<const Sender> new_sender(Broker broker) { return std::make_shared<MqttSender>(std::move(broker)); }
+std::shared_ptr<const Sender> new_sender(Broker broker, std::string topic) {
+  return std::make_shared<MqttSender>(std::move(broker), std::move(topic));
+}
 
 #endif
 

@@ -19,7 +19,7 @@ struct Broker {
 /// Throws Error if the build has no MQTT, or libmosquitto cannot be loaded.
 void expect_mqtt();
 
-/// It publishes each message with QoS 1, on a connection of its own. A message's address is its topic.
-std::shared_ptr<const Sender> new_sender(Broker broker);
+/// It publishes each message with QoS 1, on a connection of its own. It goes to TOPIC/ADDRESS.
+std::shared_ptr<const Sender> new_sender(Broker broker, std::string topic);
 
 }  // namespace velours::outputs

@@ -9,7 +9,7 @@ namespace velours::outputs {
 
 struct Message {
   std::string id;       ///< The same in each attempt.
-  std::string address;  ///< Whatever the sender needs besides its own settings: a topic, or a recipient.
+  std::string address;  ///< Whatever the sender needs besides its own settings: a kind of message, or a recipient.
   std::string body;
 };
 

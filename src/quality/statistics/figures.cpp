@@ -68,7 +68,7 @@ void add_figures(Json& figures, const Json& others) {
 Json readings_json(std::span<const Reading> readings) {
   Json list = Json::array();
   for (const Reading& reading : readings) {
-    const auto& [limit, share, interval, is_clearly_out] = reading;
+    const auto& [limit, share, interval, is_clearly_out, is_beyond_chance] = reading;
     list.push_back({{"name", limit.name},
                     {"min", limit.min},
                     {"max", limit.max},

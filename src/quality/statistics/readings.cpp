@@ -7,29 +7,28 @@
 namespace velours {
 namespace {
 
-bool is_clearly_out(const Limit& limit, const Estimate& estimate) {
+bool is_out(const Limit& limit, const Estimate& estimate, double draws) {
   if ((limit.max == 0 && estimate.share > 0) || (limit.min == 1 && estimate.share < 1)) return true;
-  // Even where the whole belt was seen, a few minutes of it are only a sample of what the line is doing.
-  const Interval chance =
-      Estimate{estimate.share, estimate.draws * estimate.unseen, estimate.independent_photos}.interval();
-  return chance.low > limit.max.value_or(1) || chance.high < limit.min.value_or(0);
+  const Interval sampling = Estimate{estimate.share, draws, estimate.independent_photos}.interval();
+  return sampling.low > limit.max.value_or(1) || sampling.high < limit.min.value_or(0);
 }
 
 }  // namespace
 
-std::vector<Reading> read_limits(const Composition& lot, std::optional<std::uint32_t> camera) {
+std::vector<Reading> read_limits(const Composition& lot, const std::function<bool(const Sample&)>& takes) {
   const Series& series = *lot.series;
   Samples photos = series.all();
-  std::erase_if(photos, [&](const Sample* photo) { return photo->departed || (camera && photo->camera != camera); });
+  std::erase_if(photos, [&](const Sample* photo) { return photo->departed || (takes && !takes(*photo)); });
   std::ranges::stable_sort(photos, {}, &Sample::camera);
   const Pool pool(series, photos, &Sample::counts, lot.lot.working_hours);
   std::vector<Reading> readings;
   for (const Limit& limit : lot.limits) {
     const std::optional<Estimate> estimate =
         pool.estimate(classes_of(series.rules, lot.share(limit.name)), limit.basis());
-    readings.push_back(estimate
-                           ? Reading{limit, estimate->share, estimate->interval(), is_clearly_out(limit, *estimate)}
-                           : Reading{limit});
+    readings.push_back(estimate ? Reading{limit, estimate->share, estimate->interval(),
+                                          is_out(limit, *estimate, estimate->draws),
+                                          is_out(limit, *estimate, estimate->draws * estimate->unseen)}
+                                : Reading{limit});
   }
   return readings;
 }

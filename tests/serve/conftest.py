@@ -1,0 +1,4 @@
+from support.lot import lot
+from support.watch import watched
+
+__all__ = ["lot", "watched"]
