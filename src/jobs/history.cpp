@@ -137,9 +137,7 @@ std::optional<HistoryEntry> History::period(const std::string& name) const {
 
 std::optional<HistoryEntry> History::batch() const { return select("owner = '' AND kind = 'job'"); }
 
-std::optional<HistoryEntry> History::latest_period() const {
-  return select("number = (SELECT number FROM (SELECT number, max(end_time) FROM history WHERE owner = name))");
-}
+std::optional<HistoryEntry> History::latest_period() const { return select("owner = name ORDER BY end_time DESC"); }
 
 void History::each(const std::function<void(const HistoryEntry&)>& visit) const {
   for (auto rows =

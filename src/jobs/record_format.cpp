@@ -50,6 +50,7 @@ constexpr const char* line_tables = R"(
     lot_id TEXT NOT NULL, day TEXT NOT NULL, start_time INTEGER, end_time INTEGER, first_photo INTEGER,
     last_photo INTEGER, fields TEXT NOT NULL, figures TEXT NOT NULL, folder TEXT NOT NULL, report TEXT NOT NULL,
     is_pending INTEGER NOT NULL DEFAULT 0, UNIQUE (owner, kind, name));
+  CREATE INDEX {0}.history_by_end ON history (end_time);
   CREATE TABLE {0}.outbox (
     number INTEGER PRIMARY KEY, step TEXT NOT NULL, subject TEXT NOT NULL, news TEXT NOT NULL, id TEXT NOT NULL,
     address TEXT NOT NULL, body BLOB);

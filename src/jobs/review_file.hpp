@@ -46,6 +46,7 @@ class ReviewFile {
 
     /// Which is also the place of the next one.
     [[nodiscard]] std::size_t checked() const;
+    [[nodiscard]] bool is_finished() const { return checked() == photos.size(); }
   };
 
   /// All that the file holds.

@@ -83,16 +83,17 @@ std::string review_json(const std::filesystem::path& job_folder, std::int64_t en
   Json photos = Json::array();
   for (const PhotoFile& file : lot.photos(at_a_time, std::min<std::size_t>(skipped, INT32_MAX)))
     photos.push_back({{"name", file.name}, {"checksum", job.record().version(file).checksum}});
+  const std::vector<Round>& rounds = job.review().rounds;
+  const Round* own = lot.latest_round(rounds);
+  // The belt moves on to the next lot while a person is still checking.
+  const bool is_earlier = own == nullptr && entry == present_lot && !rounds.empty() && !rounds.back().is_finished();
   Json round;
-  if (const Round* latest = lot.latest_round(job.review().rounds)) {
+  if (const Round* latest = is_earlier ? &rounds.back() : own) {
     const std::size_t checked = latest->checked();
-    const auto checksum_at = [&](std::size_t place) {
-      return place < latest->photos.size() ? Json(latest->photos[place].checksum) : Json();
-    };
     round = {{"photos", latest->photos.size()},
              {"checked", checked},
-             {"next", checksum_at(checked)},
-             {"last", checked > 0 ? checksum_at(checked - 1) : Json()}};
+             {"next", latest->is_finished() ? Json() : Json(latest->photos[checked].checksum)},
+             {"is_of_earlier_lot", is_earlier}};
   }
   return json_text({{"lot", lot.entry().name.empty() ? Json() : lot.entry().json()},
                     {"lacks_review", lot.lacks_review()},
@@ -105,8 +106,7 @@ std::string review_json(const std::filesystem::path& job_folder, std::int64_t en
 void draw_audit_round(const std::filesystem::path& job_folder, std::int64_t entry) {
   ReviewedLot lot(job_folder, entry);
   const job::ReviewedJob job(job_folder);
-  if (const Round* latest = lot.latest_round(job.review().rounds);
-      latest != nullptr && latest->checked() < latest->photos.size())
+  if (const Round* latest = lot.latest_round(job.review().rounds); latest != nullptr && !latest->is_finished())
     throw Error("this lot's audit has photos left to check");
   const std::vector<PhotoFile> photos = lot.photos();
   if (photos.empty()) throw Error("none of this lot's photos is in its folder");

@@ -20,12 +20,18 @@ export function outlines(photo, { selected, onSelect } = {}) {
       style: { color: colourOf(object.class) },
       onclick: () => onSelect?.(object),
     }, svg("title", {}, object.class));
-  const label = ({ box: [left, top, right, bottom], class: name }) =>
-    svg("text", { x: (left + right) / 2, y: (top + bottom) / 2, "font-size": width / 55, "stroke-width": width / 300 }, name);
-  return svg("svg", { viewBox: `0 0 ${width} ${height}` },
-    svg("g", { transform: `scale(${1 / photo.outline_scale})` }, photo.objects.map(shape)),
-    photo.objects.filter((object) => photo.objects.length <= 40 || object === selected).map(label));
+  return svg("svg", { viewBox: `0 0 ${width} ${height}` }, svg("g", { transform: `scale(${1 / photo.outline_scale})` }, photo.objects.map(shape)));
 }
 
-export const picture = (photo, overlay = outlines(photo)) =>
-  html("div", { class: "picture", style: { "--ratio": photo.size[0] / photo.size[1] } }, photo.image, overlay);
+/** Names keep their size whatever the picture's. Where they would hide it, only the selected object has one. */
+function labels({ objects, size: [width, height] }, selected) {
+  const place = (middle) => `${Math.min(Math.max(100 * middle, 2), 98)}%`;
+  const label = ({ box: [left, top, right, bottom], class: name }) => {
+    const x = place((left + right) / 2 / width);
+    return html("span", { style: { left: x, top: place((top + bottom) / 2 / height), translate: `-${x} -50%` } }, name);
+  };
+  return objects.filter((object) => objects.length <= 25 || object === selected).map(label);
+}
+
+export const picture = (photo, overlay = outlines(photo), selected = undefined) =>
+  html("div", { class: "picture", style: { "--ratio": photo.size[0] / photo.size[1] } }, photo.image, overlay, labels(photo, selected));

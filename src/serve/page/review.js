@@ -57,7 +57,7 @@ function stage(desk) {
   if (!photo) return html("p", { class: "blank" }, desk.checksum ? "This photo has left its folder, or has changed." : "There is no photo to review here.");
   const overlay = outlines(photo, { selected: !desk.drawing && desk.selected, onSelect: (object) => desk.drawing || desk.do(() => (desk.selected = object)) });
   if (desk.drawing) addTracing(desk, overlay);
-  return picture(photo, overlay);
+  return picture(photo, overlay, desk.selected);
 }
 
 function hint({ drawing, selected, message, photo, confirmed }) {
@@ -96,7 +96,7 @@ function auditCard(desk) {
         : button(desk, "Go on with the audit", null, () => desk.audit(), { class: "primary" }))]
     : [html("p", { class: "quiet" }, isSettled ? "The audit has settled the verdict." : "Photos drawn at random measure the model's errors on this lot, and correct all its shares."),
       html("div", { class: "actions" }, button(desk, `Draw ${size} ${round ? "more " : ""}photos`, null, () => desk.audit(), { class: !isSettled && "primary", disabled: desk.photos.length === 0 }))];
-  return [html("h2", {}, "Audit"), content];
+  return [html("h2", {}, "Audit", round?.is_of_earlier_lot && html("span", { class: "quiet" }, "of an earlier lot")), content];
 }
 
 function lotCard({ lot, lacks_review: isBehind, update_error: error }, isStopped) {
@@ -122,7 +122,7 @@ export function reviewView(node) {
     if (!desk.review) return show(frame, html("p", { class: "blank" }, desk.message));
     const { photo, drawing, selected } = desk;
     const shown = [desk.checksum, photo?.corrections, photo?.objects, selected?.id, Boolean(drawing), drawing?.isDone];
-    showIfChanged(head, [photo?.name, desk.isAuditing], () => [html("h2", {}, photo?.name ?? "", desk.isAuditing && html("span", { class: "tag none" }, "drawn for the audit")),
+    showIfChanged(head, [photo?.name, desk.isAuditing], () => [html("h2", {}, html("span", { class: "name", title: photo?.name }, photo?.name), desk.isAuditing && html("span", { class: "tag none" }, "drawn for the audit")),
       html("div", { class: "actions" }, button(desk, "←", null, keys.ArrowLeft, { "aria-label": "Previous photo" }), button(desk, "→", null, keys.ArrowRight, { "aria-label": "Next photo" }))]);
     showIfChanged(frame, shown, () => stage(desk));
     showIfChanged(bar, [shown, hint(desk), desk.canUndo], () => tools(desk));
