@@ -1,4 +1,4 @@
-"""Measures a watch that has run for long: a refresh, the history, and what open pages cost it. All photos are synthetic."""
+"""Measures a watch that has run for long, on synthetic photos: a refresh, the history, and what open pages cost."""
 
 import argparse
 import json
@@ -146,7 +146,8 @@ def multiply_record(folder: Path, times: int) -> None:
             values = ", ".join(changed.get(name, name) for name in columns)
             record.execute(f"INSERT INTO photos SELECT {values} FROM photos WHERE id <= :count", given)
             record.execute(
-                "INSERT INTO results SELECT photo + :shift, step, port, type, value FROM results WHERE photo BETWEEN 1 AND :count",
+                "INSERT INTO results SELECT photo + :shift, step, port, type, value FROM results "
+                "WHERE photo BETWEEN 1 AND :count",
                 given,
             )
 
@@ -178,7 +179,8 @@ def measure_record(folder: Path, rounds: int, day: int) -> None:
     multiply_record(folder / "large", 100)
     few, many = (time_refreshes(folder / name, 600, rounds) for name in ("small", "large"))
     print(
-        f"a refresh, 10,000 photos in the record: {1000 * few:.1f} ms; 1,000,000: {1000 * many:.1f} ms; ratio {many / few:.2f} (target: 2 at most)"
+        f"a refresh, 10,000 photos in the record: {1000 * few:.1f} ms; 1,000,000: {1000 * many:.1f} ms; "
+        f"ratio {many / few:.2f} (target: 2 at most)"
     )
 
     with serving(folder / "large") as fetch:

@@ -15,10 +15,16 @@ std::map<std::string, std::string> fields_in(const char* const* names, const cha
   return fields;
 }
 
+/// An empty name is a program's mistake, and must not stand for the whole job or the open lot.
+std::string name_or_none(const char* name) {
+  if (name != nullptr && *name == '\0') throw InvalidArgument("the lot's name is empty");
+  return text_or_empty(name);
+}
+
 }  // namespace
 
 velours_status velours_line_status(const char* job_folder, const char* lot, velours_bytes** json) {
-  return guarded([&] { give(json, [&] { return status_json(text(job_folder, "job_folder"), text_or_empty(lot)); }); });
+  return guarded([&] { give(json, [&] { return status_json(text(job_folder, "job_folder"), name_or_none(lot)); }); });
 }
 
 velours_status velours_line_history(const char* job_folder, velours_bytes** json) {
@@ -36,5 +42,5 @@ velours_status velours_line_open_lot(const char* job_folder, const char* id, con
 }
 
 velours_status velours_line_close_lot(const char* job_folder, const char* id, velours_bytes** json) {
-  return guarded([&] { give(json, [&] { return close_lot(text(job_folder, "job_folder"), text_or_empty(id)); }); });
+  return guarded([&] { give(json, [&] { return close_lot(text(job_folder, "job_folder"), name_or_none(id)); }); });
 }

@@ -40,7 +40,7 @@ constexpr std::int64_t present_lot = 0;
 /// The HTML page of an entry of the history. Throws Error if it has none.
 VELOURS_API std::string read_report(const std::filesystem::path& job_folder, std::int64_t entry = present_lot);
 
-// For a pipeline with `lots_by_request`. Both give the lot as JSON, and the same request again changes nothing.
+// For a pipeline with `lots_by_request`. Both give the lot as JSON. A request that names its lot may be repeated.
 
 /// Opens a lot now, and closes the one that is open. Throws Error if the id was used within two days.
 VELOURS_API std::string open_lot(const std::filesystem::path& job_folder, const std::string& id,
@@ -50,9 +50,9 @@ VELOURS_API std::string close_lot(const std::filesystem::path& job_folder, const
 
 // Reviewing on a screen. A photo is named as in an ObjectChange, and review.hpp has the corrections.
 
-/// An entry's figures, its audit, and its latest photos but for the `skipped` newest.
+/// An entry's figures, its audit, and some of its photos from `offset` on.
 VELOURS_API std::string review_json(const std::filesystem::path& job_folder, std::int64_t entry = present_lot,
-                                    std::size_t skipped = 0);
+                                    std::size_t offset = 0);
 /// A photo's objects with their outlines, as people have corrected them.
 VELOURS_API std::string photo_json(const std::filesystem::path& job_folder, const std::string& photo);
 /// Upright, and with no side longer than `longest_side`. Throws PhotoError if the file is gone or has changed.

@@ -106,9 +106,8 @@ class VELOURS_API Session {
   Results finish();
 
   /// The same for a lot that `is_open`, which then goes on taking photos. That needs summaries whose schemas all have
-  /// `finishes_repeatedly`. With any other the lot ends, and `has_lot` is false afterwards.
+  /// `finishes_repeatedly`. With any other the lot ends.
   Results finish_so_far();
-  [[nodiscard]] bool has_lot() const;
 
   /// Sets the present lot aside, and takes up one that this session set aside earlier, or none. The lots must not
   /// outlive the session.

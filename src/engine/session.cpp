@@ -236,8 +236,6 @@ Results Session::finish() { return state_->finish(/*goes_on=*/false); }
 
 Results Session::finish_so_far() { return state_->finish(/*goes_on=*/true); }
 
-bool Session::has_lot() const { return state_->lot != nullptr; }
-
 void Session::swap_lot(std::shared_ptr<OpenLot>& other) { state_->lot.swap(other); }
 
 void Session::begin_lot(const LotOptions& options) { state_->begin_lot(options); }

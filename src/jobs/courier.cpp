@@ -97,6 +97,17 @@ Names Courier::drain() {
   return sentences;
 }
 
+void Courier::warn_of_strays() const {
+  for (auto rows = database_.query("SELECT step, count(*) FROM outbox WHERE body NOT NULL GROUP BY step");
+       rows.next();) {
+    if (log_ && std::ranges::count(channels_, rows.text(0), &Channel::step) == 0) {
+      log_(LogLevel::warning,
+           fmt::format("the record has {} that the step {} never sent; they wait until a step that sends has that name",
+                       counted(rows.integer(1), "message"), in_quotes(rows.text(0))));
+    }
+  }
+}
+
 std::size_t Courier::undelivered(const Channel& channel) const {
   return database_.integer("SELECT count(*) FROM outbox INDEXED BY outbox_waiting WHERE step = ? AND body NOT NULL",
                            channel.step);

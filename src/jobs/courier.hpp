@@ -24,6 +24,8 @@ class Courier {
   /// Sends what can be sent without trying anything again. Gives a sentence for each step that has messages left.
   Names drain();
   [[nodiscard]] std::size_t undelivered() const;
+  /// Logs the messages that wait for a step which the pipeline no longer has.
+  void warn_of_strays() const;
 
  private:
   struct Channel {

@@ -64,11 +64,11 @@ std::optional<Time> Filing::latest_before(Time end) const {
   return row.next() ? row.time(0) : std::nullopt;
 }
 
-std::vector<PhotoFile> Filing::present(TimeSpan span, std::int64_t most, std::int64_t skipped) const {
+std::vector<PhotoFile> Filing::present(TimeSpan span, std::int64_t most, std::int64_t offset) const {
   return select(
       "INDEXED BY photos_by_moment WHERE moment BETWEEN ? AND ? AND state = 'done' ORDER BY moment DESC LIMIT ? OFFSET "
       "?",
-      span.start, span.end, most, skipped);
+      span.start, span.end, most, offset);
 }
 
 bool Filing::prune(Time end) {
@@ -90,6 +90,11 @@ bool Filing::prune(Time end) {
       database_.run("DELETE FROM warnings WHERE photo = ?", id);
       database_.run("DELETE FROM photos WHERE id = ?", id);
     }
+    // A batch or a merge takes this for a lost photo, and so passes nothing on what is left.
+    database_.run(R"(
+      INSERT OR IGNORE INTO photos (path, name, state, checksum, discarded, filed_as)
+      VALUES (?1, ?1, 'unlisted', '-', 1, '-'))",
+                  "the photos that --keep-days deleted");
     record_.remember(pruned_note, std::to_string(until.time_since_epoch().count()));
   });
   return ids.size() == at_a_time;

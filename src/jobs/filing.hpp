@@ -24,7 +24,7 @@ class Filing {
   /// The moment of the latest photo before `end`.
   [[nodiscard]] std::optional<Time> latest_before(Time end) const;
   /// Those that are done and in the folders, the newest first. Both edges count.
-  [[nodiscard]] std::vector<PhotoFile> present(TimeSpan span, std::int64_t most = -1, std::int64_t skipped = 0) const;
+  [[nodiscard]] std::vector<PhotoFile> present(TimeSpan span, std::int64_t most = -1, std::int64_t offset = 0) const;
 
   /// Deletes some of the photos before `end` that have left, and are filed without a review. True if more may remain.
   bool prune(Time end);

@@ -35,6 +35,13 @@ std::vector<const T*> all_in(const Results& summaries) {
   return found;
 }
 
+bool has_limit(const Json& figures, const Json& limit) {
+  return std::ranges::any_of(figures["limits"], [&](const Json& own) {
+    return std::ranges::all_of(std::array{"name", "by", "min", "max"},
+                               [&](const char* key) { return own[key] == limit[key]; });
+  });
+}
+
 }  // namespace
 
 Json HistoryEntry::json() const {
@@ -73,16 +80,33 @@ void History::keep(const HistoryEntry& entry) {
                 entry.report, entry.is_pending, json_text(entry.figures));
 }
 
-void History::keep_slices(const HistoryEntry& whole, const TimeSlices& slices) {
-  for (const TimeSlice& slice : slices.items) {
-    if (slice.kind != TimeSlice::Kind::period) continue;
-    HistoryEntry part = whole;
-    part.kind = slices.are_lots ? "lot" : slices.are_shifts ? "shift" : "slice";
-    part.name = slice.name;
-    part.day = slice.start->local.substr(0, slice.start->local.find('T'));
-    part.facts = {slices.are_lots ? slice.name : "", slice.start->time, slice.end->time, slice.fields};
-    part.figures = figures_of(slice.composition);
-    part.figures["models"] = whole.figures.value("models", Json::array());
+/// A slice that several steps have is one entry, and it passes only if it was held against every limit of the whole.
+void History::keep_slices(const HistoryEntry& whole, const std::vector<const TimeSlices*>& all) {
+  std::map<std::pair<std::string, std::string>, HistoryEntry> parts;  // by kind and name
+  for (const TimeSlices* slices : all) {
+    for (const TimeSlice& slice : slices->items) {
+      if (slice.kind != TimeSlice::Kind::period) continue;
+      const std::string kind = slices->are_lots ? "lot" : slices->are_shifts ? "shift" : "slice";
+      const HistoryEntry bare{whole.owner,
+                              kind,
+                              slice.name,
+                              {slices->are_lots ? slice.name : "", slice.start->time, slice.end->time, slice.fields},
+                              slice.start->local.substr(0, slice.start->local.find('T')),
+                              whole.photos,
+                              {},
+                              whole.folder,
+                              whole.report,
+                              whole.is_pending};
+      add_figures(parts.try_emplace({kind, slice.name}, bare).first->second.figures, figures_of(slice.composition));
+    }
+  }
+  for (auto& [key, part] : parts) {
+    part.figures["models"] = whole.figures["models"];
+    const auto is_held = [&](const Json& limit) { return has_limit(part.figures, limit); };
+    if (part.figures["verdict"] == "pass" && !std::ranges::all_of(whole.figures["limits"], is_held)) {
+      part.figures["verdict"] = "inconclusive";
+      part.figures["remarks"].push_back("Another composition has limits too, and no time_split step slices it so.");
+    }
     keep(part);
   }
 }
@@ -92,9 +116,9 @@ void History::keep(HistoryEntry period, const Results& summaries) {
   database_.transaction([&] {
     keep(period);
     // A lot holds only a part of a shift.
-    for (const TimeSlices* slices : all_in<TimeSlices>(summaries)) {
-      if (slices->are_shifts && period.kind == "day") keep_slices(period, *slices);
-    }
+    std::vector<const TimeSlices*> shifts = all_in<TimeSlices>(summaries);
+    std::erase_if(shifts, [&](const TimeSlices* slices) { return !slices->are_shifts || period.kind != "day"; });
+    keep_slices(period, shifts);
   });
 }
 
@@ -104,12 +128,18 @@ void History::keep_batch(const Results& summaries) {
   if (whole.figures.is_null()) return;
   database_.transaction([&] {
     keep(whole);
-    for (const TimeSlices* slices : all_in<TimeSlices>(summaries)) keep_slices(whole, *slices);
+    keep_slices(whole, all_in<TimeSlices>(summaries));
   });
 }
 
 void History::set_pending(const std::string& period, bool is_pending) {
   database_.run("UPDATE history SET is_pending = ?1 WHERE owner = ?2 AND is_pending != ?1", is_pending, period);
+}
+
+void History::withdraw_lots_in(TimeSpan span) {
+  database_.run(
+      "UPDATE history SET is_pending = 1 WHERE end_time > ? AND start_time < ? AND kind = 'lot' AND owner = name",
+      span.start, span.end);
 }
 
 void History::set_fields(const std::string& period, const std::map<std::string, std::string>& fields) {
@@ -128,7 +158,7 @@ std::optional<HistoryEntry> History::select(std::string_view condition, const au
 std::optional<HistoryEntry> History::entry(std::int64_t number) const { return select("number = ?", number); }
 
 std::optional<HistoryEntry> History::find(const std::string& name) const {
-  return select("name = ?1 OR lot_id = ?1 ORDER BY name = ?1 DESC, start_time DESC, owner = name DESC", name);
+  return select("name = ?1 OR lot_id = ?1 ORDER BY name = ?1 DESC, start_time DESC, owner = '' DESC", name);
 }
 
 std::optional<HistoryEntry> History::period(const std::string& name) const {

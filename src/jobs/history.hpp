@@ -42,6 +42,8 @@ class History {
   /// A batch as a whole, and each of its slices.
   void keep_batch(const Results& summaries);
   void set_pending(const std::string& period, bool is_pending);
+  /// For a time that a new or changed lot takes up. The lots there are pending until they are judged again.
+  void withdraw_lots_in(TimeSpan span);
   void set_fields(const std::string& period, const std::map<std::string, std::string>& fields);
 
   [[nodiscard]] std::optional<HistoryEntry> entry(std::int64_t number) const;
@@ -55,7 +57,7 @@ class History {
 
  private:
   [[nodiscard]] std::optional<HistoryEntry> select(std::string_view condition, const auto&... arguments) const;
-  void keep_slices(const HistoryEntry& whole, const TimeSlices& slices);
+  void keep_slices(const HistoryEntry& whole, const std::vector<const TimeSlices*>& all);
 
   Database& database_;
 };

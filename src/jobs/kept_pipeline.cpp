@@ -29,7 +29,7 @@ std::string yaml_to_keep(const Pipeline& pipeline) {
   std::vector<StepPlan> plans;
   for (const StepSpec& step : pipeline.spec().steps) {
     const CheckedStep& checked = *std::ranges::find(pipeline.steps(), step.name, &CheckedStep::name);
-    if (checked.own_traits.has(outputs::Sender::trait_name)) continue;
+    if (checked.own_traits.value<std::shared_ptr<const outputs::Sender>>(outputs::Sender::trait_name)) continue;
     kept.steps.emplace_back(step).params = with_absolute_files(step.params, checked.params);
     plans.push_back({step.name, {}, {}});
   }

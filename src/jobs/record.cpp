@@ -241,6 +241,9 @@ JobStatus Record::status() {
 void Record::begin_run(const Recipe& recipe, std::span<const Listed> photos, const std::string& device, bool is_watch) {
   database_.transaction([&] {
     remember(live, is_watch ? "{}" : "");
+    remember(lots_taken, "");
+    // A batch may have taken photos and reviews that the watch has yet to hold against its closed lots.
+    if (is_watch) remember(review_taken, "not yet");
     database_.run("UPDATE latest_run SET finished = 0, device = ?", device);
     replace_results(whole_lot, {});
     database_.script(

@@ -45,6 +45,9 @@ class Record : public OutputFolder::Notes, public outputs::Queue {
   static constexpr const char* live = "live";
   /// That of ReviewFile::revision as the figures have it.
   static constexpr const char* review_taken = "review taken";
+  /// That of the JSON with the lots `file` that a watch has read, its `stamp`, and the `starts` of its unsettled lots
+  /// by id.
+  static constexpr const char* lots_taken = "lots taken";
   /// That of the latest run's pipeline as YAML, without the steps that send.
   static constexpr const char* pipeline = "pipeline";
   /// That of a note which is not empty if that pipeline has `lots_by_request`.
@@ -53,7 +56,7 @@ class Record : public OutputFolder::Notes, public outputs::Queue {
   /// That of a note with the starts of the checksums of the photos that the models have learnt, and a space after each.
   static constexpr const char* trained_on = "trained on";
 
-  static constexpr const char* why_lost = "a restart discarded its results, and it has left the folder";
+  static constexpr const char* why_lost = "a restart or --keep-days discarded its results, and it has left the folder";
 
   enum class Mode { read, write };
 

@@ -44,7 +44,7 @@ class ReviewFile {
     std::vector<Photo> photos = {};
     std::string id = {};
 
-    /// Which is also the place of the next one.
+    /// How many photos have their outcome, which is also the place of the next one.
     [[nodiscard]] std::size_t checked() const;
     [[nodiscard]] bool is_finished() const { return checked() == photos.size(); }
   };
@@ -61,7 +61,7 @@ class ReviewFile {
 
     /// The ids of the rounds that could have drawn the photo.
     [[nodiscard]] Names rounds_open_to(const std::string& checksum) const;
-    /// Its stored instances. Empty unless it was confirmed.
+    /// Its instances as the model then gave them, stored. Empty unless it was confirmed.
     [[nodiscard]] std::string confirmed_objects(const std::string& checksum) const;
     /// The checksums of the photos that any draw or round took.
     [[nodiscard]] std::set<std::string> drawn() const;

@@ -75,6 +75,7 @@ void Reviewer::take_round(const ReviewFile::Round& round, const Names& files) {
   for (const auto& [checksum, outcome] : round.photos) {
     outcomes_[checksum] = outcome;
     if (!has_begun) continue;
+    // No earlier draw has it, and no later one takes it.
     drawn_[checksum] = {.is_drawn = !outcome.empty(),
                         .may_be_trained_on = contents_.may_be_trained_on(checksum, files),
                         .awaits_check = outcome.empty()};
@@ -84,13 +85,18 @@ void Reviewer::take_round(const ReviewFile::Round& round, const Names& files) {
   round_chances_[round.id] = static_cast<double>(round.checked()) / static_cast<double>(round.candidates);
 }
 
-/// None if they have a class that the pipeline has lost.
+/// What the model of that time had found, with the corrections that hold now. None if they have a class that the
+/// pipeline has lost.
 std::optional<Instances> Reviewer::confirmed_objects(const std::string& checksum) const {
   const std::string bytes = contents_.confirmed_objects(checksum);
   if (bytes.empty()) return std::nullopt;
   StoredResult stored;
   stored.rows.push_back({objects_.source.step, objects_.source.port, Instances::type_name, bytes});
-  Instances confirmed = objects_.in(record_->results(stored));
+  Results results = record_->results(stored);
+  for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {
+    if (!objects_.correct(results, contents_.corrections[entry->second])) return std::nullopt;
+  }
+  Instances confirmed = objects_.in(results);
   const Names choices = objects_.choices();
   for (Instance& one : confirmed.items) {
     if (!contains(choices, one.class_name)) return std::nullopt;

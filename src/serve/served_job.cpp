@@ -116,6 +116,9 @@ Reply ServedJob::read(const Request& request) {
   const std::string& path = request.path;
   const auto number = [&](const std::string& name) { return whole_number(request.parameter(name), name); };
   if (path == "/api/status") {
+    for (const auto& [name, value] : request.query) {
+      if (name != "job" && name != "lot") throw Refusal(400, "the status takes only the parameters job and lot");
+    }
     // A program that asks for one lot's verdict will act on it.
     if (request.query.contains("lot")) {
       if (request.parameter("lot").empty()) throw Refusal(400, "name the lot");
@@ -164,6 +167,7 @@ std::string ServedJob::change(const std::string& path, const Json& body) {
   }
   if (path == "/api/lots/close") {
     expect_only(body, {"id"});
+    if (body.contains("id") && text_in(body, "id").empty()) throw Refusal(400, "the id is empty");
     return close_lot(folder_, text_in(body, "id"));
   }
   if (path == "/api/corrections") return json_of(correct_object(folder_, change_in(body)));

@@ -328,7 +328,7 @@ class Compose : public Summary {
   }
 
   std::optional<Instances> labels_of(const Photo& photo, const Review& review, const Instances& found) {
-    if (review.confirmed && review.composition == name_) return with_late_corrections(*review.confirmed, review, found);
+    if (review.confirmed && review.composition == name_) return review.confirmed;
     return about(photo.name(), [&]() -> std::optional<Instances> {
       const labels::LabelledPhoto* listed = checks_.audit() != nullptr ? checks_.audit()->find(photo.info()) : nullptr;
       if (listed == nullptr) return std::nullopt;

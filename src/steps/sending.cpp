@@ -40,10 +40,7 @@ void expect_part(Check& check, void (*expect)()) {
 }
 
 SendJson::SendJson(Check& check, std::shared_ptr<const outputs::Sender> sender)
-    : name_(check.step_name()),
-      line_(check[line_param].text()),
-
-      sender_(std::move(sender)) {
+    : name_(check.step_name()), line_(check[line_param].text()), sender_(std::move(sender)) {
   check.own_traits().others[outputs::Sender::trait_name] = sender_;
 }
 

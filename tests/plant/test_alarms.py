@@ -123,3 +123,24 @@ def test_each_camera_has_its_own_figures(lot, watched):
 def test_the_check_refuses_rules_that_would_never_ring(lot, pipeline, velours, change, mistake):
     lot.add("a.png")
     assert mistake in velours("check", pipeline(**lot.steps(), alarms=ALARMS | change), status=2).stderr
+
+
+def test_a_clock_that_is_set_back_does_not_blind_the_alarms(lot, watched):
+    ahead = (datetime.now(UTC) - MORNING) // timedelta(minutes=1) + 60
+    names = [lot.add(f"ahead{second}.png", 0, 40, minute=ahead + second / 60).name for second in range(3)]
+    names += live(lot, [30] * 20)
+    line = watched({"alarms": ALARMS})
+    line.start(grace=600)
+    assert feed(line, names)[-1] == 1
+
+
+def test_an_object_that_stays_in_view_is_one_alarm_though_another_cameras_clock_is_ahead(lot, watched):
+    ahead = (datetime.now(UTC) - MORNING) // timedelta(minutes=1)
+    right = [f"right/{lot.add(f'right/{second}.png', minute=ahead + second / 60).name}" for second in range(25)]
+    left = live(lot, [1] * 25, "left/")
+    line = watched({"alarms": ALARMS | {"at_once": ["metal"]}})
+    for folder in ("left", "right"):
+        (line.photos / folder).mkdir()
+    line.start(grace=600)
+    feed(line, [name for pair in zip(left, right, strict=True) for name in pair])
+    assert [alarm["cleared"] for alarm in line.status()["alarms"]] == [None]

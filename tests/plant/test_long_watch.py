@@ -1,6 +1,7 @@
 """A watch works on its open lot alone, and keeps the others as history. The limit is 5% of metal."""
 
 import json
+import os
 import shutil
 import signal
 import sqlite3
@@ -149,7 +150,7 @@ def test_a_lot_that_is_added_for_a_pruned_time_cannot_pass(lot, watched):
     line.start("--keep-days=30")
     line.until(lambda: line.metric("periods_closed_total") == 1)
     remove(line, first[:5])
-    line.until(lambda: in_record(line, "SELECT count(*) FROM photos") == [(115,)])
+    line.until(lambda: in_record(line, "SELECT count(*) FROM photos") == [(115 + 1,)])
     (lot.folder / "lots.csv").write_text(lots + "A,2026-06-01 06:00,2026-06-01 07:00\n")
     line.until(lambda: line.metric("periods_closed_total") == 2)
     assert [(one["id"], one["verdict"]) for one in line.history()] == [("A", "inconclusive"), ("B", "pass")]
@@ -193,7 +194,7 @@ def test_requests_open_and_close_lots_and_the_exit_code_is_only_of_a_final_verdi
     requests = library.Line(lot.out)
     opened = requests.open_lot("7", {"supplier": "Nord"})
     assert requests.open_lot("7") == opened
-    velours("status", lot.out, "--lot=7", "--exit-code", status=1)
+    velours("status", lot.out, "--lot=7", "--exit-code", status=5)
     velours("status", lot.out, "--exit-code", status=5)
     line.start()
     line.until(lambda: line.status()["lot"]["end"] is None)
@@ -207,3 +208,97 @@ def test_requests_open_and_close_lots_and_the_exit_code_is_only_of_a_final_verdi
         "inconclusive",
         {"supplier": "Nord"},
     ]
+
+
+def test_a_batch_or_a_merge_of_a_pruned_record_passes_nothing(lot, watched, velours, tmp_path):
+    dirty = [lot.add(f"{minute}.png", 8, minute=minute).name for minute in range(0, 20)]
+    clean = [lot.add(f"{minute}.png", minute=minute).name for minute in [*range(20, 60), A_DAY]]
+    line = watched()
+    line.upload(*dirty, *clean)
+    line.start("--keep-days=30")
+    line.until(lambda: line.metric("periods_closed_total") == 2)
+    remove(line, [*dirty, clean[0]])
+    line.until(lambda: in_record(line, "SELECT count(*) FROM photos WHERE name = '0.png'") == [(0,)])
+    line.stop()
+    remove(line, clean[-1:])
+    merging = ["merge", line.command[1], lot.out, "--out", tmp_path / "all"]
+    for command in (merging, line.command):
+        said = velours(*command, "--exit-code", "--set=shares.min_seen=0", status=5)
+        assert "Verdict: inconclusive" in said.stdout and "1 photo" in said.stdout
+
+
+def test_pruning_a_night_shift_takes_nothing_from_the_next_day(lot, watched):
+    night = [lot.add(f"a{minute}.png", minute=16 * 60 + minute).name for minute in range(0, 480, 10)]
+    day = [lot.add(f"b{minute}.png", minute=A_DAY + minute).name for minute in range(0, 480, 10)]
+    later = lot.add("c.png", minute=3 * A_DAY).name
+    line = watched(periods={"shifts": {"day": "06:00-14:00", "night": "22:00-06:00"}})
+    line.upload(*night, later)
+    line.start("--keep-days=1")
+    line.until(lambda: line.metric("periods_closed_total") == 2)
+    remove(line, night)
+    line.until(lambda: in_record(line, "SELECT count(*) FROM photos") == [(2,)])
+    line.upload(*day)
+    line.until(lambda: line.metric("periods_closed_total") == 3)
+    assert line.status("2026-06-02")["verdict"] == "pass"
+
+
+def test_a_pass_is_not_final_while_a_late_photo_waits_or_after_a_batch(lot, watched, velours):
+    [names] = days(lot, [0])
+    late = [lot.add(f"late{minute}.png", 20, minute=minute + 0.5).name for minute in range(20)]
+    line = watched()
+    line.upload(*names)
+    line.start()
+    line.until(lambda: line.metric("periods_closed_total") == 1)
+    assert line.status("2026-06-01")["is_final"]
+    (line.photos / late[0]).touch()
+    os.utime(line.photos / late[0], (MORNING.timestamp(),) * 2)
+    line.until(lambda: line.status()["waiting"] == 1)
+    assert not line.status("2026-06-01")["is_final"]
+    line.stop()
+    line.upload(*late)
+    velours(*line.command)
+    velours("status", lot.out, "--lot=2026-06-01", "--exit-code", status=5)
+
+
+def test_a_lot_that_was_renamed_or_whose_id_is_taken_again_has_no_final_pass(lot, watched):
+    [names] = days(lot, [0], photos=60)
+    file, hour = lot.folder / "lots.csv", "2026-06-01 06:00,2026-06-01 07:00"
+    file.write_text(f"id,start,end\nA,{hour}\n")
+    line = watched(periods={"lots": "lots.csv"})
+    line.upload(*names)
+    line.start()
+    line.until(lambda: line.metric("periods_closed_total") == 1)
+    assert line.status("A")["is_final"]
+
+    file.write_text(f"id,start,end\nA,{hour.replace('07:', '17:')}\n")  # a slip, which is mended at once
+    assert not line.status("A")["is_final"]
+    line.let_pass(1)
+    file.write_text(f"id,start,end\nA,{hour}\n")
+    line.until(lambda: line.status("A")["is_final"])
+
+    now = line.clock.now()
+    file.write_text(f"id,start,end\nZ,{hour}\nA,{now:%F %T},{now + timedelta(hours=1):%F %T}\n")
+    line.until(lambda: line.metric("periods_closed_total") == 2)
+    with pytest.raises(library.Error, match="no verdict for"):
+        line.status("A")
+    assert [line.status(name)["is_final"] for name in ("lot A of 2026-06-01", "Z")] == [False, True]
+
+
+def test_a_correction_that_was_half_sent_is_finished_after_a_restart_even_if_it_is_undone(lot, watched, server):
+    names = [lot.add(f"{minute}.png", 4, 40, minute=minute).name for minute in range(30)]
+    line = watched(mail=server.step)
+    line.upload(*names)
+    with server.running():
+        line.start()
+        line.until(lambda: line.metric("periods_closed_total") == 1)
+    review = library.Review(lot.out)
+    made = [review.remove(name, one["id"]) for name in names for one in review.objects(name) if one["class"] == "metal"]
+    line.until(lambda: line.metric("undelivered") == 1)
+    line.stop()
+    assert lot.read("closed/2026-06-01/shares")["verdict"] == "pass"
+    for correction in made:
+        review.undo(correction["number"])
+    with server.running():
+        line.start()
+        line.until(lambda: line.status("2026-06-01")["is_final"])
+    assert line.status("2026-06-01")["verdict"] == lot.read("closed/2026-06-01/shares")["verdict"] == "fail"

@@ -186,3 +186,11 @@ def test_the_check_names_a_mistake_and_no_secret(lot, pipeline, velours, monkeyp
     monkeypatch.setenv("VELOURS_WEBHOOK_SECRET", secret)
     said = velours("check", pipeline(**lot.steps(), out=step | {"in": {"composition": "shares"}}), status=2).stderr
     assert mistake in said and "hidden" not in said
+
+
+def test_a_watch_warns_of_messages_whose_step_was_renamed(lot, watched, pipeline, velours, hook):
+    lot.add("a.png")
+    velours("run", pipeline(**lot.steps(), old=hook.step), lot.photos, "--out", lot.out, status=1)
+    line = watched({"new": hook.step})
+    line.start(grace=600)
+    line.until(lambda: any('1 message that the step "old" never sent' in text for text in line.log("warning")))

@@ -166,6 +166,12 @@ def test_a_finished_job_behind_a_token_has_its_history_and_an_audit_and_names_st
         page.get_by_role("button", name="photos").click()
         expect(page.locator(".audit")).to_contain_text("0 of")
         drawn = site.json("/api/review", Authorization=f"Bearer {TOKEN}")["round"]["photos"]
+        expect(page.get_by_text("drawn for the audit")).to_be_visible()
+        press = "document.body.dispatchEvent(new KeyboardEvent('keydown', {key: 'Enter', bubbles: true}));"
+        page.evaluate(3 * press)
+        expect(page.locator(".audit")).to_contain_text(f"1 of {drawn}")  # nobody has seen the next two
+        page.reload()
+        page.get_by_role("button", name="Undo").click()
         for checked in range(drawn):
             expect(page.locator(".audit")).to_contain_text(f"{checked} of {drawn}")
             page.keyboard.press("Enter")

@@ -273,3 +273,53 @@ def test_an_audit_of_a_closed_day_is_of_its_photos_and_brings_no_mail_for_each_c
         ("pass", "unchecked"),
     ]
     assert line.metric("corrections_total") == 0
+
+
+def test_corrections_that_are_undone_after_a_confirmation_leave_the_audit_too(lot):
+    for minute in range(60):
+        lot.add(f"{minute}.png", 4, 36, minute=minute)
+    assert lot.run()["verdict"] == "fail"
+    review = library.Review(lot.out)
+    with serving(lot.out) as site:
+
+        def hide_the_metal(photo):
+            for one in photo["objects"]:
+                if one["class"] == "metal":
+                    review.rename(photo["name"], one["id"], "paper")
+
+        list(check_round(site, mend=hide_the_metal))
+        assert settled_review(site)["lot"]["shares"]["metal"] < 0.05
+        for correction in review.corrections():
+            review.undo(correction["number"])
+        figures = settled_review(site)["lot"]
+    assert figures["shares"]["metal"] == pytest.approx(0.1) and figures["verdict"] != "pass"
+    assert lot.subject() is not None  # the draft follows too
+
+
+def test_a_round_that_is_all_skipped_passes_nothing(lot):
+    for minute in range(40):
+        lot.add(f"{minute}.png", 0, 40, minute=minute)
+    assert lot.run()["verdict"] == "pass"
+    with serving(lot.out) as site:
+        site.json("/api/audit/draw", {})
+        while photo := site.json("/api/review")["round"]["next"]:
+            site.json("/api/audit/check", {"photo": photo, "outcome": "skipped"})
+        assert settled_review(site)["lot"]["verdict"] == "inconclusive"
+
+
+def test_a_batchs_lot_answers_for_the_limits_of_every_composition(job, lot):
+    steps = lot.steps(periods={"lots": lot.folder / "lots.csv"})
+    steps["other"] = steps["shares"] | {"limits": {"paper": {"max": "5%"}}}
+    for more, verdict in [
+        ({}, "inconclusive"),
+        ({"again": steps["periods"] | {"in": {"composition": "other"}}}, "fail"),
+    ]:
+        library.Job(library.Pipeline(steps | more), lot.photos, job).run()
+        assert library.Line(job).status("A")["verdict"] == verdict
+
+
+def test_a_lots_name_that_is_missing_never_gives_the_jobs_verdict(site, job):
+    assert {site.ask(path).status for path in ("/api/status?lot=", "/api/status?id=A")} == {400}
+    site.json("/api/lots/close", {"id": ""}, 400)
+    with pytest.raises(library.InvalidArgument, match="name is empty"):
+        library.Line(job).status("")

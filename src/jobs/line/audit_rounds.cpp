@@ -26,16 +26,16 @@ class ReviewedLot {
   [[nodiscard]] bool lacks_review() const { return reader_.lacks_review(); }
 
   /// A watch's newest come first.
-  [[nodiscard]] std::vector<PhotoFile> photos(std::size_t most = INT32_MAX, std::size_t skipped = 0) {
+  [[nodiscard]] std::vector<PhotoFile> photos(std::size_t most = INT32_MAX, std::size_t offset = 0) {
     if (!is_batch_) {
       return !entry_.photos
                  ? std::vector<PhotoFile>()
                  : job::Filing(reader_.record)
-                       .present(*entry_.photos, static_cast<std::int64_t>(most), static_cast<std::int64_t>(skipped));
+                       .present(*entry_.photos, static_cast<std::int64_t>(most), static_cast<std::int64_t>(offset));
     }
     std::vector<PhotoFile> all = reader_.record.photos("done");
     std::ranges::stable_sort(all, comes_before, &PhotoFile::name);
-    const auto rest = std::span(all).subspan(std::min(skipped, all.size()));
+    const auto rest = std::span(all).subspan(std::min(offset, all.size()));
     return {rest.begin(), rest.begin() + static_cast<std::ptrdiff_t>(std::min(most, rest.size()))};
   }
 
@@ -76,12 +76,12 @@ std::size_t round_size(const Json& figures) {
 
 }  // namespace
 
-std::string review_json(const std::filesystem::path& job_folder, std::int64_t entry, std::size_t skipped) {
+std::string review_json(const std::filesystem::path& job_folder, std::int64_t entry, std::size_t offset) {
   ReviewedLot lot(job_folder, entry);
   const job::ReviewedJob job(job_folder);
   constexpr std::size_t at_a_time = 200;
   Json photos = Json::array();
-  for (const PhotoFile& file : lot.photos(at_a_time, std::min<std::size_t>(skipped, INT32_MAX)))
+  for (const PhotoFile& file : lot.photos(at_a_time, std::min<std::size_t>(offset, INT32_MAX)))
     photos.push_back({{"name", file.name}, {"checksum", job.record().version(file).checksum}});
   const std::vector<Round>& rounds = job.review().rounds;
   const Round* own = lot.latest_round(rounds);
@@ -93,6 +93,7 @@ std::string review_json(const std::filesystem::path& job_folder, std::int64_t en
     round = {{"photos", latest->photos.size()},
              {"checked", checked},
              {"next", latest->is_finished() ? Json() : Json(latest->photos[checked].checksum)},
+             {"last", checked > 0 ? Json(latest->photos[checked - 1].checksum) : Json()},
              {"is_of_earlier_lot", is_earlier}};
   }
   return json_text({{"lot", lot.entry().name.empty() ? Json() : lot.entry().json()},
@@ -108,6 +109,7 @@ void draw_audit_round(const std::filesystem::path& job_folder, std::int64_t entr
   const job::ReviewedJob job(job_folder);
   if (const Round* latest = lot.latest_round(job.review().rounds); latest != nullptr && !latest->is_finished())
     throw Error("this lot's audit has photos left to check");
+  if (job.objects().composition.empty()) throw Error("the pipeline has no composition for an audit to correct");
   const std::vector<PhotoFile> photos = lot.photos();
   if (photos.empty()) throw Error("none of this lot's photos is in its folder");
   const std::set<std::string> earlier = job.review().drawn();
@@ -130,9 +132,10 @@ void check_photo(const std::filesystem::path& job_folder, const std::string& pho
   const std::string checksum =
       job.review().drawn().contains(photo) ? photo : job.record().version(job.find(photo)).checksum;
   std::string objects;
-  if (check == PhotoCheck::confirmed)
-    objects =
-        job.registry().data_types().at(Instances::type_name).save(Value::of(job.shot_of(job.find(photo)).instances));
+  if (check == PhotoCheck::confirmed) {
+    const Results found = job.record().results(job.record().stored_result(job.find(photo)));
+    objects = job.registry().data_types().at(Instances::type_name).save(Value::of(job.objects().in(found)));
+  }
   const char* outcome = check == PhotoCheck::confirmed ? "confirmed" : check == PhotoCheck::skipped ? "skipped" : "";
   if (!job::ReviewFile(job_folder).check(checksum, outcome, objects, job::or_this_user(who))) {
     throw Error(check == PhotoCheck::undone

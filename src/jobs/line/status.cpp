@@ -2,14 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "base/about.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "jobs/alarm_log.hpp"
 #include "jobs/line/job_reader.hpp"
 #include "jobs/lock.hpp"
 #include "jobs/review_file.hpp"
 #include "quality/time/dater.hpp"
-#include "quality/time/requested_lots.hpp"
 #include "velours/line.hpp"
 
 namespace velours {
@@ -18,6 +17,7 @@ namespace {
 void add_line(job::JobReader& job, bool is_running, Json& status) {
   Json live = job.live();
   live.erase("lot");
+  live.erase("earliest_waiting");
   const std::string now = utc_text(job::time_now());
   if (!live.contains("cameras")) live["cameras"] = Json::array();
   for (Json& camera : live["cameras"]) {
@@ -35,15 +35,30 @@ void add_line(job::JobReader& job, bool is_running, Json& status) {
   for (const job::Alarm& alarm : job::AlarmLog(job.record).latest(shown)) status["alarms"].push_back(alarm.json());
 }
 
-/// Whether requests have since opened another lot, or one of the same id: a verdict of the earlier is not the one that
-/// is asked for.
-bool is_superseded(job::JobReader& job, const job::HistoryEntry& lot, const std::string& id) {
-  if (job.live().is_null() || lot.owner.empty() || job.record.recall(job::Record::takes_requests).empty()) return false;
-  const std::filesystem::path file = job.folder / timing::requested_lots_name;
-  return std::ranges::any_of(
-      about(file.string(), [&] { return timing::read_requested_lots(file); }), [&](const timing::Period& other) {
-        return (id.empty() || other.name == id) && timing::to_time(other.start) > lot.facts.start;
-      });
+Json lots_taken(const job::JobReader& job) {
+  const std::string note = job.record.recall(job::Record::lots_taken);
+  return note.empty() ? Json() : Json::parse(note);
+}
+
+/// Whether a later lot of this id waits for its verdict, or without an id, any later lot that has begun. The earlier
+/// one's verdict is then not the one that is asked for.
+bool is_superseded(const job::JobReader& job, const job::HistoryEntry& lot, const std::string& id) {
+  const Json taken = lots_taken(job);
+  if (lot.owner.empty() || taken.is_null()) return false;
+  return std::ranges::any_of(taken["starts"].get<std::map<std::string, std::int64_t>>(), [&](const auto& other) {
+    const Time start{std::chrono::milliseconds(other.second)};
+    return start > lot.facts.start && (id.empty() ? start <= job::time_now() : other.first == id);
+  });
+}
+
+/// Whether it has closed, and the watch knows of nothing that could change it.
+bool is_settled(const job::JobReader& job, const job::HistoryEntry& lot, const std::string& id) {
+  const Json lots = lots_taken(job);
+  const bool has_new_lots = !lots.is_null() && lots["stamp"] != stamp_of(lots["file"].get<std::string>());
+  const Json waiting = job.live().value("earliest_waiting", Json());
+  const bool awaits_photo =
+      !waiting.is_null() && Time(std::chrono::milliseconds(waiting.get<std::int64_t>())) < lot.facts.end;
+  return !lot.owner.empty() && !has_new_lots && !awaits_photo && !is_superseded(job, lot, id);
 }
 
 job::HistoryEntry lot_named(job::JobReader& job, const std::string& name) {
@@ -65,8 +80,9 @@ Json status_of(const std::filesystem::path& folder, const std::string& name) {
     if (is_running || is_watch) status.state = is_running ? JobState::running : JobState::stopped;
     const job::HistoryEntry lot = lot_named(job, name);
     const bool lacks_review = job.lacks_review();
+    // Only a watch judges its own lots again.
     const bool is_over =
-        is_watch ? !lot.owner.empty() && !is_superseded(job, lot, name) : status.state == JobState::finished;
+        is_watch ? is_settled(job, lot, name) : lot.owner.empty() && status.state == JobState::finished;
     json = job::status_as_json(status);
     json.update({{"is_watch", is_watch},
                  {"verdict", lot.figures.contains("verdict") ? lot.figures["verdict"] : Json()},

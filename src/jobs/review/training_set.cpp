@@ -53,8 +53,7 @@ LabelledFolder export_training_set(const std::filesystem::path& job_folder, cons
       if ((!is_labelled && !is_corrected) || !checksums.insert(shot.checksum).second) return;
       const Photo photo = job.reopen(shot);
       if (listed != nullptr) shot.instances = audit->instances(*listed, photo, *shot.info.review, shot.instances);
-      if (is_confirmed)
-        shot.instances = with_late_corrections(*shot.info.review->confirmed, *shot.info.review, shot.instances);
+      if (is_confirmed) shot.instances = *shot.info.review->confirmed;
       only_corrected += is_labelled ? 0 : 1;
       are_all_audited = are_all_audited && is_labelled && shot.info.review->is_drawn;
       written.add(photo, shot.checksum, shot.instances);

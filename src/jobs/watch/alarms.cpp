@@ -42,21 +42,22 @@ Alarms::Alarms(job::Runner& runner, AlarmPlan plan, absl::Duration grace)
 
 void Alarms::hear(const Heard& heard) {
   const auto& [photo, info, moment] = heard;
-  if (plan_.at_once.empty() || !plan_.instances || photo.failure || !is_live(moment)) return;
-  const Results results = runner_.record().results(runner_.record().stored_result(photo.file));
+  if (plan_.at_once.empty() || !plan_.instances || photo->failure || !is_live(moment)) return;
+  const Results results = runner_.record().results(runner_.record().stored_result(photo->file));
   std::set<std::string> found;
   for (const Instance& object : results.values.at(*plan_.instances).get<Instances>().items)
     found.insert(object.class_name);
   const Time time = timing::to_time(moment);
   for (const std::string& name : plan_.at_once) {
-    if (!found.contains(name) || (!photo.is_new && time <= seen_earlier_[name])) continue;
+    if (!found.contains(name) || (!photo->is_new && time <= seen_earlier_[name])) continue;
     if (Open* open = raised("object", name)) {
       open->alarm.last_seen = std::max(open->alarm.last_seen, time);
+      open->heard = absl::Now();
       log_.keep(open->alarm);
       continue;
     }
     raise("object", name, fmt::format("The camera {} saw {} at {}.", in_quotes(info.camera), name, clock_time(moment)),
-          {{"camera", info.camera}, {"photo", photo.file.name}, {"checksum", photo.contents()}}, moment);
+          {{"camera", info.camera}, {"photo", photo->file.name}, {"checksum", photo->contents()}}, moment);
   }
 }
 
@@ -78,10 +79,7 @@ void Alarms::judge(std::span<const Reading> readings, absl::Time first, absl::Ti
     job::Alarm& alarm = open.alarm;
     if (alarm.cleared) continue;
     if (alarm.kind == "object") {
-      // By the clock too, so that an object in a late photo shows for as long.
-      const absl::Duration quiet =
-          std::min(moment - timing::to_moment(alarm.last_seen), absl::Now() - timing::to_moment(alarm.raised));
-      if (quiet >= std::min(window, absl::Seconds(30))) clear(alarm);
+      if (absl::Now() - open.heard >= std::min(window, absl::Seconds(30))) clear(alarm);
       continue;
     }
     const auto reading = std::ranges::find(readings, alarm.name, [](const Reading& one) { return one.limit.name; });

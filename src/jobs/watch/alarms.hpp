@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/time/clock.h>
+
 #include <list>
 
 #include "jobs/alarm_log.hpp"
@@ -32,6 +34,7 @@ class Alarms {
  private:
   struct Open {
     job::Alarm alarm;
+    absl::Time heard = absl::Now();  // when a photo last spoke for it, by the watch's clock: cameras' clocks differ
     std::optional<absl::Time> within_since = {};
     absl::Time next_telling = absl::InfinitePast();
   };

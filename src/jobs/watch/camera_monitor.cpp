@@ -59,7 +59,7 @@ std::optional<Time> CameraMonitor::mend_time(const Arrival& photo, bool was_ther
 
 void CameraMonitor::hear(const Heard& heard) {
   const auto& [photo, info, time] = heard;
-  if (photo.failure) return;
+  if (photo->failure) return;
   const bool is_backlog = absl::AbsDuration(absl::Now() - time) > a_day;
   if (const auto known = cameras_.find(info.camera);
       known != cameras_.end() && known->second.is_backlog != is_backlog) {
@@ -70,7 +70,14 @@ void CameraMonitor::hear(const Heard& heard) {
       info.camera, Camera{info.camera_is_guessed, is_backlog, std::string(folder_in(info.name)), time});
   if (is_new && info.camera_is_guessed) newcomers_.insert(info.camera);
   Camera& camera = place->second;
-  camera.recent.emplace(time, Shot{photo.file, photo.contents()});
+  // One such photo is late. After a few in a row, the clock has been set back or was ahead.
+  const bool is_behind = !is_new && time <= camera.recent.rbegin()->first - window_;
+  camera.photos_behind = is_behind ? camera.photos_behind + 1 : 0;
+  if (camera.photos_behind == least_photos) {
+    camera.recent.clear();
+    camera.latest.clear();
+  }
+  camera.recent.emplace(time, Shot{photo->file, photo->contents()});
   trim(camera);
   constexpr std::size_t remembered = 32;
   camera.first = std::min(camera.first, time);
@@ -78,7 +85,7 @@ void CameraMonitor::hear(const Heard& heard) {
   if (camera.latest.size() > remembered) camera.latest.erase(camera.latest.begin());
   camera.heard =
       std::max(camera.heard,
-               photo.landed > started_ + absl::Seconds(1) ? photo.landed : std::min(photo.landed, photo.file_date));
+               photo->landed > started_ + absl::Seconds(1) ? photo->landed : std::min(photo->landed, photo->file_date));
   camera.is_delivered = false;
   if (std::exchange(camera.told, {}))
     runner_.log(LogLevel::info, fmt::format("the camera {} is back", in_quotes(info.camera)));

@@ -25,6 +25,7 @@ class CameraMonitor {
     absl::Time heard = {};                        ///< When its latest photo came.
     std::optional<absl::Time> told = {};          ///< When its silence was last logged or tried to be delivered.
     bool is_delivered = false;
+    std::size_t photos_behind = 0;  ///< In a row, that were older than its window.
 
     [[nodiscard]] absl::Time last() const { return *latest.rbegin(); }
     /// Zero until it has two photos.

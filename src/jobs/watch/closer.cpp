@@ -53,13 +53,13 @@ Closer::Closer(job::Runner& runner, Inbox& inbox, absl::Duration grace, Names st
 }
 
 void Closer::hear(const Heard& heard) {
-  if (!is_unfiled(&heard.photo)) return;
+  if (!is_unfiled(heard.photo)) return;
   const std::optional<Period> period = period_at(heard.moment, timetable_.calendar);
   const bool is_late = period && is_closed(*period);
-  if (is_late && heard.photo.is_new) history_.set_pending(period->name, true);
+  if (is_late && heard.photo->is_new) history_.set_pending(period->name, true);
   // Only its neighbours tell where a failed photo without a time belongs.
-  if (is_late || (heard.photo.failure && !heard.info.time)) next_look_ = absl::InfinitePast();
-  if (period) next_look_ = std::min(next_look_, std::max(period->end, heard.photo.came) + grace_);
+  if (is_late || (heard.photo->failure && !heard.info.time)) next_look_ = absl::InfinitePast();
+  if (period) next_look_ = std::min(next_look_, std::max(period->end, heard.photo->came) + grace_);
 }
 
 void Closer::hear_of_review() {
@@ -102,8 +102,18 @@ bool Closer::read_lots() {
     for (const timing::Period& lot : calendar.lots()) {
       if (const timing::Period* twin = twin_in(before, lot); twin == nullptr || !are_alike(*twin, lot)) look_into(lot);
     }
+    note_lots_taken();
   });
   return true;
+}
+
+void Closer::note_lots_taken() {
+  if (!timetable_.calendar.has_lots()) return;
+  std::map<std::string, std::int64_t> starts;
+  for (const auto& [name, period] : unsettled_lots_) starts[period.lot->name] = absl::ToUnixMillis(period.start);
+  runner_.record().remember(
+      job::Record::lots_taken,
+      json_text({{"file", absolute(timetable_.lots_file).string()}, {"stamp", *lots_stamp_}, {"starts", starts}}));
 }
 
 /// A lot that was never photographed must show, unless it is from before the job was watched.
@@ -111,10 +121,13 @@ void Closer::look_into(const timing::Period& lot) {
   const Period period = period_at(lot.start, timetable_.calendar).value();
   history_.set_fields(period.name, period.facts().fields);
   const std::optional<Closing> closing = Closing::recall(runner_, period, folder_of(period));
-  const bool is_unsettled =
+  const std::optional<job::HistoryEntry> entry = history_.period(period.name);
+  const bool has_new_times =
       closing ? closing->times != Closing::of(period, runner_.reviewer()).times
               : !is_closed(period) && (lot.start >= first_started_ || filing_.has_photos(period.span()));
-  if (is_unsettled) {
+  if (has_new_times) history_.withdraw_lots_in(period.span());
+  // One that is pending may have had a change that was taken back.
+  if (has_new_times || (entry && entry->is_pending)) {
     unsettled_lots_.insert_or_assign(period.name, period);
   } else {
     unsettled_lots_.erase(period.name);
@@ -139,6 +152,7 @@ void Closer::close_what_is_due(absl::Time open_since) {
       next_look = std::min(next_look, due);
   }
   file_photos(periods, unsettled, open_since);
+  note_lots_taken();
   runner_.note_review_taken();
   next_look_ = next_look;
 }
@@ -161,9 +175,7 @@ Periods Closer::gather() {
 /// Closes it, or holds it against what it closed with. False if that must wait.
 bool Closer::settle(const Period& period) {
   const std::optional<Closing> earlier = Closing::recall(runner_, period, folder_of(period));
-  // A correction that has reached only some must be finished, even if it is no longer one.
-  const bool is_changed =
-      earlier && (setbacks_.contains(period.name) || !earlier->is_of(Closing::of(period, runner_.reviewer())));
+  const bool is_changed = earlier && !earlier->is_of(Closing::of(period, runner_.reviewer()));
   if (is_closed(period)) {
     tell_of_late_photos(period, earlier.has_value(), is_changed);
     if (!history_.period(period.name)) history_.keep(with_its_files(entry_for(period), runner_.session()));
@@ -213,7 +225,11 @@ bool Closer::is_closed(const Period& period) const {
   return Closing::is_in(runner_.record(), period) || exists(folder_of(period) / closed_marker, counts_as_absent);
 }
 
-bool Closer::is_pruned(const Period& period) const { return filing_.pruned_until() >= period.span().start; }
+bool Closer::is_pruned(const Period& period) const {
+  // The first hours may be the night shift of the day before.
+  const std::optional<Period> first = period_at(period.start, timetable_.calendar);
+  return filing_.pruned_until() >= timing::to_time(first && first->name != period.name ? first->end : period.start);
+}
 
 bool Closer::needs_judging(const Period& period) const {
   return unsettled_lots_.contains(period.name) || std::ranges::any_of(period.photos, is_unfiled) || !is_closed(period);
@@ -294,7 +310,13 @@ bool Closer::reconsider(const Period& period, const Closing& earlier) {
                                                  : earlier.times == now.times && now.photos < earlier.photos;
   const bool lacks_results =
       std::ranges::any_of(period.photos, [](const Arrival* photo) { return photo->entry.is_discarded; });
-  bool has_another_verdict = setbacks_.contains(period.name);
+  // The note first says what has begun, so that it is finished even after a kill, and even if its cause is undone.
+  const auto note = [&](const char* state) {
+    Closing begun = earlier;
+    begun.contents = state;
+    begun.remember(runner_.record(), period);
+  };
+  bool has_another_verdict = earlier.contents == Closing::being_corrected;
   if (!has_another_verdict && !has_no_more && !is_pruned(period) &&
       !(lacks_results && earlier.verdict.starts_with("fail"))) {
     const Results summaries =
@@ -306,12 +328,14 @@ bool Closer::reconsider(const Period& period, const Closing& earlier) {
         !verdict.starts_with("fail") && std::ranges::any_of(period.photos, [&](const Arrival* photo) {
           return runner_.reviewer().awaits_check(photo->contents());
         });
+    note(Closing::being_judged);
     job::HistoryEntry entry = entry_for(period);
     entry.is_pending = awaits_audit || has_another_verdict;
     history_.keep(entry, summaries);
     if (awaits_audit) return false;
   }
   if (has_another_verdict) {
+    note(Closing::being_corrected);
     if (!close(period, earlier.verdict, earlier.expected_cameras)) return false;
     ++runner_.metrics().corrections;
     return true;

@@ -38,6 +38,7 @@ class Closer {
   [[nodiscard]] bool is_pruned(const Period& period) const;
   [[nodiscard]] bool needs_judging(const Period& period) const;
   [[nodiscard]] absl::Time due_time(const Period& period, bool is_correction) const;
+  void note_lots_taken();
   void look_into(const timing::Period& lot);
   Periods gather();
   bool settle(const Period& period);

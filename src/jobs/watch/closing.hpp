@@ -8,6 +8,10 @@
 namespace velours::watch {
 
 struct Closing {
+  // In place of `contents`: the history may have other figures, and some recipients another verdict.
+  static constexpr const char* being_judged = "being judged";
+  static constexpr const char* being_corrected = "being corrected";
+
   std::string times;     ///< Its start and end. Empty if a record of format 1 closed it.
   std::string contents;  ///< A checksum of its photos, and of what people have done to them.
   std::size_t photos = 0;

@@ -14,12 +14,13 @@ Headline::Headline(job::Runner& runner, Inbox& inbox, const Closer& closer, absl
 
 void Headline::hear(const Heard& heard, bool replaces_a_result) {
   const auto& [photo, info, moment] = heard;
-  const bool is_adrift = photo.failure && !info.time;
+  const bool is_adrift = photo->failure && !info.time;
   if (!is_adrift || moments_.empty()) moments_.insert(moment);
   must_begin_anew_ |= replaces_a_result;
   if (!is_adrift && !is_its_own(moment)) return;
-  must_begin_anew_ |= !lot_ || (!photo.failure && !note(info, moment));
-  if (!must_begin_anew_) waiting_.push_back({photo.file, photo.contents(), photo.failure, info.time, info.time_doubt});
+  must_begin_anew_ |= !lot_ || (!photo->failure && !note(info, moment));
+  if (!must_begin_anew_)
+    waiting_.push_back({photo->file, photo->contents(), photo->failure, info.time, info.time_doubt});
 }
 
 bool Headline::note(const PhotoInfo& photo, absl::Time moment) {
@@ -63,20 +64,21 @@ bool Headline::is_its_own(absl::Time moment) const {
 
 /// That of the latest photo, but a camera whose clock is ahead does not take the others into tomorrow.
 std::optional<Period> Headline::present_period() {
+  const auto ahead = moments_.upper_bound(absl::Now() + grace_);
+  const bool are_all_ahead = ahead == moments_.begin();
+  if (!are_all_ahead) moments_.erase(moments_.begin(), std::prev(ahead));
   const std::span<const timing::Period> lots = closer_.timetable().calendar.lots();
   if (!lots.empty() && lots.back().end == absl::InfiniteFuture()) return period_for(lots.back().start);
   if (moments_.empty()) return std::nullopt;
-  const auto ahead = moments_.upper_bound(absl::Now() + grace_);
-  if (ahead == moments_.begin()) return period_for(*moments_.rbegin());
-  moments_.erase(moments_.begin(), std::prev(ahead));
-  return period_for(*moments_.begin());
+  return period_for(are_all_ahead ? *moments_.rbegin() : *moments_.begin());
 }
 
 void Headline::prepare() {
   std::optional<Period> present = present_period();
-  const bool is_the_same = present && period_ ? present->name == period_->name && present->start == period_->start &&
-                                                    present->end == period_->end
-                                              : !present && !period_;
+  const bool is_the_same = present && period_
+                               ? present->name == period_->name && present->start == period_->start &&
+                                     present->end == period_->end && present->facts().fields == period_->facts().fields
+                               : !present && !period_;
   period_ = std::move(present);
   // One that is still catching up goes on, or a steady flow of changes would keep it from ever showing.
   if (!is_the_same || (must_begin_anew_ && !is_behind())) begin();

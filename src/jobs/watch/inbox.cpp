@@ -126,10 +126,10 @@ void Inbox::see(Arrival& photo, bool is_new, absl::Time now, job::Runner& runner
   };
   if (const auto former = runner.follow_move(photo.file, has_left)) {
     arrivals_.erase(*former);
-    changes.has_moves = true;
+    changes.alters_the_past = true;
   }
   if (!runner.look_up(photo.file).done) return;
-  changes.has_moves |= photo.failure.has_value();
+  changes.alters_the_past |= photo.failure.has_value();
   photo.settle({}, runner.record().entry(photo.file));
   changes.known.push_back(&photo);
 }
@@ -154,7 +154,8 @@ void Inbox::add_frame(PhotoFile file) {
 
 void Inbox::delete_frames(Time end, job::Record& record) {
   const auto stays = [&](const Arrival* photo) {
-    return !photo->is_frame || photo->entry.filed_as != "" || photo->entry.placing.moment >= end;
+    const bool is_filed_unreviewed = photo->entry.filed_as && photo->entry.filed_as->empty();
+    return !photo->is_frame || !is_filed_unreviewed || photo->entry.placing.moment >= end;
   };
   const auto going = std::ranges::stable_partition(present_, stays);
   if (going.empty()) return;

@@ -51,8 +51,8 @@ struct Arrival {
 class Inbox {
  public:
   struct Changes {
-    std::vector<Arrival*> known;  ///< Photos that have come, and that the record had done already.
-    bool has_moves = false;       ///< Some of those had other names, or had failed.
+    std::vector<Arrival*> known;   ///< Photos that have come, and that the record had done already.
+    bool alters_the_past = false;  ///< Some of those had other names, or had failed.
   };
 
   /// Throws Error unless all are folders.

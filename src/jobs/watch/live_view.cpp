@@ -116,13 +116,14 @@ Json LiveView::cameras_json() {
   return list;
 }
 
-void LiveView::publish() {
+void LiveView::publish(std::optional<Time> earliest_waiting) {
   const job::Metrics& metrics = runner_.metrics();
   Json live{{"zone", runner_.timetable().calendar.zone().name()},
             {"lot", lot_},
             {"recent", recent_},
             {"cameras", cameras_json()},
             {"waiting", metrics.waiting},
+            {"earliest_waiting", earliest_waiting ? Json(earliest_waiting->time_since_epoch().count()) : Json()},
             {"undelivered", metrics.undelivered}};
   if (live == published_ && absl::Now() - published_at_ < absl::Seconds(5)) return;
   published_ = live;

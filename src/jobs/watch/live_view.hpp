@@ -17,8 +17,9 @@ class LiveView {
   void measure(Alarms& alarms);
   /// Takes the open lot's new figures.
   void take(const Headline& headline);
-  /// Writes the note if it has changed, and every few seconds as a sign of life.
-  void publish();
+  /// Writes the note if it has changed, and every few seconds as a sign of life. No lot that ends after
+  /// `earliest_waiting` is final.
+  void publish(std::optional<Time> earliest_waiting);
 
  private:
   [[nodiscard]] const Composition* composition_in(const Results& summaries) const;

@@ -7,7 +7,7 @@ namespace velours::watch {
 
 /// A day or a lot.
 struct Period {
-  std::string name;
+  std::string name;  ///< The record knows it by this, so its wording must stay.
   std::string folder;
   absl::Time start;
   absl::Time end;
@@ -25,7 +25,7 @@ using Periods = std::map<absl::Time, Period>;  ///< By their end.
 
 /// A photo with a result, as a watch's parts hear of it.
 struct Heard {
-  const Arrival& photo;
+  const Arrival* photo;
   PhotoInfo info;     ///< With its camera, and with its time if it has one.
   absl::Time moment;  ///< That time, or else its file's date.
 };

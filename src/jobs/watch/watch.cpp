@@ -74,6 +74,7 @@ class Watch {
     closer_.hear_of_review();
     closer_.read_lots();
     hear_of_earlier_photos();
+    courier_.warn_of_strays();
     runner_.log(LogLevel::info, fmt::format("watching, on {}; {} so far", runner_.session().device(),
                                             counted(inbox_.present().size(), "photo")));
   }
@@ -83,6 +84,7 @@ class Watch {
     for (const Arrival* photo : inbox_.all()) {
       if (photo->has_result) earlier.push_back(heard_of(*photo));
     }
+    std::ranges::sort(earlier, {}, &Heard::moment);
     absl::Time newest = absl::InfinitePast();
     for (const Heard& heard : earlier) newest = std::max(newest, std::min(heard.moment, absl::Now()));
     runner_.record().transaction([&] {
@@ -159,7 +161,7 @@ class Watch {
       is_cut_off_ = true;
       runner_.log(LogLevel::warning, fmt::format("{}; trying again", error.what()));
     }
-    if (changes.has_moves) headline_.begin_anew();
+    if (changes.alters_the_past) headline_.begin_anew();
     runner_.record().transaction([&] {
       for (const Arrival* photo : changes.known) {
         const Heard heard = heard_of(*photo);
@@ -243,15 +245,15 @@ class Watch {
   [[nodiscard]] Heard heard_of(const Arrival& photo) const {
     PhotoInfo info = runner_.locate(photo.file, photo.entry);
     const absl::Time moment = info.time ? timing::to_moment(*info.time) : photo.file_date;
-    return {photo, std::move(info), moment};
+    return {&photo, std::move(info), moment};
   }
 
   /// So that it can be found by its time before it is filed.
   void place(const Heard& heard) {
-    const job::Record::Entry& entry = heard.photo.entry;
+    const job::Record::Entry& entry = heard.photo->entry;
     const job::Placing placing{timing::to_time(heard.moment)};
-    if (!heard.photo.failure && !entry.filed_as && entry.placing != placing)
-      filing_.place(heard.photo.file, placing, {});
+    if (!heard.photo->failure && !entry.filed_as && entry.placing != placing)
+      filing_.place(heard.photo->file, placing, {});
   }
 
   /// A photo fails for memory only if that is short for it again and again, while others are done.
@@ -321,7 +323,13 @@ class Watch {
 
   void publish() {
     runner_.metrics().undelivered = closer_.undelivered() + courier_.undelivered();
-    view_.publish();
+    std::optional<Time> earliest;
+    for (const Arrival* photo : inbox_.present()) {
+      // Until it is read, only its name or its file's date can tell.
+      if (!photo->has_result)
+        earliest = std::min(earliest.value_or(Time::max()), timing::to_time(heard_of(*photo).moment));
+    }
+    view_.publish(earliest);
   }
 
   job::Runner& runner_;

@@ -34,12 +34,6 @@ void make_late_corrections(const Instances& baseline, const Instances& found, In
 
 }  // namespace
 
-Instances with_late_corrections(Instances labelled, const Review& review, const Instances& found) {
-  if (review.baseline) make_late_corrections(*review.baseline, found, labelled);
-  std::erase_if(labelled.items, [](const Instance& one) { return one.mask.empty(); });
-  return labelled;
-}
-
 std::string AuditLabels::tag_of(const std::string& checksum) {
   return std::string(tag_start) + checksum.substr(0, tag_digits);
 }
@@ -102,7 +96,9 @@ Instances AuditLabels::instances(const labels::LabelledPhoto& listed, const Phot
     one.crowd = false;  // some tools set it on any painted mask
     one.is_corrected = true;
   }
-  return with_late_corrections(std::move(labelled), review, found);
+  if (review.baseline) make_late_corrections(*review.baseline, found, labelled);
+  std::erase_if(labelled.items, [](const Instance& one) { return one.mask.empty(); });
+  return labelled;
 }
 
 }  // namespace velours

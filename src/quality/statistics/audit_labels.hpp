@@ -5,9 +5,6 @@
 
 namespace velours {
 
-/// A photo's labels, with those corrections in `found` on top that its review's baseline lacks.
-Instances with_late_corrections(Instances labelled, const Review& review, const Instances& found);
-
 /// The files that a composition names under `audit`.
 class AuditLabels {
  public:
@@ -33,7 +30,8 @@ class AuditLabels {
   [[nodiscard]] const labels::LabelledPhoto* find(const std::string& checksum) const;
   /// By its tag, or else by its name.
   [[nodiscard]] const labels::LabelledPhoto* find(const PhotoInfo& photo) const;
-  /// Disjoint, with the pipeline's spelling of each class, marked as corrected, and with late corrections.
+  /// Disjoint, with the pipeline's spelling of each class, and marked as corrected. Those corrections in `found` that
+  /// its review's baseline lacks come on top.
   [[nodiscard]] Instances instances(const labels::LabelledPhoto& listed, const Photo& photo, const Review& review,
                                     const Instances& found) const;
 

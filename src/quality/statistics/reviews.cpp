@@ -54,7 +54,10 @@ bool Reviews::fits(const KnownAccuracy& known, const Lot& lot, Series& series) {
   return false;
 }
 
-void Reviews::doubt_peoples_work(Series& series) {
+void Reviews::doubt_peoples_work(Series& series, bool has_other_rates) {
+  // Only an audit's own intervals allow for skipped photos.
+  if (errors_.skipped_photos > 0 && (audited_.empty() || (has_other_rates && audited_.size() < least_audited_photos)))
+    caveats_.emplace_back("Drawn photos were skipped, and too few others were audited to allow for them. Audit more.");
   if (lacking_audit_ > 0) {
     caveats_.push_back(fmt::format("An earlier run had an audit of {}. Name its file under `audit` again.",
                                    counted(lacking_audit_, "photo")));
@@ -84,12 +87,12 @@ void Reviews::doubt_peoples_work(Series& series) {
 }
 
 void Reviews::hand_to(Series& series, const KnownAccuracy& known, const Lot& lot) {
-  doubt_peoples_work(series);
   if (known.accuracy && fits(known, lot, series)) {
     of_rates_ = known;
     series.error_rates = std::make_shared<ErrorRates>(*known.accuracy, series.rules);
     series.measured_recalls = series.error_rates->recalls();
   }
+  doubt_peoples_work(series, of_rates_.accuracy != nullptr);
   if (!audited_.empty()) audit_ = {std::make_shared<Accuracy>(Accuracy::of(audited_, 1)), "the audit"};
   if (audit_.accuracy && (audited_.size() >= least_audited_photos || !of_rates_.accuracy)) {
     of_rates_ = audit_;

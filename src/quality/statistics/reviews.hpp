@@ -33,7 +33,7 @@ class Reviews {
  private:
   /// Whether the accuracy may be used. If it may not, or only with a doubt, it adds a caveat.
   bool fits(const KnownAccuracy& known, const Lot& lot, Series& series);
-  void doubt_peoples_work(Series& series);
+  void doubt_peoples_work(Series& series, bool has_other_rates);
 
   struct Claim {
     std::string photo;

@@ -23,6 +23,7 @@ class TimetableLocator : public PhotoLocator {
   }
 
   std::vector<TimeSpan> working_hours(TimeSpan photos, const Lot& lot) override {
+    if (lot.is_open && lot.period_name().empty()) return {};  // a watch's last minutes
     try {
       timetable_.take_requests_from(lot.requested_lots_file);
       timetable_.read_lots();
@@ -31,9 +32,8 @@ class TimetableLocator : public PhotoLocator {
     const timing::Calendar& calendar = timetable_.calendar;
     std::vector<TimeSpan> hours;
     if (!calendar.has_working_hours()) return hours;
-    // A lot is judged whole, or as far as it has come. A job may be given only a part of a shift, and so are a watch's
-    // last minutes.
-    const bool is_whole = !lot.period_name().empty() || (calendar.has_lots() && !lot.is_open);
+    // A lot is judged whole, or as far as it has come. A job may be given only a part of a shift.
+    const bool is_whole = !lot.period_name().empty() || calendar.has_lots();
     const absl::Time now = std::max(absl::Now(), timing::to_moment(photos.end));
     for (auto period = calendar.at_or_after(timing::to_moment(photos.start));
          period && timing::to_time(period->start) <= photos.end; period = calendar.at_or_after(period->end)) {

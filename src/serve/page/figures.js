@@ -1,7 +1,7 @@
 // Shares, limits and verdicts, as every view shows them.
 import { html } from "./dom.js";
 
-const palette = ["#f5a623", "#4aa8ff", "#2fd39a", "#f06ab7", "#ff6f4d", "#a98bff", "#d6d233", "#2fd0dc", "#c98a55", "#ffb0c8"];
+const palette = ["#f5a623", "#4aa8ff", "#2fd39a", "#f06ab7", "#b4c2ce", "#a98bff", "#d6d233", "#2fd0dc", "#c98a55", "#ffb0c8"];
 const colours = new Map();
 
 export function colourOf(name) {

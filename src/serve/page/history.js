@@ -48,7 +48,7 @@ function trends(entries, width) {
   return html("div", { class: "trends", style: { "--columns": columns } }, [...series.values()].map((points) => trend(points, width / columns - 40, openReport)));
 }
 
-function table(entries, fields) {
+function table(entries, fields, status) {
   const limits = [...new Set(entries.flatMap((entry) => (entry.limits ?? []).map(keyOf)))];
   const when = ({ start, end, kind }) => start && kind !== "day" && `${dayOf(start)} ${clockOf(start).slice(0, 5)} to ${clockOf(end).slice(0, 5)}`;
   const shareCell = (entry, key) => {
@@ -57,13 +57,14 @@ function table(entries, fields) {
   };
   const row = (entry) => html("tr", {},
     html("th", {}, entry.id ?? entry.name, html("small", { class: "quiet" }, when(entry))),
-    html("td", { class: "outcome" }, tag(entry), entry.is_pending && html("small", { class: "quiet" }, "not final"),
+    html("td", { class: "outcome" }, tag(entry), (entry.is_pending || status.lacks_review) && html("small", { class: "quiet" }, "not final"),
       entry.model_check === "audited" && html("small", { class: "quiet" }, "audited")),
     limits.map((key) => shareCell(entry, key)),
     html("td", { class: "number", "data-label": "Photos" }, entry.photos?.toLocaleString("en") ?? "–"),
     fields.map((field) => html("td", { "data-label": field }, entry.fields[field] ?? "–")),
     html("td", { class: "links" }, entry.has_report && html("a", { href: address("report", { entry: entry.entry }), target: "_blank" }, "Report"),
-      html("a", { href: link({ view: "review", entry: entry.entry }) }, "Review")));
+      // A batch is reviewed as a whole.
+      (status.is_watch || entry.kind === "job") && html("a", { href: link({ view: "review", entry: entry.entry }) }, "Review")));
   return html("table", { class: "entries" },
     html("thead", {}, html("tr", {}, html("th", {}, "Name"), html("th", {}, "Verdict"),
       [...limits, "Photos"].map((text) => html("th", { class: "number" }, text)), fields.map((text) => html("th", {}, text)), html("td"))),
@@ -74,7 +75,7 @@ export function historyView(node) {
   const [filters, results] = [html("div"), html("div", { class: "results" })];
   show(node, filters, results);
   const { view, job, ...filter } = route();
-  let history, loadedFor, loadedAt;
+  let history, status, loadedFor, loadedAt;
   let rows = rowsAtATime;
 
   async function load() {
@@ -96,13 +97,14 @@ export function historyView(node) {
     showIfChanged(results, [loadedAt, rows, node.clientWidth], () => entries.length === 0
       ? html("p", { class: "card blank" }, history.kinds.length > 0 ? "Nothing matches this filter." : "Nothing has closed yet. Each day or lot shows here once it has its verdict.")
       : [totals(entries), trends(entries, node.clientWidth),
-        html("section", { class: "card scroll" }, table(entries.slice(0, rows), Object.keys(history.fields))),
+        html("section", { class: "card scroll" }, table(entries.slice(0, rows), Object.keys(history.fields), status)),
         html("p", { class: "row" }, html("span", { class: "quiet" }, total > entries.length ? `The latest ${entries.length} of ${total}. The CSV file has them all.` : counted(total, filter.kind)),
           rows < entries.length && html("button", { onclick: more }, "Show more"))]);
   }
 
   return {
-    async update(status) {
+    async update(latest) {
+      status = latest;
       const news = JSON.stringify([status.latest_closed, status.state, status.lacks_review]);
       if (news !== loadedFor || Date.now() - loadedAt > 60_000) {
         await load();

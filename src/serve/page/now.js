@@ -42,9 +42,10 @@ function limitCards({ lot, recent }) {
   });
 }
 
-function cameraTable(camera, { lot, recent }) {
+/** A lone camera's shares are the line's. */
+function cameraTable(camera, { lot, recent, cameras }) {
   const cell = (limit) => html("td", { class: `number ink ${toneOf(limit ?? {})}` }, percent(limit?.share, limit));
-  return recent && camera.recent.length > 0 && html("table", {},
+  return recent && cameras.length > 1 && camera.recent.length > 0 && html("table", {},
     html("thead", {}, html("tr", {}, html("th", {}, "This camera"), [lastMinutes(recent), `This ${lot?.kind ?? "lot"}`].map((text) => html("th", { class: "number" }, text)))),
     html("tbody", {}, camera.recent.map((limit) => html("tr", {},
       html("th", {}, limit.name, html("span", { class: "quiet" }, ` ${limitText(limit)}`)), cell(limit), cell(sameLimit(camera.lot, limit))))));

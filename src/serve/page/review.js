@@ -25,7 +25,7 @@ function button(desk, label, key, action, attributes = {}) {
   // A button that kept the focus would take the next Enter or Space for itself.
   const click = (event) => {
     if (event.detail > 0) event.currentTarget.blur();
-    desk.do(() => action(desk));
+    desk.act(action);
   };
   return html("button", { ...attributes, onclick: click }, key && html("kbd", {}, key), label);
 }
@@ -95,7 +95,7 @@ function auditCard(desk) {
         ? [button(desk, "The photo is right", "Enter", keys.Enter, { class: "primary", disabled: !desk.photo }), button(desk, "Cannot tell", "S", keys.s)]
         : button(desk, "Go on with the audit", null, () => desk.audit(), { class: "primary" }))]
     : [html("p", { class: "quiet" }, isSettled ? "The audit has settled the verdict." : "Photos drawn at random measure the model's errors on this lot, and correct all its shares."),
-      html("div", { class: "actions" }, button(desk, `Draw ${size} ${round ? "more " : ""}photos`, null, () => desk.audit(), { class: !isSettled && "primary", disabled: desk.photos.length === 0 }))];
+      html("div", { class: "actions" }, button(desk, `Draw ${size} ${round ? "more " : ""}photos`, null, () => desk.audit(), { class: !isSettled && "primary", disabled: desk.photos.length === 0 || !lot?.limits }))];
   return [html("h2", {}, "Audit", round?.is_of_earlier_lot && html("span", { class: "quiet" }, "of an earlier lot")), content];
 }
 
@@ -104,6 +104,7 @@ function lotCard({ lot, lacks_review: isBehind, update_error: error }, isStopped
   const stuck = error ? `Your work is saved, and counts at the job's next run: ${error}` : isStopped && "Your work is saved, and counts when the job runs again.";
   return [
     html("div", { class: "row" }, html("h2", {}, titleOf(lot)), tag(lot)),
+    (isBehind || lot.is_pending) && html("p", { class: "ink inconclusive" }, "Not final"),
     html("p", { class: "quiet" }, isBehind ? stuck || "Counting your work in…" : `${modelCheck[lot.model_check]} · ${counted(lot.photos ?? 0, "photo")}`),
     lot.limits.map((limit) => reading(`${limit.name}, ${limitText(limit)}`, limit)),
   ];
@@ -142,7 +143,7 @@ export function reviewView(node) {
       const isHeld = event.repeat && !event.key.startsWith("Arrow");
       if (!action || isTaken || event.ctrlKey || event.metaKey || event.altKey) return;
       event.preventDefault();
-      if (!isHeld) desk.do(() => action(desk));
+      if (!isHeld) desk.act(action);
     },
   };
 }

@@ -24,6 +24,12 @@ export class Desk {
     return this.#queue;
   }
 
+  /** For a key or a button. It is dropped if another photo has come by its turn, as nobody has seen that one. */
+  act(action) {
+    const seen = this.photo;
+    return this.do(() => this.photo?.checksum === seen?.checksum && action(this));
+  }
+
   get who() {
     return localStorage.getItem("velours who") ?? "";
   }
@@ -37,7 +43,7 @@ export class Desk {
   }
 
   get canUndo() {
-    return this.#undoing.length > 0 || this.photo?.corrections.length > 0;
+    return this.#undoing.length > 0 || this.photo?.corrections.length > 0 || Boolean(this.isAuditing && this.review.round.last);
   }
 
   async refresh() {
@@ -119,10 +125,18 @@ export class Desk {
     this.drawing = this.drawing || !this.photo ? undefined : { points: [] };
   }
 
-  /** What was done here comes first, and then what the photo has from earlier. */
+  async #undoCheck(checksum) {
+    await post("audit/check", { photo: checksum, outcome: "undone", who: this.who });
+    await this.open(checksum);
+  }
+
+  /** What was done here comes first, then the photo's earlier corrections, and then the audit's last check. */
   async undo() {
     if (!this.canUndo) return;
-    await (this.#undoing.pop() ?? (() => this.#undoCorrection(this.checksum, this.photo.corrections.at(-1))))();
+    const correction = this.photo?.corrections.at(-1);
+    if (this.#undoing.length > 0) await this.#undoing.pop()();
+    else if (correction) await this.#undoCorrection(this.checksum, correction);
+    else await this.#undoCheck(this.review.round.last);
     this.message = "Undone.";
     await this.refresh();
   }
@@ -137,9 +151,8 @@ export class Desk {
   async check(outcome) {
     if (!this.isAuditing || this.drawing || (outcome === "confirmed" && !this.photo)) return;
     const { checksum } = this;
-    const tell = (word) => post("audit/check", { photo: checksum, outcome: word, who: this.who });
-    await tell(outcome);
-    this.#undoing.push(() => tell("undone").then(() => this.open(checksum)));
+    await post("audit/check", { photo: checksum, outcome, who: this.who });
+    this.#undoing.push(() => this.#undoCheck(checksum));
     await this.refresh();
     this.message = this.auditedPhoto ? "" : "This round is complete.";
     if (this.auditedPhoto) await this.open(this.auditedPhoto);

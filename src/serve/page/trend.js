@@ -44,13 +44,16 @@ export function trend(points, width, onChoose) {
     const rest = steps.map(([index, level]) => `H${x(times[index])}V${level}`).join("");
     return steps.length > 0 && svg("path", { class: "bound", d: `M${margin.left} ${steps[0][1]}${rest}H${width - margin.right}` });
   });
+  let labelled = -Infinity;
   const newModels = points.map(({ entry }, index) => {
     const before = points[index - 1]?.entry;
     if (!before?.models.length || modelOf(before) === modelOf(entry)) return false;
     const at = x((times[index - 1] + times[index]) / 2);
+    const hasRoom = at - labelled > 110;
+    if (hasRoom) labelled = at;
     return svg("g", { class: "model" }, svg("title", {}, entry.models.map((model) => model.file).join(", ")),
       svg("line", { x1: at, x2: at, y1: margin.top - 4, y2: height - margin.bottom }),
-      svg("text", { x: Math.min(at, right - 24), y: 12, "text-anchor": "middle" }, "new model"));
+      hasRoom && svg("text", { x: Math.min(at, right - 24), y: 12, "text-anchor": "middle" }, "new model"));
   });
   const dots = points.map(({ entry, limit }, index) => limit.share != null &&
     svg("g", { class: `dot ${toneOf(limit)}`, onclick: () => onChoose(entry) },
