@@ -97,7 +97,10 @@ void History::keep_slices(const HistoryEntry& whole, const std::vector<const Tim
                               whole.folder,
                               whole.report,
                               whole.is_pending};
-      add_figures(parts.try_emplace({kind, slice.name}, bare).first->second.figures, figures_of(slice.composition));
+      HistoryEntry& part = parts.try_emplace({kind, slice.name}, bare).first->second;
+      // An hour and its first quarter have one name.
+      if (part.facts.start == bare.facts.start && part.facts.end == bare.facts.end)
+        add_figures(part.figures, figures_of(slice.composition));
     }
   }
   for (auto& [key, part] : parts) {
@@ -142,8 +145,9 @@ void History::withdraw_lots_in(TimeSpan span) {
       span.start, span.end);
 }
 
-void History::set_fields(const std::string& period, const std::map<std::string, std::string>& fields) {
-  database_.run("UPDATE history SET fields = ?1 WHERE owner = ?2 AND fields != ?1", json_text(fields), period);
+void History::set_id_and_fields(const std::string& period, const PeriodFacts& facts) {
+  database_.run("UPDATE history SET lot_id = ?1, fields = ?2 WHERE owner = ?3 AND (lot_id != ?1 OR fields != ?2)",
+                facts.id, json_text(facts.fields), period);
 }
 
 std::optional<HistoryEntry> History::select(std::string_view condition, const auto&... arguments) const {

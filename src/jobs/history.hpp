@@ -42,9 +42,9 @@ class History {
   /// A batch as a whole, and each of its slices.
   void keep_batch(const Results& summaries);
   void set_pending(const std::string& period, bool is_pending);
-  /// For a time that a new or changed lot takes up. The lots there are pending until they are judged again.
+  /// For a time that has a new lot, photo or correction. The lots there are pending until they are judged again.
   void withdraw_lots_in(TimeSpan span);
-  void set_fields(const std::string& period, const std::map<std::string, std::string>& fields);
+  void set_id_and_fields(const std::string& period, const PeriodFacts& facts);
 
   [[nodiscard]] std::optional<HistoryEntry> entry(std::int64_t number) const;
   /// By its name, or else the latest lot with this id.

@@ -34,6 +34,9 @@ class Union {
     }
     for (const auto& [path, source] : sources_) findings_.photos.push_back(source.file);
     files_ = std::move(findings_).named();
+    for (PhotoFile& file : files_) {
+      if (!file.path.has_parent_path()) file.name = file.path;  // it stands for the photos that were pruned
+    }
   }
 
   [[nodiscard]] std::vector<Listed> listed(const Record& merged) const {
@@ -106,7 +109,7 @@ class Union {
     }
     for (const PhotoFile& file : record.lost()) {
       not_done_.push_back({job, {file.path, file.path}, file, record.entry(file).version, {}, Record::why_lost});
-      findings_.widen_root(file.path.parent_path().native() + "/");
+      if (file.path.has_parent_path()) findings_.widen_root(file.path.parent_path().native() + "/");
     }
     // In the order in which a running job moves them, so that none slips through.
     for (const std::string_view state : {"waiting", "failed", "done"}) {

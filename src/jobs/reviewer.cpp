@@ -144,8 +144,8 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   for (const std::string& round : round_chances_.empty() ? Names() : contents_.rounds_open_to(checksum))
     review->chance += round_chances_.contains(round) ? round_chances_.at(round) : 0;
   review->chance = std::min(review->chance, 1.0);
-  if (review->is_drawn && !review->may_be_trained_on && outcomes_.contains(checksum)) {
-    review->confirmed = confirmed_objects(checksum);
+  if (review->is_drawn && outcomes_.contains(checksum)) {
+    if (!review->may_be_trained_on) review->confirmed = confirmed_objects(checksum);
     review->composition = objects_.composition;
   }
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {

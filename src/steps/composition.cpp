@@ -324,7 +324,9 @@ class Compose : public Summary {
       if (review.is_drawn || baseline != nullptr)
         tally_.add_review(baseline, review.is_drawn, labelled ? &*labelled : nullptr);
     }
-    if (!departed) tally_.reviews.add(photo.name(), review, baseline != nullptr ? *baseline : found, labelled);
+    if (departed) return;
+    const bool is_own_audit = review.composition.empty() ? checks_.audit() != nullptr : review.composition == name_;
+    tally_.reviews.add(photo.name(), review, baseline != nullptr ? *baseline : found, labelled, is_own_audit);
   }
 
   std::optional<Instances> labels_of(const Photo& photo, const Review& review, const Instances& found) {

@@ -7,6 +7,8 @@ import pytest
 from receivers import SECRET, Hook
 from support.lot import MORNING
 
+import velours as library
+
 ALARMS = {"type": "alarms", "in": {"composition": "shares", "instances": "unique"}, "window": "20s"}
 
 
@@ -143,4 +145,30 @@ def test_an_object_that_stays_in_view_is_one_alarm_though_another_cameras_clock_
         (line.photos / folder).mkdir()
     line.start(grace=600)
     feed(line, [name for pair in zip(left, right, strict=True) for name in pair])
+    assert [alarm["cleared"] for alarm in line.status()["alarms"]] == [None]
+
+
+def test_an_objects_alarm_stays_while_the_cameras_are_silent(lot, watched):
+    names = live(lot, [0, 0, 1])
+    line = watched({"alarms": ALARMS | {"at_once": ["metal"]}})
+    line.start(grace=600)
+    feed(line, names)
+    line.wait_for_refreshes(25)
+    review = library.Review(lot.out)
+    review.remove("0.png", review.objects("0.png")[0]["id"])
+    line.wait_for_refreshes(5)
+    assert [alarm["cleared"] for alarm in line.status()["alarms"]] == [None]
+
+
+def test_a_few_late_photos_do_not_clear_an_alarm(lot, watched):
+    names = live(lot, [30] * 15 + [0] * 2)
+    an_hour_ago = (datetime.now(UTC) - MORNING) // timedelta(minutes=1) - 60
+    late = [lot.add(f"late{second}.png", 0, 40, minute=an_hour_ago + second / 60).name for second in range(4)]
+    line = watched({"alarms": ALARMS})
+    line.start(grace=600)
+    assert feed(line, names[:15])[-1] == 1
+    feed(line, late)
+    line.wait_for_refreshes(3)
+    feed(line, names[15:])
+    line.wait_for_refreshes(3)
     assert [alarm["cleared"] for alarm in line.status()["alarms"]] == [None]

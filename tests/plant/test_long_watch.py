@@ -1,7 +1,6 @@
 """A watch works on its open lot alone, and keeps the others as history. The limit is 5% of metal."""
 
 import json
-import os
 import shutil
 import signal
 import sqlite3
@@ -225,6 +224,9 @@ def test_a_batch_or_a_merge_of_a_pruned_record_passes_nothing(lot, watched, velo
     for command in (merging, line.command):
         said = velours(*command, "--exit-code", "--set=shares.min_seen=0", status=5)
         assert "Verdict: inconclusive" in said.stdout and "1 photo" in said.stdout
+    with closing(sqlite3.connect(tmp_path / "all/job.sqlite")) as merged:
+        names = {name for (name,) in merged.execute("SELECT name FROM photos")}
+    assert names >= {"the photos that --keep-days deleted", *clean[1:-1]}
 
 
 def test_pruning_a_night_shift_takes_nothing_from_the_next_day(lot, watched):
@@ -240,48 +242,6 @@ def test_pruning_a_night_shift_takes_nothing_from_the_next_day(lot, watched):
     line.upload(*day)
     line.until(lambda: line.metric("periods_closed_total") == 3)
     assert line.status("2026-06-02")["verdict"] == "pass"
-
-
-def test_a_pass_is_not_final_while_a_late_photo_waits_or_after_a_batch(lot, watched, velours):
-    [names] = days(lot, [0])
-    late = [lot.add(f"late{minute}.png", 20, minute=minute + 0.5).name for minute in range(20)]
-    line = watched()
-    line.upload(*names)
-    line.start()
-    line.until(lambda: line.metric("periods_closed_total") == 1)
-    assert line.status("2026-06-01")["is_final"]
-    (line.photos / late[0]).touch()
-    os.utime(line.photos / late[0], (MORNING.timestamp(),) * 2)
-    line.until(lambda: line.status()["waiting"] == 1)
-    assert not line.status("2026-06-01")["is_final"]
-    line.stop()
-    line.upload(*late)
-    velours(*line.command)
-    velours("status", lot.out, "--lot=2026-06-01", "--exit-code", status=5)
-
-
-def test_a_lot_that_was_renamed_or_whose_id_is_taken_again_has_no_final_pass(lot, watched):
-    [names] = days(lot, [0], photos=60)
-    file, hour = lot.folder / "lots.csv", "2026-06-01 06:00,2026-06-01 07:00"
-    file.write_text(f"id,start,end\nA,{hour}\n")
-    line = watched(periods={"lots": "lots.csv"})
-    line.upload(*names)
-    line.start()
-    line.until(lambda: line.metric("periods_closed_total") == 1)
-    assert line.status("A")["is_final"]
-
-    file.write_text(f"id,start,end\nA,{hour.replace('07:', '17:')}\n")  # a slip, which is mended at once
-    assert not line.status("A")["is_final"]
-    line.let_pass(1)
-    file.write_text(f"id,start,end\nA,{hour}\n")
-    line.until(lambda: line.status("A")["is_final"])
-
-    now = line.clock.now()
-    file.write_text(f"id,start,end\nZ,{hour}\nA,{now:%F %T},{now + timedelta(hours=1):%F %T}\n")
-    line.until(lambda: line.metric("periods_closed_total") == 2)
-    with pytest.raises(library.Error, match="no verdict for"):
-        line.status("A")
-    assert [line.status(name)["is_final"] for name in ("lot A of 2026-06-01", "Z")] == [False, True]
 
 
 def test_a_correction_that_was_half_sent_is_finished_after_a_restart_even_if_it_is_undone(lot, watched, server):

@@ -318,6 +318,26 @@ def test_a_batchs_lot_answers_for_the_limits_of_every_composition(job, lot):
         assert library.Line(job).status("A")["verdict"] == verdict
 
 
+def test_an_hour_does_not_pass_on_its_first_quarter(lot):
+    for minute in range(60):
+        lot.add(f"{minute}.png", 0 if minute < 15 else 4, 40, minute=minute)
+    steps = lot.steps(shares={"limits": {"metal": {"max": "50%"}}}, periods={"every": "1h"})
+    steps["strict"] = steps["shares"] | {"limits": {"metal": {"max": "5%"}}}
+    steps["quarters"] = steps["periods"] | {"in": {"composition": "strict"}, "every": "15min"}
+    library.Job(library.Pipeline(steps), lot.photos, lot.out).run()
+    assert library.Line(lot.out).status("2026-06-01 06:00")["verdict"] == "inconclusive"
+
+
+def test_an_audit_of_one_composition_is_not_a_skipped_one_of_another(lot):
+    for minute in range(60):
+        lot.add(f"{minute}.png", 0, 40, minute=minute)
+    steps = lot.steps()
+    library.Job(library.Pipeline(steps | {"twin": steps["shares"]}), lot.photos, lot.out).run()
+    with serving(lot.out) as site:
+        list(check_round(site))
+        assert settled_review(site)["lot"]["verdict"] == "pass"
+
+
 def test_a_lots_name_that_is_missing_never_gives_the_jobs_verdict(site, job):
     assert {site.ask(path).status for path in ("/api/status?lot=", "/api/status?id=A")} == {400}
     site.json("/api/lots/close", {"id": ""}, 400)

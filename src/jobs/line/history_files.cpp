@@ -7,7 +7,8 @@
 #include "base/csv.hpp"
 #include "base/files.hpp"
 #include "base/names.hpp"
-#include "jobs/line/job_reader.hpp"
+#include "jobs/line/finality.hpp"
+#include "jobs/lock.hpp"
 #include "velours/line.hpp"
 
 namespace velours {
@@ -40,17 +41,21 @@ struct Selection {
 Selection select(const std::filesystem::path& folder, const HistoryFilter& filter, std::size_t most) {
   expect_day(filter.first_day);
   expect_day(filter.last_day);
+  const bool is_running = job::FolderLock::is_held(folder);
   job::JobReader job(folder);
   Selection found;
+  std::optional<job::Finality> finality;
   const auto take = [&](const job::HistoryEntry& entry) {
     found.kinds.insert(entry.kind);
     constexpr std::size_t most_values = 500;
     for (const auto& [field, value] : entry.facts.fields) {
       if (found.values[field].size() < most_values) found.values[field].insert(value);
     }
-    if (passes(filter, entry) && ++found.total <= most) found.entries.push_back(job.entry(entry.number).json());
+    if (passes(filter, entry) && ++found.total <= most)
+      found.entries.push_back(finality->json_of(job.entry(entry.number)));
   };
   job.record.transaction([&] {
+    finality.emplace(job, is_running);
     job.history.each(take);
     if (!found.kinds.empty() || !job.live().is_null()) return;
     if (const job::HistoryEntry whole = job.entry(present_lot); !whole.figures.is_null()) take(whole);
@@ -92,8 +97,8 @@ std::string history_json(const std::filesystem::path& job_folder, const HistoryF
 
 std::string history_csv(const std::filesystem::path& job_folder, const HistoryFilter& filter) {
   const std::vector<Json> entries = select(job_folder, filter, SIZE_MAX).entries;
-  const Names common{"kind",    "name",       "id",          "day",    "start", "end",
-                     "verdict", "is_pending", "model_check", "photos", "seen"};
+  const Names common{"kind",    "name",     "id",          "day",    "start", "end",
+                     "verdict", "is_final", "model_check", "photos", "seen"};
   Names own;
   for (const Json& entry : entries) {
     for (const auto& [heading, value] : own_cells(entry)) add_once(own, heading);

@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/files.hpp"
 #include "base/text.hpp"
 #include "jobs/alarm_log.hpp"
-#include "jobs/line/job_reader.hpp"
+#include "jobs/line/finality.hpp"
 #include "jobs/lock.hpp"
 #include "jobs/review_file.hpp"
 #include "quality/time/dater.hpp"
@@ -14,7 +13,7 @@
 namespace velours {
 namespace {
 
-void add_line(job::JobReader& job, bool is_running, Json& status) {
+void add_line(job::JobReader& job, const job::Finality& finality, bool is_running, Json& status) {
   Json live = job.live();
   live.erase("lot");
   live.erase("earliest_waiting");
@@ -29,44 +28,19 @@ void add_line(job::JobReader& job, bool is_running, Json& status) {
     live["seconds_since_update"] = absl::ToInt64Seconds(timing::to_moment(job::time_now()) - updated);
   status.update(live);
   const std::optional<job::HistoryEntry> closed = job.history.latest_period();
-  status["latest_closed"] = closed ? closed->json() : Json();
+  status["latest_closed"] = closed ? finality.json_of(*closed) : Json();
   status["alarms"] = Json::array();
   constexpr std::size_t shown = 20;
   for (const job::Alarm& alarm : job::AlarmLog(job.record).latest(shown)) status["alarms"].push_back(alarm.json());
 }
 
-Json lots_taken(const job::JobReader& job) {
-  const std::string note = job.record.recall(job::Record::lots_taken);
-  return note.empty() ? Json() : Json::parse(note);
-}
-
-/// Whether a later lot of this id waits for its verdict, or without an id, any later lot that has begun. The earlier
-/// one's verdict is then not the one that is asked for.
-bool is_superseded(const job::JobReader& job, const job::HistoryEntry& lot, const std::string& id) {
-  const Json taken = lots_taken(job);
-  if (lot.owner.empty() || taken.is_null()) return false;
-  return std::ranges::any_of(taken["starts"].get<std::map<std::string, std::int64_t>>(), [&](const auto& other) {
-    const Time start{std::chrono::milliseconds(other.second)};
-    return start > lot.facts.start && (id.empty() ? start <= job::time_now() : other.first == id);
-  });
-}
-
-/// Whether it has closed, and the watch knows of nothing that could change it.
-bool is_settled(const job::JobReader& job, const job::HistoryEntry& lot, const std::string& id) {
-  const Json lots = lots_taken(job);
-  const bool has_new_lots = !lots.is_null() && lots["stamp"] != stamp_of(lots["file"].get<std::string>());
-  const Json waiting = job.live().value("earliest_waiting", Json());
-  const bool awaits_photo =
-      !waiting.is_null() && Time(std::chrono::milliseconds(waiting.get<std::int64_t>())) < lot.facts.end;
-  return !lot.owner.empty() && !has_new_lots && !awaits_photo && !is_superseded(job, lot, id);
-}
-
-job::HistoryEntry lot_named(job::JobReader& job, const std::string& name) {
+job::HistoryEntry lot_named(job::JobReader& job, const job::Finality& finality, const std::string& name) {
   job::HistoryEntry present = job.entry(present_lot);
   if (name.empty()) return present;
-  const std::optional<job::HistoryEntry> found =
-      present.name == name || present.json()["id"] == name ? present : job.history.find(name);
-  if (found && !is_superseded(job, *found, name)) return *found;
+  // One that has closed is in the history, where a later lot may have its id.
+  const bool is_open_lot = present.owner.empty() && (present.name == name || present.json()["id"] == name);
+  const std::optional<job::HistoryEntry> found = is_open_lot ? present : job.history.find(name);
+  if (found && !finality.is_superseded(*found, name)) return *found;
   throw Error(fmt::format("{}: it has no verdict for {} yet", job.folder.string(), in_quotes(name)));
 }
 
@@ -78,19 +52,16 @@ Json status_of(const std::filesystem::path& folder, const std::string& name) {
   job.record.transaction([&] {
     JobStatus status = job.record.status();
     if (is_running || is_watch) status.state = is_running ? JobState::running : JobState::stopped;
-    const job::HistoryEntry lot = lot_named(job, name);
-    const bool lacks_review = job.lacks_review();
-    // Only a watch judges its own lots again.
-    const bool is_over =
-        is_watch ? is_settled(job, lot, name) : lot.owner.empty() && status.state == JobState::finished;
+    const job::Finality finality(job, is_running);
+    const job::HistoryEntry lot = lot_named(job, finality, name);
     json = job::status_as_json(status);
     json.update({{"is_watch", is_watch},
                  {"verdict", lot.figures.contains("verdict") ? lot.figures["verdict"] : Json()},
-                 {"is_final", is_over && !lot.is_pending && !lacks_review},
-                 {"lacks_review", lacks_review},
-                 {"lot", lot.figures.is_null() ? Json() : lot.json()},
+                 {"is_final", finality.is_final(lot) && !finality.is_superseded(lot, name)},
+                 {"lacks_review", job.lacks_review()},
+                 {"lot", lot.figures.is_null() ? Json() : finality.json_of(lot)},
                  {"takes_requests", !job.record.recall(job::Record::takes_requests).empty()}});
-    if (is_watch) add_line(job, is_running, json);
+    if (is_watch) add_line(job, finality, is_running, json);
   });
   return json;
 }

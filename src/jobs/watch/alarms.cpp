@@ -43,6 +43,7 @@ Alarms::Alarms(job::Runner& runner, AlarmPlan plan, absl::Duration grace)
 void Alarms::hear(const Heard& heard) {
   const auto& [photo, info, moment] = heard;
   if (plan_.at_once.empty() || !plan_.instances || photo->failure || !is_live(moment)) return;
+  last_heard_ = absl::Now();
   const Results results = runner_.record().results(runner_.record().stored_result(photo->file));
   std::set<std::string> found;
   for (const Instance& object : results.values.at(*plan_.instances).get<Instances>().items)
@@ -75,11 +76,16 @@ void Alarms::judge(std::span<const Reading> readings, absl::Time first, absl::Ti
                       in_words(plan_.window), clock_time(moment), to_string(limit)),
           {{"limit", readings_json({&reading, 1}).front()}, {"window_seconds", plan_.window.count()}}, moment);
   }
+  // Late photos take the window back in time. The way there and back is no time within a limit.
+  const bool is_behind = moment < latest_moment_ - window;
+  const bool has_jumped = std::exchange(is_behind_, is_behind) != is_behind;
+  latest_moment_ = std::max(latest_moment_, moment);
   for (Open& open : open_) {
     job::Alarm& alarm = open.alarm;
+    if (has_jumped) open.within_since.reset();
     if (alarm.cleared) continue;
     if (alarm.kind == "object") {
-      if (absl::Now() - open.heard >= std::min(window, absl::Seconds(30))) clear(alarm);
+      if (last_heard_ - open.heard >= std::min(window, absl::Seconds(30))) clear(alarm);
       continue;
     }
     const auto reading = std::ranges::find(readings, alarm.name, [](const Reading& one) { return one.limit.name; });

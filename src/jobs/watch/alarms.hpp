@@ -49,6 +49,9 @@ class Alarms {
   absl::Duration grace_;
   job::AlarmLog log_;
   std::list<Open> open_;
+  absl::Time last_heard_ = absl::Now();  // of any photo
+  absl::Time latest_moment_ = absl::InfinitePast();
+  bool is_behind_ = false;
   std::map<std::string, std::optional<Time>> seen_earlier_;  // by class, in earlier runs
 };
 

@@ -39,22 +39,28 @@ absl::Time CameraMonitor::Camera::alive_until() const {
 CameraMonitor::CameraMonitor(job::Runner& runner, absl::Duration grace, absl::Duration window)
     : runner_(runner), grace_(grace), window_(window), calendar_(runner.timetable().calendar), started_(absl::Now()) {}
 
-std::optional<Time> CameraMonitor::mend_time(const Arrival& photo, bool was_there_at_the_start) {
-  const PhotoInfo info = runner_.locate(photo.file, photo.entry);
+std::optional<Time> time_by_arrival(const Arrival& photo, const PhotoInfo& info, bool was_there_at_the_start) {
   if (!info.time) return std::nullopt;
   const absl::Time time = timing::to_moment(*info.time);
   const absl::Time now = absl::Now();
   // An archive that was there before the watch, and whose files are as old as its photos, is only old.
   const bool is_archived = was_there_at_the_start && time < now && is_plausible(time, photo.file_date);
   if (is_archived || is_plausible(time, now)) return std::nullopt;
-  if (wrong_clocks_.insert(info.camera).second) {
+  return timing::to_time(is_plausible(photo.file_date, now) ? std::min(photo.file_date, now) : photo.landed);
+}
+
+std::optional<Time> CameraMonitor::mend_time(const Arrival& photo, bool was_there_at_the_start) {
+  const PhotoInfo info = runner_.locate(photo.file, photo.entry);
+  const std::optional<Time> mended = time_by_arrival(photo, info, was_there_at_the_start);
+  if (mended && wrong_clocks_.insert(info.camera).second) {
+    const absl::Time time = timing::to_moment(info.time.value());
     runner_.log(
         LogLevel::warning,
         fmt::format(
             "{} is dated {}, so the clock of the camera {} is wrong; set it. Until then its photos go by their arrival",
             photo.file.name, absl::FormatTime("%Y-%m-%d", time, calendar_.zone()), in_quotes(info.camera)));
   }
-  return timing::to_time(is_plausible(photo.file_date, now) ? std::min(photo.file_date, now) : photo.landed);
+  return mended;
 }
 
 void CameraMonitor::hear(const Heard& heard) {

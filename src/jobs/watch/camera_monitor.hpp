@@ -6,6 +6,9 @@
 
 namespace velours::watch {
 
+/// The time to give a photo, if its own cannot be right.
+std::optional<Time> time_by_arrival(const Arrival& photo, const PhotoInfo& info, bool was_there_at_the_start);
+
 /// Knows each camera's last minutes. It tells, once each, of a camera whose clock is wrong and of one that has fallen
 /// silent. docs/watching.md has the rules.
 class CameraMonitor {
@@ -36,7 +39,7 @@ class CameraMonitor {
 
   CameraMonitor(job::Runner& runner, absl::Duration grace, absl::Duration window);
 
-  /// The time to give a photo that was just done, if its own cannot be right.
+  /// Gives the `time_by_arrival` of a photo that was just done, and tells of a wrong clock.
   std::optional<Time> mend_time(const Arrival& photo, bool was_there_at_the_start);
   /// Takes note of a photo that is done.
   void hear(const Heard& heard);

@@ -5,6 +5,7 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "quality/time/requested_lots.hpp"
 
 namespace velours::watch {
 namespace {
@@ -57,6 +58,8 @@ void Closer::hear(const Heard& heard) {
   const std::optional<Period> period = period_at(heard.moment, timetable_.calendar);
   const bool is_late = period && is_closed(*period);
   if (is_late && heard.photo->is_new) history_.set_pending(period->name, true);
+  // It may be of a lot that has left the lots file.
+  if (!period && heard.photo->is_new) withdraw_lot_at(timing::to_time(heard.moment));
   // Only its neighbours tell where a failed photo without a time belongs.
   if (is_late || (heard.photo->failure && !heard.info.time)) next_look_ = absl::InfinitePast();
   if (period) next_look_ = std::min(next_look_, std::max(period->end, heard.photo->came) + grace_);
@@ -68,11 +71,14 @@ void Closer::hear_of_review() {
       for (const PhotoFile& file : filing_.unfile_unless(checksum, runner_.reviewer().state_of(checksum))) {
         if (Arrival* photo = inbox_.find(file)) photo->entry.filed_as.reset();
         inbox_.recall({&file, 1}, runner_.record());
+        if (const std::optional<Time> moment = runner_.record().entry(file).placing.moment) withdraw_lot_at(*moment);
       }
     }
   });
   next_look_ = absl::InfinitePast();
 }
+
+void Closer::withdraw_lot_at(Time moment) { history_.withdraw_lots_in({moment, moment + Time::duration(1)}); }
 
 bool Closer::has_new_lots() const {
   return timetable_.calendar.has_lots() && lots_stamp_ != stamp_of(timetable_.lots_file);
@@ -102,32 +108,59 @@ bool Closer::read_lots() {
     for (const timing::Period& lot : calendar.lots()) {
       if (const timing::Period* twin = twin_in(before, lot); twin == nullptr || !are_alike(*twin, lot)) look_into(lot);
     }
+    withdraw_misdated_lots();
     note_lots_taken();
   });
   return true;
+}
+
+/// An id stands for its latest lot. One that has left the lots file, while an earlier lot there has its id, was most
+/// likely a slip of the date. It loses its id if that earlier lot is still to be judged.
+void Closer::withdraw_misdated_lots() {
+  std::set<std::string> listed;
+  std::map<std::string, Period> latest_by_id;
+  for (const timing::Period& lot : timetable_.calendar.lots()) {
+    const Period period = period_at(lot.start, timetable_.calendar).value();
+    listed.insert(period.name);
+    latest_by_id.insert_or_assign(lot.name, period);
+  }
+  std::vector<job::HistoryEntry> misdated;
+  history_.each([&](const job::HistoryEntry& entry) {
+    const auto namesake = latest_by_id.find(entry.facts.id);
+    if (entry.owner == entry.name && !listed.contains(entry.name) && namesake != latest_by_id.end() &&
+        namesake->second.span().start < entry.facts.start)
+      misdated.push_back(entry);
+  });
+  for (const job::HistoryEntry& entry : misdated) {
+    history_.set_pending(entry.name, true);
+    if (unsettled_lots_.contains(latest_by_id.at(entry.facts.id).name))
+      history_.set_id_and_fields(entry.name, {.id = {}, .fields = entry.facts.fields});
+  }
 }
 
 void Closer::note_lots_taken() {
   if (!timetable_.calendar.has_lots()) return;
   std::map<std::string, std::int64_t> starts;
   for (const auto& [name, period] : unsettled_lots_) starts[period.lot->name] = absl::ToUnixMillis(period.start);
-  runner_.record().remember(
-      job::Record::lots_taken,
-      json_text({{"file", absolute(timetable_.lots_file).string()}, {"stamp", *lots_stamp_}, {"starts", starts}}));
+  // From the job's folder, which a reader may know by another path.
+  const std::filesystem::path& path = timetable_.lots_file;
+  const std::string file = path.filename() == timing::requested_lots_name ? path.filename() : absolute(path);
+  runner_.record().remember(job::Record::lots_taken,
+                            json_text({{"file", file}, {"stamp", *lots_stamp_}, {"starts", starts}}));
 }
 
 /// A lot that was never photographed must show, unless it is from before the job was watched.
 void Closer::look_into(const timing::Period& lot) {
   const Period period = period_at(lot.start, timetable_.calendar).value();
-  history_.set_fields(period.name, period.facts().fields);
+  history_.set_id_and_fields(period.name, period.facts());
   const std::optional<Closing> closing = Closing::recall(runner_, period, folder_of(period));
   const std::optional<job::HistoryEntry> entry = history_.period(period.name);
   const bool has_new_times =
       closing ? closing->times != Closing::of(period, runner_.reviewer()).times
               : !is_closed(period) && (lot.start >= first_started_ || filing_.has_photos(period.span()));
-  if (has_new_times) history_.withdraw_lots_in(period.span());
   // One that is pending may have had a change that was taken back.
   if (has_new_times || (entry && entry->is_pending)) {
+    history_.withdraw_lots_in(period.span());
     unsettled_lots_.insert_or_assign(period.name, period);
   } else {
     unsettled_lots_.erase(period.name);

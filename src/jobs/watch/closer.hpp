@@ -38,6 +38,8 @@ class Closer {
   [[nodiscard]] bool is_pruned(const Period& period) const;
   [[nodiscard]] bool needs_judging(const Period& period) const;
   [[nodiscard]] absl::Time due_time(const Period& period, bool is_correction) const;
+  void withdraw_lot_at(Time moment);
+  void withdraw_misdated_lots();
   void note_lots_taken();
   void look_into(const timing::Period& lot);
   Periods gather();

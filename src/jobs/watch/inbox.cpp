@@ -198,11 +198,15 @@ std::vector<Arrival*> Inbox::due() const {
   return photos;
 }
 
+bool Inbox::is_awaited(const Arrival& photo) const {
+  const bool is_restless = photo.state != State::ready && photo.changed - photo.landed > grace_;
+  return photo.state != State::settled && !is_restless;
+}
+
 absl::Time Inbox::oldest_waiting() const {
   absl::Time oldest = absl::InfiniteFuture();
   for (const Arrival* photo : present_) {
-    const bool is_restless = photo->state != State::ready && photo->changed - photo->landed > grace_;
-    if (photo->state != State::settled && !is_restless) oldest = std::min(oldest, photo->landed);
+    if (is_awaited(*photo)) oldest = std::min(oldest, photo->landed);
   }
   return oldest;
 }

@@ -80,7 +80,9 @@ class Inbox {
   [[nodiscard]] bool was_there_at_the_start(const Arrival& photo) const { return photo.landed <= first_scanned_; }
   /// Whether a photo that cannot be read may yet be completed.
   [[nodiscard]] bool may_wait(const Arrival& photo) const { return scanned_ - photo.changed < grace_; }
-  /// All that landed before this moment is settled. A file that never stands still is not waited for.
+  /// Whether it is still to be settled. A file that never stands still is not waited for.
+  [[nodiscard]] bool is_awaited(const Arrival& photo) const;
+  /// Nothing that landed before this moment is awaited.
   [[nodiscard]] absl::Time horizon() const { return std::min(scanned_, oldest_waiting()); }
   /// When the first of those landed that are not settled. It is infinitely late without any.
   [[nodiscard]] absl::Time oldest_waiting() const;

@@ -74,6 +74,7 @@ class Watch {
     closer_.hear_of_review();
     closer_.read_lots();
     hear_of_earlier_photos();
+    publish();  // before any lot is settled, readers must know what waits
     courier_.warn_of_strays();
     runner_.log(LogLevel::info, fmt::format("watching, on {}; {} so far", runner_.session().device(),
                                             counted(inbox_.present().size(), "photo")));
@@ -325,9 +326,12 @@ class Watch {
     runner_.metrics().undelivered = closer_.undelivered() + courier_.undelivered();
     std::optional<Time> earliest;
     for (const Arrival* photo : inbox_.present()) {
+      if (!inbox_.is_awaited(*photo)) continue;
       // Until it is read, only its name or its file's date can tell.
-      if (!photo->has_result)
-        earliest = std::min(earliest.value_or(Time::max()), timing::to_time(heard_of(*photo).moment));
+      const Heard heard = heard_of(*photo);
+      const Time moment = time_by_arrival(*photo, heard.info, inbox_.was_there_at_the_start(*photo))
+                              .value_or(timing::to_time(heard.moment));
+      earliest = std::min(earliest.value_or(moment), moment);
     }
     view_.publish(earliest);
   }

@@ -10,13 +10,13 @@
 namespace velours {
 
 void Reviews::add(const std::string& photo, const Review& review, const Instances& baseline,
-                  const std::optional<Instances>& labelled) {
+                  const std::optional<Instances>& labelled, bool is_own_audit) {
   corrections_.insert(corrections_.end(), review.corrections.begin(), review.corrections.end());
   errors_.waiting_photos += review.awaits_audit ? 1 : 0;
   lacking_audit_ += review.lacks_audit ? 1 : 0;
   awaiting_check_ += review.awaits_check ? 1 : 0;
   if (review.lacks_corrections) lacking_corrections_.push_back(photo);
-  errors_.skipped_photos += review.is_drawn && !labelled ? 1 : 0;
+  errors_.skipped_photos += review.is_drawn && is_own_audit && !labelled ? 1 : 0;
   errors_.relabelled_photos += !review.is_drawn && labelled ? 1 : 0;
   if (!review.is_drawn || !labelled) return;
   audited_.push_back(Confusion::of(baseline, *labelled, evaluation::Extent::mask));

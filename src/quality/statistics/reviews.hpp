@@ -16,9 +16,10 @@ struct KnownAccuracy {
 /// Gathers what is known of the model's errors in a lot.
 class Reviews {
  public:
-  /// Takes a photo's review, its objects before late corrections, and its labels if an audit's file has any.
+  /// Takes a photo's review, its objects before late corrections, and its labels if an audit's file has any. A photo
+  /// that was drawn for another composition's audit is not skipped in this one.
   void add(const std::string& photo, const Review& review, const Instances& baseline,
-           const std::optional<Instances>& labelled);
+           const std::optional<Instances>& labelled, bool is_own_audit);
 
   /// Notes that an entry of an audit's file is this photo's. Throws Error if it was taken for another's too.
   void claim(const std::string& entry, const std::string& photo, const Review& review);

@@ -57,7 +57,7 @@ function table(entries, fields, status) {
   };
   const row = (entry) => html("tr", {},
     html("th", {}, entry.id ?? entry.name, html("small", { class: "quiet" }, when(entry))),
-    html("td", { class: "outcome" }, tag(entry), (entry.is_pending || status.lacks_review) && html("small", { class: "quiet" }, "not final"),
+    html("td", { class: "outcome" }, tag(entry), !entry.is_final && html("small", { class: "quiet" }, "not final"),
       entry.model_check === "audited" && html("small", { class: "quiet" }, "audited")),
     limits.map((key) => shareCell(entry, key)),
     html("td", { class: "number", "data-label": "Photos" }, entry.photos?.toLocaleString("en") ?? "–"),
