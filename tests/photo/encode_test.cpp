@@ -7,6 +7,7 @@
 #include <memory>
 
 #include "io/photo/decode.hpp"
+#include "io/photo/shrink.hpp"
 #include "photo/images.hpp"
 #include "velours/error.hpp"
 
@@ -58,6 +59,12 @@ TEST_CASE("shrinking keeps the shape, and never enlarges") {
 TEST_CASE("shrinking averages every pixel") {
   const Image stripes = painted({64, 32}, [](int x, int, int) { return x % 4 == 0 ? 200 : 0; });
   CHECK(same_pixels(shrink_to_fit(stripes, 16), painted({16, 8}, [](int, int, int) { return 50; })));
+}
+
+TEST_CASE("a pixel that two output pixels share counts in each by its part") {
+  const Image ramp = painted({3, 3}, [](int x, int y, int channel) { return 30 * x + 60 * y + channel; });
+  const Image expected = painted({2, 2}, [](int x, int y, int channel) { return 30 + 40 * x + 80 * y + channel; });
+  CHECK(same_pixels(shrink_to_fit(ramp, 2), expected));
 }
 
 }  // namespace

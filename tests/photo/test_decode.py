@@ -149,6 +149,26 @@ def test_cmyk_tiff_differs_only_by_rounding(decode):
     assert np.abs(decode(file.getvalue()).astype(int) - pillow_pixels(file.getvalue())).max() <= 1
 
 
+@pytest.mark.parametrize(
+    ("bits", "header_length", "masks"),
+    [
+        (4, 40, None),
+        (16, 40, None),
+        (16, 40, (0xF800, 0x7E0, 0x1F)),
+        (32, 40, (0xFF0000, 0xFF00, 0xFF)),
+        (32, 124, (0xFF, 0xFF00, 0xFF0000, 0xFF000000)),
+    ],
+)
+def test_bmps_that_pillow_reads_but_does_not_write(decode, bits, header_length, masks):
+    random, (width, height) = np.random.default_rng(0), (37, 11)
+    info = struct.pack("<IiiHHI20x", header_length, width, height, 1, bits, 3 if masks else 0)
+    info = (info + struct.pack(f"<{len(masks or ())}I", *masks or ())).ljust(header_length, b"\0")
+    info += random.bytes(4 * 16) if bits == 4 else b""
+    rows = random.bytes((width * bits + 31) // 32 * 4 * height)
+    content = struct.pack("<2sI4xI", b"BM", 14 + len(info) + len(rows), 14 + len(info)) + info + rows
+    assert_same(decode(content), pillow_pixels(content))
+
+
 def test_top_down_bmp(decode):
     content = bytearray(encoded("bmp"))
     struct.pack_into("<i", content, 22, -150)

@@ -6,7 +6,6 @@
 #include <new>
 
 #include "io/photo/formats.hpp"
-#include "io/photo/opencv.hpp"
 #include "io/photo/orientation.hpp"
 
 namespace velours::photo {

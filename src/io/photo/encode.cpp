@@ -1,15 +1,13 @@
 #include "io/photo/encode.hpp"
 
 #include <fmt/format.h>
-#include <opencv2/imgproc.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <memory>
 #include <new>
 
+#include "io/photo/formats.hpp"
 #include "io/photo/libjpeg.hpp"
-#include "io/photo/opencv.hpp"
 
 namespace velours::photo {
 namespace {
@@ -71,20 +69,6 @@ std::string encode_jpeg(const Image& image, int quality) {
     });
     if (!complete) throw PhotoError(fmt::format("a JPEG cannot have {} x {} pixels", size.width, size.height));
     return std::move(destination.bytes);
-  });
-}
-
-Image shrink_to_fit(const Image& image, int longest_side) {
-  if (longest_side < 1) throw Error(fmt::format("cannot shrink a photo to {} pixels", longest_side));
-  const Size size = image.size();
-  const int longest = std::max(size.width, size.height);
-  if (longest <= longest_side) return image;
-  const auto shrunk = [&](double side) {
-    return std::max(1, static_cast<int>(std::lround(side * longest_side / longest)));
-  };
-  return reporting_memory("shrink the photo", [&] {
-    return make_image({shrunk(size.width), shrunk(size.height)},
-                      [&](cv::Mat& output) { cv::resize(as_mat(image), output, output.size(), 0, 0, cv::INTER_AREA); });
   });
 }
 

@@ -10,7 +10,4 @@ namespace velours::photo {
 /// Throws OutOfMemory, or PhotoError if the image is empty or has a side of over 65,500 pixels.
 [[nodiscard]] std::string encode_jpeg(const Image& image, int quality);
 
-/// Averages pixels until no side is longer than `longest_side`. An image that fits is returned as it is.
-[[nodiscard]] Image shrink_to_fit(const Image& image, int longest_side);
-
 }  // namespace velours::photo

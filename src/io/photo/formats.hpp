@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
+#include <string>
 #include <string_view>
 
 #include "io/photo/exif.hpp"
@@ -43,5 +45,14 @@ PhotoError cut_short(std::string_view format);
 PhotoError damaged(std::string_view format);
 /// `kind` completes "it is ...".
 PhotoError unsupported(std::string_view kind);
+
+/// Runs `work`, and turns what the allocator throws into OutOfMemory. `task` completes "not enough memory to ...".
+auto reporting_memory(const char* task, const auto& work) {
+  try {
+    return work();
+  } catch (const std::bad_alloc&) {
+    throw OutOfMemory(std::string("there is not enough memory to ") + task);
+  }
+}
 
 }  // namespace velours::photo

@@ -1,6 +1,6 @@
 #include "io/photo/orientation.hpp"
 
-#include "io/photo/opencv.hpp"
+#include <algorithm>
 
 namespace velours::photo {
 namespace {
@@ -20,15 +20,25 @@ Image upright(const Image& image, int orientation) {
   if (is_upright(orientation)) return image;
   const bool transposed = is_transposed(orientation);
   const int mirroring = transposed ? orientation - 4 : orientation;
-  return make_image(upright_size(image.size(), orientation), [&](cv::Mat& output) {
-    constexpr int left_right = 1;
-    constexpr int both_ways = -1;
-    constexpr int top_bottom = 0;
-    if (transposed) cv::transpose(as_mat(image), output);
-    const cv::Mat input = transposed ? output : as_mat(image);
-    if (mirroring == 2) cv::flip(input, output, left_right);
-    if (mirroring == 3) cv::flip(input, output, both_ways);
-    if (mirroring == 4) cv::flip(input, output, top_bottom);
+  const bool flips_columns = mirroring == 2 || mirroring == 3;
+  const bool flips_rows = mirroring == 3 || mirroring == 4;
+  const Size size = upright_size(image.size(), orientation);
+  const auto source_of = [&](int x, int y) {
+    if (flips_columns) x = size.width - 1 - x;
+    if (flips_rows) y = size.height - 1 - y;
+    if (transposed) std::swap(x, y);
+    return image.row(y) + std::ptrdiff_t{x} * Image::channels;
+  };
+  return Image::make(size, [&](std::uint8_t* pixels) {
+    // In strips, so that the rows that a transposition reads stay in the cache.
+    const int strip = transposed ? 64 : size.width;
+    for (int left = 0; left < size.width; left += strip) {
+      for (int y = 0; y < size.height; ++y) {
+        std::uint8_t* row = pixels + std::ptrdiff_t{y} * size.width * Image::channels;
+        for (int x = left; x < std::min(left + strip, size.width); ++x)
+          std::copy_n(source_of(x, y), Image::channels, row + std::ptrdiff_t{x} * Image::channels);
+      }
+    }
   });
 }
 

@@ -1,5 +1,6 @@
 #include "base/json.hpp"
 #include "io/photo/encode.hpp"
+#include "io/photo/shrink.hpp"
 #include "jobs/review/reviewed_job.hpp"
 #include "quality/report/picture.hpp"
 #include "quality/statistics/composition_files.hpp"

@@ -8,6 +8,7 @@
 
 #include "base/names.hpp"
 #include "io/photo/encode.hpp"
+#include "io/photo/shrink.hpp"
 #include "quality/report/templates.hpp"
 
 namespace velours::report {

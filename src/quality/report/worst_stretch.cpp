@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "io/photo/encode.hpp"
+#include "io/photo/shrink.hpp"
 
 namespace velours::report {
 namespace {
