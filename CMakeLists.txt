@@ -54,6 +54,7 @@ velours_part(src/types/label_files nlohmann_json::nlohmann_json)
 velours_part(src/belt)
 velours_part(src/quality/statistics nlohmann_json::nlohmann_json)
 velours_part(src/steps nlohmann_json::nlohmann_json)
+set_target_properties(velours_steps PROPERTIES UNITY_BUILD OFF)  # steps name their ports alike
 
 if(VELOURS_ENGINE_ONLY)
   foreach(step alarms report send_mail send_mqtt send_webhook sending sort_by_class time_split timetable_params tree)

@@ -12,14 +12,16 @@ dependencies:
   - pkg-config=0.29.2
   - cuda-nvcc-impl=13.0.88  # the kernels are compiled everywhere, though this LibTorch is for the CPU
   - cuda-cuobjdump=13.0.85
+  - patchelf=0.19.2
+  - wheel=0.48.0
   # Libraries
   - libtorch=2.13.0=cpu*
   - onnxruntime-cpp=1.24.2=*cpu
-  - libopencv=5.0.0
   - ffmpeg=8.1.2
   - libjpeg-turbo=3.2.0
   - libpng=1.6.59
   - libtiff=4.7.2
+  - libwebp-base=1.6.0
   - zlib=1.3.2
   - libiconv=1.18
   - libexif=0.6.26
@@ -46,6 +48,7 @@ dependencies:
   - tqdm=4.70.1
   - transformers=5.17.0
   - ultralytics=8.4.25  # AGPL: an oracle of the tests, and no part of Velours
+  - libopencv=5.0.0  # under Ultralytics
   - numpy=2.5.4
   - pillow=12.3.0
   - pycocotools=2.0.11

@@ -37,5 +37,7 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::LibTorch)
   target_include_directories(LibTorch::LibTorch INTERFACE ${LibTorch_INCLUDE_DIR})
   # pip's torch brings its own fmt headers, which hide the system's and have no library.
   target_compile_definitions(LibTorch::LibTorch INTERFACE FMT_HEADER_ONLY)
+  # LibTorch is a release build, and some of its classes have other members without this.
+  target_compile_definitions(LibTorch::LibTorch INTERFACE NDEBUG)
   target_link_libraries(LibTorch::LibTorch INTERFACE ${LibTorch_CPU_LIBRARY} ${LibTorch_C10_LIBRARY})
 endif()

@@ -22,7 +22,8 @@ function(velours_part path)
   cmake_path(GET path FILENAME folder)
   file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${path}/*.cpp)
   add_library(velours_${folder} OBJECT ${sources})
-  target_link_libraries(velours_${folder} PRIVATE velours_options ${ARGN})
+  # The libraries come first, since fmt's folder may hold the headers of another LibTorch.
+  target_link_libraries(velours_${folder} PRIVATE ${ARGN} velours_options)
   set_property(GLOBAL APPEND PROPERTY VELOURS_PARTS velours_${folder})
 endfunction()
 

@@ -66,10 +66,12 @@ def main() -> None:
     parser.add_argument("out_dir", type=Path, help="gets synthetic-001.jpg, ... and truth.json")
     parser.add_argument("--count", type=int, default=6, help="how many photos (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="no seed gives a training scene (default: %(default)s)")
+    parser.add_argument("--width", type=int, default=PHOTO_SIZE[0], help="in pixels (default: %(default)s)")
     arguments = parser.parse_args()
-    if arguments.count < 1 or arguments.seed < 0:
-        parser.error("--count must be at least 1, and --seed at least 0")
-    write_photos(arguments.out_dir, demo_belt(arguments.seed, arguments.count, PHOTO_SIZE), arguments.seed)
+    if arguments.count < 1 or arguments.seed < 0 or arguments.width < 16:
+        parser.error("--count must be at least 1, --seed at least 0, and --width at least 16")
+    size = arguments.width, arguments.width * PHOTO_SIZE[1] // PHOTO_SIZE[0]
+    write_photos(arguments.out_dir, demo_belt(arguments.seed, arguments.count, size), arguments.seed)
 
 
 if __name__ == "__main__":

@@ -8,10 +8,16 @@
 
 namespace velours {
 
+/// As dlopen. A package's own copy comes first: it has a prefix, so that it and the host's are never mistaken.
+inline void* open_library(const std::string& file) {
+  void* bundled = dlopen(("velours-" + file).c_str(), RTLD_NOW);
+  return bundled != nullptr ? bundled : dlopen(file.c_str(), RTLD_NOW);
+}
+
 /// A library that is loaded when it is first needed, and stays. Linked, it would come into every host.
 class SharedLibrary {
  public:
-  explicit SharedLibrary(const std::string& file) : file_(file), handle_(dlopen(file.c_str(), RTLD_NOW)) {}
+  explicit SharedLibrary(const std::string& file) : file_(file), handle_(open_library(file)) {}
 
   /// Throws Error if the library or the function is missing.
   template <class Function>

@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "cli/commands.hpp"
+#include "cli/demo_command.hpp"
 #include "cli/review_commands.hpp"
 #include "cli/terminal.hpp"
 #include "velours/velours.hpp"
@@ -103,6 +104,10 @@ Exit dispatch(int count, char** words) {
         ->type_name("SIZE")
         ->transform(in_bytes);
   };
+
+  CLI::App* showing = add_command("demo", demo, "Run an example on synthetic photos");
+  showing->add_option("DIR", arguments.folder, "A new folder for the example and its job (default velours-demo)");
+  add_device(showing);
 
   add_pipeline(add_command("check", check, "List every mistake in a pipeline, and run each model once"));
 

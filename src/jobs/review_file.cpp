@@ -53,7 +53,7 @@ std::int64_t expect_known_format(const Database& database) try {
       ": it is damaged, and holds the job's audits and corrections; restore it, or move it away to go on without them");
 }
 
-std::optional<Database> open_to_read(const std::filesystem::path& folder) {
+std::optional<Database> open_if_present(const std::filesystem::path& folder) {
   std::error_code counts_as_absent;
   if (!exists(folder / ReviewFile::file_name, counts_as_absent)) return std::nullopt;
   Database database = Database::to_read(folder / ReviewFile::file_name, /*has_writer=*/true);
@@ -107,7 +107,7 @@ std::string ReviewFile::Contents::confirmed_objects(const std::string& checksum)
 std::string ReviewFile::stamp(const std::filesystem::path& folder) { return stamp_of(folder / file_name); }
 
 std::string ReviewFile::revision(const std::filesystem::path& folder) {
-  const std::optional<Database> database = open_to_read(folder);
+  const std::optional<Database> database = open_if_present(folder);
   if (!database) return {};
   std::string revision = database->text("SELECT nullif(count(*), 0) || ' ' || count(undone_time) FROM corrections");
   if (has_rounds(*database))
@@ -122,7 +122,7 @@ bool ReviewFile::Contents::may_be_trained_on(const std::string& checksum, const 
 
 ReviewFile::Contents ReviewFile::read(const std::filesystem::path& folder) {
   Contents contents;
-  std::optional<Database> opened = open_to_read(folder);
+  std::optional<Database> opened = open_if_present(folder);
   if (!opened) return contents;
   Database& database = *opened;
   database.transaction([&] {

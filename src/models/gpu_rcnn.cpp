@@ -15,10 +15,10 @@ namespace {
 std::span<const ScoredBox> span_of(const gpu::Boxes& boxes) { return {boxes.data(), boxes.size()}; }
 
 /// The search of one photo on a GPU, from its pyramid on.
-class Search {
+class GpuSearch {
  public:
-  Search(Gpu& gpu, const RcnnSettings& settings, const RcnnNetworks& networks, Pyramid pyramid,
-         RcnnBatchSizes batch_sizes)
+  GpuSearch(Gpu& gpu, const RcnnSettings& settings, const RcnnNetworks& networks, Pyramid pyramid,
+            RcnnBatchSizes batch_sizes)
       : gpu_(gpu),
         settings_(settings),
         networks_(networks),
@@ -108,7 +108,7 @@ class GpuRcnn : public Detector::Engine {
         networks_(networks.on(gpu)),
         proposer_(gpu, settings_.proposer) {
     const Size size = warm_up_size(settings_.transform);
-    const Search search(gpu, settings_, networks_, networks_.extract(room_for(1, size).zero_(), size), {1, 1, 1});
+    const GpuSearch search(gpu, settings_, networks_, networks_.extract(room_for(1, size).zero_(), size), {1, 1, 1});
     std::ignore = search.propose(proposer_);
     const auto whole = gpu::upload(gpu, std::vector{ScoredBox{Box::of({0, 0, size.width, size.height}), 1, 0}});
     std::ignore = search.refine(span_of(whole), label_count_, 0, 1);
@@ -119,7 +119,7 @@ class GpuRcnn : public Detector::Engine {
   ~GpuRcnn() override { gpu_.cache.forget(this); }
 
   [[nodiscard]] Detections detect(const Query& query) const override {
-    const Search search(gpu_, settings_, networks_, pyramid_of(query), query.batch_sizes);
+    const GpuSearch search(gpu_, settings_, networks_, pyramid_of(query), query.batch_sizes);
     const auto most = static_cast<std::size_t>(query.limits.max_objects);
     const gpu::Boxes proposals = search.propose(proposer_);
     const gpu::Boxes kept = search.refine(span_of(proposals), label_count_, query.limits.min_score, most + 1);

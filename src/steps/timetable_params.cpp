@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "quality/time/zone.hpp"
 #include "steps/checks.hpp"
 #include "velours/report.hpp"
 
@@ -43,17 +44,14 @@ const Param name_pattern_param{"name_pattern", Shape::text(),
 
 absl::TimeZone read_zone(Check& check, const Setting& rules) {
   const Setting& name = rules[zone_param.name];
-  absl::TimeZone zone;
-  // Abseil would also take a file's path, or the machine's own zone.
-  const bool is_name = name.text().find_first_of(".:") == std::string::npos && !name.text().starts_with('/') &&
-                       name.text() != "localtime";
-  if (name && (!is_name || !absl::LoadTimeZone(name.text(), &zone))) {
-    const bool has_zones = absl::LoadTimeZone("Europe/Paris", &zone);
+  const std::optional<absl::TimeZone> zone = find_zone(name.text());
+  if (name && !zone) {
+    const bool has_zones = find_zone("Europe/Paris").has_value();
     check.error(name.where(), has_zones ? "unknown time zone " + in_quotes(name.text()) +
                                               "; use an IANA name such as Europe/Paris, in that letter case"
                                         : "this machine has no time zones; install tzdata, or set TZDIR");
   }
-  return zone;
+  return zone.value_or(absl::UTCTimeZone());
 }
 
 int read_duration(Check& check, const Setting& rules) {

@@ -94,5 +94,22 @@ def test_the_cpp_example_adds_its_own_step(example, scenes):
     assert "environment 0.00%" in output, "machine parts show only at the edge"
 
 
+def test_the_demo_command_runs_a_copy_of_the_example_and_goes_on_in_it(velours, tmp_path):
+    assert "velours serve velours-demo/job" in velours("demo", cwd=tmp_path).stdout
+    folder = tmp_path / "velours-demo"
+    assert not any(file.is_symlink() for file in folder.rglob("*"))
+    assert json.loads((folder / "job/shares.json").read_text())["verdict"] == "fail"
+    velours("evaluate", folder / "job", folder / "photos/truth.json")
+    assert json.loads((folder / "job/evaluation.json").read_text())["mask"]["ap"] > 0.8
+    assert "(6 in earlier runs)" in velours("demo", folder).stdout
+
+
+@pytest.mark.parametrize("name", ["pipeline.yaml", "notes.txt"])
+def test_the_demo_command_leaves_a_users_folder_alone(velours, name, tmp_path):
+    (tmp_path / name).write_text("steps: {}")
+    assert "name a new folder" in velours("demo", tmp_path, status=1).stderr
+    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [(name, "steps: {}")]
+
+
 def test_the_models_are_small(example):
     assert sum(file.stat().st_size for file in (example / "models").iterdir()) <= 15_000_000

@@ -1,4 +1,4 @@
-"""The demo's synthetic scenes, drawn by the command that `./dev demo` runs."""
+"""The demo's synthetic scenes, as draw_scenes.py draws them."""
 
 import subprocess
 import sys

@@ -161,8 +161,9 @@ assert products and not any(bias for *_, bias in products)
 
 
 def test_a_python_host_gives_frames_on_the_gpu_and_ahead_and_keeps_float32(example, scenes, gpu_library, tmp_path):
-    copy = shutil.copytree(NATIVE.parent, tmp_path / "velours", symlinks=True)
-    (copy / "native/libvelours.so.1").unlink()
-    (copy / "native/libvelours.so.1").symlink_to(gpu_library)
+    copy = shutil.copytree(NATIVE.parents[1], tmp_path / "velours", symlinks=True)
+    library = copy / "native" / NATIVE.name / "libvelours.so.1"
+    library.unlink()
+    library.symlink_to(gpu_library)
     command = [sys.executable, "-c", HOST, example / "pipeline.yaml", *sorted(scenes.glob("*.jpg"))[:3]]
     subprocess.run(command, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)

@@ -56,6 +56,15 @@ def test_the_archive_runs_the_main_job(installed, plant, tmp_path):
     assert_main_job(plant, tmp_path)
 
 
+def assert_demo(command, folder):
+    assert "6 of 6 photos done" in run(command, "demo", cwd=folder)
+    assert (folder / "velours-demo/job/report.html").exists()
+
+
+def test_the_installed_command_has_its_demo(installed, tmp_path):
+    assert_demo(installed / "bin/velours", tmp_path)
+
+
 def test_a_separate_cmake_project_builds_against_the_installed_library(plant, tmp_path):
     run("cmake", "--install", BUILD, "--prefix", tmp_path / "prefix", cwd=tmp_path)
     shutil.copytree(ROOT / "examples", tmp_path / "project", ignore=shutil.ignore_patterns("paper_belt"))
@@ -109,6 +118,7 @@ def test_pip_installs_the_module_and_the_command(way, git_url, plant, tmp_path):
 
     run(tmp_path / "venv/bin/velours", "run", "pipeline.yaml", "photos", "--out", tmp_path / "command", cwd=plant)
     assert_main_job(plant, tmp_path / "command")
+    assert_demo(tmp_path / "venv/bin/velours", tmp_path)
     code = """
 import importlib.metadata, sys, velours
 assert velours.__file__.startswith(sys.prefix) and velours.__version__ == importlib.metadata.version("velours")

@@ -6,14 +6,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from support.ffmpeg import ffmpeg
 
 import velours as library
 
 X264 = ("-c:v", "libx264", "-g", "25")
-
-
-def ffmpeg(*words):
-    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 
 
 def record(file, *options, seconds=6):

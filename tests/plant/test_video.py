@@ -1,19 +1,15 @@
 """Videos, against the frames that the ffmpeg command takes out of them."""
 
-import subprocess
 from datetime import UTC, datetime
 
 import numpy as np
 import pytest
 from PIL import Image
+from support.ffmpeg import ffmpeg
 
 import velours as library
 
 PERIODS = {"type": "time_split", "in": {"composition": "shares"}, "zone": "Europe/Paris", "every": "10s"}
-
-
-def ffmpeg(*words):
-    subprocess.run(["ffmpeg", "-v", "error", "-y", *map(str, words)], check=True)
 
 
 def record(file, levels, seconds="N/10", *options):

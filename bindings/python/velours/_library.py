@@ -7,7 +7,10 @@ from pathlib import Path
 
 from . import _abi
 
-NATIVE = Path(__file__).parent / "native"
+# The library and the command, for each series of PyTorch that this package is built for, such as 2.13.
+_BUILDS = {
+    folder.name.removeprefix("torch-"): folder for folder in sorted(Path(__file__).parent.glob("native/torch-*"))
+}
 _LIBTORCH = "libtorch_cpu.so"
 
 
@@ -38,24 +41,30 @@ def _version_of(libtorch: ctypes.CDLL) -> str:
     return ".".join(map(str, libtorch.aoti_torch_abi_version().to_bytes(8, "big")[:3]))
 
 
-def _load() -> ctypes.CDLL:
-    built_with = (NATIVE / "libtorch-version").read_text()
+def _build_for(libtorch: ctypes.CDLL | None) -> Path:
+    if libtorch is None:  # a build from source may know where its LibTorch is
+        return _BUILDS[max(_BUILDS)]
+    found = _version_of(libtorch)
+    if (series := found.rpartition(".")[0]) not in _BUILDS:
+        raise ImportError(
+            f"Velours was built with LibTorch {', '.join(_BUILDS)}, but this Python has {found}; "
+            f"install 'torch=={max(_BUILDS)}.*', or build Velours again with this torch"
+        )
+    return _BUILDS[series]
+
+
+def _load() -> tuple[Path, ctypes.CDLL]:
     try:
-        libtorch = _load_libtorch()
-        if libtorch and (found := _version_of(libtorch)) != built_with:
-            raise ImportError(
-                f"Velours was built with LibTorch {built_with}, but this Python has {found}; "
-                f"install torch=={built_with}, or build Velours again with this torch"
-            )
-        library = ctypes.CDLL(str(NATIVE / "libvelours.so.1"))  # a CDLL releases the GIL during each call
+        folder = _build_for(_load_libtorch())
+        library = ctypes.CDLL(str(folder / "libvelours.so.1"))  # a CDLL releases the GIL during each call
     except OSError as error:
-        raise ImportError(f"Velours, built with LibTorch {built_with}, cannot be loaded: {error}") from None
+        raise ImportError(f"Velours, built with LibTorch {', '.join(_BUILDS)}, cannot be loaded: {error}") from None
 
     with_status = {name: (_abi.i32, arguments) for name, arguments in _abi.FUNCTIONS.items()}
     for name, (result, arguments) in (with_status | _abi.PLAIN_FUNCTIONS).items():
         function = getattr(library, f"velours_{name}")
         function.restype, function.argtypes = result, arguments
-    return library
+    return folder, library
 
 
-lib = _load()
+NATIVE, lib = _load()

@@ -14,7 +14,8 @@ std::string loaded_libtorch_version() {
 }
 
 void expect_own_libtorch() {
-  if (aoti_torch_abi_version() == TORCH_ABI_VERSION) return;
+  constexpr unsigned below_series = 48;  // the releases of one series, such as 2.13, have one interface
+  if (aoti_torch_abi_version() >> below_series == TORCH_ABI_VERSION >> below_series) return;
   throw Error(fmt::format(
       "Velours was built with LibTorch {}, but {} is loaded; use that LibTorch, or build Velours again with this one",
       TORCH_VERSION, loaded_libtorch_version()));

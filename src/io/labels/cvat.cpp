@@ -8,9 +8,11 @@
 namespace velours::labels {
 namespace {
 
-double number(const pugi::xml_node& node, const char* name) { return number_in(node.attribute(name).value(), name); }
+double attribute_number(const pugi::xml_node& node, const char* name) {
+  return number_in(node.attribute(name).value(), name);
+}
 
-double number_or_0(const pugi::xml_node& node, const char* name) {
+double attribute_or_0(const pugi::xml_node& node, const char* name) {
   return number_or_0_in(node.attribute(name).value(), name);
 }
 
@@ -34,10 +36,10 @@ Mask read_mask(const pugi::xml_node& node, const std::optional<Size>& size) {
       throw Error(fmt::format("its {} does not fit", name));
     return static_cast<int>(value);
   };
-  const int left = whole(number(node, "left"), -size->width, size->width, "left");
-  const int top = whole(number(node, "top"), -size->height, size->height, "top");
-  const int width = whole(number(node, "width"), 1, size->width + 1, "width");
-  const int height = whole(number(node, "height"), 1, size->height + 1, "height");
+  const int left = whole(attribute_number(node, "left"), -size->width, size->width, "left");
+  const int top = whole(attribute_number(node, "top"), -size->height, size->height, "top");
+  const int width = whole(attribute_number(node, "width"), 1, size->width + 1, "width");
+  const int height = whole(attribute_number(node, "height"), 1, size->height + 1, "height");
   std::vector<std::uint32_t> lengths;
   std::int64_t unfilled = Size{width, height}.area();
   for (const std::string_view length : split(node.attribute("rle").value(), ','))
@@ -49,12 +51,14 @@ Mask read_mask(const pugi::xml_node& node, const std::optional<Size>& size) {
 /// None for points, lines, cuboids and skeletons.
 std::optional<Annotation> read_shape(const pugi::xml_node& node, const std::optional<Size>& size) {
   const std::string_view kind = node.name();
-  const auto point = [&](const char* x, const char* y) { return Point{number(node, x), number(node, y)}; };
+  const auto point = [&](const char* x, const char* y) {
+    return Point{attribute_number(node, x), attribute_number(node, y)};
+  };
   Annotation annotation{node.attribute("label").value()};
   if (kind == "box") {
-    annotation.set_rectangle({point("xtl", "ytl"), point("xbr", "ybr")}, number_or_0(node, "rotation"));
+    annotation.set_rectangle({point("xtl", "ytl"), point("xbr", "ybr")}, attribute_or_0(node, "rotation"));
   } else if (kind == "ellipse") {
-    annotation.add_ellipse(point("cx", "cy"), point("rx", "ry"), number_or_0(node, "rotation"));
+    annotation.add_ellipse(point("cx", "cy"), point("rx", "ry"), attribute_or_0(node, "rotation"));
   } else if (kind == "mask") {
     annotation.painted = read_mask(node, size);
   } else if (kind == "polygon") {
@@ -69,7 +73,7 @@ std::optional<Annotation> read_shape(const pugi::xml_node& node, const std::opti
 void read_image(const pugi::xml_node& image, LabelSet& set) {
   if (*image.attribute("name").value() == '\0') throw Error("it has no name");
   LabelledPhoto& photo =
-      set.add_photo(image.attribute("name").value(), number_or_0(image, "width"), number_or_0(image, "height"));
+      set.add_photo(image.attribute("name").value(), attribute_or_0(image, "width"), attribute_or_0(image, "height"));
   GroupedShapes shapes;
   for (int number = 0; const pugi::xml_node& node : image.children()) {
     if (node.type() != pugi::node_element || std::string_view(node.name()) == "tag") continue;

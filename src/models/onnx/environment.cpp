@@ -1,12 +1,12 @@
 #include "models/onnx/environment.hpp"
 
-#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <cstdlib>
 
 #include "base/arena.hpp"
 #include "base/names.hpp"
+#include "base/shared_library.hpp"
 #include "models/interface/scratch.hpp"
 #include "models/onnx/version.hpp"
 #include "velours/error.hpp"
@@ -18,7 +18,7 @@ constexpr std::uint32_t api_version = 22;  // the oldest release that will do is
 
 const OrtApiBase& library() {
   static const OrtApiBase* const base = [] {
-    void* handle = dlopen("libonnxruntime.so.1", RTLD_NOW);
+    void* handle = open_library("libonnxruntime.so.1");
     void* function = handle != nullptr ? dlsym(handle, "OrtGetApiBase") : nullptr;
     if (function == nullptr)
       throw Error(fmt::format("ONNX Runtime cannot be loaded ({}); install conda-forge's onnxruntime-cpp", dlerror()));

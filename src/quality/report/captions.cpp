@@ -1,6 +1,7 @@
 #include "quality/report/captions.hpp"
 
 #include "quality/time/dater.hpp"
+#include "quality/time/zone.hpp"
 
 namespace velours::report {
 namespace {
@@ -13,9 +14,7 @@ std::size_t start_of_letter(const std::string& text, std::size_t at) {
 
 }  // namespace
 
-Captions::Captions(const std::string& zone) {
-  if (zone.empty() || !absl::LoadTimeZone(zone, &zone_)) zone_ = absl::LocalTimeZone();
-}
+Captions::Captions(const std::string& zone) : zone_(find_zone(zone).value_or(absl::LocalTimeZone())) {}
 
 std::string Captions::of(const std::string& photo, std::optional<Time> time) const {
   if (time) return absl::FormatTime("%Y-%m-%d %H:%M:%S", timing::to_moment(*time), zone_);

@@ -8,7 +8,7 @@
 namespace velours::report {
 namespace {
 
-constexpr int longest_side = 1920;
+constexpr int longest_strip_side = 1920;
 constexpr std::uint8_t unseen_shade = 238;
 
 /// Maps between the photos and the picture of the belt.
@@ -29,7 +29,7 @@ class Canvas {
       }
     }
     origin_ = low;
-    scale_ = std::min(1.0, longest_side / std::max(high.x - low.x, high.y - low.y));
+    scale_ = std::min(1.0, longest_strip_side / std::max(high.x - low.x, high.y - low.y));
     size = {static_cast<int>(std::ceil(scale_ * (high.x - low.x))),
             static_cast<int>(std::ceil(scale_ * (high.y - low.y)))};
   }

@@ -9,7 +9,7 @@
 namespace velours {
 namespace {
 
-using Photos = std::span<const Observation>;
+using Observations = std::span<const Observation>;
 using Values = std::vector<double>;
 
 double square(double value) { return value * value; }
@@ -29,8 +29,8 @@ double median_of(Values values) {
 bool exceeds(double gap, double bound) { return gap > 1.0001 * bound; }
 
 /// Cuts before each photo whose index `starts_part`.
-std::vector<Photos> split(Photos photos, auto starts_part) {
-  std::vector<Photos> parts;
+std::vector<Observations> split_where(Observations photos, auto starts_part) {
+  std::vector<Observations> parts;
   for (std::size_t first = 0, i = 1; i <= photos.size(); ++i) {
     if (i < photos.size() && !starts_part(i)) continue;
     parts.push_back(photos.subspan(first, i - first));
@@ -40,8 +40,8 @@ std::vector<Photos> split(Photos photos, auto starts_part) {
 }
 
 /// Stretches of one camera in which the distance from each photo to the next is known.
-std::vector<Photos> sequences_of(Photos photos) {
-  return split(photos, [&](std::size_t i) {
+std::vector<Observations> sequences_of(Observations photos) {
+  return split_where(photos, [&](std::size_t i) {
     const Observation& before = photos[i - 1];
     const double gap = photos[i].position - before.position;
     return photos[i].camera != before.camera || !photos[i].in_order || !before.in_order || !std::isfinite(gap) ||
@@ -50,12 +50,12 @@ std::vector<Photos> sequences_of(Photos photos) {
 }
 
 /// Cuts a sequence at its pauses: gaps far longer than the usual one, and than one beside them.
-std::vector<Photos> runs_of(Photos sequence) {
+std::vector<Observations> runs_of(Observations sequence) {
   if (sequence.size() < 3) return {sequence};
   Values gaps;
   for (std::size_t i = 1; i < sequence.size(); ++i) gaps.push_back(sequence[i].position - sequence[i - 1].position);
   const double usual = median_of(gaps);
-  return split(sequence, [&](std::size_t i) {
+  return split_where(sequence, [&](std::size_t i) {
     const double gap = gaps[i - 1];
     const double beside = std::min(i > 1 ? gaps[i - 2] : gap, i < gaps.size() ? gaps[i] : gap);
     return exceeds(gap, 10 * std::max(usual, beside));
@@ -63,15 +63,15 @@ std::vector<Photos> runs_of(Photos sequence) {
 }
 
 /// The time from a run's first photo to its last, summed over the runs.
-double duration_of(const std::vector<Photos>& runs) {
+double duration_of(const std::vector<Observations>& runs) {
   double duration = 0;
-  for (const Photos run : runs) duration += run.back().position - run.front().position;
+  for (const Observations run : runs) duration += run.back().position - run.front().position;
   return duration;
 }
 
 /// The variogram of the belt's load, over its sill: near 0 if photos `lag` apart show the same objects, and 1 if they
 /// show others, or if the load does not tell.
-double novelty(Photos sequence, std::size_t lag) {
+double novelty(Observations sequence, std::size_t lag) {
   double mean = 0;
   for (const Observation& photo : sequence) mean += photo.found / count_of(sequence);
   double sill = 0;
@@ -84,8 +84,8 @@ double novelty(Photos sequence, std::size_t lag) {
 }
 
 /// Whether the belt may have run on during the pauses. Otherwise they are nights and breaks, and no part of the lot.
-bool are_bursts(Photos sequence, const std::vector<Photos>& runs) {
-  if (count_of(std::ranges::max(runs, {}, &Photos::size)) > 0.75 * count_of(sequence)) return false;
+bool are_bursts(Observations sequence, const std::vector<Observations>& runs) {
+  if (count_of(std::ranges::max(runs, {}, &Observations::size)) > 0.75 * count_of(sequence)) return false;
   Values pauses;
   for (std::size_t i = 1; i < runs.size(); ++i)
     pauses.push_back(runs[i].front().position - runs[i - 1].back().position);
@@ -112,16 +112,16 @@ double systematic_variance(const Values& values) {
 /// How the photos sample the belt, and their residuals `part - share * whole`, whose sum is the estimate's error.
 class SamplingDesign {
  public:
-  SamplingDesign(Photos photos, double share) : share_(share) {
-    const std::vector<Photos> sequences = sequences_of(photos);
+  SamplingDesign(Observations photos, double share) : share_(share) {
+    const std::vector<Observations> sequences = sequences_of(photos);
     // A short clip or two do not turn a lot that was photographed throughout into one of bursts.
     double in_bursts = 0;
-    for (const Photos sequence : sequences)
+    for (const Observations sequence : sequences)
       in_bursts += are_bursts(sequence, runs_of(sequence)) ? count_of(sequence) : 0;
     const bool has_bursts = in_bursts > 0.1 * count_of(photos);
 
-    for (const Photos sequence : sequences) {
-      const std::vector<Photos> runs = runs_of(sequence);
+    for (const Observations sequence : sequences) {
+      const std::vector<Observations> runs = runs_of(sequence);
       if (has_bursts && are_bursts(sequence, runs)) {
         add_bursts(runs, 1 / novelty(sequence, 1));
       } else if (sequence.size() > 2 && duration_of(runs) > 0) {
@@ -148,7 +148,7 @@ class SamplingDesign {
   [[nodiscard]] double residual(const Observation& photo) const { return photo.part - share_ * photo.whole; }
   [[nodiscard]] double bessel() const { return units_ / std::max(units_ - 1, 1.0); }
 
-  void add_scattered(Photos photos) {
+  void add_scattered(Observations photos) {
     for (const Observation& photo : photos) {
       scattered_squares_ += square(residual(photo));
       units_ += photo.whole > 0;
@@ -156,8 +156,8 @@ class SamplingDesign {
   }
 
   /// An object shows in `sightings` photos of its burst.
-  void add_bursts(const std::vector<Photos>& bursts, double sightings) {
-    for (const Photos burst : bursts) {
+  void add_bursts(const std::vector<Observations>& bursts, double sightings) {
+    for (const Observations burst : bursts) {
       Observation sum;
       for (const Observation& photo : burst) sum += photo;
       add_scattered({&sum, 1});
@@ -165,14 +165,14 @@ class SamplingDesign {
     }
   }
 
-  void add_spaced(const std::vector<Photos>& runs) {
+  void add_spaced(const std::vector<Observations>& runs) {
     double gaps = 0;
-    for (const Photos run : runs) gaps += count_of(run) - 1;
+    for (const Observations run : runs) gaps += count_of(run) - 1;
     const double step = duration_of(runs) / gaps;
     double excess_squares = 0;
     double drift = 0;  // From an even grid, in steps.
     double drift_squares = 0;
-    for (const Photos run : runs) {
+    for (const Observations run : runs) {
       for (std::size_t i = 0; i < run.size(); ++i) {
         spaced_.push_back(residual(run[i]));
         units_ += run[i].whole > 0;

@@ -17,10 +17,10 @@ const std::map<char, std::size_t> widths{{'Y', 4}, {'y', 2}, {'m', 2},  {'d', 2}
 
 bool is_digit(char letter) { return digits.find(letter) != std::string_view::npos; }
 
-using Fields = std::map<char, std::int64_t>;
+using TimeFields = std::map<char, std::int64_t>;
 
 /// Takes one field off the start of `text`. False if it is not there.
-bool take_field(char field, std::string_view& text, Fields& fields) {
+bool take_field(char field, std::string_view& text, TimeFields& fields) {
   if (field == 'z') {
     for (const std::size_t length : {6, 5, 3, 1}) {
       const std::optional<int> offset = length <= text.size() ? read_offset(text.substr(0, length)) : std::nullopt;
@@ -40,7 +40,7 @@ bool take_field(char field, std::string_view& text, Fields& fields) {
   return true;
 }
 
-std::optional<WallTime> time_of(Fields fields) {
+std::optional<WallTime> time_of(TimeFields fields) {
   const auto field = [&](char name) { return static_cast<int>(fields[name]); };
   if (fields.contains('s') || fields.contains('Q')) {
     const std::int64_t milliseconds = fields['Q'] + 1000 * fields['s'] + fields['f'];
@@ -95,7 +95,7 @@ std::optional<NamePattern::Match> NamePattern::find_in(std::string_view name) co
 }
 
 std::optional<NamePattern::Match> NamePattern::match_start_of(std::string_view text) const {
-  Fields fields;
+  TimeFields fields;
   std::string camera;
   for (std::size_t at = 0; at < pattern_.size(); ++at) {
     if (pattern_.compare(at, 2, "%c") == 0) {

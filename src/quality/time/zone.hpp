@@ -1,0 +1,13 @@
+#pragma once
+
+#include <absl/time/time.h>
+
+#include <optional>
+#include <string>
+
+namespace velours {
+
+/// The zone of an IANA name, from the system's tzdata, which is kept up to date, or else from a package's own copy.
+std::optional<absl::TimeZone> find_zone(const std::string& name);
+
+}  // namespace velours

@@ -1,0 +1,3 @@
+from support.smtp import certificate, server
+
+__all__ = ["certificate", "server"]
