@@ -286,7 +286,7 @@ TEST_CASE_FIXTURE(Plant, "a second run on the folder is turned away, while the s
 TEST_CASE_FIXTURE(Plant, "a record that cannot be trusted is refused") {
   run();
   SUBCASE("newer") {
-    alter_record("PRAGMA user_version = 3");
+    alter_record("PRAGMA user_version = 99");
     CHECK_THROWS_WITH(run(), doctest::Contains("upgrade Velours"));
   }
   SUBCASE("someone else's, even with a restart") {

@@ -1,8 +1,6 @@
 #pragma once
 
-#include "jobs/filing.hpp"
-#include "jobs/history.hpp"
-#include "jobs/watch/closing.hpp"
+#include "jobs/watch/lots_reader.hpp"
 
 namespace velours::watch {
 
@@ -17,13 +15,13 @@ class Closer {
   void hear(const Heard& heard);
   /// Takes note of the runner's new review, which may be of periods that have closed.
   void hear_of_review();
-  [[nodiscard]] bool has_new_lots() const;
+  [[nodiscard]] bool has_new_lots() const { return lots_.has_changed(); }
   /// Reads the lots file if it has changed, and then gives true.
   bool read_lots();
   /// It also files the photos that nothing needs, but none from `open_since` on that is outside every lot.
   void close_what_is_due(absl::Time open_since);
 
-  [[nodiscard]] const timing::Timetable& timetable() const { return timetable_; }
+  [[nodiscard]] const timing::Timetable& timetable() const { return lots_.timetable(); }
   [[nodiscard]] Names expected_cameras(const Period& period) const;
   [[nodiscard]] std::size_t undelivered() const;
 
@@ -33,15 +31,10 @@ class Closer {
     std::size_t undelivered = 0;
   };
 
-  [[nodiscard]] std::filesystem::path folder_of(const Period& period) const;
-  [[nodiscard]] bool is_closed(const Period& period) const;
   [[nodiscard]] bool is_pruned(const Period& period) const;
   [[nodiscard]] bool needs_judging(const Period& period) const;
   [[nodiscard]] absl::Time due_time(const Period& period, bool is_correction) const;
   void withdraw_lot_at(Time moment);
-  void withdraw_misdated_lots();
-  void note_lots_taken();
-  void look_into(const timing::Period& lot);
   Periods gather();
   bool settle(const Period& period);
   void file_photos(const Periods& periods, const std::set<absl::Time>& unsettled, absl::Time open_since);
@@ -57,15 +50,10 @@ class Closer {
   job::History history_;
   absl::Duration grace_;
   Names streams_;
-  timing::Timetable timetable_;
-  std::optional<std::string> lots_stamp_;  // of the file as it was last tried
-  bool are_lots_sound_ = true;
+  LotsReader lots_;
   absl::Time started_;
-  absl::Time first_started_;  // of any watch in this folder
-  absl::Time lots_changed_;
   absl::Time next_look_ = absl::InfinitePast();
-  std::map<std::string, Period> unsettled_lots_;  // by name: to close though they may have no photo, or with new times
-  std::map<std::string, Setback> setbacks_;       // by period
+  std::map<std::string, Setback> setbacks_;  // by period
 };
 
 }  // namespace velours::watch

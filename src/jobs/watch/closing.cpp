@@ -54,6 +54,16 @@ LatestCameras latest_cameras_in(const job::Record& record) {
 
 }  // namespace
 
+std::filesystem::path folder_of(job::Runner& runner, const Period& period) {
+  return runner.session().folder()->path() / "closed" / period.folder;
+}
+
+bool is_closed(job::Runner& runner, const Period& period) {
+  std::error_code counts_as_absent;
+  return !runner.record().recall(note_of(period)).empty() ||
+         exists(folder_of(runner, period) / closed_marker, counts_as_absent);
+}
+
 std::vector<job::Listed> each_once(const Period& period) {
   std::set<std::string> present_contents;
   std::set<std::string> seen;
@@ -81,19 +91,17 @@ Closing Closing::of(const Period& period, const job::Reviewer& reviewer) {
           checksum_of(fmt::to_string(fmt::join(contents, "/"))), contents.size()};
 }
 
-std::optional<Closing> Closing::recall(job::Runner& runner, const Period& period,
-                                       const std::filesystem::path& its_folder) {
+std::optional<Closing> Closing::recall(job::Runner& runner, const Period& period) {
   const std::string note = runner.record().recall(note_of(period));
   if (note.empty()) return std::nullopt;
   const auto json = nlohmann::json::parse(note);
   if (json.is_object()) return json.get<Closing>();
   // A record of format 1 has only the number of photos.
-  Closing closing{{}, {}, json.get<std::size_t>(), verdict_in_files(runner.session().pipeline(), its_folder)};
+  Closing closing{
+      {}, {}, json.get<std::size_t>(), verdict_in_files(runner.session().pipeline(), folder_of(runner, period))};
   closing.remember(runner.record(), period);
   return closing;
 }
-
-bool Closing::is_in(const job::Record& record, const Period& period) { return !record.recall(note_of(period)).empty(); }
 
 void Closing::remember(job::Record& record, const Period& period) const {
   record.remember(note_of(period), json_text(nlohmann::json(*this)));

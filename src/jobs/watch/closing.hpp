@@ -21,13 +21,18 @@ struct Closing {
   /// Without a verdict.
   static Closing of(const Period& period, const job::Reviewer& reviewer);
   /// None unless this record closed the period.
-  static std::optional<Closing> recall(job::Runner& runner, const Period& period,
-                                       const std::filesystem::path& its_folder);
-  static bool is_in(const job::Record& record, const Period& period);
+  static std::optional<Closing> recall(job::Runner& runner, const Period& period);
   void remember(job::Record& record, const Period& period) const;
 
   [[nodiscard]] bool is_of(const Closing& now) const { return times == now.times && contents == now.contents; }
 };
+
+/// A file that keeps a period closed in a copy of `closed/` too.
+constexpr const char* closed_marker = ".closed";
+
+std::filesystem::path folder_of(job::Runner& runner, const Period& period);
+/// By this record, or by an earlier one whose folder was copied.
+bool is_closed(job::Runner& runner, const Period& period);
 
 /// A period's photos, without those that have left only to be moved or renamed.
 std::vector<job::Listed> each_once(const Period& period);
