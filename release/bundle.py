@@ -14,7 +14,11 @@ GLIBC = re.compile(r"(ld-linux-x86-64|lib(c|m|mvec|dl|rt|pthread|resolv|util))\.
 GCC_RUNTIME = ("libstdc++.so.6", "libgcc_s.so.1")
 # A process must not hold two of these, so they keep their names and a host's copy stands in for ours.
 ONE_PER_PROCESS = (*GCC_RUNTIME, "libomp.so", "libc10.so", "libtorch_cpu.so")
-ADDITIONS = "velours-runtime-additions.so"
+# src/base/shared_library.hpp knows these two.
+FILE_PREFIX, SYMBOL_PREFIX = "velours-", "bundled_"
+# What the standard library's headers put in any C++ library, and what the linker does.
+COMMON_SYMBOL = re.compile(r"_Z(T[A-Z]|GV)?Z?N?K?(S[abdiost]|9__gnu_cxx)|_(init|fini|end|edata|_bss_start)$")
+ADDITIONS = FILE_PREFIX + "runtime-additions.so"
 # The newest symbol versions that a host must have: glibc 2.34, and the runtime of GCC 12, as in Ubuntu 22.04.
 BASELINE = {"GLIBC": (2, 34), "GLIBCXX": (3, 4, 30), "CXXABI": (1, 3, 13), "GCC": (12, 0, 0)}
 PLATFORM = "manylinux_2_35_x86_64"
@@ -45,9 +49,13 @@ def relocated(content: bytes, environment: Path) -> bytes:
     return re.sub(re.escape(prefix) + rb"([^\0]*)\0+", rewrite, content)
 
 
-def apart_from_host_openssl(content: bytes) -> bytes:
-    """Renames OpenSSL's symbol versions. A host's older OpenSSL would otherwise answer some of the calls to ours."""
-    return re.sub(rb"(?<=\0)OPENSSL(?=_3\.\d+\.\d+\0)", b"VELOURS", content)
+def with_own_versions(content: bytes) -> bytes:
+    """Renames the versions that only our additions define, so that no tool takes them for a need of libstdc++."""
+
+    def rename(match: re.Match[bytes]) -> bytes:
+        return b"VELOURS"[: len(match[1])] + match[2] if is_too_new(match[0].decode()) else match[0]
+
+    return re.sub(rb"(?<=\0)(GLIBCXX|CXXABI)(_\d+(?:\.\d+)+)(?=\0)", rename, content)
 
 
 class Bundle:
@@ -67,8 +75,7 @@ class Bundle:
             raise SystemExit(f"No environment has {name}")
         source = found[0]
         soname = elf.soname(source)
-        # src/base/shared_library.hpp knows this prefix.
-        copy = self._folder / (soname if soname in ONE_PER_PROCESS else f"velours-{soname}")
+        copy = self._folder / (soname if soname in ONE_PER_PROCESS else FILE_PREFIX + soname)
         if not copy.exists():
             self.sources.add(source)
             copy.write_bytes(relocated(source.read_bytes(), environment_of(source)))
@@ -82,23 +89,33 @@ class Bundle:
         self._link(file, neighbours=list(neighbours))
 
     def finish(self) -> None:
-        """Gives the files that need a newer C++ runtime than the baseline's a library with the rest."""
+        """Call it once all libraries and files are in."""
         files = [*self._own_files, *(file for file in self._folder.iterdir() if file.name not in GCC_RUNTIME)]
         imports = {file: elf.imports(file) for file in files}
+        self._hide_symbols(files, {symbol for symbols in imports.values() for symbol in symbols})
+
         demanding = [file for file in files if any(is_too_new(version) for _, version in imports[file])]
         self._build_additions({symbol for file in demanding for symbol in imports[file]})
         for file in demanding:
             elf.patchelf(file, "--replace-needed", "libstdc++.so.6", ADDITIONS)
+        for file in [*demanding, self._folder / ADDITIONS]:
+            file.write_bytes(with_own_versions(file.read_bytes()))
+
+    def _hide_symbols(self, files: Iterable[Path], imports: set[tuple[str, str]]) -> None:
+        """A host's symbols come first, so its own libcurl or libtiff would otherwise answer some calls to ours."""
+        of_system = {name for name, version in imports if version.partition("_")[0] in BASELINE}
+        private = {name for file in self._folder.glob(f"{FILE_PREFIX}*") for name in elf.exports(file)} - of_system
+        new_names = {name: SYMBOL_PREFIX + name for name in sorted(private) if not COMMON_SYMBOL.match(name)}
+        for file in files:
+            elf.rename_symbols(file, new_names)
 
     def _link(self, file: Path, *changes: str, neighbours: Sequence[Path] = ()) -> None:
-        file.write_bytes(apart_from_host_openssl(file.read_bytes()))
         own_names = {neighbour.name for neighbour in neighbours}
         for name in elf.needed(file):
             if name not in own_names and (bundled := self.add_library(name)) != name:
                 changes += ("--replace-needed", name, bundled)
         folders = [*(neighbour.parent for neighbour in neighbours), self._folder]
         search_path = ":".join(f"$ORIGIN/{os.path.relpath(folder, file.parent)}" for folder in folders)
-        elf.patchelf(file, "--remove-rpath")
         elf.patchelf(file, *changes, "--set-rpath", search_path)
 
     def _build_additions(self, symbols: set[tuple[str, str]]) -> None:

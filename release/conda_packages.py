@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-# The licence that we take, of packages that offer the GPL as one choice.
-CHOSEN_LICENCES = {"libfreetype6": "FTL"}
+# Where a package's own statement offers a choice, or differs from what its library says.
+CHOSEN_LICENCES = {"libfreetype6": "FTL", "ffmpeg": "LGPL-3.0-or-later"}
 TEXTS_OF_SIBLING = {"libfreetype6": "freetype"}
 WITHOUT_TEXT = {"libsqlite"}  # it is in the public domain
 # GCC's runtime libraries may go with any program that GCC has compiled.
@@ -28,7 +28,7 @@ class Package:
 
 @cache
 def _contents(environment: Path) -> dict[Path, Package]:
-    owners = {}
+    owners: dict[Path, Package] = {}
     for record_file in (environment / "conda-meta").glob("*.json"):
         record = json.loads(record_file.read_text())
         licence = CHOSEN_LICENCES.get(record["name"], record.get("license", ""))
@@ -65,9 +65,12 @@ def write_licences(files: Iterable[Path], folder: Path) -> None:
     lines = [
         "These packages of conda-forge are bundled, or compiled in. Each one's folder has its licence texts, and the",
         "recipe that says where its source is. The libraries are separate files, which you may replace.",
+        "The LGPL 3 and GCC's exception build on GPL-3.0.txt. libgcc's libquadmath is under the LGPL 2.1, in ffmpeg/.",
         "",
     ]
     for package in packages:
+        if not package.folder.exists():
+            raise SystemExit(f"The package cache no longer has {package.name} and its licence; delete .conda")
         lines.append(f"{package.name} {package.version} ({package.build}): {package.licence}")
         shutil.copytree(package.folder / "info/recipe", folder / package.name / "recipe")
         if not (texts := _texts_of(package)) and package.name not in WITHOUT_TEXT:

@@ -11,7 +11,7 @@ import zipfile
 from pathlib import Path
 
 from bundle import GCC_RUNTIME, PLATFORM, Bundle
-from conda_packages import write_licences
+from conda_packages import package_of, write_licences
 
 ROOT = Path(__file__).resolve().parents[1]
 DIST = ROOT / "dist"
@@ -32,7 +32,10 @@ ALSO_INCLUDED = [
     "include/inja/inja.hpp",
     "include/nlohmann/json.hpp",
     "include/fmt/format.h",
+    "include/torch/script.h",
+    "include/xxhash.h",
     "share/zoneinfo/UTC",
+    "targets/x86_64-linux/include/cccl/cub/cub.cuh",
     "targets/x86_64-linux/lib/libcudart_static.a",
 ]
 
@@ -60,7 +63,7 @@ def fetch_torch(release: str) -> Path:
         run(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--dest", download, f"torch=={release}")
         wanted = re.compile(r"torch/(include/(?!fmt/)|lib/lib(torch_cpu|c10)\.so$)")
         with zipfile.ZipFile(next(download.glob("*.whl"))) as wheel:
-            wheel.extractall(download, filter(wanted.match, wheel.namelist()))
+            wheel.extractall(download, [name for name in wheel.namelist() if wanted.match(name)])
         (download / "torch").rename(folder)
         shutil.rmtree(download)
     return folder
@@ -93,6 +96,8 @@ def complete(bundle: Bundle, share: Path, licences: Path) -> None:
     bundle.finish()
     shutil.copytree(DEVELOPMENT / "share/zoneinfo", share / "velours/zoneinfo")
     write_licences([*bundle.sources, *(DEVELOPMENT / file for file in ALSO_INCLUDED)], licences)
+    linker = package_of((DEVELOPMENT / "bin/x86_64-conda-linux-gnu-ld").resolve())  # only for its copy of that text
+    shutil.copy(linker.folder / "info/licenses/COPYING3", licences / "GPL-3.0.txt")
 
 
 def make_archive() -> None:

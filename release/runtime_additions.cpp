@@ -14,7 +14,7 @@ const std::ios_base::Init standard_streams;
 }  // namespace
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): the names are GCC's
-template void std::string::_M_replace_cold(char*, std::size_t, const char*, std::size_t, std::size_t);
+template void std::basic_string<char>::_M_replace_cold(char*, std::size_t, const char*, std::size_t, std::size_t);
 
 /// Never called: it only marks code that counts on `standard_streams`.
 extern "C" void _ZSt21ios_base_library_initv() {}

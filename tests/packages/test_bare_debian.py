@@ -6,7 +6,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 import zipfile
 from pathlib import Path
 
@@ -94,9 +93,9 @@ def debian(bare, plant, server, tmp_path):
 
 @pytest.fixture
 def with_archive(debian):
-    with tarfile.open(package("*.tar.gz")) as archive:
-        archive.extractall(debian.root / "opt", filter="data")
-    next((debian.root / "opt").iterdir()).rename(debian.root / "opt/velours")
+    shutil.copy(package("*.tar.gz"), debian.plant / "velours.tar.gz")
+    (command,) = re.findall(r"(?m)^tar .*", (ROOT / "docs/installing.md").read_text())
+    debian.run("sh", "-c", command.replace("dist/velours-*", "velours"))
     return debian
 
 
@@ -138,6 +137,21 @@ def test_the_archive_takes_nothing_but_glibc_from_the_system(with_archive):
     assert {"libc.so.6"} <= outside <= of_glibc
 
 
+def test_hosts_build_against_the_archive_with_the_systems_compilers(with_archive, tmp_path):
+    """They are built outside, and run inside."""
+    prefix, system = with_archive.root / "opt/velours", {"PATH": "/usr/bin"}
+    script = f"""
+        cmake -S {ROOT}/examples -B build -DCMAKE_PREFIX_PATH={prefix} && cmake --build build &&
+        cc {ROOT}/examples/c/frames.c $(pkg-config --cflags --libs {prefix}/lib/pkgconfig/velours.pc) -o frames &&
+        cp build/custom_step frames {with_archive.plant}"""
+    subprocess.run(["sh", "-c", script], cwd=tmp_path, env=system, check=True)
+    start = "export LD_LIBRARY_PATH=/opt/velours/lib; cd /opt/velours/share/velours/demo"
+    said = with_archive.run("sh", "-c", f"{start}; /plant/custom_step models/detector.pt photos/synthetic-001.jpg")
+    assert "objects are whole" in said
+    said = with_archive.run("sh", "-c", f"{start}; head --bytes 300 /dev/zero | /plant/frames pipeline.yaml 10 10")
+    assert '"done": 1' in said
+
+
 def test_the_archive_sends_no_mail_to_a_server_that_the_system_does_not_trust(with_archive, server):
     with_archive.trust(Path("/", TRUST_STORE))
     with server.running():
@@ -160,8 +174,8 @@ if ($c->velours_spec_from_file('belt.yaml', FFI::addr($spec))
 """
 
 
-def test_php_with_its_older_libstdcxx_and_openssl_loads_the_archives_library(with_archive, server, certificate):
-    with_archive.install("php-cli")
+def test_php_with_its_older_libstdcxx_openssl_and_libcurl_loads_the_archives_library(with_archive, server, certificate):
+    with_archive.install("php-cli", "php-curl", "php-gd", "php-sqlite3")
     assert {"libssl.so.3", "libstdc++.so.6"} <= set(with_archive.run("ldd", "/usr/bin/php").split())
     with_archive.trust(certificate)
     with server.running():
@@ -206,7 +220,9 @@ def test_auditwheel_agrees_with_the_wheels_tag(tmp_path):
     wheel = package("*.whl")
     tag = wheel.stem.rpartition("-")[2]
     from_torch = [f"--exclude={name}" for name in ("libtorch_cpu.so", "libc10.so", "libgomp.so.1")]
-    repair = [sys.executable, "-m", "auditwheel", "repair", f"--plat={tag}", *from_torch, "-w", tmp_path / "out", wheel]
+    # As in the manylinux images from 2.34 on, glibc's start-up code is for x86-64-v2.
+    options = [f"--plat={tag}", "--disable-isa-ext-check", *from_torch, "-w", tmp_path / "out"]
+    repair = [sys.executable, "-m", "auditwheel", "repair", *options, wheel]
     subprocess.run(repair, env=os.environ | {"PYTHONPATH": str(tmp_path)}, check=True)
     (repaired,) = (tmp_path / "out").iterdir()
     assert not any(name.startswith("velours.libs/") for name in zipfile.ZipFile(repaired).namelist()), "it lacked some"

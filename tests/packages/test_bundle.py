@@ -33,7 +33,7 @@ def test_a_bundle_loads_with_the_systems_cxx_runtime_and_keeps_no_path_of_the_bu
     assert "velours-libssl.so.3" in listing.stdout
     assert [file.name for file in (tmp_path / "lib").iterdir() if bytes(ENVIRONMENT) in file.read_bytes()] == []
     assert b"\0/etc/ssl/certs/ca-certificates.crt\0" in libraries[0].read_bytes()
-    assert not any(version.startswith("OPENSSL") for _, version in bundle.elf.imports(libraries[0]))
+    assert all(name.startswith("bundled_") for name in bundle.elf.exports(libraries[0]))
 
 
 def test_a_library_that_needs_more_than_the_baseline_and_its_additions_is_refused(bundle, tmp_path, capfd):

@@ -18,8 +18,7 @@ constexpr std::uint32_t api_version = 22;  // the oldest release that will do is
 
 const OrtApiBase& library() {
   static const OrtApiBase* const base = [] {
-    void* handle = open_library("libonnxruntime.so.1");
-    void* function = handle != nullptr ? dlsym(handle, "OrtGetApiBase") : nullptr;
+    void* function = SharedLibrary("libonnxruntime.so.1").symbol("OrtGetApiBase");
     if (function == nullptr)
       throw Error(fmt::format("ONNX Runtime cannot be loaded ({}); install conda-forge's onnxruntime-cpp", dlerror()));
     return reinterpret_cast<decltype(&OrtGetApiBase)>(function)();

@@ -29,9 +29,10 @@ class Libmosquitto {
   SharedLibrary library_{"libmosquitto.so.1"};
 
  public:
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it names a member
+// NOLINTBEGIN(bugprone-macro-parentheses): it names a member
 #define VELOURS_FROM_LIBMOSQUITTO(name) \
   decltype(&mosquitto_##name) name = library_.find<decltype(mosquitto_##name)>("mosquitto_" #name)
+  // NOLINTEND(bugprone-macro-parentheses)
   VELOURS_FROM_LIBMOSQUITTO(lib_init);
   VELOURS_FROM_LIBMOSQUITTO(destroy);
   VELOURS_FROM_LIBMOSQUITTO(int_option);

@@ -14,7 +14,7 @@ std::size_t start_of_letter(const std::string& text, std::size_t at) {
 
 }  // namespace
 
-Captions::Captions(const std::string& zone) : zone_(find_zone(zone).value_or(absl::LocalTimeZone())) {}
+Captions::Captions(const std::string& zone) : zone_(find_zone(zone).value_or(local_zone())) {}
 
 std::string Captions::of(const std::string& photo, std::optional<Time> time) const {
   if (time) return absl::FormatTime("%Y-%m-%d %H:%M:%S", timing::to_moment(*time), zone_);

@@ -5,6 +5,7 @@
 #include "quality/time/calendar.hpp"
 #include "quality/time/dater.hpp"
 #include "quality/time/lots_file.hpp"
+#include "quality/time/zone.hpp"
 #include "velours/pipeline.hpp"
 
 namespace velours::timing {
@@ -24,7 +25,7 @@ struct Timetable {
   void take_requests_from(const std::filesystem::path& file);
   [[nodiscard]] Dater dater() const { return {calendar.zone(), patterns}; }
 
-  Calendar calendar = Calendar::every(absl::LocalTimeZone(), Calendar::day_seconds);
+  Calendar calendar = Calendar::every(local_zone(), Calendar::day_seconds);
   std::vector<NamePattern> patterns;
   std::filesystem::path lots_file;  ///< Empty without lots.
   LotsFormat lots_format;

@@ -1,5 +1,6 @@
 #include "quality/time/zone.hpp"
 
+#include "base/environment.hpp"
 #include "base/loaded_file.hpp"
 
 namespace velours {
@@ -13,5 +14,7 @@ std::optional<absl::TimeZone> find_zone(const std::string& name) {
   if (absl::LoadTimeZone(name, &zone) || absl::LoadTimeZone(bundled.string(), &zone)) return zone;
   return std::nullopt;
 }
+
+absl::TimeZone local_zone() { return find_zone(from_environment({"TZ"})).value_or(absl::LocalTimeZone()); }
 
 }  // namespace velours
