@@ -26,6 +26,7 @@ WIDTH, HEIGHT = 64, 48
 CLASSES = ["paper", "metal", "plastic"]
 LOTS, PHOTOS_PER_LOT = 1_000, 10
 NEW_PER_REFRESH = 60
+TURN_SECONDS, TURNS_PER_ROUND = 6, 4
 FIRST_LOT = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=LOTS // 4 + 5)
 OPEN_LOT = FIRST_LOT + timedelta(hours=6 * LOTS)
 STEPS = {
@@ -193,6 +194,8 @@ def measure_record(folder: Path, rounds: int, day: int) -> None:
 
 def open_page(fetch: Callable[[str], bytes], closed: threading.Event) -> None:
     """Asks what the page's Now view does."""
+    # A plant's browsers run on other machines, so this thread takes only the time that is left.
+    os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     shown = None
     closed.wait(chance.random())
     while not closed.wait(1):
@@ -211,9 +214,9 @@ def photos_per_second(folder: Path, fetch: Callable[[str], bytes], pages: int) -
     closed = threading.Event()
     with ThreadPoolExecutor(max(pages, 1)) as pool:
         opened = [pool.submit(open_page, fetch, closed) for _ in range(pages)]
-        time.sleep(2)
+        time.sleep(2 if pages else 0.5)
         before, start = done(), time.perf_counter()
-        time.sleep(20)
+        time.sleep(TURN_SECONDS)
         rate = (done() - before) / (time.perf_counter() - start)
         closed.set()
     for page in opened:
@@ -229,20 +232,21 @@ def measure_pages(folder: Path, rounds: int) -> None:
     for number in range(count := 1000 * (rounds + 1)):
         (folder / f"photos/{1_780_000_000 + number}.jpg").write_bytes(scenes[number % len(scenes)] + b"%d" % number)
     os.sync()
-    # Each turn of 20 s then has as many refreshes.
-    settings = ["--refresh=5", "--set=periods.name_pattern=epoch_s", "--set=periods.every=1h"]
+    # A refresh would fall in some turns and not in others.
+    settings = ["--refresh=3600", "--set=periods.name_pattern=epoch_s", "--set=periods.every=1h"]
     with watching(EXAMPLE / "pipeline.yaml", folder, *settings) as counter, serving(folder) as fetch:
         wait_until(lambda: counter("photos_done_total") > 300)
         # The order turns, so that a drift favours neither.
         rates = [
             {pages: photos_per_second(folder, fetch, pages) for pages in (0, 20)[:: (-1) ** turn]}
-            for turn in range(rounds)
+            for turn in range(TURNS_PER_ROUND * rounds)
         ]
         assert counter("photos_done_total") < count, "the backlog ran out"
-    losses = sorted(100 * (1 - rate[20] / rate[0]) for rate in rates)
+    alone = statistics.mean(rate[0] for rate in rates)
+    losses = [100 * (rate[0] - rate[20]) / alone for rate in rates]
     print(
-        f"20 open pages slow a watch of {statistics.median(rate[0] for rate in rates):.1f} photos/s by "
-        f"{statistics.median(losses):.1f}% ({losses[0]:.1f} to {losses[-1]:.1f}; target: under 5)"
+        f"20 open pages slow a watch of {alone:.1f} photos/s by {statistics.mean(losses):.1f}%, with a standard error "
+        f"of {statistics.stdev(losses) / len(losses) ** 0.5:.1f} (target: under 5)"
     )
 
 

@@ -5,6 +5,7 @@ import os
 import re
 import resource
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -152,6 +153,9 @@ def test_any_process_limit_gives_the_undisturbed_results_or_one_sentence(heavy, 
         run = measure("run", *heavy, "--out", out, "--memory", "100G", kind=kind, limit=limit)
         if run.status == 0:
             enough = limit
+        elif run.status == -signal.SIGABRT and measure("--version", kind=kind, limit=limit).status == -signal.SIGABRT:
+            too_little = limit  # for LibTorch's own start-up, before any of our code
+            continue
         else:
             too_little = limit
             assert run.status in (1, 127), run.stderr

@@ -98,7 +98,7 @@ def test_the_present_format_has_its_record(tmp_path):
             database.execute(f"PRAGMA {key}") for key in ("application_id", "user_version")
         )
         lines = [f"PRAGMA application_id = {application};", f"PRAGMA user_version = {version};", *database.iterdump()]
-        tables = [sql for (sql,) in database.execute("SELECT sql FROM sqlite_schema WHERE sql NOT NULL")]
+        tables = [sql for (sql,) in database.execute("SELECT sql FROM sqlite_schema WHERE name NOT LIKE 'sqlite%'")]
     dump = tmp_path / f"format-{version}.sql"
     dump.write_text("\n".join(lines).replace(str(tmp_path), "FOLDER") + "\n")
     assert RECORDS and RECORDS[-1].name == dump.name, f"copy {dump} into records/"

@@ -28,7 +28,7 @@ def test_a_bundle_loads_with_the_systems_cxx_runtime_and_keeps_no_path_of_the_bu
     libraries = [tmp_path / "lib" / made.add_library(name) for name in ("libcurl.so.4", "libonnxruntime.so.1")]
     made.finish()
 
-    listing = subprocess.run(["ldd", "-r", *libraries], capture_output=True, text=True, check=True)
+    listing = subprocess.run(["/usr/bin/ldd", "-r", *libraries], env={}, capture_output=True, text=True, check=True)
     assert not re.search(f"not found|undefined|{re.escape(str(ENVIRONMENT))}", listing.stdout + listing.stderr)
     assert "velours-libssl.so.3" in listing.stdout
     assert [file.name for file in (tmp_path / "lib").iterdir() if bytes(ENVIRONMENT) in file.read_bytes()] == []

@@ -26,10 +26,10 @@ def run(*command, cwd, **variables):
 
 
 @pytest.fixture(scope="module")
-def plant(velours, example, scenes, tmp_path_factory):
+def plant(velours, example, tmp_path_factory):
     """A folder with the example and two photos, and in `expected/` what the built command makes of them."""
-    folder = shutil.copytree(example, tmp_path_factory.mktemp("plant") / "belt")
-    shutil.copytree(scenes, folder / "photos", ignore=shutil.ignore_patterns("*[3-9].jpg"))
+    later_photos = shutil.ignore_patterns("*[3-9].jpg")
+    folder = shutil.copytree(example, tmp_path_factory.mktemp("plant") / "belt", ignore=later_photos)
     velours("run", "pipeline.yaml", "photos", "--out", "expected", cwd=folder)
     return folder
 

@@ -97,14 +97,23 @@ void LiveView::take(const Headline& headline) {
   lot_by_camera_ = composition != nullptr ? lot_by_camera(*composition) : Json::object();
 }
 
+/// Each photo that pages show is decoded again by the server, on the cores that the watch needs.
+Json LiveView::photo_to_show(const std::string& name, const CameraMonitor::Camera& camera) {
+  const auto& [moment, shot] = *camera.recent.rbegin();
+  Json latest{{"name", shot.file.name}, {"checksum", shot.checksum}, {"time", time_text(moment)}};
+  Shown& shown = shown_[name];
+  if (latest != shown.photo && absl::Now() - shown.since >= absl::Seconds(3)) shown = {std::move(latest), absl::Now()};
+  return shown.photo;
+}
+
 Json LiveView::cameras_json() {
   Json list = Json::array();
   const auto& cameras = cameras_.cameras();
+  std::erase_if(shown_, [&](const auto& shown) { return !cameras.contains(shown.first); });
   for (const auto& [name, camera] : cameras) {
-    const auto& [moment, shot] = *camera.recent.rbegin();
     list.push_back({{"name", name},
                     {"alive_until", time_text(camera.alive_until())},
-                    {"photo", {{"name", shot.file.name}, {"checksum", shot.checksum}, {"time", time_text(moment)}}},
+                    {"photo", photo_to_show(name, camera)},
                     {"recent", recent_by_camera_.value(name, Json::array())},
                     {"lot", lot_by_camera_.value(name, Json::array())}});
   }

@@ -26,7 +26,13 @@ class LiveView {
   // The limits' readings by the name of each camera.
   [[nodiscard]] Json recent_by_camera(const Composition& recent);
   [[nodiscard]] Json lot_by_camera(const Composition& lot);
+  [[nodiscard]] Json photo_to_show(const std::string& name, const CameraMonitor::Camera& camera);
   [[nodiscard]] Json cameras_json();
+
+  struct Shown {
+    Json photo;
+    absl::Time since = absl::InfinitePast();
+  };
 
   job::Runner& runner_;
   CameraMonitor& cameras_;
@@ -37,6 +43,7 @@ class LiveView {
   Json recent_;
   Json lot_by_camera_ = Json::object();
   Json recent_by_camera_ = Json::object();
+  std::map<std::string, Shown> shown_;  // by camera
   Json published_;
   absl::Time published_at_;
 };
