@@ -229,7 +229,7 @@ def measure_pages(folder: Path, rounds: int) -> None:
     subprocess.run([sys.executable, EXAMPLE / "draw_scenes.py", folder / "scenes"], check=True)
     scenes = [file.read_bytes() for file in sorted((folder / "scenes").glob("*.jpg"))]
     (folder / "photos").mkdir()
-    for number in range(count := 1000 * (rounds + 1)):
+    for number in range(count := 1500 * (rounds + 1)):
         (folder / f"photos/{1_780_000_000 + number}.jpg").write_bytes(scenes[number % len(scenes)] + b"%d" % number)
     os.sync()
     # A refresh would fall in some turns and not in others.
