@@ -185,6 +185,7 @@ def test_a_correction_reaches_a_finished_jobs_files_as_a_run_would_bring_it(site
     assert settled_review(site)["update_error"] is None
     served = lot.read("shares")
     assert (served["classes"]["metal"]["count"], served["corrections"][0]["who"]) == (241, "the lab")
+    wait_until(lambda: library.job_status(job).state == "finished")  # the figures come before the folder is given back
     assert lot.run(periods={"lots": lot.folder / "lots.csv"}) == served
 
 
