@@ -4,6 +4,7 @@
 
 #include "base/name_order.hpp"
 #include "quality/statistics/figures.hpp"
+#include "quality/time/zone.hpp"
 
 namespace velours::watch {
 namespace {
@@ -102,7 +103,8 @@ Json LiveView::photo_to_show(const std::string& name, const CameraMonitor::Camer
   const auto& [moment, shot] = *camera.recent.rbegin();
   Json latest{{"name", shot.file.name}, {"checksum", shot.checksum}, {"time", time_text(moment)}};
   Shown& shown = shown_[name];
-  if (latest != shown.photo && absl::Now() - shown.since >= absl::Seconds(3)) shown = {std::move(latest), absl::Now()};
+  if (latest != shown.photo && absl::AbsDuration(absl::Now() - shown.since) >= absl::Seconds(3))
+    shown = {std::move(latest), absl::Now()};
   return shown.photo;
 }
 
@@ -127,14 +129,14 @@ Json LiveView::cameras_json() {
 
 void LiveView::publish(std::optional<Time> earliest_waiting) {
   const job::Metrics& metrics = runner_.metrics();
-  Json live{{"zone", runner_.timetable().calendar.zone().name()},
+  Json live{{"zone", name_of(runner_.timetable().calendar.zone())},
             {"lot", lot_},
             {"recent", recent_},
             {"cameras", cameras_json()},
             {"waiting", metrics.waiting},
             {"earliest_waiting", earliest_waiting ? Json(earliest_waiting->time_since_epoch().count()) : Json()},
             {"undelivered", metrics.undelivered}};
-  if (live == published_ && absl::Now() - published_at_ < absl::Seconds(5)) return;
+  if (live == published_ && absl::AbsDuration(absl::Now() - published_at_) < absl::Seconds(5)) return;
   published_ = live;
   published_at_ = absl::Now();
   live["updated"] = time_text(published_at_);

@@ -17,6 +17,8 @@ class LiveView {
   void measure(Alarms& alarms);
   /// Takes the open lot's new figures.
   void take(const Headline& headline);
+  /// In the next note, however lately the shown ones have changed.
+  void show_latest_photos() { shown_.clear(); }
   /// Writes the note if it has changed, and every few seconds as a sign of life. No lot that ends after
   /// `earliest_waiting` is final.
   void publish(std::optional<Time> earliest_waiting);

@@ -10,6 +10,7 @@
 #include "base/names.hpp"
 #include "base/table.hpp"
 #include "base/text.hpp"
+#include "quality/time/zone.hpp"
 #include "velours/error.hpp"
 
 namespace velours::timing {
@@ -175,10 +176,10 @@ Period period_of(const Entry& entry, absl::TimeZone zone, DateOrder order) {
     }
     const std::string shown = absl::FormatCivilTime(absl::CivilMinute(wall.civil));
     if (info.kind == absl::TimeZone::TimeInfo::SKIPPED)
-      refuse(entry.line, fmt::format("the clocks of {} skipped {}", zone.name(), shown));
-    refuse(entry.line,
-           fmt::format("the clocks of {} showed {} twice; add {} for the first time, or {} for the second", zone.name(),
-                       shown, absl::FormatTime("%Ez", info.pre, zone), absl::FormatTime("%Ez", info.post, zone)));
+      refuse(entry.line, fmt::format("the clocks of {} skipped {}", name_of(zone), shown));
+    refuse(entry.line, fmt::format("the clocks of {} showed {} twice; add {} for the first time, or {} for the second",
+                                   name_of(zone), shown, absl::FormatTime("%Ez", info.pre, zone),
+                                   absl::FormatTime("%Ez", info.post, zone)));
   };
   const bool passes_midnight = entry.end.seconds.value_or(0) <= entry.start.seconds.value_or(0);
   const absl::CivilDay last_day = entry.end.has_date() ? day(entry.end) : day(entry.start) + (passes_midnight ? 1 : 0);

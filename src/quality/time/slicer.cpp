@@ -9,6 +9,7 @@
 #include "base/name_order.hpp"
 #include "base/text.hpp"
 #include "quality/statistics/series.hpp"
+#include "quality/time/zone.hpp"
 #include "velours/error.hpp"
 
 namespace velours::timing {
@@ -172,7 +173,7 @@ TimeSlices slice(const Composition& whole, const Calendar& calendar, Dater dater
   }
   if (calendar.has_lots() && whole.lot.period_name().empty()) slicer.add_lots_of_the_same_days();
 
-  TimeSlices result{calendar.zone().name(), calendar.has_lots(), slicer.slices()};
+  TimeSlices result{name_of(calendar.zone()), calendar.has_lots(), slicer.slices()};
   result.days = slicer.days();
   result.are_shifts = calendar.has_shifts();
   for (const Sample* photo : slicer.undated.photos) result.undated_photos.push_back(photo->name);

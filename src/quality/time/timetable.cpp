@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "quality/time/dater.hpp"
 #include "quality/time/requested_lots.hpp"
+#include "quality/time/zone.hpp"
 #include "velours/find_photos.hpp"
 
 namespace velours {
@@ -15,7 +16,7 @@ namespace {
 class TimetableLocator : public PhotoLocator {
  public:
   explicit TimetableLocator(timing::Timetable timetable)
-      : timetable_(std::move(timetable)), dater_(timetable_.dater()), zone_(timetable_.calendar.zone().name()) {}
+      : timetable_(std::move(timetable)), dater_(timetable_.dater()), zone_(name_of(timetable_.calendar.zone())) {}
 
   void locate(PhotoInfo& photo, const Capture& capture) override {
     dater_.locate(photo, capture.camera_time);
