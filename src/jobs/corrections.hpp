@@ -9,8 +9,8 @@ namespace velours::job {
 /// The per-photo output behind a step's instances, through any steps in sequence.
 std::optional<Source> instances_behind(const Pipeline& pipeline, const CheckedStep& step);
 
-/// The objects that people see and correct: those that the composition counts, or else the last step's. A run leaves
-/// this in the record, for the commands that have no pipeline.
+/// The objects that people see and correct: those that the first composition counts, or else the last step's. A run
+/// leaves this in the record, for the commands that have no pipeline.
 struct ReviewedObjects {
   static constexpr const char* note_key = "reviewed objects";
 
@@ -20,6 +20,8 @@ struct ReviewedObjects {
   static std::optional<ReviewedObjects> parse(const std::string& note);
   [[nodiscard]] std::string note() const;
 
+  /// The first of the `compositions`. Empty without any.
+  [[nodiscard]] std::string composition() const { return compositions.empty() ? "" : compositions.front(); }
   /// What an object may be renamed to: the classes, and `rest`.
   [[nodiscard]] Names choices() const;
   /// Throws Error if the results lack them.
@@ -31,7 +33,7 @@ struct ReviewedObjects {
   Source source;
   /// Each output that has instances or crops of the same objects, with its classes.
   std::map<Source, Names> outputs = {};
-  std::string composition = {};  ///< The step's name, if there is one.
+  Names compositions = {};  ///< The steps that count these objects.
   std::string rest = {};
   Names sorting_steps = {};  ///< Whose crops people may move.
 };

@@ -98,7 +98,8 @@ void History::keep_slices(const HistoryEntry& whole, const std::vector<const Tim
                               whole.report,
                               whole.is_pending};
       HistoryEntry& part = parts.try_emplace({kind, slice.name}, bare).first->second;
-      // An hour and its first quarter have one name.
+      // An hour and its first quarter have one name, which stands for the longer.
+      if (bare.facts.end > part.facts.end) part = bare;
       if (part.facts.start == bare.facts.start && part.facts.end == bare.facts.end)
         add_figures(part.figures, figures_of(slice.composition));
     }

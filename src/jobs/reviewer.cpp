@@ -146,7 +146,7 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   review->chance = std::min(review->chance, 1.0);
   if (review->is_drawn && outcomes_.contains(checksum)) {
     if (!review->may_be_trained_on) review->confirmed = confirmed_objects(checksum);
-    review->composition = objects_.composition;
+    review->compositions = objects_.compositions;
   }
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {
     const ReviewFile::StoredCorrection& stored = contents_.corrections[entry->second];

@@ -325,12 +325,13 @@ class Compose : public Summary {
         tally_.add_review(baseline, review.is_drawn, labelled ? &*labelled : nullptr);
     }
     if (departed) return;
-    const bool is_own_audit = review.composition.empty() ? checks_.audit() != nullptr : review.composition == name_;
+    const bool is_own_audit =
+        review.compositions.empty() ? checks_.audit() != nullptr : contains(review.compositions, name_);
     tally_.reviews.add(photo.name(), review, baseline != nullptr ? *baseline : found, labelled, is_own_audit);
   }
 
   std::optional<Instances> labels_of(const Photo& photo, const Review& review, const Instances& found) {
-    if (review.confirmed && review.composition == name_) return review.confirmed;
+    if (review.confirmed && contains(review.compositions, name_)) return review.confirmed;
     return about(photo.name(), [&]() -> std::optional<Instances> {
       const labels::LabelledPhoto* listed = checks_.audit() != nullptr ? checks_.audit()->find(photo.info()) : nullptr;
       if (listed == nullptr) return std::nullopt;

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+from functools import partial
 
 import pytest
 from PIL import Image
@@ -205,19 +206,17 @@ def check_round(site, entry=0, mend=lambda photo: None):
         yield photo
 
 
+def find_metal(site, photo):
+    site.json("/api/corrections", {"photo": photo["checksum"], "object": photo["objects"][0]["id"], "class": "metal"})
+
+
 def test_an_audit_corrects_the_whole_lot_and_outlasts_a_merge(lot, tmp_path):
     """Each photo has a piece of metal that the model takes for paper."""
     for minute in range(100):
         lot.add(f"{minute}.png", 0, 10 + minute % 3, minute=minute)
     assert lot.run()["verdict"] == "pass"
     with serving(lot.out) as site:
-
-        def mend(photo):
-            site.json(
-                "/api/corrections", {"photo": photo["checksum"], "object": photo["objects"][0]["id"], "class": "metal"}
-            )
-
-        drawn = list(check_round(site, mend=mend))
+        drawn = list(check_round(site, mend=partial(find_metal, site)))
         settled_review(site)
     here = lot.read("shares")
     assert (here["verdict"], here["model_check"]) == ("fail", "audited")
@@ -329,14 +328,34 @@ def test_an_hour_does_not_pass_on_its_first_quarter(lot):
     assert library.Line(lot.out).status("2026-06-01 06:00")["verdict"] == "inconclusive"
 
 
-def test_an_audit_of_one_composition_is_not_a_skipped_one_of_another(lot):
+def test_a_failing_hour_is_not_hidden_by_the_quarter_that_an_earlier_step_gave_its_name(lot):
     for minute in range(60):
-        lot.add(f"{minute}.png", 0, 40, minute=minute)
-    steps = lot.steps()
-    library.Job(library.Pipeline(steps | {"twin": steps["shares"]}), lot.photos, lot.out).run()
+        lot.add(f"{minute}.png", 0 if minute < 15 else 8, 40, minute=minute)
+    steps = lot.steps(periods={"every": "15min"})
+    steps["whole_hours"] = steps["periods"] | {"every": "1h"}
+    library.Job(library.Pipeline(steps), lot.photos, lot.out).run()
+    assert library.Line(lot.out).status("2026-06-01 06:00")["verdict"] == "fail"
+
+
+@pytest.mark.parametrize(
+    ("instances", "is_mistaken", "expected"),
+    [
+        ("unique", False, ("pass", "audited")),
+        ("unique", True, ("fail", "audited")),
+        ("found", False, ("pass", "unchecked")),
+        ("found", True, ("inconclusive", "unchecked")),
+    ],
+)
+def test_an_audit_reaches_the_limits_of_a_second_composition(lot, instances, is_mistaken, expected):
+    for minute in range(100):
+        lot.add(f"{minute}.png", 0, 10, minute=minute)
+    steps = lot.steps(shares={"limits": {"metal": {"max": "50%"}}})
+    steps["strict"] = {"type": "composition", "in": {"instances": instances}, "limits": {"metal": {"max": "5%"}}}
+    library.Job(library.Pipeline(steps), lot.photos, lot.out).run()
     with serving(lot.out) as site:
-        list(check_round(site))
-        assert settled_review(site)["lot"]["verdict"] == "pass"
+        list(check_round(site, mend=lambda photo: is_mistaken and find_metal(site, photo)))
+        figures = settled_review(site)["lot"]
+    assert (figures["verdict"], figures["model_check"]) == expected
 
 
 def test_a_lots_name_that_is_missing_never_gives_the_jobs_verdict(site, job):

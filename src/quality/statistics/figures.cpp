@@ -57,6 +57,10 @@ void add_figures(Json& figures, const Json& others) {
     figures = others;
     return;
   }
+  // The verdict is as well checked as the least checked of its limits.
+  const bool is_less_checked = others["model_check"] == "unchecked" || figures["model_check"] == "audited";
+  if (!others["limits"].empty() && (is_less_checked || figures["limits"].empty()))
+    figures["model_check"] = others["model_check"];
   for (const Json& limit : others["limits"]) figures["limits"].push_back(limit);
   for (const char* verdict : {"fail", "inconclusive", "pass"}) {
     if (figures["verdict"] != verdict && others["verdict"] != verdict) continue;

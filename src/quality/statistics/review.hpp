@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/names.hpp"
 #include "velours/instances.hpp"
 #include "velours/review.hpp"
 
@@ -19,10 +20,10 @@ struct Review {
   /// model's errors are measured against these. None if there are no such corrections.
   std::optional<Instances> baseline = {};
   bool awaits_check = false;  ///< It is in a round on the line's page that has begun, and its turn has not come.
-  /// Its objects as a person confirmed them in such a round, with the corrections that hold now, and the step that
-  /// counts those objects.
+  /// Its objects as a person confirmed them in such a round, with the corrections that hold now, and the steps that
+  /// count those objects.
   std::optional<Instances> confirmed = {};
-  std::string composition = {};
+  Names compositions = {};
 };
 
 }  // namespace velours

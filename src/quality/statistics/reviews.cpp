@@ -17,6 +17,7 @@ void Reviews::add(const std::string& photo, const Review& review, const Instance
   awaiting_check_ += review.awaits_check ? 1 : 0;
   if (review.lacks_corrections) lacking_corrections_.push_back(photo);
   errors_.skipped_photos += review.is_drawn && is_own_audit && !labelled ? 1 : 0;
+  mistaken_in_other_audit_ += review.is_drawn && !is_own_audit && review.baseline ? 1 : 0;
   errors_.relabelled_photos += !review.is_drawn && labelled ? 1 : 0;
   if (!review.is_drawn || !labelled) return;
   audited_.push_back(Confusion::of(baseline, *labelled, evaluation::Extent::mask));
@@ -58,6 +59,12 @@ void Reviews::doubt_peoples_work(Series& series, bool has_other_rates) {
   // Only an audit's own intervals allow for skipped photos.
   if (errors_.skipped_photos > 0 && (audited_.empty() || (has_other_rates && audited_.size() < least_audited_photos)))
     caveats_.emplace_back("Drawn photos were skipped, and too few others were audited to allow for them. Audit more.");
+  if (mistaken_in_other_audit_ > 0 && audited_.empty()) {
+    caveats_.push_back(
+        fmt::format("Another composition's audit found mistakes in {}. Wire both to the same instances, or give this "
+                    "one an `audit`.",
+                    counted(mistaken_in_other_audit_, "photo")));
+  }
   if (lacking_audit_ > 0) {
     caveats_.push_back(fmt::format("An earlier run had an audit of {}. Name its file under `audit` again.",
                                    counted(lacking_audit_, "photo")));
