@@ -98,8 +98,8 @@ def test_a_lot_whose_date_is_mended_has_the_verdict_of_the_right_day(lot, watche
     line.until(lambda: answer(line, "A") == ("pass", True))
 
 
-@pytest.mark.parametrize("news", ["correction", "late photo"])
-def test_a_lot_that_has_left_the_lots_file_is_final_until_it_has_news(lot, watched, news):
+@pytest.mark.parametrize("news", ["correction", "late photo", "late photo in a batch"])
+def test_a_lot_that_has_left_the_lots_file_is_final_until_it_has_news(lot, watched, velours, news):
     names, late = morning(lot) + morning(lot, day=1), lot.add("late.png", 20, minute=0.5).name
     line = watch_lots(lot, watched, names, f"A,{HOUR}", f"B,{NEXT_DAYS_HOUR}")
     write_lots(lot, f"B,{NEXT_DAYS_HOUR}")
@@ -108,8 +108,13 @@ def test_a_lot_that_has_left_the_lots_file_is_final_until_it_has_news(lot, watch
     if news == "correction":
         review = library.Review(lot.out)
         review.rename(names[0], review.objects(names[0])[0]["id"], "metal")
-    else:
+    elif news == "late photo":
         line.upload(late)
+    else:
+        line.stop()
+        line.upload(late)
+        velours(*line.command)
+        line.start()
     line.wait_for_refreshes(8)
     assert [answer(line, name) for name in "AB"] == [("pass", False), ("pass", True)]
 

@@ -4,11 +4,6 @@
 #include "jobs/review_file.hpp"
 
 namespace velours::job {
-namespace {
-
-Time time_in(const Json& milliseconds) { return Time(std::chrono::milliseconds(milliseconds.get<std::int64_t>())); }
-
-}  // namespace
 
 Finality::Finality(JobReader& job, bool is_running)
     : history_(job.history), is_watch_(!job.live().is_null()), is_up_to_date_(!job.lacks_review()) {

@@ -4,7 +4,7 @@
 
 namespace velours::job {
 
-/// Tells which of a job's verdicts a plant may act on. Make it and use it within one transaction of the record.
+/// Tells which of a job's verdicts a plant may act on. Make it and use it within one snapshot of the job.
 class Finality {
  public:
   /// `is_running` is whether a process holds the job's folder.

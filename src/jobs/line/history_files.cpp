@@ -54,7 +54,7 @@ Selection select(const std::filesystem::path& folder, const HistoryFilter& filte
     if (passes(filter, entry) && ++found.total <= most)
       found.entries.push_back(finality->json_of(job.entry(entry.number)));
   };
-  job.record.transaction([&] {
+  job.in_snapshot([&] {
     finality.emplace(job, is_running);
     job.history.each(take);
     if (!found.kinds.empty() || !job.live().is_null()) return;

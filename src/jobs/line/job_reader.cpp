@@ -17,7 +17,19 @@ const Registry& built_in_types() {
 
 JobReader::JobReader(const std::filesystem::path& job_folder)
     : folder(job_folder), record(folder, built_in_types(), Record::Mode::read), history(record) {
-  if (const std::string note = record.recall(Record::live); !note.empty()) live_ = Json::parse(note);
+  read_live();
+}
+
+void JobReader::read_live() {
+  const std::string note = record.recall(Record::live);
+  live_ = note.empty() ? Json() : Json::parse(note);
+}
+
+void JobReader::in_snapshot(const std::function<void()>& read) {
+  record.transaction([&] {
+    read_live();
+    read();
+  });
 }
 
 HistoryEntry JobReader::entry(std::int64_t number) {
@@ -43,12 +55,7 @@ HistoryEntry JobReader::open_lot() const {
   if (lot.is_null()) return {};
   if (auto closed = history.period(lot["name"])) return std::move(*closed);
   HistoryEntry open{.owner = {}, .kind = lot["kind"], .name = lot["name"], .report = lot["report"]};
-  if (lot.contains("photo_span")) {
-    const auto edge = [&](int side) {
-      return Time(std::chrono::milliseconds(lot["photo_span"][side].get<std::int64_t>()));
-    };
-    open.photos = {edge(0), edge(1)};
-  }
+  if (lot.contains("photo_span")) open.photos = {time_in(lot["photo_span"][0]), time_in(lot["photo_span"][1])};
   lot.erase("report");
   lot.erase("photo_span");
   open.figures = std::move(lot);

@@ -4,10 +4,18 @@
 
 namespace velours::job {
 
+/// As a watch's notes keep it.
+inline Time time_in(const Json& milliseconds) {
+  return Time(std::chrono::milliseconds(milliseconds.get<std::int64_t>()));
+}
+
 /// A job's record, read for the plant's screens and programs.
 class JobReader {
  public:
   explicit JobReader(const std::filesystem::path& folder);
+
+  /// Within `read`, the record and `live` are of one moment.
+  void in_snapshot(const std::function<void()>& read);
 
   /// A watch's note. Null for a batch.
   [[nodiscard]] const Json& live() const { return live_; }
@@ -22,6 +30,7 @@ class JobReader {
   History history;
 
  private:
+  void read_live();
   [[nodiscard]] HistoryEntry whole_batch();
   [[nodiscard]] HistoryEntry open_lot() const;
 

@@ -47,9 +47,9 @@ job::HistoryEntry lot_named(job::JobReader& job, const job::Finality& finality, 
 Json status_of(const std::filesystem::path& folder, const std::string& name) {
   const bool is_running = job::FolderLock::is_held(folder);
   job::JobReader job(folder);
-  const bool is_watch = !job.live().is_null();
   Json json;
-  job.record.transaction([&] {
+  job.in_snapshot([&] {
+    const bool is_watch = !job.live().is_null();
     JobStatus status = job.record.status();
     if (is_running || is_watch) status.state = is_running ? JobState::running : JobState::stopped;
     const job::Finality finality(job, is_running);

@@ -43,7 +43,7 @@ Alarms::Alarms(job::Runner& runner, AlarmPlan plan, absl::Duration grace)
 void Alarms::hear(const Heard& heard) {
   const auto& [photo, info, moment] = heard;
   if (plan_.at_once.empty() || !plan_.instances || photo->failure || !is_live(moment)) return;
-  last_heard_ = absl::Now();
+  if (photo->is_new) last_heard_ = absl::Now();
   const Results results = runner_.record().results(runner_.record().stored_result(photo->file));
   std::set<std::string> found;
   for (const Instance& object : results.values.at(*plan_.instances).get<Instances>().items)

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "quality/time/zone.hpp"
 
 namespace velours::watch {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 bool is_unfiled(const Arrival* photo) { return !photo->entry.filed_as; }
 
 std::string dating_rules_of(const timing::Timetable& timetable) {
-  std::string rules = timetable.calendar.zone().name();
+  std::string rules = name_of(timetable.calendar.zone());
   for (const timing::NamePattern& pattern : timetable.patterns) rules += "\n" + pattern.text();
   return rules;
 }
@@ -36,7 +37,7 @@ void Closer::hear(const Heard& heard) {
   const bool is_late = period && is_closed(runner_, *period);
   if (is_late && heard.photo->is_new) history_.set_pending(period->name, true);
   // It may be of a lot that has left the lots file.
-  if (!period && heard.photo->is_new) withdraw_lot_at(timing::to_time(heard.moment));
+  if (!period) withdraw_lot_at(timing::to_time(heard.moment));
   // Only its neighbours tell where a failed photo without a time belongs.
   if (is_late || (heard.photo->failure && !heard.info.time)) next_look_ = absl::InfinitePast();
   if (period) next_look_ = std::min(next_look_, std::max(period->end, heard.photo->came) + grace_);

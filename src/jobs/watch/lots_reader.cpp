@@ -1,5 +1,6 @@
 #include "jobs/watch/lots_reader.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/time/clock.h>
 #include <fmt/format.h>
 
@@ -40,16 +41,27 @@ bool LotsReader::has_changed() const {
 
 bool LotsReader::read() {
   if (!has_changed() && is_sound_) return false;
+  is_sound_ = false;
   stamp_ = stamp_of(timetable_.lots_file);
-  const timing::Calendar before = timetable_.calendar;
+  timing::Timetable before = timetable_;
+  // An edit that is cut short, as by a lack of memory, must be new to the next try.
+  absl::Cleanup take_back = [&, unsettled = unsettled_]() mutable {
+    timetable_ = std::move(before);
+    unsettled_ = std::move(unsettled);
+  };
   try {
     timetable_.read_lots();
   } catch (const Error& error) {
     runner_.log(LogLevel::warning,
                 fmt::format("{}: {}; no lot closes until that is mended", timetable_.lots_file.string(), error.what()));
-    return is_sound_ = false;
+    return false;
   }
-  is_sound_ = true;
+  take_changes_since(before.calendar);
+  std::move(take_back).Cancel();
+  return is_sound_ = true;
+}
+
+void LotsReader::take_changes_since(const timing::Calendar& before) {
   const timing::Calendar& calendar = timetable_.calendar;
   const auto is_kept = [&](const timing::Period& lot) {
     const timing::Period* twin = twin_in(calendar, lot);
@@ -64,7 +76,6 @@ bool LotsReader::read() {
     withdraw_misdated_lots();
     note_taken();
   });
-  return true;
 }
 
 /// An id stands for its latest lot. One that has left the lots file, while an earlier lot there has its id, was most

@@ -19,7 +19,7 @@ class LotsReader {
   void note_taken();
 
   [[nodiscard]] const timing::Timetable& timetable() const { return timetable_; }
-  /// False while the file has a mistake.
+  /// False while the file has a mistake, or could not be taken in.
   [[nodiscard]] bool is_sound() const { return is_sound_; }
   /// When a lot last lost its times.
   [[nodiscard]] absl::Time changed() const { return changed_; }
@@ -27,6 +27,7 @@ class LotsReader {
   [[nodiscard]] const std::map<std::string, Period>& unsettled() const { return unsettled_; }
 
  private:
+  void take_changes_since(const timing::Calendar& before);
   void look_into(const timing::Period& lot);
   void withdraw_misdated_lots();
 

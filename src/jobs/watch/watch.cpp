@@ -91,6 +91,7 @@ class Watch {
     runner_.record().transaction([&] {
       for (const Heard& heard : earlier) {
         place(heard);
+        closer_.hear(heard);
         headline_.hear(heard, /*replaces_a_result=*/false);
         if (heard.moment > newest - absl::Hours(24)) cameras_.hear(heard);
         if (heard.moment > newest - absl::FromChrono(plan_.window)) alarms_.hear(heard);
@@ -107,6 +108,7 @@ class Watch {
     show_headline();
     alarms_.tell();
     courier_.drain();
+    view_.show_latest_photos();
     publish();
   }
 
@@ -276,10 +278,12 @@ class Watch {
   void refresh() {
     const absl::Time start = absl::Now();
     log_.begin_round();
-    if (runner_.read_review()) {
+    has_unheard_review_ |= runner_.read_review();
+    if (has_unheard_review_) {
       closer_.hear_of_review();
       headline_.begin_anew();
       has_recent_news_ = true;
+      has_unheard_review_ = false;
     }
     closer_.read_lots();
     headline_.prepare();
@@ -358,6 +362,7 @@ class Watch {
   PeriodicTask pruning_{absl::Seconds(1), 100};
   bool wants_summaries_ = false;
   bool has_recent_news_ = true;
+  bool has_unheard_review_ = false;  // it outlasts a lack of memory
   bool is_cut_off_ = false;
   bool may_have_work_ = false;
   bool reads_ahead_ = true;
