@@ -107,6 +107,7 @@ Exit dispatch(int count, char** words) {
 
   CLI::App* showing = add_command("demo", demo, "Run an example on synthetic photos");
   showing->add_option("DIR", arguments.folder, "A new folder for the example and its job (default velours-demo)");
+  showing->add_flag("--restart", arguments.restart, "Forget the job's earlier results");
   add_device(showing);
 
   add_pipeline(add_command("check", check, "List every mistake in a pipeline, and run each model once"));

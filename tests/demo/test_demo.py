@@ -102,6 +102,7 @@ def test_the_demo_command_runs_a_copy_of_the_example_and_goes_on_in_it(velours, 
     velours("evaluate", folder / "job", folder / "photos/truth.json")
     assert json.loads((folder / "job/evaluation.json").read_text())["mask"]["ap"] > 0.8
     assert "(6 in earlier runs)" in velours("demo", folder).stdout
+    assert "earlier runs" not in velours("demo", folder, "--restart").stdout
 
 
 @pytest.mark.parametrize("name", ["pipeline.yaml", "notes.txt"])
