@@ -4,9 +4,9 @@ import pytest
 from support.belt import belt, written
 from support.lot import lot
 from support.smtp import certificate, server
-from support.watch import watched
+from support.watch import make_plant, watched
 
-__all__ = ["belt", "certificate", "lot", "server", "watched", "written"]
+__all__ = ["belt", "certificate", "lot", "make_plant", "server", "watched", "written"]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -1,13 +1,15 @@
 """Servers on loopback: SeaweedFS, a relay that can cut what passes through it, and HTTPS."""
 
+import itertools
 import json
+import os
 import socket
 import socketserver
 import ssl
 import subprocess
 import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import boto3
@@ -17,9 +19,19 @@ from botocore.exceptions import BotoCoreError, ClientError
 ACCESS_KEY, SECRET_KEY = "AKIDVELOURSTEST", "made/up+secret/of-the-tests"
 
 
+# Each worker has its own, below those that the system hands out, so that nobody takes one before its server starts.
+FIRST_PORT = 20_000 + 200 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 60)
+PORTS = itertools.cycle(range(FIRST_PORT, FIRST_PORT + 200))
+
+
+def is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
+
+
 def free_ports(count):
-    with ExitStack() as held:
-        return [held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)]
+    return list(itertools.islice(filter(is_free, PORTS), count))
 
 
 @contextmanager

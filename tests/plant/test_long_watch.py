@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 from support.lot import MORNING
-from support.watch import Plant
 
 import velours as library
 
@@ -41,20 +40,17 @@ def remove(line, names):
 
 
 def test_a_lot_that_grows_from_refresh_to_refresh_writes_what_a_batch_would(
-    example, scenes, velours, figures, tmp_path
+    example, scenes, velours, figures, make_plant, tmp_path
 ):
     shutil.copytree(scenes, tmp_path / "photos", ignore=shutil.ignore_patterns("*.json"))
     names = sorted(file.name for file in (tmp_path / "photos").iterdir())
     command = ["run", example / "pipeline.yaml", tmp_path / "photos", "--out"]
-    line = Plant([*command, tmp_path / "out"], tmp_path)
+    line = make_plant([*command, tmp_path / "out"], tmp_path)
     line.start(grace=6000)
-    try:
-        for done in range(5, len(names) + 5, 5):
-            line.upload(*names[done - 5 : done])
-            line.until(lambda done=done: line.figures().get("done") == min(done, len(names)))
-        line.stop()
-    finally:
-        line.process.kill()
+    for done in range(5, len(names) + 5, 5):
+        line.upload(*names[done - 5 : done])
+        line.until(lambda done=done: line.figures().get("done") == min(done, len(names)))
+    line.stop()
     velours(*command, tmp_path / "batch")
     assert figures(line.out) == figures(tmp_path / "batch")
 

@@ -147,8 +147,8 @@ def test_a_file_that_is_gone_too_large_or_of_unknown_length_is_not_taken(velours
 
 def test_a_server_that_stalls_or_is_busy_is_asked_again(velours, web, monkeypatch):
     over, labels = threading.Event(), web.paths["/labels.json"]
-    turns = [lambda _: over.wait(60), lambda client: client.answer(503), lambda client: client.answer(200, labels)]
-    web.paths["/labels.json"] = lambda client: turns.pop(0)(client)
+    turns = [lambda _: over.wait(60), lambda client: client.answer(503)]
+    web.paths["/labels.json"] = lambda client: turns.pop(0)(client) if turns else client.answer(200, labels)
     monkeypatch.setenv("VELOURS_URL_TIMEOUT", "1")
     try:
         velours(*web.check(f"https://{web.host}/labels.json"), timeout=50)

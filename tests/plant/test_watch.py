@@ -12,7 +12,6 @@ import pytest
 from PIL import Image
 from prometheus_client.parser import text_string_to_metric_families
 from support.clock import RealClock, wait_until
-from support.watch import Plant
 
 import velours as library
 
@@ -36,18 +35,11 @@ def photos_at(*times):
 
 
 @pytest.fixture
-def plant(belt, tmp_path):
-    made = []
-
+def plant(make_plant, belt, tmp_path):
     def make(photos, **steps):
-        made.append(Plant(belt(photos, **{"periods": PERIODS, "report": REPORT} | steps), tmp_path))
-        return made[-1]
+        return make_plant(belt(photos, **{"periods": PERIODS, "report": REPORT} | steps), tmp_path)
 
-    yield make
-    for one in made:
-        if one.process:
-            one.process.kill()
-            one.process.wait()
+    return make
 
 
 def test_slow_copies_and_a_kill_give_the_figures_of_a_batch_and_one_mail(plant, velours, server, figures, tmp_path):

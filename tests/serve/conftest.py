@@ -1,4 +1,4 @@
 from support.lot import lot
-from support.watch import watched
+from support.watch import make_plant, watched
 
-__all__ = ["lot", "watched"]
+__all__ = ["lot", "make_plant", "watched"]

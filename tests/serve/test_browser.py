@@ -3,13 +3,13 @@
 import json
 import shutil
 import time
+from datetime import UTC, datetime
 from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support.clock import RealClock
 from support.serving import serving
-from support.watch import Plant
 
 import velours as library
 
@@ -36,7 +36,7 @@ def page():
 
 
 @pytest.fixture
-def lab_line(data, velours, pipeline, tmp_path):
+def lab_line(data, velours, pipeline, make_plant, tmp_path):
     """A watch, and the first run of the lab belt as if it had been photographed in the last minutes."""
     velours("labels", data / "belt-moving/data.yaml", data / "belt-moving", "--out", tmp_path / "labels.json")
     labels = json.loads((tmp_path / "labels.json").read_text())
@@ -57,12 +57,10 @@ def lab_line(data, velours, pipeline, tmp_path):
         alarms={"type": "alarms", "in": shares, "window": "14s"},
         report={"type": "report", "in": shares | {"instances": "unique"}},
     )
-    line = Plant(["run", file, tmp_path / "photos", "--out", tmp_path / "out"], tmp_path)
+    line = make_plant(["run", file, tmp_path / "photos", "--out", tmp_path / "out"], tmp_path)
     line.clock = RealClock()
     line.start(grace=600)
-    yield line, list(names.values())
-    line.process.kill()
-    line.process.wait()
+    return line, list(names.values())
 
 
 def daylight_zone():
@@ -84,15 +82,15 @@ def test_the_page_follows_the_lab_belt_through_an_alarm_and_a_correction(page, l
     def feed(some):
         line.upload(*some)
         expect(page.locator(".lot")).to_contain_text(f"{names.index(some[-1]) + 1} photos")
-        line.until(
-            lambda: line.status()["recent"]["until"] == line.status()["cameras"][0]["photo"]["time"], seconds=200
-        )
+        last = f"{datetime.fromtimestamp(int(some[-1][4:-4]), UTC):%FT%T}"
+        line.until(lambda: (line.status()["recent"] or {}).get("until", "").startswith(last), seconds=200)
 
     with serving(line.out) as site:
         page.goto(site.url)
         expect(page.get_by_text("Waiting for the first photo")).to_be_visible()
-        feed(names[:12])
+        line.upload(names[0])
         expect(page.locator(".camera")).to_contain_text("Alive")
+        feed(names[1:12])
         expect(page.locator(".banner")).to_have_count(0)
         first_frame = page.locator(".camera img").get_attribute("src")
 

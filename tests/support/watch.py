@@ -95,13 +95,12 @@ class Plant:
 
 
 @pytest.fixture
-def watched(lot, pipeline):
-    """Makes a Plant of the lot's photos. `steps` add to the lot's, or take one out with None."""
+def make_plant():
+    """Takes a Plant's arguments. A watch that is left running is killed after the test."""
     made = []
 
-    def make(steps=None, **settings):
-        chosen = {name: step for name, step in (lot.steps(**settings) | (steps or {})).items() if step}
-        made.append(Plant(["run", pipeline(**chosen), lot.photos, "--out", lot.out], lot.folder))
+    def make(command, folder):
+        made.append(Plant(command, folder))
         return made[-1]
 
     yield make
@@ -109,3 +108,14 @@ def watched(lot, pipeline):
         if one.process:
             one.process.kill()
             one.process.wait()
+
+
+@pytest.fixture
+def watched(make_plant, lot, pipeline):
+    """Makes a Plant of the lot's photos. `steps` add to the lot's, or take one out with None."""
+
+    def make(steps=None, **settings):
+        chosen = {name: step for name, step in (lot.steps(**settings) | (steps or {})).items() if step}
+        return make_plant(["run", pipeline(**chosen), lot.photos, "--out", lot.out], lot.folder)
+
+    return make
