@@ -13,7 +13,7 @@ CHOSEN_LICENCES = {"libfreetype6": "FTL", "ffmpeg": "LGPL-3.0-or-later"}
 TEXTS_OF_SIBLING = {"libfreetype6": "freetype"}
 WITHOUT_TEXT = {"libsqlite"}  # it is in the public domain
 # GCC's runtime libraries may go with any program that GCC has compiled.
-GCC_RUNTIME = re.compile(r"GPL-3\.0-(only|or-later) WITH GCC-exception-3\.1")
+GCC_EXCEPTION = re.compile(r"GPL-3\.0-(only|or-later) WITH GCC-exception-3\.1")
 GPL = re.compile(r"(?<!L)GPL|(?<!Lesser )General Public", re.IGNORECASE)
 
 
@@ -47,7 +47,7 @@ def package_of(file: Path) -> Package:
 
 
 def is_allowed(licence: str) -> bool:
-    return bool(licence) and not GPL.search(GCC_RUNTIME.sub("", licence))
+    return bool(licence) and not GPL.search(GCC_EXCEPTION.sub("", licence))
 
 
 def _texts_of(package: Package) -> list[Path]:
