@@ -83,10 +83,10 @@ class Bundle:
             self._link(copy, "--set-soname", copy.name)
         return copy.name
 
-    def adopt(self, file: Path, neighbours: Iterable[Path] = ()) -> None:
+    def adopt(self, file: Path, neighbours: Sequence[Path] = ()) -> None:
         """Points one of Velours' own files at the bundle, and at the folders of the `neighbours` that it links."""
         self._own_files.append(file)
-        self._link(file, neighbours=list(neighbours))
+        self._link(file, neighbours=neighbours)
 
     def finish(self) -> None:
         """Call it once all libraries and files are in."""

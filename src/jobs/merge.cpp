@@ -23,6 +23,9 @@ std::string root_of(const std::vector<PhotoFile>& photos) {
   return votes.empty() ? "" : std::ranges::max_element(votes, {}, [](const auto& vote) { return vote.second; })->first;
 }
 
+/// Pruning leaves one lost photo in the record, whose path is a description.
+bool stands_for_pruned_photos(const PhotoFile& file) { return !file.path.has_parent_path(); }
+
 /// The photos of several jobs, each once.
 class Union {
  public:
@@ -35,7 +38,7 @@ class Union {
     for (const auto& [path, source] : sources_) findings_.photos.push_back(source.file);
     files_ = std::move(findings_).named();
     for (PhotoFile& file : files_) {
-      if (!file.path.has_parent_path()) file.name = file.path;  // it stands for the photos that were pruned
+      if (stands_for_pruned_photos(file)) file.name = file.path;
     }
   }
 
@@ -109,7 +112,7 @@ class Union {
     }
     for (const PhotoFile& file : record.lost()) {
       not_done_.push_back({job, {file.path, file.path}, file, record.entry(file).version, {}, Record::why_lost});
-      if (file.path.has_parent_path()) findings_.widen_root(file.path.parent_path().native() + "/");
+      if (!stands_for_pruned_photos(file)) findings_.widen_root(file.path.parent_path().native() + "/");
     }
     // In the order in which a running job moves them, so that none slips through.
     for (const std::string_view state : {"waiting", "failed", "done"}) {
