@@ -157,6 +157,9 @@ def test_an_objects_alarm_stays_while_the_cameras_are_silent(lot, watched):
     review = library.Review(lot.out)
     review.remove("0.png", review.objects("0.png")[0]["id"])
     line.wait_for_refreshes(5)
+    line.stop()
+    line.start(grace=600)
+    line.wait_for_refreshes(25)
     assert [alarm["cleared"] for alarm in line.status()["alarms"]] == [None]
 
 

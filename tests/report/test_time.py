@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 import random
+import shutil
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -12,6 +14,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import velours as library
+from velours._library import NATIVE
 
 MIX = {"metal": 2, "paper": 18}
 PARIS = ZoneInfo("Europe/Paris")
@@ -70,6 +73,20 @@ def test_hours_and_days_follow_the_zone(velours, belt, written, zone, day):
             first, end = (datetime.fromisoformat(one[edge]) for edge in ("start", "end"))
             assert one["start"] == first.astimezone(ZoneInfo(zone)).isoformat()
             assert one["photos"]["done"] == sum(first <= moment < end for moment in moments)
+
+
+def test_a_packages_own_zones_stand_in_for_the_systems(velours, belt, written, tmp_path):
+    command = belt(at_epochs(every(60, datetime(2026, 3, 28, 20, tzinfo=UTC), 8)), days=split(name_pattern="epoch_ms"))
+    velours(*command)
+    expected = written("days")
+
+    (tmp_path / "lib").mkdir()
+    packaged = {"LD_PRELOAD": shutil.copy(NATIVE / "libvelours.so.1", tmp_path / "lib"), "TZDIR": tmp_path / "none"}
+    assert "no time zones" in velours(*command, env=os.environ | packaged, status=2).stderr
+    (tmp_path / "share/velours").mkdir(parents=True)
+    (tmp_path / "share/velours/zoneinfo").symlink_to(os.environ["TZDIR"])
+    velours(*command, "--restart", env=os.environ | packaged)
+    assert written("days") == expected
 
 
 @pytest.mark.parametrize(("day", "hours"), [("2026-03-28", 7), ("2026-06-01", 8), ("2026-10-24", 9)])
