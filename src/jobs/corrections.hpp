@@ -20,8 +20,6 @@ struct ReviewedObjects {
   static std::optional<ReviewedObjects> parse(const std::string& note);
   [[nodiscard]] std::string note() const;
 
-  /// The first of the `compositions`. Empty without any.
-  [[nodiscard]] std::string composition() const { return compositions.empty() ? "" : compositions.front(); }
   /// What an object may be renamed to: the classes, and `rest`.
   [[nodiscard]] Names choices() const;
   /// Throws Error if the results lack them.
@@ -33,9 +31,10 @@ struct ReviewedObjects {
   Source source;
   /// Each output that has instances or crops of the same objects, with its classes.
   std::map<Source, Names> outputs = {};
-  Names compositions = {};  ///< The steps that count these objects.
+  std::string composition = {};  ///< The first step that counts these objects, if any does.
   std::string rest = {};
-  Names sorting_steps = {};  ///< Whose crops people may move.
+  Names sorting_steps = {};     ///< Whose crops people may move.
+  Names all_compositions = {};  ///< That count them. Only a run needs these, so the note leaves them out.
 };
 
 }  // namespace velours::job

@@ -8,7 +8,12 @@ namespace velours::job {
 namespace {
 
 constexpr const char* dating_note = "dating rules";
+constexpr const char* labels_note = "audit files";
 constexpr const char* pruned_note = "pruned until";
+
+PhotoFile photo_in(const Database::Query& row) {
+  return {.path = row.text(0), .name = row.text(1), .time = row.time(2)};
+}
 
 }  // namespace
 
@@ -18,7 +23,7 @@ std::vector<PhotoFile> Filing::select(std::string_view rest_of_query, const auto
   for (auto rows =
            database_.query(fmt::format("SELECT path, name, given_time FROM photos {}", rest_of_query), arguments...);
        rows.next();)
-    found.push_back({.path = rows.text(0), .name = rows.text(1), .time = rows.time(2)});
+    found.push_back(photo_in(rows));
   return found;
 }
 
@@ -30,9 +35,26 @@ void Filing::place(const PhotoFile& photo, const Placing& placing, const std::op
 std::vector<PhotoFile> Filing::unfile_unless(const std::string& checksum, const std::string& state) {
   std::vector<PhotoFile> photos =
       select("INDEXED BY photos_by_checksum WHERE checksum = ? AND filed_as != ?", checksum, state);
+  unfile(photos);
+  return photos;
+}
+
+std::vector<PhotoFile> Filing::unfile_labelled(
+    const std::string& labels, const std::function<bool(const PhotoFile&, const std::string& checksum)>& lists) {
+  if (record_.recall(labels_note) == labels) return {};
+  std::vector<PhotoFile> photos;
+  for (auto rows = database_.query("SELECT path, name, given_time, checksum FROM photos WHERE filed_as NOT NULL");
+       rows.next();) {
+    if (PhotoFile photo = photo_in(rows); lists(photo, rows.text(3))) photos.push_back(std::move(photo));
+  }
+  unfile(photos);
+  record_.remember(labels_note, labels);
+  return photos;
+}
+
+void Filing::unfile(std::span<const PhotoFile> photos) {
   for (const PhotoFile& photo : photos)
     database_.run("UPDATE photos SET filed_as = NULL WHERE path = ?", photo.path.native());
-  return photos;
 }
 
 void Filing::go_by(const std::string& dating_rules) {

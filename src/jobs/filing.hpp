@@ -14,6 +14,9 @@ class Filing {
   void place(const PhotoFile& photo, const Placing& placing, const std::optional<std::string>& filed_as);
   /// Unfiles the photos with these contents, unless they were filed as `state`, and gives them.
   std::vector<PhotoFile> unfile_unless(const std::string& checksum, const std::string& state);
+  /// If `labels` are not those of the last call, it unfiles the photos that they list, and gives them.
+  std::vector<PhotoFile> unfile_labelled(
+      const std::string& labels, const std::function<bool(const PhotoFile&, const std::string& checksum)>& lists);
   /// Unfiles every photo if the rules by which photos get their times are not those of the last call.
   void go_by(const std::string& dating_rules);
 
@@ -33,6 +36,7 @@ class Filing {
 
  private:
   [[nodiscard]] std::vector<PhotoFile> select(std::string_view rest_of_query, const auto&... arguments) const;
+  void unfile(std::span<const PhotoFile> photos);
 
   Record& record_;
   Database& database_;

@@ -42,6 +42,15 @@ bool has_limit(const Json& figures, const Json& limit) {
   });
 }
 
+/// A slice passes only if it was held against every limit of the whole.
+void hold_against(const Json& whole, Json& slice) {
+  slice["models"] = whole["models"];
+  const auto is_held = [&](const Json& limit) { return has_limit(slice, limit); };
+  if (slice["verdict"] != "pass" || std::ranges::all_of(whole["limits"], is_held)) return;
+  slice["verdict"] = "inconclusive";
+  slice["remarks"].push_back("Another composition has limits too, and no time_split step slices it so.");
+}
+
 }  // namespace
 
 Json HistoryEntry::json() const {
@@ -80,9 +89,10 @@ void History::keep(const HistoryEntry& entry) {
                 entry.report, entry.is_pending, json_text(entry.figures));
 }
 
-/// A slice that several steps have is one entry, and it passes only if it was held against every limit of the whole.
+/// A slice that several steps have is one entry.
 void History::keep_slices(const HistoryEntry& whole, const std::vector<const TimeSlices*>& all) {
-  std::map<std::pair<std::string, std::string>, HistoryEntry> parts;  // by kind and name
+  using Name = std::pair<std::string, std::string>;           // with its kind
+  std::map<Name, std::map<std::string, HistoryEntry>> parts;  // and then by their times
   for (const TimeSlices* slices : all) {
     for (const TimeSlice& slice : slices->items) {
       if (slice.kind != TimeSlice::Kind::period) continue;
@@ -97,21 +107,18 @@ void History::keep_slices(const HistoryEntry& whole, const std::vector<const Tim
                               whole.folder,
                               whole.report,
                               whole.is_pending};
-      HistoryEntry& part = parts.try_emplace({kind, slice.name}, bare).first->second;
-      // An hour and its first quarter have one name, which stands for the longer.
-      if (bare.facts.end > part.facts.end) part = bare;
-      if (part.facts.start == bare.facts.start && part.facts.end == bare.facts.end)
-        add_figures(part.figures, figures_of(slice.composition));
+      const std::string times = fmt::format("{} to {}", slice.start->local, slice.end->local);
+      add_figures(parts[{kind, slice.name}].try_emplace(times, bare).first->second.figures,
+                  figures_of(slice.composition));
     }
   }
-  for (auto& [key, part] : parts) {
-    part.figures["models"] = whole.figures["models"];
-    const auto is_held = [&](const Json& limit) { return has_limit(part.figures, limit); };
-    if (part.figures["verdict"] == "pass" && !std::ranges::all_of(whole.figures["limits"], is_held)) {
-      part.figures["verdict"] = "inconclusive";
-      part.figures["remarks"].push_back("Another composition has limits too, and no time_split step slices it so.");
+  for (auto& [name, namesakes] : parts) {
+    for (auto& [times, part] : namesakes) {
+      // An hour and its first quarter have one name, and neither may answer for the other.
+      if (namesakes.size() > 1) part.name += fmt::format(" ({})", times);
+      hold_against(whole.figures, part.figures);
+      keep(part);
     }
-    keep(part);
   }
 }
 
@@ -144,6 +151,13 @@ void History::withdraw_lots_in(TimeSpan span) {
   database_.run(
       "UPDATE history SET is_pending = 1 WHERE end_time > ? AND start_time < ? AND kind = 'lot' AND owner = name",
       span.start, span.end);
+}
+
+void History::withdraw_days_in(TimeSpan span) {
+  database_.run(R"(
+    UPDATE history SET is_pending = 1
+    WHERE owner IN (SELECT owner FROM history WHERE end_time > ? AND start_time < ? AND kind != 'lot' AND owner != ''))",
+                span.start, span.end);
 }
 
 void History::set_id_and_fields(const std::string& period, const PeriodFacts& facts) {

@@ -44,6 +44,8 @@ class History {
   void set_pending(const std::string& period, bool is_pending);
   /// For a time that has a new lot, photo or correction. The lots there are pending until they are judged again.
   void withdraw_lots_in(TimeSpan span);
+  /// The same for a watch's days and shifts.
+  void withdraw_days_in(TimeSpan span);
   void set_id_and_fields(const std::string& period, const PeriodFacts& facts);
 
   [[nodiscard]] std::optional<HistoryEntry> entry(std::int64_t number) const;

@@ -1,9 +1,10 @@
 #include "jobs/reviewer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include "base/about.hpp"
 #include "base/text.hpp"
-#include "io/checksum.hpp"
 
 namespace velours::job {
 
@@ -20,9 +21,9 @@ Reviewer::Reviewer(const std::filesystem::path& folder, const Record& record, Re
   for (const ReviewFile::Draw& draw : contents_.draws) take_draw(draw, files);
   for (const ReviewFile::Round& round : contents_.rounds) take_round(round, files);
   for (const auto& audit : audits_) {
-    for (const std::string& file : audit->files()) {
-      if (std::ranges::count(contents_.draws, checksum_of_file(file), &ReviewFile::Draw::unchecked_labels) > 0)
-        throw Error(file +
+    for (std::size_t i = 0; i < audit->files().size(); ++i) {
+      if (std::ranges::count(contents_.draws, audit->checksums()[i], &ReviewFile::Draw::unchecked_labels) > 0)
+        throw Error(audit->files()[i] +
                     ": these are the model's own labels, just as they were drawn; name the file that the labelling "
                     "tool exported after they were checked");
     }
@@ -133,6 +134,19 @@ std::string Reviewer::state_of(const std::string& checksum) const {
   return state;
 }
 
+std::string Reviewer::state_of_labels() const {
+  std::string state;
+  for (const auto& audit : audits_) state += fmt::format("{};", fmt::join(audit->checksums(), " "));
+  return state;
+}
+
+std::string Reviewer::state_of_labels(const PhotoFile& file, const std::string& checksum) const {
+  std::string state;
+  for (const auto& audit : audits_)
+    state += about(file.name, [&] { return audit->checksum_for({file.name, file.path}, checksum); });
+  return state;
+}
+
 void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& results) {
   if (is_empty()) return;
   const auto drawn = drawn_.find(checksum);
@@ -146,7 +160,7 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   review->chance = std::min(review->chance, 1.0);
   if (review->is_drawn && outcomes_.contains(checksum)) {
     if (!review->may_be_trained_on) review->confirmed = confirmed_objects(checksum);
-    review->compositions = objects_.compositions;
+    review->compositions = objects_.all_compositions;
   }
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {
     const ReviewFile::StoredCorrection& stored = contents_.corrections[entry->second];
@@ -160,6 +174,9 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
     }
   }
   photo.review = review;
+  review->is_labelled = about(photo.name, [&] {
+    return std::ranges::any_of(audits_, [&](const auto& audit) { return audit->find(photo) != nullptr; });
+  });
 }
 
 }  // namespace velours::job

@@ -29,10 +29,14 @@ class Reviewer {
 
   /// Changes with each correction of the photo with these contents, and with its audit. Empty if it has neither.
   [[nodiscard]] std::string state_of(const std::string& checksum) const;
-
-  /// The checksums of all photos that have or had one.
+  /// The checksums of all photos that have or had such a state.
   [[nodiscard]] std::set<std::string> reviewed_photos() const;
   [[nodiscard]] bool awaits_check(const std::string& checksum) const;
+
+  /// Changes with the files that compositions have under `audit`. Empty without any.
+  [[nodiscard]] std::string state_of_labels() const;
+  /// The same, of the files that list this photo.
+  [[nodiscard]] std::string state_of_labels(const PhotoFile& file, const std::string& checksum) const;
 
   /// Corrects the results of the photo with these contents, and gives `photo` its review.
   void review(const std::string& checksum, PhotoInfo& photo, Results& results);

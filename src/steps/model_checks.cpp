@@ -1,5 +1,6 @@
 #include "steps/model_checks.hpp"
 
+#include "io/checksum.hpp"
 #include "steps/checks.hpp"
 
 namespace velours::steps {
@@ -19,7 +20,7 @@ ModelChecks::ModelChecks(Check& check, const Traits& instances, Names classes) {
   if (check[audit_param].items().empty() || !instances.classes) return;
   const auto audit = std::make_shared<AuditLabels>(std::move(classes), instances.has(trait::boxes_only));
   for (const Setting& file : check[audit_param].items())
-    load_file(check, file, [&](const std::filesystem::path& path) { audit->add(path); });
+    load_file(check, file, [&](const std::filesystem::path& path) { audit->add(path, checksum_of_file(path)); });
   check.own_traits().others[AuditLabels::trait_name] = audit_ = audit;
 }
 

@@ -25,6 +25,21 @@ def test_an_audit_turns_a_weak_models_pass_into_a_fail(lot):
     assert "audited.json" in lot.page()
 
 
+@pytest.mark.parametrize("is_drawn", [True, False])
+def test_a_second_composition_cannot_pass_without_the_labels_of_the_first(lot, is_drawn):
+    lot.fill(100, metal=3).model = sees_little_metal
+    strict = {"type": "composition", "in": {"instances": "unique"}, "limits": {"metal": {"max": "8%"}}}
+    lot.run(more={"strict": strict})
+    assert lot.read("strict")["verdict"] == "pass"
+
+    file = lot.label(lot.draw(60) if is_drawn else list(lot.labels)[:60])
+    lot.run(audit=file, more={"strict": strict})
+    assert lot.read("strict")["verdict"] == "inconclusive"
+    assert "Name their file under `audit` here too" in str(lot.read("strict")["remarks"])
+    lot.run(audit=file, more={"strict": strict | {"audit": file}})
+    assert lot.read("strict")["verdict"] == "fail"
+
+
 def test_the_command_writes_the_photos_with_the_models_outlines(lot, velours):
     lot.fill(40, metal=1).model = sees_little_metal
     lot.run()

@@ -7,6 +7,7 @@ from datetime import timedelta
 
 import pytest
 from support.lot import MORNING
+from support.mistaken import write_coco
 
 import velours as library
 
@@ -117,6 +118,54 @@ def test_a_lot_that_has_left_the_lots_file_is_final_until_it_has_news(lot, watch
         line.start()
     line.wait_for_refreshes(8)
     assert [answer(line, name) for name in "AB"] == [("pass", False), ("pass", True)]
+
+
+def test_a_lot_that_has_left_the_lots_file_stays_final_when_its_photos_are_done_again(lot, watched):
+    line = watch_lots(lot, watched, morning(lot) + morning(lot, day=1), f"A,{HOUR}", f"B,{NEXT_DAYS_HOUR}")
+    write_lots(lot, f"B,{NEXT_DAYS_HOUR}")
+    line.stop()
+    line.start("--restart")
+    line.wait_for_refreshes(8)
+    assert [answer(line, name) for name in "AB"] == [("pass", True)] * 2
+
+
+@pytest.mark.parametrize("news", ["correction", "late photo"])
+@pytest.mark.parametrize("name", ["2026-06-01", "A"])
+def test_a_change_between_days_and_lots_leaves_no_stale_pass(lot, watched, pipeline, name, news):
+    names, late = morning(lot), lot.add("late.png", 20, minute=0.5).name
+    write_lots(lot, f"A,{HOUR}")
+    before, after = ({"lots": "lots.csv"}, {}) if name == "A" else ({}, {"lots": "lots.csv"})
+    line = watched(periods=before)
+    line.upload(*names)
+    line.start()
+    close(line, 1)
+    line.stop()
+    pipeline(**lot.steps(periods=after))
+    line.start()
+    line.wait_for_refreshes(8)
+    assert answer(line, name) == ("pass", True)
+    if news == "correction":
+        review = library.Review(lot.out)
+        review.rename(names[0], review.objects(names[0])[0]["id"], "metal")
+    else:
+        line.upload(late)
+    line.wait_for_refreshes(8)
+    assert answer(line, name) == ("pass", False)
+
+
+def test_a_closed_day_is_judged_again_when_the_labels_of_its_photos_change(lot, watched):
+    names = morning(lot)
+    labels = {name: lot.labels[name] for name in names[:20]}
+    line = watched(shares={"audit": write_coco(lot.folder / "checked.json", labels)})
+    line.upload(*names)
+    line.start()
+    close(line, 1)
+    line.stop()
+    assert answer(line, "2026-06-01") == ("pass", True)
+    as_metal = {name: (size, [("metal", box) for _, box in objects]) for name, (size, objects) in labels.items()}
+    write_coco(lot.folder / "checked.json", as_metal)
+    line.start()
+    line.until(lambda: answer(line, "2026-06-01") == ("fail", True))
 
 
 def test_a_later_lot_without_photos_is_not_answered_by_the_pass_before_it(lot, watched):

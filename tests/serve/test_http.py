@@ -318,23 +318,17 @@ def test_a_batchs_lot_answers_for_the_limits_of_every_composition(job, lot):
         assert library.Line(job).status("A")["verdict"] == verdict
 
 
-def test_an_hour_does_not_pass_on_its_first_quarter(lot):
+def test_an_hour_and_its_first_quarter_do_not_answer_for_each_other(lot):
     for minute in range(60):
-        lot.add(f"{minute}.png", 0 if minute < 15 else 4, 40, minute=minute)
-    steps = lot.steps(shares={"limits": {"metal": {"max": "50%"}}}, periods={"every": "1h"})
-    steps["strict"] = steps["shares"] | {"limits": {"metal": {"max": "5%"}}}
-    steps["quarters"] = steps["periods"] | {"in": {"composition": "strict"}, "every": "15min"}
-    library.Job(library.Pipeline(steps), lot.photos, lot.out).run()
-    assert library.Line(lot.out).status("2026-06-01 06:00")["verdict"] == "inconclusive"
-
-
-def test_a_failing_hour_is_not_hidden_by_the_quarter_that_an_earlier_step_gave_its_name(lot):
-    for minute in range(60):
-        lot.add(f"{minute}.png", 0 if minute < 15 else 8, 40, minute=minute)
+        lot.add(f"{minute}.png", 5 if minute < 15 else 0, 40, minute=minute)
     steps = lot.steps(periods={"every": "15min"})
     steps["whole_hours"] = steps["periods"] | {"every": "1h"}
     library.Job(library.Pipeline(steps), lot.photos, lot.out).run()
-    assert library.Line(lot.out).status("2026-06-01 06:00")["verdict"] == "fail"
+    line, name = library.Line(lot.out), "2026-06-01 06:00"
+    with pytest.raises(library.Error, match="no verdict for"):
+        line.status(name)
+    for end, verdict in (("06:15", "fail"), ("07:00", "pass")):
+        assert line.status(f"{name} (2026-06-01T06:00:00+00:00 to 2026-06-01T{end}:00+00:00)")["verdict"] == verdict
 
 
 @pytest.mark.parametrize(
@@ -342,20 +336,22 @@ def test_a_failing_hour_is_not_hidden_by_the_quarter_that_an_earlier_step_gave_i
     [
         ("unique", False, ("pass", "audited")),
         ("unique", True, ("fail", "audited")),
-        ("found", False, ("pass", "unchecked")),
-        ("found", True, ("inconclusive", "unchecked")),
+        ("other", False, ("pass", "unchecked")),
+        ("other", True, ("inconclusive", "unchecked")),
     ],
 )
 def test_an_audit_reaches_the_limits_of_a_second_composition(lot, instances, is_mistaken, expected):
     for minute in range(100):
         lot.add(f"{minute}.png", 0, 10, minute=minute)
     steps = lot.steps(shares={"limits": {"metal": {"max": "50%"}}})
+    steps["other"] = steps["unique"]
     steps["strict"] = {"type": "composition", "in": {"instances": instances}, "limits": {"metal": {"max": "5%"}}}
     library.Job(library.Pipeline(steps), lot.photos, lot.out).run()
     with serving(lot.out) as site:
         list(check_round(site, mend=lambda photo: is_mistaken and find_metal(site, photo)))
         figures = settled_review(site)["lot"]
     assert (figures["verdict"], figures["model_check"]) == expected
+    assert ("Another composition's audit" in str(figures["remarks"])) == (figures["verdict"] == "inconclusive")
 
 
 def test_a_lots_name_that_is_missing_never_gives_the_jobs_verdict(site, job):

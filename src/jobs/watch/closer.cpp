@@ -31,32 +31,47 @@ Closer::Closer(job::Runner& runner, Inbox& inbox, absl::Duration grace, Names st
   filing_.go_by(dating_rules_of(timetable()));
 }
 
-void Closer::hear(const Heard& heard) {
+void Closer::hear(const Heard& heard, bool is_of_earlier_run) {
   if (!is_unfiled(heard.photo)) return;
   const std::optional<Period> period = period_at(heard.moment, timetable().calendar);
   const bool is_late = period && is_closed(runner_, *period);
-  if (is_late && heard.photo->is_new) history_.set_pending(period->name, true);
-  // It may be of a lot that has left the lots file.
-  if (!period) withdraw_lot_at(timing::to_time(heard.moment));
+  if (heard.photo->is_new || is_of_earlier_run) {
+    if (is_late) history_.set_pending(period->name, true);
+    withdraw_at(timing::to_time(heard.moment));
+  }
   // Only its neighbours tell where a failed photo without a time belongs.
   if (is_late || (heard.photo->failure && !heard.info.time)) next_look_ = absl::InfinitePast();
   if (period) next_look_ = std::min(next_look_, std::max(period->end, heard.photo->came) + grace_);
 }
 
 void Closer::hear_of_review() {
+  const job::Reviewer& reviewer = runner_.reviewer();
   runner_.record().transaction([&] {
-    for (const std::string& checksum : runner_.reviewer().reviewed_photos()) {
-      for (const PhotoFile& file : filing_.unfile_unless(checksum, runner_.reviewer().state_of(checksum))) {
-        if (Arrival* photo = inbox_.find(file)) photo->entry.filed_as.reset();
-        inbox_.recall({&file, 1}, runner_.record());
-        if (const std::optional<Time> moment = runner_.record().entry(file).placing.moment) withdraw_lot_at(*moment);
-      }
-    }
+    for (const std::string& checksum : reviewer.reviewed_photos())
+      take_back(filing_.unfile_unless(checksum, reviewer.state_of(checksum)));
+    take_back(
+        filing_.unfile_labelled(reviewer.state_of_labels(), [&](const PhotoFile& file, const std::string& checksum) {
+          return !reviewer.state_of_labels(file, checksum).empty();
+        }));
   });
   next_look_ = absl::InfinitePast();
 }
 
-void Closer::withdraw_lot_at(Time moment) { history_.withdraw_lots_in({moment, moment + Time::duration(1)}); }
+void Closer::take_back(std::span<const PhotoFile> unfiled) {
+  for (const PhotoFile& file : unfiled) {
+    if (Arrival* photo = inbox_.find(file)) photo->entry.filed_as.reset();
+    inbox_.recall({&file, 1}, runner_.record());
+    if (const std::optional<Time> moment = runner_.record().entry(file).placing.moment) withdraw_at(*moment);
+  }
+}
+
+/// News may be of a period that nothing judges any more: a lot that has left the lots file, or a day from before there
+/// was one.
+void Closer::withdraw_at(Time moment) {
+  const TimeSpan span{moment, moment + Time::duration(1)};
+  history_.withdraw_lots_in(span);
+  if (timetable().calendar.has_lots()) history_.withdraw_days_in(span);
+}
 
 bool Closer::read_lots() {
   const bool is_read = lots_.read();

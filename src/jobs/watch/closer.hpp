@@ -11,8 +11,8 @@ class Closer {
   /// Every period misses a camera among `streams` that it has no photo of.
   Closer(job::Runner& runner, Inbox& inbox, absl::Duration grace, Names streams);
 
-  /// Takes note of a photo that has got its result.
-  void hear(const Heard& heard);
+  /// Takes note of a photo that has got its result. One of an earlier run, such as a batch, may be news too.
+  void hear(const Heard& heard, bool is_of_earlier_run = false);
   /// Takes note of the runner's new review, which may be of periods that have closed.
   void hear_of_review();
   [[nodiscard]] bool has_new_lots() const { return lots_.has_changed(); }
@@ -34,7 +34,8 @@ class Closer {
   [[nodiscard]] bool is_pruned(const Period& period) const;
   [[nodiscard]] bool needs_judging(const Period& period) const;
   [[nodiscard]] absl::Time due_time(const Period& period, bool is_correction) const;
-  void withdraw_lot_at(Time moment);
+  void take_back(std::span<const PhotoFile> unfiled);
+  void withdraw_at(Time moment);
   Periods gather();
   bool settle(const Period& period);
   void file_photos(const Periods& periods, const std::set<absl::Time>& unsettled, absl::Time open_since);

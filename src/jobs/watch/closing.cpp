@@ -84,9 +84,12 @@ std::vector<job::Listed> each_once(const Period& period) {
 
 Closing Closing::of(const Period& period, const job::Reviewer& reviewer) {
   std::set<std::string> contents;
-  for (const Arrival* photo : period.photos)
-    contents.insert(photo->contents().empty() ? photo->file.name.substr(photo->file.name.rfind('/') + 1)
-                                              : photo->contents() + reviewer.state_of(photo->contents()));
+  for (const Arrival* photo : period.photos) {
+    const std::string checksum = photo->contents();
+    contents.insert(checksum.empty()
+                        ? photo->file.name.substr(photo->file.name.rfind('/') + 1)
+                        : checksum + reviewer.state_of(checksum) + reviewer.state_of_labels(photo->file, checksum));
+  }
   return {fmt::format("{} {}", absl::ToUnixSeconds(period.start), absl::ToUnixSeconds(period.end)),
           checksum_of(fmt::to_string(fmt::join(contents, "/"))), contents.size()};
 }

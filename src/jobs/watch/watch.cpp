@@ -91,7 +91,7 @@ class Watch {
     runner_.record().transaction([&] {
       for (const Heard& heard : earlier) {
         place(heard);
-        closer_.hear(heard);
+        closer_.hear(heard, /*is_of_earlier_run=*/true);
         headline_.hear(heard, /*replaces_a_result=*/false);
         if (heard.moment > newest - absl::Hours(24)) cameras_.hear(heard);
         if (heard.moment > newest - absl::FromChrono(plan_.window)) alarms_.hear(heard);

@@ -47,7 +47,7 @@ std::map<std::string, const labels::LabelledPhoto*> AuditLabels::by_tag(const la
   return tagged;
 }
 
-void AuditLabels::add(const std::filesystem::path& file) {
+void AuditLabels::add(const std::filesystem::path& file, std::string checksum) {
   labels::LabelSet set = labels::read_coco_file(file, {});
   std::set<std::string> used;
   for (const labels::LabelledPhoto& photo : set.photos()) {
@@ -61,8 +61,9 @@ void AuditLabels::add(const std::filesystem::path& file) {
     if (std::ranges::count(classes_, lower_case(name), lower_case) == 0)
       throw Error("it has objects of an " + unknown("class", name, classes_));
   }
-  for (const auto& [tag, photo] : by_tag(sets_.emplace_front(std::move(set)))) by_tag_[tag] = photo;
+  for (const auto& [tag, photo] : by_tag(sets_.emplace_back(std::move(set)))) by_tag_[tag] = photo;
   files_.push_back(absolute(file));
+  checksums_.push_back(std::move(checksum));
 }
 
 std::size_t AuditLabels::photo_count() const {
@@ -80,9 +81,22 @@ const labels::LabelledPhoto* AuditLabels::find(const std::string& checksum) cons
 
 const labels::LabelledPhoto* AuditLabels::find(const PhotoInfo& photo) const {
   if (photo.review && photo.review->is_drawn && photo.review->may_be_trained_on) return nullptr;
-  const labels::LabelledPhoto* listed = photo.review ? find(photo.review->checksum) : nullptr;
-  for (auto set = sets_.begin(); listed == nullptr && set != sets_.end(); ++set) listed = set->find_if_listed(photo);
+  return find(photo, photo.review ? photo.review->checksum : "");
+}
+
+const labels::LabelledPhoto* AuditLabels::find(const PhotoInfo& photo, const std::string& contents) const {
+  const labels::LabelledPhoto* listed = contents.empty() ? nullptr : find(contents);
+  for (auto set = sets_.rbegin(); listed == nullptr && set != sets_.rend(); ++set) listed = set->find_if_listed(photo);
   return listed;
+}
+
+std::string AuditLabels::checksum_for(const PhotoInfo& photo, const std::string& contents) const {
+  const labels::LabelledPhoto* listed = find(photo, contents);
+  for (std::size_t i = 0; listed != nullptr && i < sets_.size(); ++i) {
+    const auto& photos = sets_[i].photos();
+    if (listed->index < photos.size() && &photos[listed->index] == listed) return checksums_[i];
+  }
+  return {};
 }
 
 Instances AuditLabels::instances(const labels::LabelledPhoto& listed, const Photo& photo, const Review& review,

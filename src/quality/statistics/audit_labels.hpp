@@ -21,24 +21,31 @@ class AuditLabels {
   AuditLabels(Names classes, bool takes_boxes) : classes_(std::move(classes)), takes_boxes_(takes_boxes) {}
 
   /// Throws Error if it is no COCO file, or has objects of another class or boxes that it cannot take.
-  void add(const std::filesystem::path& file);
+  void add(const std::filesystem::path& file, std::string checksum);
 
   [[nodiscard]] const Names& files() const { return files_; }
+  /// Of the files, as they were read.
+  [[nodiscard]] const Names& checksums() const { return checksums_; }
   [[nodiscard]] std::size_t photo_count() const;
 
   /// Null if no file lists the photo by its tag. A later file comes first.
   [[nodiscard]] const labels::LabelledPhoto* find(const std::string& checksum) const;
   /// By its tag, or else by its name.
   [[nodiscard]] const labels::LabelledPhoto* find(const PhotoInfo& photo) const;
+  /// That of the file which has the labels of the photo with these contents. Empty if none has.
+  [[nodiscard]] std::string checksum_for(const PhotoInfo& photo, const std::string& contents) const;
   /// Disjoint, with the pipeline's spelling of each class, and marked as corrected. Those corrections in `found` that
   /// its review's baseline lacks come on top.
   [[nodiscard]] Instances instances(const labels::LabelledPhoto& listed, const Photo& photo, const Review& review,
                                     const Instances& found) const;
 
  private:
+  [[nodiscard]] const labels::LabelledPhoto* find(const PhotoInfo& photo, const std::string& contents) const;
+
   Names classes_;
   bool takes_boxes_;
   Names files_;
+  Names checksums_;
   std::deque<labels::LabelSet> sets_;
   std::map<std::string, const labels::LabelledPhoto*> by_tag_;
 };

@@ -62,6 +62,10 @@ void add_figures(Json& figures, const Json& others) {
   if (!others["limits"].empty() && (is_less_checked || figures["limits"].empty()))
     figures["model_check"] = others["model_check"];
   for (const Json& limit : others["limits"]) figures["limits"].push_back(limit);
+  for (const Json& remark : others["remarks"]) {
+    Json& remarks = figures["remarks"];
+    if (std::find(remarks.begin(), remarks.end(), remark) == remarks.end()) remarks.push_back(remark);
+  }
   for (const char* verdict : {"fail", "inconclusive", "pass"}) {
     if (figures["verdict"] != verdict && others["verdict"] != verdict) continue;
     figures["verdict"] = verdict;

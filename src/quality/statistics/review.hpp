@@ -24,6 +24,7 @@ struct Review {
   /// count those objects.
   std::optional<Instances> confirmed = {};
   Names compositions = {};
+  bool is_labelled = false;  ///< In a file that some composition has under `audit`.
 };
 
 }  // namespace velours

@@ -17,7 +17,8 @@ void Reviews::add(const std::string& photo, const Review& review, const Instance
   awaiting_check_ += review.awaits_check ? 1 : 0;
   if (review.lacks_corrections) lacking_corrections_.push_back(photo);
   errors_.skipped_photos += review.is_drawn && is_own_audit && !labelled ? 1 : 0;
-  mistaken_in_other_audit_ += review.is_drawn && !is_own_audit && review.baseline ? 1 : 0;
+  labelled_for_other_step_ += review.is_labelled && !labelled ? 1 : 0;
+  mistaken_in_other_audit_ += review.is_drawn && !review.is_labelled && !is_own_audit && review.baseline ? 1 : 0;
   errors_.relabelled_photos += !review.is_drawn && labelled ? 1 : 0;
   if (!review.is_drawn || !labelled) return;
   audited_.push_back(Confusion::of(baseline, *labelled, evaluation::Extent::mask));
@@ -64,6 +65,10 @@ void Reviews::doubt_peoples_work(Series& series, bool has_other_rates) {
         fmt::format("Another composition's audit found mistakes in {}. Wire both to the same instances, or give this "
                     "one an `audit`.",
                     counted(mistaken_in_other_audit_, "photo")));
+  }
+  if (labelled_for_other_step_ > 0) {
+    caveats_.push_back(fmt::format("Another composition has labels for {}. Name their file under `audit` here too.",
+                                   counted(labelled_for_other_step_, "photo")));
   }
   if (lacking_audit_ > 0) {
     caveats_.push_back(fmt::format("An earlier run had an audit of {}. Name its file under `audit` again.",

@@ -46,6 +46,7 @@ class Reviews {
   std::size_t lacking_audit_ = 0;
   std::size_t awaiting_check_ = 0;
   std::size_t mistaken_in_other_audit_ = 0;
+  std::size_t labelled_for_other_step_ = 0;
   Names lacking_corrections_;
   Names caveats_;
   Names caveats_on_known_;

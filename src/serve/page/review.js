@@ -107,6 +107,7 @@ function lotCard({ lot, lacks_review: isBehind, update_error: error }, isStopped
     (isBehind || lot.is_pending) && html("p", { class: "ink inconclusive" }, "Not final"),
     html("p", { class: "quiet" }, isBehind ? stuck || "Counting your work in…" : `${modelCheck[lot.model_check]} · ${counted(lot.photos ?? 0, "photo")}`),
     lot.limits.map((limit) => reading(`${limit.name}, ${limitText(limit)}`, limit)),
+    lot.verdict === "inconclusive" && html("ul", { class: "remarks" }, lot.remarks?.map((remark) => html("li", {}, remark))),
   ];
 }
 
