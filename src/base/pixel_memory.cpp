@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
+#include <array>
 #include <mutex>
 #include <span>
 #include <utility>
@@ -11,11 +13,16 @@ namespace {
 
 using Pages = std::span<std::uint8_t>;
 
+/// As many as a job decodes at once on the CPU.
+constexpr std::size_t spare_count = 2;
+
+/// Empty pages are exchanged for full ones, and full ones for an empty place, if there are any.
 Pages exchange_spare(Pages pages) {
   static constinit std::mutex mutex;
-  static constinit Pages spare;
+  static constinit std::array<Pages, spare_count> spares;
   const std::scoped_lock lock(mutex);
-  return std::exchange(spare, pages);
+  auto* const other = std::ranges::find(spares, !pages.empty(), &Pages::empty);
+  return std::exchange(other != spares.end() ? *other : spares.front(), pages);
 }
 
 void unmap(Pages pages) {
@@ -42,6 +49,8 @@ std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes) {
           [pages](std::uint8_t* /*start*/) { unmap(pages.size() <= most_to_keep ? exchange_spare(pages) : pages); }};
 }
 
-void free_spare_pixels() { unmap(exchange_spare({})); }
+void free_spare_pixels() {
+  for (std::size_t i = 0; i < spare_count; ++i) unmap(exchange_spare({}));
+}
 
 }  // namespace velours

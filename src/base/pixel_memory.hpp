@@ -1,5 +1,5 @@
 // Photos are decoded on several threads, and malloc would keep up to 64 MB for each of them that nothing can take back.
-// So large ones get pages of their own, and the latest that was freed waits for the next photo of its size.
+// So large ones get pages of their own, and two that were freed wait for the next photos of their size.
 #pragma once
 
 #include <cstdint>

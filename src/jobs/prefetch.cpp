@@ -5,11 +5,17 @@
 namespace velours::job {
 namespace {
 
+/// A network's threads all wait for the one whose core is decoding. Two photos at once hold them up no longer than one.
+constexpr std::size_t cpu_depth = 2;
+
 /// A GPU works on one batch and takes in the next, while a third is decoded.
 constexpr std::size_t gpu_depth = 11;
 
 /// A server's answers take longer than their bytes do.
 constexpr std::size_t url_depth = 4;
+
+/// Enough to decode 80 megapixels.
+constexpr std::int64_t unknown_photo_bytes = 250'000'000;
 
 }  // namespace
 
@@ -33,11 +39,24 @@ void Prefetcher::start(const Fetch& fetch) {
   started_.push_back({fetch, std::async(std::launch::async | std::launch::deferred, decode)});
 }
 
+void Prefetcher::start_up_to(std::size_t depth, std::int64_t bytes_each) {
+  const auto unfinished = std::ranges::count_if(started_, [](const Started& started) {
+    return started.decoding.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
+  });
+  std::int64_t spare = session_.spare_host_bytes() - bytes_each * unfinished;
+  for (; started_.size() < depth && bytes_each <= spare; spare -= bytes_each) {
+    const std::optional<Fetch> fetch = next_waiting();
+    if (!fetch) break;
+    start(*fetch);
+  }
+}
+
 Prefetcher::Fetch Prefetcher::take(bool ahead) {
   if (started_.empty()) {
     Fetch fetch = next_waiting().value();
     if (!ahead) return fetch;
     start(fetch);
+    start_up_to(cpu_depth, unknown_photo_bytes);
   }
   Started current = std::move(started_.front());
   started_.pop_front();
@@ -45,17 +64,15 @@ Prefetcher::Fetch Prefetcher::take(bool ahead) {
 
   // The next photos are taken to be like this one.
   current.decoding.wait();
-  const std::int64_t each = current.fetch.fetched->decoding_bytes;
-  const auto unfinished = std::ranges::count_if(started_, [](const Started& started) {
-    return started.decoding.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
-  });
-  std::int64_t spare = session_.spare_host_bytes() - each * unfinished;
-  const std::size_t depth = is_on_gpu() ? gpu_depth : is_url(current.fetch.photo.info().file.native()) ? url_depth : 1;
-  for (; started_.size() < depth && each <= spare; spare -= each) {
-    const std::optional<Fetch> fetch = next_waiting();
-    if (!fetch) break;
-    start(*fetch);
+  const std::int64_t bytes_each = current.fetch.fetched->decoding_bytes;
+  if (is_on_gpu()) {
+    start_up_to(gpu_depth, bytes_each);
+  } else if (is_url(current.fetch.photo.info().file.native())) {
+    start_up_to(url_depth, bytes_each);
+  } else if (started_.empty()) {
+    start_up_to(cpu_depth, bytes_each);
   }
+  depth_ = std::max(depth_, started_.size());
   return current.fetch;
 }
 

@@ -24,7 +24,8 @@ class Prefetcher {
   Fetch take(bool ahead);
   /// Those that it has started on, if the session has a use for them.
   [[nodiscard]] std::vector<Photo> upcoming() const;
-  [[nodiscard]] std::size_t depth() const { return started_.size(); }
+  /// The most photos that it has been ahead.
+  [[nodiscard]] std::size_t depth() const { return depth_; }
 
  private:
   struct Started {
@@ -35,11 +36,13 @@ class Prefetcher {
   [[nodiscard]] bool is_on_gpu() const { return session_.device() != "cpu"; }
   std::optional<Fetch> next_waiting();
   void start(const Fetch& fetch);
+  void start_up_to(std::size_t depth, std::int64_t bytes_each);
 
   std::span<const Listed> waiting_;
   const Session& session_;
   PhotoReader reader_;
   std::deque<Started> started_;
+  std::size_t depth_ = 0;
 };
 
 }  // namespace velours::job
