@@ -16,7 +16,7 @@ using Pages = std::span<std::uint8_t>;
 /// As many as a job decodes at once on the CPU.
 constexpr std::size_t spare_count = 2;
 
-/// Empty pages are exchanged for full ones, and full ones for an empty place, if there are any.
+/// Given no pages, it hands out a spare. Given some, it keeps them, and hands back what they pushed out.
 Pages exchange_spare(Pages pages) {
   static constinit std::mutex mutex;
   static constinit std::array<Pages, spare_count> spares;

@@ -34,7 +34,7 @@ struct ReviewedObjects {
   std::string composition = {};  ///< The first step that counts these objects, if any does.
   std::string rest = {};
   Names sorting_steps = {};     ///< Whose crops people may move.
-  Names all_compositions = {};  ///< That count them. Only a run needs these, so the note leaves them out.
+  Names all_compositions = {};  ///< Every step that counts them. Only a run needs these, so the note lacks them.
 };
 
 }  // namespace velours::job
