@@ -52,6 +52,8 @@ class Record : public OutputFolder::Notes, public outputs::Queue {
   static constexpr const char* pipeline = "pipeline";
   /// That of a note which is not empty if that pipeline has `lots_by_request`.
   static constexpr const char* takes_requests = "takes requests";
+  /// That of the name of that pipeline's time zone.
+  static constexpr const char* zone = "zone";
 
   /// That of a note with the starts of the checksums of the photos that the models have learnt, and a space after each.
   static constexpr const char* trained_on = "trained on";

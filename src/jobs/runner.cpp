@@ -12,6 +12,7 @@
 #include "jobs/status.hpp"
 #include "quality/statistics/accuracy.hpp"
 #include "quality/time/requested_lots.hpp"
+#include "quality/time/zone.hpp"
 #include "steps/precision.hpp"
 
 namespace velours::job {
@@ -107,6 +108,7 @@ void Runner::open_record() {
     record_->remember(Record::trained_on, learnt);
     record_->remember(Record::pipeline, yaml_to_keep(session_->pipeline()));
     record_->remember(Record::takes_requests, timetable_.takes_requests ? "yes" : "");
+    record_->remember(Record::zone, name_of(timetable_.calendar.zone()));
   });
 }
 

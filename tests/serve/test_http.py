@@ -44,6 +44,7 @@ def test_the_status_is_that_of_the_command(site, job, velours):
     status = site.json("/api/status")
     assert status == json.loads(velours("status", job, "--json").stdout)
     assert [status[key] for key in ("state", "verdict", "is_final")] == ["finished", "fail", True]
+    assert status["zone"] == "UTC"
     assert site.json("/api/status?lot=A")["verdict"] == "pass"
     assert "no verdict for" in site.json("/api/status?lot=C", status=404)["error"]
     assert site.url.startswith("http://127.0.0.1:")

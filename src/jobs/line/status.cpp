@@ -60,6 +60,7 @@ Json status_of(const std::filesystem::path& folder, const std::string& name) {
                  {"is_final", finality.is_final(lot) && !finality.is_superseded(lot, name)},
                  {"lacks_review", job.lacks_review()},
                  {"lot", lot.figures.is_null() ? Json() : finality.json_of(lot)},
+                 {"zone", job.record.recall(job::Record::zone)},
                  {"takes_requests", !job.record.recall(job::Record::takes_requests).empty()}});
     if (is_watch) add_line(job, finality, is_running, json);
   });

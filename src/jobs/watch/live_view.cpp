@@ -4,7 +4,6 @@
 
 #include "base/name_order.hpp"
 #include "quality/statistics/figures.hpp"
-#include "quality/time/zone.hpp"
 
 namespace velours::watch {
 namespace {
@@ -129,8 +128,7 @@ Json LiveView::cameras_json() {
 
 void LiveView::publish(std::optional<Time> earliest_waiting) {
   const job::Metrics& metrics = runner_.metrics();
-  Json live{{"zone", name_of(runner_.timetable().calendar.zone())},
-            {"lot", lot_},
+  Json live{{"lot", lot_},
             {"recent", recent_},
             {"cameras", cameras_json()},
             {"waiting", metrics.waiting},

@@ -39,7 +39,7 @@ export function useZone(name) {
   try {
     zone = new Intl.DateTimeFormat("en", { timeZone: name }).resolvedOptions().timeZone;
   } catch {
-    zone = undefined; // the watch goes by its machine's zone, which has no name
+    zone = undefined; // the job goes by its machine's zone, which has no name
   }
 }
 
