@@ -13,13 +13,10 @@ namespace {
 
 using Pages = std::span<std::uint8_t>;
 
-/// As many as a job decodes at once on the CPU.
-constexpr std::size_t spare_count = 2;
-
 /// Given no pages, it hands out a spare. Given some, it keeps them, and hands back what they pushed out.
 Pages exchange_spare(Pages pages) {
   static constinit std::mutex mutex;
-  static constinit std::array<Pages, spare_count> spares;
+  static constinit std::array<Pages, cpu_decoding_depth> spares;
   const std::scoped_lock lock(mutex);
   auto* const other = std::ranges::find(spares, !pages.empty(), &Pages::empty);
   return std::exchange(other != spares.end() ? *other : spares.front(), pages);
@@ -50,7 +47,7 @@ std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes) {
 }
 
 void free_spare_pixels() {
-  for (std::size_t i = 0; i < spare_count; ++i) unmap(exchange_spare({}));
+  for (std::size_t i = 0; i < cpu_decoding_depth; ++i) unmap(exchange_spare({}));
 }
 
 }  // namespace velours

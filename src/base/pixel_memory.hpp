@@ -1,11 +1,15 @@
 // Photos are decoded on several threads, and malloc would keep up to 64 MB for each of them that nothing can take back.
-// So large ones get pages of their own, and two that were freed wait for the next photos of their size.
+// So large ones get pages of their own, and those that were freed last wait for the next photos of their size.
 #pragma once
 
 #include <cstdint>
 #include <memory>
 
 namespace velours {
+
+/// How many photos a job on the CPU decodes at once. A network's threads all wait for the one whose core is decoding,
+/// and two photos hold them up no longer than one.
+inline constexpr std::size_t cpu_decoding_depth = 2;
 
 /// Not initialised. Throws std::bad_alloc.
 std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes);

@@ -80,12 +80,12 @@ std::optional<ReviewedObjects> ReviewedObjects::of(const Pipeline& pipeline) {
   std::optional<ReviewedObjects> chosen;
   for (const CheckedStep& step : pipeline.steps()) {
     for (const Port& port : step.type->schema.outputs) {
-      const bool is_chosen = chosen && !chosen->composition.empty();
+      const bool is_chosen = chosen && !chosen->compositions.empty();
       if (!is_chosen && port.type == Instances::type_name && step.type->scope == Scope::photo)
         chosen = ReviewedObjects{{step.name, port.name}};
       const auto source = port.type == Composition::type_name ? instances_behind(pipeline, step) : std::nullopt;
-      if (source && !is_chosen) chosen = {*source, {}, step.name, step.params["rest"].text()};
-      if (source && chosen->source == *source) chosen->all_compositions.push_back(step.name);
+      if (source && !is_chosen) chosen = {.source = *source, .rest = step.params["rest"].text()};
+      if (source && chosen->source == *source) chosen->compositions.push_back(step.name);
     }
   }
   if (!chosen) return chosen;
@@ -105,8 +105,8 @@ std::optional<ReviewedObjects> ReviewedObjects::of(const Pipeline& pipeline) {
 std::optional<ReviewedObjects> ReviewedObjects::parse(const std::string& note) {
   if (note.empty()) return std::nullopt;
   const Json json = Json::parse(note);
-  ReviewedObjects objects{
-      {json.at("step"), json.at("port")}, {}, json.at("composition"), json.at("rest"), json.at("sorting_steps")};
+  ReviewedObjects objects{{json.at("step"), json.at("port")}, {}, {}, json.at("rest"), json.at("sorting_steps")};
+  if (const std::string first = json.at("composition"); !first.empty()) objects.compositions = {first};
   for (const Json& output : json.at("outputs"))
     objects.outputs[{output.at(0), output.at(1)}] = output.at(2).get<Names>();
   return objects;
@@ -118,7 +118,7 @@ std::string ReviewedObjects::note() const {
   return json_text({{"step", source.step},
                     {"port", source.port},
                     {"outputs", list},
-                    {"composition", composition},
+                    {"composition", composition()},
                     {"rest", rest},
                     {"sorting_steps", sorting_steps}});
 }

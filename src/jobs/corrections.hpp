@@ -20,6 +20,8 @@ struct ReviewedObjects {
   static std::optional<ReviewedObjects> parse(const std::string& note);
   [[nodiscard]] std::string note() const;
 
+  /// The first step that counts them. Empty if none does.
+  [[nodiscard]] std::string composition() const { return compositions.empty() ? "" : compositions.front(); }
   /// What an object may be renamed to: the classes, and `rest`.
   [[nodiscard]] Names choices() const;
   /// Throws Error if the results lack them.
@@ -31,10 +33,9 @@ struct ReviewedObjects {
   Source source;
   /// Each output that has instances or crops of the same objects, with its classes.
   std::map<Source, Names> outputs = {};
-  std::string composition = {};  ///< The first step that counts these objects, if any does.
-  std::string rest = {};
-  Names sorting_steps = {};     ///< Whose crops people may move.
-  Names all_compositions = {};  ///< Every step that counts them. Only a run needs these, so the note lacks them.
+  Names compositions = {};   ///< The steps that count these objects. The note keeps only the first.
+  std::string rest = {};     ///< The first one's.
+  Names sorting_steps = {};  ///< Whose crops people may move.
 };
 
 }  // namespace velours::job

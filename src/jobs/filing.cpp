@@ -11,10 +11,6 @@ constexpr const char* dating_note = "dating rules";
 constexpr const char* labels_note = "audit files";
 constexpr const char* pruned_note = "pruned until";
 
-PhotoFile photo_in(const Database::Query& row) {
-  return {.path = row.text(0), .name = row.text(1), .time = row.time(2)};
-}
-
 }  // namespace
 
 /// Queries name their index, or SQLite would go by that of the states, through every photo that ever left.

@@ -116,9 +116,7 @@ std::vector<PhotoFile> Record::select_photos(std::string_view condition, const a
   std::vector<PhotoFile> found;
   const std::string sql =
       fmt::format("SELECT path, name, given_time FROM photos WHERE {} ORDER BY name, id", condition);
-  for (auto rows = database_.query(sql, arguments...); rows.next();) {
-    found.push_back({.path = rows.text(0), .name = rows.text(1), .time = rows.time(2)});
-  }
+  for (auto rows = database_.query(sql, arguments...); rows.next();) found.push_back(photo_in(rows));
   return found;
 }
 

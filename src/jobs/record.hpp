@@ -14,6 +14,11 @@ inline std::string former_path(const std::string& path, std::string_view tag) {
   return path + "#was=" + std::string(tag);
 }
 
+/// From a row of the table `photos` that starts with path, name and given_time.
+inline PhotoFile photo_in(const Database::Query& row) {
+  return {.path = row.text(0), .name = row.text(1), .time = row.time(2)};
+}
+
 /// A photo of this run.
 struct Listed {
   const PhotoFile* file = nullptr;

@@ -1,7 +1,6 @@
 #include "jobs/reviewer.hpp"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "base/about.hpp"
 #include "base/text.hpp"
@@ -21,9 +20,9 @@ Reviewer::Reviewer(const std::filesystem::path& folder, const Record& record, Re
   for (const ReviewFile::Draw& draw : contents_.draws) take_draw(draw, files);
   for (const ReviewFile::Round& round : contents_.rounds) take_round(round, files);
   for (const auto& audit : audits_) {
-    for (std::size_t i = 0; i < audit->files().size(); ++i) {
-      if (std::ranges::count(contents_.draws, audit->checksums()[i], &ReviewFile::Draw::unchecked_labels) > 0)
-        throw Error(audit->files()[i] +
+    for (const AuditLabels::File& file : audit->files()) {
+      if (std::ranges::count(contents_.draws, file.checksum, &ReviewFile::Draw::unchecked_labels) > 0)
+        throw Error(file.path +
                     ": these are the model's own labels, just as they were drawn; name the file that the labelling "
                     "tool exported after they were checked");
     }
@@ -136,7 +135,10 @@ std::string Reviewer::state_of(const std::string& checksum) const {
 
 std::string Reviewer::state_of_labels() const {
   std::string state;
-  for (const auto& audit : audits_) state += fmt::format("{};", fmt::join(audit->checksums(), " "));
+  for (const auto& audit : audits_) {
+    for (const AuditLabels::File& file : audit->files()) state += file.checksum + " ";
+    state += ";";
+  }
   return state;
 }
 
@@ -160,7 +162,7 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   review->chance = std::min(review->chance, 1.0);
   if (review->is_drawn && outcomes_.contains(checksum)) {
     if (!review->may_be_trained_on) review->confirmed = confirmed_objects(checksum);
-    review->compositions = objects_.all_compositions;
+    review->compositions = objects_.compositions;
   }
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry) {
     const ReviewFile::StoredCorrection& stored = contents_.corrections[entry->second];

@@ -74,6 +74,13 @@ Table from_lists(const Tensors& outputs, bool has_masks) {
   return {at::cat({plain(boxes), at::stack({plain(scores), plain(labels), places}, 1)}, 1), masks};
 }
 
+/// From x and y of the centre, width and height, which lie along `dimension`.
+at::Tensor corners_of(const at::Tensor& boxes, int dimension) {
+  const at::Tensor centres = boxes.narrow(dimension, 0, 2);
+  const at::Tensor halves = boxes.narrow(dimension, 2, 2).div(2);
+  return at::cat({centres.sub(halves), centres.add(halves)}, dimension);
+}
+
 /// The DETRs that score each class apart: RT-DETR and D-FINE as transformers names their outputs, and RF-DETR. Only the
 /// pairs of a query and a class that score enough get a row.
 Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_count, Size input, float min_score) {
@@ -98,10 +105,7 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
   const at::Tensor scores = plain(logits).index_select(1, columns.to(logits.device())).sigmoid();
   const at::Tensor is_sure = scores.gt(min_score);
   const at::Tensor pairs = is_sure.nonzero();
-  const at::Tensor chosen = plain(boxes).index_select(0, pairs.select(1, 0));
-  const at::Tensor centres = chosen.narrow(1, 0, 2);
-  const at::Tensor halves = chosen.narrow(1, 2, 2).div(2);
-  const at::Tensor corners = at::cat({centres.sub(halves), centres.add(halves)}, 1);
+  const at::Tensor corners = corners_of(plain(boxes).index_select(0, pairs.select(1, 0)), 1);
   corners.slice(1, 0, 4, 2).mul_(input.width);
   corners.slice(1, 1, 4, 2).mul_(input.height);
   return {at::cat({corners, scores.masked_select(is_sure).unsqueeze(1), plain(pairs.flip(1))}, 1), masks};
@@ -110,12 +114,7 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
 /// Each anchor counts for its best class alone.
 at::Tensor from_columns(const at::Tensor& columns, int class_count, bool has_centres) {
   const auto [scores, labels] = columns.narrow(0, 4, class_count).max(0, /*keepdim=*/true);
-  at::Tensor corners = columns.narrow(0, 0, 4);
-  if (has_centres) {
-    const at::Tensor centres = columns.narrow(0, 0, 2);
-    const at::Tensor halves = columns.narrow(0, 2, 2).div(2);
-    corners = at::cat({centres.sub(halves), centres.add(halves)});
-  }
+  const at::Tensor corners = has_centres ? corners_of(columns, 0) : columns.narrow(0, 0, 4);
   return at::cat({corners, scores, plain(labels), columns.slice(0, 4 + class_count)}).t();
 }
 

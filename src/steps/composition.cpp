@@ -296,7 +296,7 @@ class Compose : public Summary {
     Composition composition = std::move(whole).conclude(
         lot, follows() ? scenes_.remaining(/*with_departed=*/true) : std::vector<belt::Passed>(),
         scenes_.may_have_missed_repeats(), checks_.accuracy_for(lot));
-    if (checks_.audit() != nullptr) composition.model_errors.audit_files = checks_.audit()->files();
+    if (checks_.audit() != nullptr) composition.model_errors.audit_files = checks_.audit()->paths();
     if (json_) {
       json_.take()->commit(composition.json());
       csv_.take()->commit(std::string(composition_columns) + composition_rows(composition));

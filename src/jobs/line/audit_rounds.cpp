@@ -109,7 +109,7 @@ void draw_audit_round(const std::filesystem::path& job_folder, std::int64_t entr
   const job::ReviewedJob job(job_folder);
   if (const Round* latest = lot.latest_round(job.review().rounds); latest != nullptr && !latest->is_finished())
     throw Error("this lot's audit has photos left to check");
-  if (job.objects().composition.empty()) throw Error("the pipeline has no composition for an audit to correct");
+  if (job.objects().compositions.empty()) throw Error("the pipeline has no composition for an audit to correct");
   const std::vector<PhotoFile> photos = lot.photos();
   if (photos.empty()) throw Error("none of this lot's photos is in its folder");
   const std::set<std::string> earlier = job.review().drawn();

@@ -16,24 +16,23 @@ const Registry& built_in_types() {
 }  // namespace
 
 JobReader::JobReader(const std::filesystem::path& job_folder)
-    : folder(job_folder), record(folder, built_in_types(), Record::Mode::read), history(record) {
-  read_live();
-}
+    : folder(job_folder), record(folder, built_in_types(), Record::Mode::read), history(record) {}
 
-void JobReader::read_live() {
-  const std::string note = record.recall(Record::live);
-  live_ = note.empty() ? Json() : Json::parse(note);
+const Json& JobReader::live() const {
+  if (!live_) {
+    const std::string note = record.recall(Record::live);
+    live_ = note.empty() ? Json() : Json::parse(note);
+  }
+  return *live_;
 }
 
 void JobReader::in_snapshot(const std::function<void()>& read) {
-  record.transaction([&] {
-    read_live();
-    read();
-  });
+  live_.reset();
+  record.transaction(read);
 }
 
 HistoryEntry JobReader::entry(std::int64_t number) {
-  if (number == present_lot) return live_.is_null() ? whole_batch() : open_lot();
+  if (number == present_lot) return live().is_null() ? whole_batch() : open_lot();
   if (auto found = history.entry(number)) return std::move(*found);
   throw Error(fmt::format("{}: its history has no entry {}", folder.string(), number));
 }
@@ -51,7 +50,7 @@ HistoryEntry JobReader::whole_batch() {
 }
 
 HistoryEntry JobReader::open_lot() const {
-  Json lot = live_.value("lot", Json());
+  Json lot = live().value("lot", Json());
   if (lot.is_null()) return {};
   if (auto closed = history.period(lot["name"])) return std::move(*closed);
   HistoryEntry open{.owner = {}, .kind = lot["kind"], .name = lot["name"], .report = lot["report"]};

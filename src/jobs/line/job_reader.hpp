@@ -18,7 +18,7 @@ class JobReader {
   void in_snapshot(const std::function<void()>& read);
 
   /// A watch's note. Null for a batch.
-  [[nodiscard]] const Json& live() const { return live_; }
+  [[nodiscard]] const Json& live() const;
   /// An entry of the history, or the `present_lot`: a watch's headline is its entry once it has closed. Throws Error if
   /// there is none of that number.
   [[nodiscard]] HistoryEntry entry(std::int64_t number);
@@ -30,11 +30,10 @@ class JobReader {
   History history;
 
  private:
-  void read_live();
   [[nodiscard]] HistoryEntry whole_batch();
   [[nodiscard]] HistoryEntry open_lot() const;
 
-  Json live_;
+  mutable std::optional<Json> live_;  // once it is asked for
 };
 
 }  // namespace velours::job

@@ -19,9 +19,9 @@ ReviewedObjects objects_in(const Record& record, const std::filesystem::path& fo
 
 /// The names of the photos that the composition left out as copies or stops. Labelling them would tell nothing.
 std::set<std::string> repeats_of(const ReviewedJob& job, const std::string& sub_folder) {
-  const std::filesystem::path file = job.folder() / sub_folder / (job.objects().composition + ".photos.csv");
+  const std::filesystem::path file = job.folder() / sub_folder / (job.objects().composition() + ".photos.csv");
   std::set<std::string> repeats;
-  if (job.objects().composition.empty() || stamp_of(file).empty()) return repeats;
+  if (job.objects().compositions.empty() || stamp_of(file).empty()) return repeats;
   std::set<std::string> counting;
   for (const TableRow& row : read_table(with_unix_line_ends(read_file(file, SIZE_MAX)), ','))
     (row[1] == "1" ? repeats : counting).emplace(row[0]);
@@ -94,7 +94,8 @@ Names ReviewedJob::write(std::vector<PhotoFile> files, LabelledPhotos& written) 
 const Composition* ReviewedJob::composition() {
   if (!summaries_) summaries_ = record_.status().summaries;
   for (const auto& [source, value] : summaries_->values) {
-    if (source.step == objects_.composition && value.type() == Composition::type_name) return &value.get<Composition>();
+    if (source.step == objects_.composition() && value.type() == Composition::type_name)
+      return &value.get<Composition>();
   }
   return nullptr;
 }

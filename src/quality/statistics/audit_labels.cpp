@@ -61,15 +61,20 @@ void AuditLabels::add(const std::filesystem::path& file, std::string checksum) {
     if (std::ranges::count(classes_, lower_case(name), lower_case) == 0)
       throw Error("it has objects of an " + unknown("class", name, classes_));
   }
-  for (const auto& [tag, photo] : by_tag(sets_.emplace_back(std::move(set)))) by_tag_[tag] = photo;
-  files_.push_back(absolute(file));
-  checksums_.push_back(std::move(checksum));
+  files_.push_back({absolute(file), std::move(checksum), std::move(set)});
+  for (const auto& [tag, photo] : by_tag(files_.back().set)) by_tag_[tag] = photo;
+}
+
+Names AuditLabels::paths() const {
+  Names paths;
+  for (const File& file : files_) paths.push_back(file.path);
+  return paths;
 }
 
 std::size_t AuditLabels::photo_count() const {
   std::set<std::string> paths;
-  for (const labels::LabelSet& set : sets_) {
-    for (const labels::LabelledPhoto& photo : set.photos()) paths.insert(photo.path);
+  for (const File& file : files_) {
+    for (const labels::LabelledPhoto& photo : file.set.photos()) paths.insert(photo.path);
   }
   return paths.size();
 }
@@ -86,15 +91,17 @@ const labels::LabelledPhoto* AuditLabels::find(const PhotoInfo& photo) const {
 
 const labels::LabelledPhoto* AuditLabels::find(const PhotoInfo& photo, const std::string& contents) const {
   const labels::LabelledPhoto* listed = contents.empty() ? nullptr : find(contents);
-  for (auto set = sets_.rbegin(); listed == nullptr && set != sets_.rend(); ++set) listed = set->find_if_listed(photo);
+  for (auto file = files_.rbegin(); listed == nullptr && file != files_.rend(); ++file)
+    listed = file->set.find_if_listed(photo);
   return listed;
 }
 
 std::string AuditLabels::checksum_for(const PhotoInfo& photo, const std::string& contents) const {
   const labels::LabelledPhoto* listed = find(photo, contents);
-  for (std::size_t i = 0; listed != nullptr && i < sets_.size(); ++i) {
-    const auto& photos = sets_[i].photos();
-    if (listed->index < photos.size() && &photos[listed->index] == listed) return checksums_[i];
+  if (listed == nullptr) return {};
+  for (const File& file : files_) {
+    const auto& photos = file.set.photos();
+    if (listed->index < photos.size() && &photos[listed->index] == listed) return file.checksum;
   }
   return {};
 }

@@ -8,6 +8,12 @@ namespace velours {
 /// The files that a composition names under `audit`.
 class AuditLabels {
  public:
+  struct File {
+    std::string path;
+    std::string checksum;  ///< As it was read.
+    labels::LabelSet set;
+  };
+
   /// Among a step's own traits, a `std::shared_ptr<const AuditLabels>`.
   static constexpr const char* trait_name = "audit";
 
@@ -23,9 +29,8 @@ class AuditLabels {
   /// Throws Error if it is no COCO file, or has objects of another class or boxes that it cannot take.
   void add(const std::filesystem::path& file, std::string checksum);
 
-  [[nodiscard]] const Names& files() const { return files_; }
-  /// Of the files, as they were read.
-  [[nodiscard]] const Names& checksums() const { return checksums_; }
+  [[nodiscard]] const std::deque<File>& files() const { return files_; }
+  [[nodiscard]] Names paths() const;
   [[nodiscard]] std::size_t photo_count() const;
 
   /// Null if no file lists the photo by its tag. A later file comes first.
@@ -44,9 +49,7 @@ class AuditLabels {
 
   Names classes_;
   bool takes_boxes_;
-  Names files_;
-  Names checksums_;
-  std::deque<labels::LabelSet> sets_;
+  std::deque<File> files_;
   std::map<std::string, const labels::LabelledPhoto*> by_tag_;
 };
 
