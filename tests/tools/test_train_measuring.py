@@ -10,6 +10,7 @@ from itertools import groupby
 
 import numpy as np
 import pytest
+import timm
 import torch
 import torchvision  # noqa: F401  the model needs its operators
 from PIL import ExifTags, Image
@@ -183,6 +184,20 @@ def test_a_few_examples_are_enough_for_the_default_classifier(tool, data, tmp_pa
     assert "--epochs is for training a whole network" in tool(*words, "--epochs=3", status=2)
     said = tool(*words, "--hold-back=0.6")
     assert int(re.search(r"through Velours: (\d+) of 36 right", said)[1]) >= 28
+    assert "--backbone dinov2-base makes fewer mistakes" in said
+
+
+def test_the_larger_dinov2_is_a_head_too_and_can_be_followed_by_another_network(tool, crops, tmp_path):
+    """Random weights tell red from blue, and spare the download."""
+    torch.manual_seed(0)
+    torch.save(timm.create_model("vit_base_patch14_dinov2", img_size=70).state_dict(), weights := tmp_path / "base.pth")
+    words = ("train", "classifier", crops, "--hold-back=0.5", "--upright", "--size=70")
+    said = tool(*words, "--out", tmp_path / "base", "--backbone=dinov2-base", "--weights", weights)
+    assert "right (100.0%)" in said and "fewer mistakes" not in said
+    model = tmp_path / "base/model.pt"
+    assert torch.jit.load(model).head.weight.shape == (2, 8 * 768)
+    said = tool(*words, "--out", tmp_path / "next", "--from", model, *SMALL, "--epochs=1")
+    assert "The earlier model, on the same crops" in said
 
 
 def test_dinov2_teaches_a_small_network_from_unlabelled_crops(tool, crops, tmp_path):
@@ -192,7 +207,8 @@ def test_dinov2_teaches_a_small_network_from_unlabelled_crops(tool, crops, tmp_p
         for place, file in enumerate(sorted((crops / name).iterdir())):
             shutil.copy(file, tmp_path / ("unlabelled" if place >= 4 else f"few/{name}"))
     words = ("train", "classifier", tmp_path / "few", "--out", tmp_path / "out", "--hold-back=0.5", "--upright")
-    said = tool(*words, "--unlabelled", tmp_path / "unlabelled", *SMALL, "--epochs=12", "--batch=6")
+    assert "give that too" in tool(*words, "--teacher=dinov2", status=2)
+    said = tool(*words, "--unlabelled", tmp_path / "unlabelled", "--teacher=dinov2", *SMALL, "--epochs=12", "--batch=6")
     assert "names 15 more" in said and "4 of 4 right" in said
     assert set(map(checksum_of, (tmp_path / "unlabelled").iterdir())) < set(
         History.of(tmp_path / "out/model.pt").trained_on

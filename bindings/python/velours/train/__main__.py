@@ -11,7 +11,7 @@ from .._calls import value
 from ..errors import InvalidArgument
 from ..tools.command import run_command, within
 from .history import History
-from .settings import DINOV2, NO_OUTLINER, RESNET, SAM, SMALL, Settings
+from .settings import DINOV2, DINOV2_BASE, FROZEN, NO_OUTLINER, RESNET, SAM, SMALL, Settings
 
 _DEFAULTS: dict[str, dict[str, Any]] = {
     "detector": {"backbone": RESNET, "size": 640, "batch": 2, "epochs": 30, "learning_rate": 1e-3, "hold_back": 0.15},
@@ -100,11 +100,12 @@ def _parse() -> argparse.Namespace:
 
     classifier = kinds.add_parser("classifier", help="a crop classifier, from one folder per class")
     classifier.add_argument("photos", type=Path, help="a folder with a sub-folder for each class")
-    networks = f"`{DINOV2}`, which stays frozen; {networks}"
+    networks = f"`{DINOV2}` or the larger `{DINOV2_BASE}`, which stay frozen; {networks}"
     _add_training(classifier, "classifier", networks, "the side that crops are stretched to")
     classifier.add_argument(
         "--unlabelled", type=Path, metavar="DIR", help="more crops, which DINOv2 names to teach a faster network"
     )
+    classifier.add_argument("--teacher", choices=FROZEN, help=f"names those crops (default: {DINOV2_BASE})")
 
     outline = kinds.add_parser("outline", help="only turn boxes into outlines")
     _add_labels(outline)
@@ -116,12 +117,14 @@ def _settings(given: argparse.Namespace) -> Settings:
     """What is not given is as in the earlier model, or else the default."""
     chosen = {one.name: own for one in fields(Settings) if (own := getattr(given, one.name, None)) is not None}
     usual = _DEFAULTS[given.kind] | History.of(given.start).options
-    if "unlabelled" in chosen and usual["backbone"] == DINOV2:
+    if "unlabelled" in chosen and usual["backbone"] in FROZEN:
         usual["backbone"] = RESNET
+    if "teacher" in chosen and "unlabelled" not in chosen:
+        raise InvalidArgument("--teacher names the crops of --unlabelled; give that too")
     settings = Settings(**usual | chosen)
-    if settings.backbone == DINOV2:
+    if settings.backbone in FROZEN:
         if given.kind == "detector":
-            raise InvalidArgument(f"`{DINOV2}` is for classifiers; take a ResNet")
+            raise InvalidArgument(f"`{settings.backbone}` is for classifiers; take a ResNet")
         for name in chosen.keys() & {*_SCHEDULE, "unlabelled"}:
             option = name.replace("_", "-")
             raise InvalidArgument(f"--{option} is for training a whole network; add a --backbone such as {RESNET}")

@@ -26,11 +26,12 @@ from .linear_probe import PATCH, LinearProbe, describe_files, fit_head, turns_fo
 from .networks import colours_of, create_backbone, fast_precision
 from .photos import read_class_folders, readable_photos
 from .pipelines import CLASSIFIER_PIPELINE, sensor_step
-from .settings import DINOV2, Settings
+from .settings import DINOV2, DINOV2_BASE, FROZEN, Settings
 from .task import Sample, Score
 from .views import crop_view, plain_crop
 
 _TEACHER_SIZE = 224
+_FEW_EXAMPLES = 50  # of a class, on average
 
 
 class Classifier:
@@ -47,9 +48,11 @@ class Classifier:
         self._size, self.least_size, self.fresh_pace = settings.size, 64, 1.0
         self._pretrained: list[nn.Parameter] = []
         self.model: Any
-        if settings.backbone == DINOV2:
+        if settings.backbone == DINOV2 and len(self.examples) < _FEW_EXAMPLES * len(self.classes):
+            say(f"With so few examples, --backbone {DINOV2_BASE} makes fewer mistakes, but is slower for each crop.")
+        if settings.backbone in FROZEN:
             self._size -= settings.size % PATCH
-            self.model = LinearProbe(len(self.classes), self._size, settings.weights)
+            self.model = LinearProbe(settings.backbone, len(self.classes), self._size, settings.weights)
             self._colours = colours_of(self.model.body)
         else:
             self._create_network()
@@ -161,7 +164,7 @@ class Classifier:
         if not files:
             raise InvalidArgument(f"{folder} has no photo that is not labelled already")
         say(f"DINOv2 learns the labelled crops, and names {len(files)} more.")
-        teacher = LinearProbe(len(self.classes), _TEACHER_SIZE, None)
+        teacher = LinearProbe(self._settings.teacher, len(self.classes), _TEACHER_SIZE, None)
         self.fit_probe(teacher)
         with torch.no_grad():
             answers = teacher.head(describe_files(teacher, files, 1, self._settings.bit_depth, self._device)).softmax(1)

@@ -13,9 +13,9 @@ from tqdm import tqdm
 from ..photo import Photo
 from ..tools.timm_models import create_timm_model
 from .networks import colours_of, fast_precision
+from .settings import FROZEN
 from .views import plain_crop
 
-_NETWORK = "timm/vit_small_patch14_dinov2.lvd142m"  # the weights of facebook/dinov2-small
 PATCH = 14
 _BLOCKS_READ = 2  # the last ones
 _BATCH = 16
@@ -25,10 +25,10 @@ _FOLDS = 5
 
 
 class LinearProbe(nn.Module):
-    def __init__(self, class_count: int, size: int, weights: Path | None) -> None:
+    def __init__(self, backbone: str, class_count: int, size: int, weights: Path | None) -> None:
         super().__init__()
         source = {"pretrained_cfg_overlay": {"file": str(weights)}} if weights else {}
-        body: Any = create_timm_model(_NETWORK, pretrained=True, img_size=size, **source)
+        body: Any = create_timm_model(FROZEN[backbone], pretrained=True, img_size=size, **source)
         self.body = body
         self.head = nn.Linear(4 * _BLOCKS_READ * body.num_features, class_count)
         self.first_block_read = len(body.blocks) - _BLOCKS_READ

@@ -8,8 +8,9 @@ from .history import History
 SMALL = "small"
 """The backbone that needs no download."""
 RESNET = "timm/resnet18.a1_in1k"
-DINOV2 = "dinov2"
-"""The backbone that stays frozen under a linear head."""
+DINOV2, DINOV2_BASE = "dinov2", "dinov2-base"
+FROZEN = {DINOV2: "timm/vit_small_patch14_dinov2.lvd142m", DINOV2_BASE: "timm/vit_base_patch14_dinov2.lvd142m"}
+"""The backbones that stay frozen under a linear head. The weights are those of facebook/dinov2-small and -base."""
 SAM = "facebook/sam2.1-hiera-tiny"
 NO_OUTLINER = "none"
 
@@ -34,6 +35,8 @@ class Settings:
     crowds: str | None = None
     outliner: str = SAM
     unlabelled: Path | None = None
+    teacher: str = DINOV2_BASE
+    """Names the unlabelled crops. It runs only in training, so it may be slow."""
 
     @property
     def is_pretrained(self) -> bool:
@@ -42,4 +45,4 @@ class Settings:
     @property
     def takes_earlier_weights(self) -> bool:
         """A head on DINOv2 has none that another network could use."""
-        return self.start is not None and History.of(self.start).options.get("backbone") != DINOV2
+        return self.start is not None and History.of(self.start).options.get("backbone") not in FROZEN
