@@ -20,6 +20,7 @@
 namespace velours {
 
 class Gpu;
+class PhotoCache;
 
 /// What a session gives a per-photo step to work with.
 struct Resources {
@@ -30,6 +31,7 @@ struct Resources {
   std::span<const Photo> upcoming = {};
   /// Above 0 while memory is short.
   int halvings = 0;
+  PhotoCache* cache = nullptr;  ///< Where the built-in steps leave what the CPU has worked out for upcoming photos.
 
   /// The batch size to use now, where `usual` would be best.
   [[nodiscard]] std::size_t piece(std::size_t usual) const { return std::max<std::size_t>(usual >> halvings, 1); }

@@ -66,4 +66,12 @@ bool is_readable(const Photo& photo) {
   }
 }
 
+bool is_readable_ahead(const Photo& photo) {
+  try {
+    return is_readable(photo);
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
 }  // namespace velours

@@ -28,4 +28,7 @@ Image to_rgb(const Frame& frame);
 /// Loads the photo to find out.
 bool is_readable(const Photo& photo);
 
+/// The same before the photo's turn, when not even a lack of memory for it may stop the work on another.
+bool is_readable_ahead(const Photo& photo);
+
 }  // namespace velours

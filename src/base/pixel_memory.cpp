@@ -16,7 +16,7 @@ using Pages = std::span<std::uint8_t>;
 /// Given no pages, it hands out a spare. Given some, it keeps them, and hands back what they pushed out.
 Pages exchange_spare(Pages pages) {
   static constinit std::mutex mutex;
-  static constinit std::array<Pages, cpu_decoding_depth> spares;
+  static constinit std::array<Pages, most_photos_at_once> spares;
   const std::scoped_lock lock(mutex);
   auto* const other = std::ranges::find(spares, !pages.empty(), &Pages::empty);
   return std::exchange(other != spares.end() ? *other : spares.front(), pages);
@@ -47,7 +47,7 @@ std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes) {
 }
 
 void free_spare_pixels() {
-  for (std::size_t i = 0; i < cpu_decoding_depth; ++i) unmap(exchange_spare({}));
+  for (std::size_t i = 0; i < most_photos_at_once; ++i) unmap(exchange_spare({}));
 }
 
 }  // namespace velours

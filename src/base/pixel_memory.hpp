@@ -7,9 +7,8 @@
 
 namespace velours {
 
-/// How many photos a job on the CPU decodes at once. A network's threads all wait for the one whose core is decoding,
-/// and two photos hold them up no longer than one.
-inline constexpr std::size_t cpu_decoding_depth = 2;
+/// The most that a job on the CPU decodes or searches side by side.
+inline constexpr std::size_t most_photos_at_once = 4;
 
 /// Not initialised. Throws std::bad_alloc.
 std::shared_ptr<std::uint8_t> allocate_pixels(std::size_t bytes);

@@ -79,6 +79,7 @@ void MemoryKeeper::begin_photo(const Photo& photo) {
 }
 
 void MemoryKeeper::end_photo(std::span<const Photo> upcoming) {
+  host_cache_.keep_only(upcoming);
   if (gpu_) gpu_->cache.keep_only(upcoming);
 }
 
@@ -88,6 +89,7 @@ void MemoryKeeper::run(StepState* state, Inputs& inputs, const std::function<voi
     Shortage shortage;
     try {
       inputs.resources.gpu = gpu_in_use();
+      inputs.resources.cache = &host_cache_;
       if (state == nullptr || fit(*state, inputs)) {
         work();
         if (state != nullptr && on_gpu_ && state->latest.need.bytes > 0)
@@ -127,6 +129,11 @@ bool MemoryKeeper::fit(StepState& state, Inputs& inputs) {
   }
 
   const int before = state.halvings;
+  // On the CPU, work on upcoming photos gains too little to be worth a move.
+  if (!on_gpu_ && !inputs.resources.upcoming.empty()) {
+    const std::int64_t wanted = 2 * need_of(state, inputs, 0).bytes;
+    if (wanted > 0 && (before > 0 || room(false, wanted) < wanted)) inputs.resources.upcoming = {};
+  }
   const MemoryNeed need = state.latest.need = need_of(state, inputs, before);
   if (need.bytes == 0) return true;
   const std::int64_t ample = on_gpu_ ? with_slack(need.bytes) : 2 * need.bytes;

@@ -33,7 +33,7 @@ class MemoryKeeper {
 
   /// Goes back to the GPU if it is time to.
   void begin_photo(const Photo& photo);
-  /// Drops all that the GPU holds for other photos than these.
+  /// Drops all that is held for other photos than these.
   void end_photo(std::span<const Photo> upcoming);
 
   /// Calls `work` with `inputs.resources` filled in, until it succeeds. `state` is null for decoding, and `inputs` has
@@ -80,6 +80,7 @@ class MemoryKeeper {
   std::shared_ptr<Gpu> gpu_;  // null in a session for the CPU
   std::string gpu_name_;
   bool on_gpu_ = false;
+  PhotoCache host_cache_;
 
   std::size_t photo_number_ = 0;
   std::string photo_name_;

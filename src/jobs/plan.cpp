@@ -6,6 +6,7 @@
 #include "io/photo/encode.hpp"
 #include "jobs/prefetch.hpp"
 #include "ops/conv/instruction_set.hpp"
+#include "ops/parallel.hpp"
 #include "steps/precision.hpp"
 
 namespace velours {
@@ -47,8 +48,9 @@ class Trial {
         ahead_(!options.memory.frugal) {}
 
   Plan measure() {
-    // A GPU's time is that of whole batches.
-    const int round = ahead_ && session_.device() != "cpu" ? 4 : 1;
+    // The time is that of whole batches.
+    const int batch = session_.device() != "cpu" ? 4 : static_cast<int>(photos_at_once());
+    const int round = ahead_ ? batch : 1;
     for (int i = 0; i < round; ++i) process();
     const Usage first = session_.take_usage();
 

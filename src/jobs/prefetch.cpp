@@ -1,10 +1,14 @@
 #include "jobs/prefetch.hpp"
 
 #include "base/frame_name.hpp"
-#include "base/pixel_memory.hpp"
+#include "ops/parallel.hpp"
 
 namespace velours::job {
 namespace {
+
+/// A network's threads all wait for the one whose core is decoding. A photo on each core holds them up no longer than
+/// one.
+std::size_t cpu_depth() { return std::max<std::size_t>(photos_at_once(), 2); }
 
 /// A GPU works on one batch and takes in the next, while a third is decoded.
 constexpr std::size_t gpu_depth = 11;
@@ -54,7 +58,7 @@ Prefetcher::Fetch Prefetcher::take(bool ahead) {
     Fetch fetch = next_waiting().value();
     if (!ahead) return fetch;
     start(fetch);
-    start_up_to(cpu_decoding_depth, unknown_photo_bytes);
+    start_up_to(cpu_depth(), unknown_photo_bytes);
   }
   Started current = std::move(started_.front());
   started_.pop_front();
@@ -68,7 +72,7 @@ Prefetcher::Fetch Prefetcher::take(bool ahead) {
   } else if (is_url(current.fetch.photo.info().file.native())) {
     start_up_to(url_depth, bytes_each);
   } else if (started_.empty()) {
-    start_up_to(cpu_decoding_depth, bytes_each);
+    start_up_to(cpu_depth(), bytes_each);
   }
   depth_ = std::max(depth_, started_.size());
   return current.fetch;
@@ -76,9 +80,8 @@ Prefetcher::Fetch Prefetcher::take(bool ahead) {
 
 std::vector<Photo> Prefetcher::upcoming() const {
   std::vector<Photo> photos;
-  for (const Started& started : started_) {
-    if (is_on_gpu()) photos.push_back(started.fetch.photo);
-  }
+  photos.reserve(started_.size());
+  for (const Started& started : started_) photos.push_back(started.fetch.photo);
   return photos;
 }
 

@@ -22,7 +22,7 @@ class Prefetcher {
 
   /// The next photo that is to do. If `ahead`, it starts on those after it.
   Fetch take(bool ahead);
-  /// Those that it has started on, if the session has a use for them.
+  /// Those that it has started on.
   [[nodiscard]] std::vector<Photo> upcoming() const;
   /// The most photos that it has been ahead.
   [[nodiscard]] std::size_t depth() const { return depth_; }

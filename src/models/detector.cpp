@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
+#include "base/frame.hpp"
 #include "device/torch/torch_call.hpp"
 #include "models/one_stage.hpp"
 #include "models/open_model.hpp"
 #include "models/rcnn.hpp"
+#include "ops/parallel.hpp"
 
 namespace velours::model {
 namespace {
@@ -41,6 +43,10 @@ std::int64_t Detector::Footprint::tensor_bytes(Size photo, RcnnBatchSizes batch_
                   times(std::min<std::size_t>(batch_sizes.masks, limits.max_objects), bytes_per_mask));
 }
 
+std::size_t Detector::Footprint::side_by_side(std::size_t upcoming) const {
+  return is_thread_invariant && upcoming + 1 >= photos_at_once() ? photos_at_once() : 1;
+}
+
 Detector::Detector(const ModelSource& source, const DetectorOptions& options)
     : engine_(model_call([&] {
         const std::unique_ptr<ModelFile> file = open_model(source);
@@ -50,6 +56,34 @@ Detector::Detector(const ModelSource& source, const DetectorOptions& options)
 
 Detections Detector::detect(const Query& query) const {
   return inference_call([&] { return engine_->detect(query); });
+}
+
+Detections Detector::detect(const Query& query, PhotoCache& cache, const void* owner) const {
+  if (const auto known = cache.find<Detections>(query.photo, owner)) return *known;
+  const InputTransform& transform = footprint().transform;
+  const auto can_go_along = [&](const Photo& next) {
+    return !cache.find<Detections>(next, owner) && is_readable_ahead(next) &&
+           transform.resized(next.size()) == transform.resized(query.photo.size());
+  };
+  const auto others = query.upcoming.first(footprint().side_by_side(query.upcoming.size()) - 1);
+  if (others.empty() || !std::ranges::all_of(others, can_go_along)) return detect(query);
+
+  std::vector<std::shared_ptr<Detections>> found(1 + others.size());
+  in_parallel(static_cast<int>(found.size()), [&](int begin, int end) {
+    for (int i = begin; i < end; ++i) {
+      const Photo& photo = i == 0 ? query.photo : others[i - 1];
+      try {
+        found[i] =
+            std::make_shared<Detections>(detect({photo, Rect::of(photo.size()), query.limits, query.batch_sizes}));
+      } catch (const std::exception&) {
+        if (i == 0) throw;  // the others fail in their own turns
+      }
+    }
+  });
+  for (std::size_t i = 0; i < others.size(); ++i) {
+    if (found[i + 1]) cache.add(others[i], owner, found[i + 1]);
+  }
+  return std::move(*found.front());
 }
 
 GpuDetector::GpuDetector(const Detector& model, Gpu& gpu)

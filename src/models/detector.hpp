@@ -70,7 +70,10 @@ class Detector {
     std::int64_t bytes_per_mask = 0;
     std::size_t proposals = 0;  ///< None but in an R-CNN.
     InputTransform transform = {};
+    bool is_thread_invariant = false;  ///< As all its Networks are.
 
+    /// How many photos the CPU searches side by side if so many are upcoming.
+    [[nodiscard]] std::size_t side_by_side(std::size_t upcoming) const;
     [[nodiscard]] std::int64_t tensor_bytes(Size photo, RcnnBatchSizes batch_sizes, DetectionLimits limits) const;
   };
 
@@ -107,6 +110,9 @@ class Detector {
   [[nodiscard]] const FileFacts& file_facts() const { return file_facts_; }
   [[nodiscard]] const Footprint& footprint() const { return facts().footprint; }
   [[nodiscard]] Detections detect(const Query& query) const;
+  /// The same for a whole photo. If enough like it are upcoming, each thread takes one, so that none waits for another
+  /// after every layer. Their answers wait in `cache` under `owner`.
+  [[nodiscard]] Detections detect(const Query& query, PhotoCache& cache, const void* owner) const;
 
  private:
   friend class GpuDetector;

@@ -154,7 +154,7 @@ class GpuRcnn : public Detector::Engine {
     upcoming = upcoming.first(std::min(upcoming.size(), 2 * batch_size - 1));
     std::vector batch{photo};
     for (const Photo& next : upcoming.first(std::min(upcoming.size(), batch_size - 1))) {
-      const bool fits = is_readable(next) && settings_.transform.resized(next.size()) == resized;
+      const bool fits = is_readable_ahead(next) && settings_.transform.resized(next.size()) == resized;
       if (fits && !gpu_.cache.find<Pyramid>(next, this)) batch.push_back(next);
     }
 
@@ -164,7 +164,7 @@ class GpuRcnn : public Detector::Engine {
     for (int i = 0; i < std::ssize(batch); ++i)
       gpu_.cache.add(batch[i], this, std::make_shared<Pyramid>(pyramid.slice(i)));
     for (const Photo& next : upcoming) {
-      if (is_readable(next)) gpu::send_ahead(gpu_, next);
+      if (is_readable_ahead(next)) gpu::send_ahead(gpu_, next);
     }
   }
 

@@ -123,7 +123,7 @@ class OneStage : public Detector::HostEngine {
     found.misplaced = std::erase_if(found.objects,
                                     [](const Detection& one) { return one.box.width() <= 0 || one.box.height() <= 0; });
     std::erase_if(found.objects, [&](const Detection& one) { return masks_ && one.mask.empty(); });
-    if (gpu_ != nullptr && !query.upcoming.empty() && is_readable(query.upcoming.front())) {
+    if (gpu_ != nullptr && !query.upcoming.empty() && is_readable_ahead(query.upcoming.front())) {
       gpu::send_ahead(*gpu_, query.upcoming.front());
     }
     return found;

@@ -70,12 +70,19 @@ RcnnNetworks RcnnNetworks::on(Gpu& gpu) const {
   return moved;
 }
 
+std::vector<std::shared_ptr<const Network>> RcnnNetworks::all() const {
+  std::vector networks{backbone_, proposal_head_, box_head_, box_predictor_};
+  networks.insert(networks.end(), mask_networks_.begin(), mask_networks_.end());
+  return networks;
+}
+
 std::int64_t RcnnNetworks::weight_bytes() const {
-  std::int64_t bytes = backbone_->weight_bytes() + proposal_head_->weight_bytes() + box_head_->weight_bytes() +
-                       box_predictor_->weight_bytes();
-  for (const auto& network : mask_networks_) bytes += network->weight_bytes();
+  std::int64_t bytes = 0;
+  for (const auto& network : all()) bytes += network->weight_bytes();
   return bytes;
 }
+
+bool RcnnNetworks::are_thread_invariant() const { return std::ranges::all_of(all(), &Network::is_thread_invariant); }
 
 Pyramid RcnnNetworks::extract(const at::Tensor& photos, Size resized) const {
   Pyramid pyramid{resized, {extent(photos, 2), extent(photos, 1)}, backbone_->run({as_channels_first(photos)}), {}};
@@ -228,7 +235,8 @@ Rcnn::Rcnn(const ModelFile& file, const DetectorOptions& options)
       .weight_bytes = networks_.weight_bytes(),
       .bytes_per_pixel = static_cast<double>(bytes) / static_cast<double>(settings_.transform.padded(size).area()),
       .proposals = settings_.proposer.limit,
-      .transform = settings_.transform};
+      .transform = settings_.transform,
+      .is_thread_invariant = networks_.are_thread_invariant()};
   const int labels = search->try_heads(footprint);
   facts = {file.card().classes, labels - 1,           /*has_background=*/true, settings_.limits,
            footprint,           file.card().pictures, file.card().accuracy,    file.card().trained_on};

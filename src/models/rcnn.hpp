@@ -45,6 +45,7 @@ class RcnnNetworks {
 
   [[nodiscard]] RcnnNetworks on(Gpu& gpu) const;
   [[nodiscard]] std::int64_t weight_bytes() const;
+  [[nodiscard]] bool are_thread_invariant() const;
 
   [[nodiscard]] Pyramid extract(const at::Tensor& photos, Size resized) const;
   [[nodiscard]] BoxPredictions predict_boxes(const at::Tensor& pooled) const;
@@ -53,6 +54,8 @@ class RcnnNetworks {
   [[nodiscard]] at::Tensor predict_masks(const at::Tensor& pooled) const;
 
  private:
+  [[nodiscard]] std::vector<std::shared_ptr<const Network>> all() const;
+
   std::shared_ptr<const Network> backbone_;
   std::shared_ptr<const Network> proposal_head_;
   std::shared_ptr<const Network> box_head_;

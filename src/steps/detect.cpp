@@ -112,6 +112,8 @@ class Detect : public PhotoStep {
     for (const Rect region : regions_of(inputs))
       bytes = std::max(bytes, footprint.tensor_bytes(region.size(), batch_sizes, limits_));
     bytes += static_cast<std::int64_t>(uploads) * photo->size().area() * Image::channels;
+    if (resources.gpu == nullptr && inputs.find(tiles_in) == nullptr)
+      bytes *= static_cast<std::int64_t>(footprint.side_by_side(resources.upcoming.size()));
     return {model_->need(resources, bytes), described};
   }
 
@@ -124,9 +126,13 @@ class Detect : public PhotoStep {
     std::size_t count = 0;
     std::size_t misplaced = 0;
     for (const Rect region : regions.items) {
-      const auto search = [&](const auto& detector, const Resources& given) {
-        return detector.detect({photo, region, limits_, model::RcnnBatchSizes::of(given),
-                                in_tiles ? std::span<const Photo>() : given.upcoming});
+      const auto search = [&]<class Model>(const Model& detector, const Resources& given) {
+        const model::Query query{photo, region, limits_, model::RcnnBatchSizes::of(given),
+                                 in_tiles ? std::span<const Photo>() : given.upcoming};
+        if constexpr (std::is_same_v<Model, model::Detector>) {
+          if (!in_tiles && given.cache != nullptr) return detector.detect(query, *given.cache, this);
+        }
+        return detector.detect(query);
       };
       auto [objects, capped, own_misplaced] =
           model_->run(resources, search, [&](const auto& on_gpu, const auto& on_cpu) {

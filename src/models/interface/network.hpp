@@ -45,6 +45,8 @@ class Network {
   [[nodiscard]] virtual Tensors run(const std::vector<at::Tensor>& inputs) const = 0;
   /// It also takes its input in this, which saves it a conversion.
   [[nodiscard]] virtual conv::Format input_format() const { return {}; }
+  /// Whether it runs on LibTorch's threads, and gives the same bits on any number of them.
+  [[nodiscard]] virtual bool is_thread_invariant() const { return false; }
   [[nodiscard]] virtual std::int64_t weight_bytes() const = 0;
   /// A copy with its weights on the GPU, which takes and gives tensors there.
   [[nodiscard]] virtual std::shared_ptr<const Network> on(Gpu& gpu) const = 0;

@@ -1,6 +1,5 @@
 #include "models/torchscript/fused_layer.hpp"
 
-#include <ATen/Parallel.h>
 #include <ATen/ops/constant_pad_nd.h>
 #include <ATen/ops/conv2d.h>
 #include <ATen/ops/empty.h>
@@ -20,7 +19,7 @@ namespace {
 
 conv::InstructionSet fastest_set() { return conv::instruction_sets().back(); }
 
-conv::Threads threads() { return {at::get_num_threads(), in_parallel}; }
+conv::Threads threads() { return {thread_count(), in_parallel}; }
 
 /// The answer's shape, with the channels last. Empty if the kernels cannot take this input.
 std::vector<std::int64_t> output_shape(const FusedLayer& fused, const at::Tensor& input) {

@@ -1,6 +1,5 @@
 #include "models/torchscript/moves.hpp"
 
-#include <ATen/Parallel.h>
 #include <ATen/ops/cat.h>
 #include <torch/library.h>
 
@@ -69,7 +68,7 @@ at::Tensor max_pool_bytes(const at::Tensor& input, at::IntArrayRef kernel, at::I
   const Size sides = layer.output_size(size);
   const at::Tensor output = arena_tensor({pixels.size(0), sides.height, sides.width, channels}, at::kByte);
   conv::max_pool(layer, pixels.const_data_ptr<std::uint8_t>(), {pixels.size(0), size, output.mutable_data_ptr()},
-                 {at::get_num_threads(), in_parallel});
+                 {thread_count(), in_parallel});
   return as_channels_first(output);
 }
 

@@ -169,6 +169,17 @@ void add_descriptor_output(jit::Graph& graph) {
   throw Error("it has no final linear layer whose input could serve as a descriptor; set descriptors to false");
 }
 
+/// LibTorch's own products and reductions may part their sums by thread, so only what is known to be safe counts.
+bool ignores_thread_count(const jit::Node& node) {
+  constexpr std::string_view safe[] = {
+      "__getitem__", "add",  "add_",  "avg_pool2d",         "batch_norm",         "flatten",           "max_pool2d",
+      "permute",     "relu", "relu_", "upsample_nearest1d", "upsample_nearest2d", "upsample_nearest3d"};
+  const std::string_view name = node.kind().toUnqualString();
+  const auto is_tensor = [](const jit::Value* value) { return value->type()->kind() == c10::TypeKind::TensorType; };
+  return !node.kind().is_aten() || std::ranges::none_of(node.outputs(), is_tensor) ||
+         std::ranges::count(safe, name) > 0;
+}
+
 class FrozenGraph : public Network {
  public:
   FrozenGraph(const jit::Module& module, std::shared_ptr<jit::Graph> graph, c10::FunctionSchema schema,
@@ -208,6 +219,12 @@ class FrozenGraph : public Network {
       value = reader->output();
     }
     return {};
+  }
+
+  [[nodiscard]] bool is_thread_invariant() const override {
+    bool is_invariant = true;
+    for_each_node(*graph_->block(), [&](const jit::Node& node) { is_invariant &= ignores_thread_count(node); });
+    return is_invariant;
   }
 
   [[nodiscard]] std::int64_t weight_bytes() const override {
