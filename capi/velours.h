@@ -833,9 +833,9 @@ velours_status velours_session_process(velours_session* session, const velours_p
  * VELOURS_INVALID_ARGUMENT. */
 velours_status velours_session_finish(velours_session* session, velours_results** results);
 
-/* Does what velours_session_process does, when you already have the photos of the next calls. A GPU then works on those
- * of one size together, and takes in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until
- * their own calls. Free the results with velours_free. One thread at a time may use `session`. */
+/* Does what velours_session_process does, when you already have the photos of the next calls. A detector may then work
+ * on those of one size together, and a GPU takes in the next ones meanwhile; 7 are enough. Their pixels must stay as
+ * they are until their own calls. Free the results with velours_free. One thread at a time may use `session`. */
 velours_status velours_session_process_ahead(velours_session* session, const velours_photo* photo,
                                              const velours_photo* const* upcoming, size_t count,
                                              velours_results** results);

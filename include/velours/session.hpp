@@ -87,8 +87,8 @@ class VELOURS_API Session {
   /// - If a summary or a step in sequence fails (Error, OutOfMemory), the others count the photo, and `finish` leaves
   ///   out that step and those that read it.
   ///
-  /// `upcoming` are the photos of the next calls, in order. A GPU then works on those of one size together, and takes
-  /// in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls.
+  /// `upcoming` are the photos of the next calls, in order. A detector may then work on those of one size together, and
+  /// a GPU takes in the next ones meanwhile; 7 are enough. Their pixels must stay as they are until their own calls.
   Results process(const Photo& photo, std::span<const Photo> upcoming = {});
 
   /// Adds what `process` once returned to the summaries. Only the steps in sequence run again.

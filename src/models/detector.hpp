@@ -55,7 +55,7 @@ struct Query {
   Rect region;
   DetectionLimits limits;
   RcnnBatchSizes batch_sizes;
-  /// On a GPU an R-CNN's backbone takes those of this photo's size along, and leaves its answers in the GPU's cache.
+  /// An R-CNN may take those of this photo's size along, and leaves what it finds in a cache.
   std::span<const Photo> upcoming = {};
 };
 

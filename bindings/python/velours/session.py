@@ -54,7 +54,7 @@ class Session:
     ) -> Results:
         """Runs the per-photo steps on a Photo, or on anything that one is made from, and adds it to the lot.
 
-        `upcoming` are the photos of the next calls, which a GPU works on together with this one.
+        `upcoming` are the photos of the next calls, which a detector may work on together with this one.
         Raises PhotoError if the photo is unreadable or a step fails on it. An exception in a Python step is its cause.
         """
         if not isinstance(photo, Photo):
