@@ -6,7 +6,9 @@ import shutil
 import signal
 import subprocess
 import threading
+import time
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -282,6 +284,25 @@ def test_short_memory_is_waited_out_and_one_greedy_photo_holds_up_no_other(tmp_p
     lot = job.watch(refresh=1).lot
     watchdog.cancel()
     assert (tries, [photo.name for photo in lot.failed]) == (["b.png", "c1.png", "c2.png"], ["a.png"])
+
+
+def test_a_slow_backlog_is_read_once_though_the_watch_takes_breaks(tmp_path):
+    (photos := tmp_path / "photos").mkdir()
+    for shade in range(4):
+        Image.new("RGB", (2000, 1000), (shade, 0, 0)).save(photos / f"{shade}.bmp")
+    bytes_read = []
+
+    @library.step(version=1)
+    def slow(photo: library.Photo) -> None:
+        time.sleep(1.1)
+        bytes_read.append(int(Path("/proc/self/io").read_text().split()[1]))
+        if photo.name == "3.bmp":
+            job.cancel()
+
+    job = library.Job(library.Pipeline({"slow": {"type": "slow"}}, steps=[slow]), photos, tmp_path / "out")
+    job.watch()
+    assert len(bytes_read) == 4
+    assert bytes_read[-1] - bytes_read[0] < 4 * (photos / "0.bmp").stat().st_size
 
 
 def test_what_cannot_be_watched_or_written_over_is_refused(velours, belt, tmp_path):

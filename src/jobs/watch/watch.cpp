@@ -198,7 +198,10 @@ class Watch {
     }
     runner_.record().enlist(unlisted);
     for (Arrival* photo : due) {
-      const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !runner_.options.memory.frugal);
+      // The break waits for the photos that are under way, or the work on them would be lost.
+      const bool is_late = photo != due.front() && absl::Now() > time_for_a_break;
+      if (is_late && prefetcher.upcoming().empty()) break;
+      const job::Prefetcher::Fetch fetch = prefetcher.take(reads_ahead_ && !runner_.options.memory.frugal && !is_late);
       if (!may_be_readable(fetch.photo)) {
         const bool has_changed = stamp_of(photo->file.path) != photo->stamp;
         photo->state = has_changed ? State::landing : State::unreadable;
@@ -207,7 +210,7 @@ class Watch {
       store(*photo, attempt(*photo, fetch, prefetcher.upcoming()));
       alarms_.tell();
       courier_.advance();
-      if (runner_.is_cancelled() || absl::Now() > time_for_a_break) break;
+      if (runner_.is_cancelled()) break;
     }
     reads_ahead_ = true;
     measure_lag();
