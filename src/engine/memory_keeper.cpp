@@ -118,6 +118,12 @@ void MemoryKeeper::run(StepState* state, Inputs& inputs, const std::function<voi
 }
 
 bool MemoryKeeper::fit(StepState& state, Inputs& inputs) {
+  // On the CPU, work on upcoming photos gains too little to be worth a move, or even emptying a cache.
+  if (!on_gpu_ && !inputs.resources.upcoming.empty()) {
+    const std::int64_t wanted = 2 * need_of(state, inputs, 0).bytes;
+    if (wanted > 0 && (options_.memory.frugal || state.halvings > 0 || room(false) < wanted))
+      inputs.resources.upcoming = {};
+  }
   if (options_.memory.frugal) {
     state.halvings = Resources::most_halvings;
     if (!on_gpu_) keep_heap_lean();
@@ -129,11 +135,6 @@ bool MemoryKeeper::fit(StepState& state, Inputs& inputs) {
   }
 
   const int before = state.halvings;
-  // On the CPU, work on upcoming photos gains too little to be worth a move.
-  if (!on_gpu_ && !inputs.resources.upcoming.empty()) {
-    const std::int64_t wanted = 2 * need_of(state, inputs, 0).bytes;
-    if (wanted > 0 && (before > 0 || room(false, wanted) < wanted)) inputs.resources.upcoming = {};
-  }
   const MemoryNeed need = state.latest.need = need_of(state, inputs, before);
   if (need.bytes == 0) return true;
   const std::int64_t ample = on_gpu_ ? with_slack(need.bytes) : 2 * need.bytes;

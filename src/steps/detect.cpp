@@ -111,9 +111,11 @@ class Detect : public PhotoStep {
     std::int64_t bytes = 0;
     for (const Rect region : regions_of(inputs))
       bytes = std::max(bytes, footprint.tensor_bytes(region.size(), batch_sizes, limits_));
-    bytes += static_cast<std::int64_t>(uploads) * photo->size().area() * Image::channels;
+    const std::int64_t photo_bytes = photo->size().area() * Image::channels;
+    bytes += static_cast<std::int64_t>(uploads) * photo_bytes;
+    // The photos that the CPU searches along with this one may still have to be decoded.
     if (resources.gpu == nullptr && inputs.find(tiles_in) == nullptr)
-      bytes *= static_cast<std::int64_t>(footprint.side_by_side(resources.upcoming.size()));
+      bytes += static_cast<std::int64_t>(footprint.side_by_side(resources.upcoming.size()) - 1) * (bytes + photo_bytes);
     return {model_->need(resources, bytes), described};
   }
 
