@@ -228,6 +228,18 @@ def test_an_audit_corrects_the_whole_lot_and_outlasts_a_merge(lot, tmp_path):
     assert merged.summaries["shares"].json["classes"] == here["classes"]
 
 
+def test_a_round_is_offered_as_large_as_it_will_be(lot):
+    for minute in range(23):
+        lot.add(f"{minute}.png", 0, 40, minute=minute)
+    lot.run()
+    with serving(lot.out) as site:
+        sizes = []
+        while offered := settled_review(site)["next_round"]:
+            sizes.append(len(list(check_round(site))))
+            assert sizes[-1] == offered
+    assert sum(sizes) == 23
+
+
 def test_an_audit_narrows_the_interval_and_passes_only_when_its_round_is_whole(lot):
     for minute in range(60):
         lot.add(f"{minute}.png", 0, 40, minute=minute)

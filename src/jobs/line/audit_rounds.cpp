@@ -81,8 +81,14 @@ std::string review_json(const std::filesystem::path& job_folder, std::int64_t en
   const job::ReviewedJob job(job_folder);
   constexpr std::size_t at_a_time = 200;
   Json photos = Json::array();
-  for (const PhotoFile& file : lot.photos(at_a_time, std::min<std::size_t>(offset, INT32_MAX)))
-    photos.push_back({{"name", file.name}, {"checksum", job.record().version(file).checksum}});
+  std::set<std::string> undrawn;
+  for (const PhotoFile& file : lot.photos(at_a_time, std::min<std::size_t>(offset, INT32_MAX))) {
+    const std::string checksum = job.record().version(file).checksum;
+    photos.push_back({{"name", file.name}, {"checksum", checksum}});
+    undrawn.insert(checksum);
+  }
+  for (const std::string& checksum : job.review().drawn()) undrawn.erase(checksum);
+  const bool is_whole_lot = offset == 0 && photos.size() < at_a_time;
   const std::vector<Round>& rounds = job.review().rounds;
   const Round* own = lot.latest_round(rounds);
   // The belt moves on to the next lot while a person is still checking.
@@ -99,7 +105,7 @@ std::string review_json(const std::filesystem::path& job_folder, std::int64_t en
   return json_text({{"lot", lot.entry().name.empty() ? Json() : lot.entry().json()},
                     {"lacks_review", lot.lacks_review()},
                     {"round", round},
-                    {"next_round", round_size(lot.entry().figures)},
+                    {"next_round", std::min(round_size(lot.entry().figures), is_whole_lot ? undrawn.size() : SIZE_MAX)},
                     {"photos", photos},
                     {"has_more", photos.size() == at_a_time}});
 }

@@ -86,8 +86,7 @@ function tools(desk) {
 }
 
 function auditCard(desk) {
-  const { round, lot } = desk.review;
-  const size = Math.min(desk.review.next_round, desk.photos.length || Infinity);
+  const { round, lot, next_round: size } = desk.review;
   const isSettled = lot?.model_check === "audited" && lot.verdict !== "inconclusive" && !desk.review.lacks_review;
   const content = desk.auditedPhoto
     ? [html("progress", { max: round.photos, value: round.checked }),
@@ -96,7 +95,7 @@ function auditCard(desk) {
         ? [button(desk, "The photo is right", "Enter", keys.Enter, { class: "primary", disabled: !desk.photo }), button(desk, "Cannot tell", "S", keys.s)]
         : button(desk, "Go on with the audit", null, () => desk.audit(), { class: "primary" }))]
     : [html("p", { class: "quiet" }, isSettled ? "The audit has settled the verdict." : "Photos drawn at random measure the model's errors on this lot, and correct all its shares."),
-      html("div", { class: "actions" }, button(desk, `Draw ${counted(size, round ? "more photo" : "photo")}`, null, () => desk.audit(), { class: !isSettled && "primary", disabled: desk.photos.length === 0 || !lot?.limits }))];
+      html("div", { class: "actions" }, button(desk, size ? `Draw ${counted(size, round ? "more photo" : "photo")}` : "No photo to draw", null, () => desk.audit(), { class: !isSettled && "primary", disabled: size === 0 || !lot?.limits }))];
   return [html("h2", {}, "Audit", round?.is_of_earlier_lot && html("span", { class: "quiet" }, "of an earlier lot")), content];
 }
 
