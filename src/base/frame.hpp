@@ -28,7 +28,7 @@ Image to_rgb(const Frame& frame);
 /// Loads the photo to find out.
 bool is_readable(const Photo& photo);
 
-/// The same before the photo's turn, when not even a lack of memory for it may stop the work on another.
+/// The same, but any exception gives false: an upcoming photo must not stop the work on the present one.
 bool is_readable_ahead(const Photo& photo);
 
 }  // namespace velours

@@ -6,8 +6,7 @@
 namespace velours::job {
 namespace {
 
-/// A network's threads all wait for the one whose core is decoding. A photo on each core holds them up no longer than
-/// one.
+/// While one core decodes, all of a network's threads wait for it. So every core may as well decode a photo then.
 std::size_t cpu_depth() { return std::max<std::size_t>(photos_at_once(), 2); }
 
 /// A GPU works on one batch and takes in the next, while a third is decoded.

@@ -68,7 +68,7 @@ def test_upcoming_photos_are_searched_ahead(detect, frames):
     assert was_searched_ahead(session_of(detect=detect), frames)
 
 
-def test_a_network_whose_sums_libtorch_may_part_by_thread_is_left_alone(frames, tmp_path):
+def test_a_network_whose_sums_libtorch_may_split_across_threads_is_left_alone(frames, tmp_path):
     torch.manual_seed(0)
     backbone = torch.nn.Sequential(torch.nn.Conv2d(3, 16, 16, 16), torch.nn.GroupNorm(2, 16))
     backbone.out_channels = 16

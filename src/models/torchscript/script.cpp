@@ -169,7 +169,7 @@ void add_descriptor_output(jit::Graph& graph) {
   throw Error("it has no final linear layer whose input could serve as a descriptor; set descriptors to false");
 }
 
-/// LibTorch's own products and reductions may part their sums by thread, so only what is known to be safe counts.
+/// LibTorch's own products and reductions may split a sum across threads, so only what is known to be safe counts.
 bool ignores_thread_count(const jit::Node& node) {
   constexpr std::string_view safe[] = {
       "__getitem__", "add",  "add_",  "avg_pool2d",         "batch_norm",         "flatten",           "max_pool2d",
