@@ -23,7 +23,7 @@ def train(photos: Path, out: Path, *options: str) -> float:
 
 
 def one_split(photos: Path, seed: int, folder: Path, options: list[str]) -> tuple[float, float]:
-    """Both models are judged on the photos that the first held back."""
+    """Each model has the backbone that the manual advises, and is judged on the photos that the first held back."""
     minutes = train(photos, folder / "all", f"--seed={seed}", *options)
     rows = list(csv.DictReader((folder / "all/held_back.csv").read_text().splitlines()))
     held_back = {Path(row["file"]): row["class"] for row in rows}
@@ -33,7 +33,7 @@ def one_split(photos: Path, seed: int, folder: Path, options: list[str]) -> tupl
         (folder / "photos" / name).mkdir(parents=True)
         for file in random.Random(seed).sample(sorted(set((photos / name).iterdir()) - held_back.keys()), FEW):
             (folder / "photos" / name / file.name).symlink_to(file)
-    few_minutes = train(folder / "photos", folder / "few", "--hold-back=0", *options)
+    few_minutes = train(folder / "photos", folder / "few", "--hold-back=0", "--backbone=dinov2-base", *options)
     session = velours.Session(velours.Pipeline(folder / "few/pipeline.yaml"))
     from_few = statistics.fmean(
         session.process(file).instances()[0].class_name == name for file, name in held_back.items()
