@@ -1,6 +1,9 @@
 #include "jobs/reviewer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <ranges>
 
 #include "base/about.hpp"
 #include "base/text.hpp"
@@ -135,10 +138,8 @@ std::string Reviewer::state_of(const std::string& checksum) const {
 
 std::string Reviewer::state_of_labels() const {
   std::string state;
-  for (const auto& audit : audits_) {
-    for (const AuditLabels::File& file : audit->files()) state += file.checksum + " ";
-    state += ";";
-  }
+  for (const auto& audit : audits_)
+    state += fmt::format("{};", fmt::join(audit->files() | std::views::transform(&AuditLabels::File::checksum), " "));
   return state;
 }
 
