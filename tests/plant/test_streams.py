@@ -1,5 +1,6 @@
 """A watch on an RTSP camera."""
 
+import json
 import time
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
@@ -66,9 +67,12 @@ def test_a_dropped_stream_resumes_and_its_gap_shows_as_unseen(watched, camera):
     [lot] = line.history()
     start, end = (datetime.fromisoformat(lot[edge]).timestamp() for edge in ("start", "end"))
     times = [seconds for seconds in map(seconds_of, frames_of(line)) if start <= seconds <= end]
-    gap = max(later - earlier for earlier, later in pairwise(times))
-    assert gap > 9 and lot["seen"] == pytest.approx(1 - gap / (end - start), abs=0.1)
-    assert lot["verdict"] == "inconclusive" and "left" in " ".join(line.status("cut")["lot"]["remarks"])
+    # A busy machine may add short gaps to the long one.
+    gaps = [later - earlier for earlier, later in pairwise([start, *times, end]) if later - earlier > 1]
+    assert max(gaps) > 9 and lot["seen"] == pytest.approx(1 - sum(gaps) / (end - start), abs=0.1)
+    shares = json.loads((line.out / f"closed/{lot['day']}_cut/shares.json").read_text())
+    assert lot["verdict"] == "inconclusive" and "unseen" in shares["doubts"]
+    assert {name: one["seen"] for name, one in shares["cameras"].items()} == {"left": lot["seen"]}
     assert Image.open(frames_of(line)[0]).size == (192, 108)
     assert 'the camera "left": its stream has dropped; trying again' in line.log("warning")
     assert 'the camera "left" is streaming' in line.log("info")
