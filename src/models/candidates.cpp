@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cmath>
+
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "models/interface/tensors.hpp"
@@ -22,10 +24,11 @@ namespace {
   throw WrongAnswer(fmt::format("its outputs have the shapes {}, not {}", fmt::join(shapes, ", "), expected));
 }
 
-/// A row for each candidate, whatever its score, and the grids of their masks.
+/// A row for each candidate, which may yet score too little, and the grids of their masks.
 struct Table {
   at::Tensor rows;
   at::Tensor grids = {};
+  std::int64_t offered = rows.size(0);
 };
 
 at::Tensor named(const Tensors& outputs, std::string_view name) {
@@ -111,8 +114,11 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
   return {at::cat({corners, scores.masked_select(is_sure).unsqueeze(1), plain(pairs.flip(1))}, 1), masks};
 }
 
-/// Each anchor counts for its best class alone.
-at::Tensor from_columns(const at::Tensor& columns, int class_count, bool has_centres) {
+/// Each anchor counts for its best class alone. Only those that score enough get a row, as naming that class is slow.
+at::Tensor from_columns(const at::Tensor& anchors, int class_count, bool has_centres, float min_score) {
+  if (!std::isfinite(anchors.sum().item<float>())) throw_not_finite();
+  const at::Tensor is_sure = anchors.narrow(0, 4, class_count).amax(0).gt(min_score);
+  const at::Tensor columns = anchors.index_select(1, is_sure.nonzero().squeeze(1));
   const auto [scores, labels] = columns.narrow(0, 4, class_count).max(0, /*keepdim=*/true);
   const at::Tensor corners = has_centres ? corners_of(columns, 0) : columns.narrow(0, 0, 4);
   return at::cat({corners, scores, plain(labels), columns.slice(0, 4 + class_count)}).t();
@@ -123,7 +129,7 @@ at::Tensor find_output(const Tensors& outputs, int dimensions) {
   return found == outputs.values.end() || found->size(0) != 1 ? at::Tensor() : (*found)[0].to(at::kFloat);
 }
 
-Table from_yolo(const Tensors& outputs, const DetectorCard& card, int class_count) {
+Table from_yolo(const Tensors& outputs, const DetectorCard& card, int class_count, float min_score) {
   using Answer = DetectorCard::Answer;
   const bool has_masks = card.masks != DetectorCard::Masks::none;
   const at::Tensor table = find_output(outputs, 3);
@@ -135,7 +141,8 @@ Table from_yolo(const Tensors& outputs, const DetectorCard& card, int class_coun
       card.answer == Answer::yolo_end_to_end || (is_table && table.size(0) != 4 + class_count + coefficients);
   if (!is_table || (by_rows && table.size(1) != 6 + coefficients))
     refuse(outputs, "those of a YOLO model; Ultralytics' RT-DETR is not supported");
-  return {by_rows ? table : from_columns(table, class_count, card.answer == Answer::yolo_centres), prototypes};
+  if (by_rows) return {table, prototypes};
+  return {from_columns(table, class_count, card.answer == Answer::yolo_centres, min_score), prototypes, table.size(1)};
 }
 
 }  // namespace
@@ -143,12 +150,13 @@ Table from_yolo(const Tensors& outputs, const DetectorCard& card, int class_coun
 Candidates read_candidates(const Tensors& outputs, const DetectorCard& card, int class_count, Size input,
                            float min_score) {
   const bool has_queries = named(outputs, "dets").defined() || named(outputs, "pred_boxes").defined();
-  const auto [all, grids] = card.answer != DetectorCard::Answer::lists ? from_yolo(outputs, card, class_count)
-                            : has_queries ? from_queries(outputs, card, class_count, input, min_score)
-                                          : from_lists(outputs, card.masks != DetectorCard::Masks::none);
+  const auto [all, grids, offered] = card.answer != DetectorCard::Answer::lists
+                                         ? from_yolo(outputs, card, class_count, min_score)
+                                     : has_queries ? from_queries(outputs, card, class_count, input, min_score)
+                                                   : from_lists(outputs, card.masks != DetectorCard::Masks::none);
   if (!all.isfinite().all().item<bool>()) throw_not_finite();
   const at::Tensor rows = all.index_select(0, all.select(1, 4).gt(min_score).nonzero().squeeze(1));
-  return {rows.slice(1, 0, 6), rows.slice(1, 6), grids, all.size(0)};
+  return {rows.slice(1, 0, 6), rows.slice(1, 6), grids, offered};
 }
 
 }  // namespace velours::model

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+#include <span>
 #include <vector>
 
 #include "ops/parallel.hpp"
@@ -13,6 +15,44 @@ std::vector<Neighbours> neighbours(int source, int target) {
   std::vector<Neighbours> found(target);
   for (int i = 0; i < target; ++i) found[i] = Neighbours::of(i, source, target);
   return found;
+}
+
+constexpr int channels = Image::channels;
+
+/// A source row's two pixels around each target column, packed so that the compiler can blend them in vectors.
+struct Samples {
+  explicit Samples(std::size_t columns) : low(columns * channels), high(columns * channels) {}
+
+  void take(const std::uint8_t* row, std::span<const Neighbours> columns) {
+    std::uint8_t* left = low.data();
+    std::uint8_t* right = high.data();
+    const std::ptrdiff_t last = columns.back().high;
+    for (const Neighbours& across : columns) {
+      const auto copy = [&](std::size_t bytes) {
+        std::memcpy(left, row + across.low * channels, bytes);
+        std::memcpy(right, row + across.high * channels, bytes);
+      };
+      // Four bytes move faster than three, and the next column writes over the spare one.
+      across.high < last ? copy(4) : copy(channels);
+      left += channels;
+      right += channels;
+    }
+  }
+
+  std::vector<std::uint8_t> low;
+  std::vector<std::uint8_t> high;
+};
+
+/// `weights` has each column's `high_weight`, once for each channel.
+void blend_row(const Samples& above, const Samples& below, std::span<const float> weights, Neighbours down,
+               Normaliser normalise, float* __restrict row) {
+  for (std::size_t i = 0; i < weights.size(); ++i) {
+    const Neighbours across{.high_weight = weights[i]};
+    row[i] = down.blend(across.blend(above.low[i], above.high[i]), across.blend(below.low[i], below.high[i]));
+  }
+  for (std::size_t x = 0; x < weights.size() / channels; ++x) {
+    for (int c = 0; c < channels; ++c) row[x * channels + c] = normalise(row[x * channels + c], c);
+  }
 }
 
 }  // namespace
@@ -49,25 +89,22 @@ Size InputTransform::padded(Size resized) const {
 }
 
 void InputTransform::apply(const Image& photo, Size resized, float* out) const {
-  constexpr int channels = Image::channels;
   const Size whole = padded(resized);
   const std::ptrdiff_t row_length = std::ptrdiff_t{whole.width} * channels;
   const auto columns = neighbours(photo.size().width, resized.width);
   const auto rows = neighbours(photo.size().height, resized.height);
+  std::vector<float> weights(columns.size() * channels);
+  for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = columns[i / channels].high_weight;
 
   in_parallel(resized.height, [&](int begin, int end) {
+    Samples above(columns.size());
+    Samples below(columns.size());
     for (int y = begin; y < end; ++y) {
-      const std::uint8_t* above = photo.row(static_cast<int>(rows[y].low));
-      const std::uint8_t* below = photo.row(static_cast<int>(rows[y].high));
-      float* target = out + y * row_length;
-      for (const Neighbours& across : columns) {
-        for (int c = 0; c < channels; ++c) {
-          const float top = across.blend(above[across.low * channels + c], above[across.high * channels + c]);
-          const float bottom = across.blend(below[across.low * channels + c], below[across.high * channels + c]);
-          *target++ = normalise(rows[y].blend(top, bottom), c);
-        }
-      }
-      std::fill(target, out + (y + 1) * row_length, 0.0F);
+      above.take(photo.row(static_cast<int>(rows[y].low)), columns);
+      below.take(photo.row(static_cast<int>(rows[y].high)), columns);
+      float* row = out + y * row_length;
+      blend_row(above, below, weights, rows[y], normalise, row);
+      std::fill(row + weights.size(), row + row_length, 0.0F);
     }
   });
   std::fill(out + resized.height * row_length, out + whole.height * row_length, 0.0F);

@@ -180,7 +180,22 @@ class Quantized(nn.Module):
         return torch.cat([steps, steps], 1).dequantize()[:, :5, 0, 0]
 
 
-@pytest.mark.parametrize("build", [Tokens, Squeezing, Quantized])
+class Levels(nn.Module):
+    """Flattened levels are joined as in YOLO's head, for two images, and `view` needs them contiguous."""
+
+    def __init__(self):
+        super().__init__()
+        self.fine, self.coarse, self.out = nn.Conv2d(3, 7, 1), nn.Conv2d(3, 7, 9, 7), nn.Linear(14 * (SIDE**2 + 25), 5)
+
+    def forward(self, crops):
+        both = torch.cat([crops[:1], 1 - crops[:1]])
+        levels = [self.fine(both).flatten(2), self.coarse(both).flatten(2)]
+        return self.out((torch.cat(levels, 2) + torch.cat([levels[1], levels[0]], -1)).view(1, -1)).expand(
+            len(crops), 5
+        )
+
+
+@pytest.mark.parametrize("build", [Tokens, Squeezing, Quantized, Levels])
 def test_no_rewrite_breaks_an_unusual_network(tmp_path, pixels, build):
     model = build().eval().requires_grad_(False)
     session = package.Session(package.Pipeline(classifying(model, tmp_path, traced=False)), device="cpu")

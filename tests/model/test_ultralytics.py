@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 from support.oracles import run_oracle
 
@@ -64,3 +65,25 @@ def test_a_size_that_an_export_cannot_take_names_the_nearest(velours, pipeline, 
 
 def test_an_export_without_masks_is_for_box_detect(mistake, exports):
     assert "give its step the type box_detect" in mistake("mask_detect", exports / "detect.torchscript")
+
+
+class Anchors(torch.nn.Module):
+    """Answers as a YOLO of two classes that finds nothing, but for one value of one anchor."""
+
+    def __init__(self, row, value):
+        super().__init__()
+        self.answer = torch.full((1, 6, 50), 0.0)
+        self.answer[0, row, 20] = value
+
+    def forward(self, image):
+        return self.answer + 0 * image.mean()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(("row", "value"), [(0, "nan"), (3, "inf"), (5, "nan"), (4, "-inf")])
+def test_a_value_that_is_not_finite_is_a_mistake_even_in_an_anchor_without_a_score(mistake, tmp_path, row, value):
+    config = {"task": "detect", "imgsz": [64, 64], "names": {"0": "can", "1": "film"}, "author": "Ultralytics"}
+    torch.jit.script(Anchors(row, float(value))).save(
+        tmp_path / "yolo.pt", _extra_files={"config.txt": json.dumps(config)}
+    )
+    assert "not finite" in mistake("box_detect", tmp_path / "yolo.pt")

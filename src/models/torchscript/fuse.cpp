@@ -212,9 +212,8 @@ void fuse_layers(jit::Graph& graph, const FusedLayer::Name& name, const NetworkO
   if (options.precision == Precision::bf16 && conv::has_bf16()) use_bf16(graph);
   pack_layers(graph);
   for_each_node(*graph.block(), [&](jit::Node& node) {
-    const bool joins_channels =
-        node.kind() == c10::aten::cat && node.inputs().size() == 2 && is_all(constant(node.input(1)), 1);
-    if (joins_channels && options.channels_last) replace_operator(node, moves().concatenate, 2);
+    const bool joins = node.kind() == c10::aten::cat && node.inputs().size() == 2 && constant(node.input(1)).isInt();
+    if (joins && options.channels_last) replace_operator(node, moves().concatenate, 2);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "device/torch/arena_tensor.hpp"
 #include "models/interface/tensors.hpp"
 #include "ops/conv/max_pool.hpp"
+#include "ops/conv/task.hpp"
 #include "ops/parallel.hpp"
 
 namespace velours::model {
@@ -38,7 +39,48 @@ at::Tensor side_by_side(std::span<const at::Tensor> parts) {
   return whole;
 }
 
+/// N×C×L floats that lie channels last, as a flattened feature map does.
+bool is_flattened(const at::Tensor& map) {
+  return map.is_cpu() && map.dtype() == at::kFloat && map.layout() == at::kStrided && map.dim() == 3 &&
+         map.stride(1) == 1 && map.stride(2) == map.size(1);
+}
+
+/// Joins flattened maps into a contiguous N×C×L, in blocks of pixels that stay in the cache while they are turned.
+at::Tensor end_to_end(at::TensorList maps) {
+  constexpr std::int64_t block = 64;
+  const std::int64_t channels = maps.front().size(1);
+  std::int64_t length = 0;
+  for (const at::Tensor& map : maps) length += map.size(2);
+  at::Tensor whole = arena_tensor({maps.front().size(0), channels, length}, at::kFloat);
+  float* to = whole.mutable_data_ptr<float>();
+  for (const at::Tensor& map : maps) {
+    const float* from = map.const_data_ptr<float>();
+    const std::int64_t pixels = map.size(2);
+    const std::int64_t blocks = conv::divided_up(pixels, block);
+    in_parallel(static_cast<int>(map.size(0) * blocks), [&](int begin, int end) {
+      for (int task = begin; task < end; ++task) {
+        const std::int64_t image = task / blocks;
+        const std::int64_t first = task % blocks * block;
+        const std::int64_t count = std::min(block, pixels - first);
+        const float* source = from + image * map.stride(0) + first * channels;
+        float* target = to + image * channels * length + first;
+        for (std::int64_t channel = 0; channel < channels; ++channel) {
+          for (std::int64_t i = 0; i < count; ++i) target[channel * length + i] = source[i * channels + channel];
+        }
+      }
+    });
+    to += pixels;
+  }
+  return whole;
+}
+
 at::Tensor concatenate(at::TensorList maps, std::int64_t dimension) {
+  const auto follows_on = [&](const at::Tensor& map) {
+    return is_flattened(map) && map.sizes().slice(0, 2) == maps.front().sizes().slice(0, 2);
+  };
+  if ((dimension == 2 || dimension == -1) && !maps.empty() && std::ranges::all_of(maps, follows_on))
+    return end_to_end(maps);
+
   std::vector<at::Tensor> parts;
   for (const at::Tensor& map : maps) {
     if (dimension != 1 || map.suggest_memory_format() != at::MemoryFormat::ChannelsLast) break;

@@ -7,7 +7,7 @@
 namespace velours::model {
 
 struct Moves {
-  c10::Symbol concatenate;  ///< As `aten::cat`, and faster along the channels.
+  c10::Symbol concatenate;  ///< As `aten::cat`, and faster along the channels, or the pixels of flattened maps.
   /// Takes a tensor, rows and columns. Each pixel's channels hold such a block of pixels, by row, column and channel.
   c10::Symbol depth_to_space;
   c10::Symbol max_pool_bytes;  ///< Takes the first four arguments of `aten::max_pool2d`. It runs on the CPU alone.

@@ -72,8 +72,7 @@ class Epilogue {
     if (activation_ == Activation::relu) {
       for (int i = 0; i < Count; ++i) Vectors::at_least(values[i], 0);
     } else if (activation_ == Activation::silu) {
-#pragma GCC unroll 8
-      for (int i = 0; i < Count; ++i) silu(values[i]);
+      silu<Count>(values);
     }
     if (adds_last_) add<Count>(values, residual);
     if (output_step_ == Format::float32) {
@@ -119,19 +118,29 @@ class Epilogue {
     }
   }
 
-  /// x / (1 + e⁻ˣ). The power is 2ⁿ for a whole n, times the Taylor series of the remainder.
-  VELOURS_INLINE static void silu(Floats& x) {
-    constexpr float rounder = 0x1.8p23F;  // in a sum with this, the last bit is worth 1
+  /// x / (1 + e⁻ˣ). The power is 2ⁿ for a whole n, times a minimax polynomial of the remainder, which is right to 1e-7.
+  /// Each stage goes over all the vectors, as one vector's stages would wait for each other.
+  template <int Count>
+  VELOURS_INLINE static void silu(Floats* x) {
+    constexpr float rounder = 0x1.8p23F + 127;  // a sum with this ends in the bits of 2ⁿ's exponent
     constexpr float largest = 80;
-    Floats exponent = -x;
-    Vectors::at_most(exponent, largest);
-    Vectors::at_least(exponent, -largest);
-    const Floats shifted = exponent * std::numbers::log2e_v<float> + rounder;
-    const Floats rest = exponent - (shifted - rounder) * std::numbers::ln2_v<float>;
-    Floats series = rest * (1.0F / 720) + 1.0F / 120;
-#pragma GCC unroll 5
-    for (const float factor : {1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F}) series = series * rest + factor;
-    x /= 1 + reinterpret_cast<Floats>(reinterpret_cast<Bits>(series) + (reinterpret_cast<Bits>(shifted) << 23));
+    Floats shifted[Count];
+    Floats rest[Count];
+    Floats series[Count];
+    for (int i = 0; i < Count; ++i) {
+      rest[i] = x[i];
+      Vectors::at_most(rest[i], largest);
+      Vectors::at_least(rest[i], -largest);
+    }
+    for (int i = 0; i < Count; ++i) shifted[i] = rounder - rest[i] * std::numbers::log2e_v<float>;
+    for (int i = 0; i < Count; ++i) rest[i] += (shifted[i] - rounder) * std::numbers::ln2_v<float>;
+    for (int i = 0; i < Count; ++i) series[i] = rest[i] * -0.008290307F + 0.041897975F;
+#pragma GCC unroll 4
+    for (const float factor : {-0.16667637F, 0.4999915F, -0.9999997F, 1.0F}) {
+      for (int i = 0; i < Count; ++i) series[i] = series[i] * rest[i] + factor;
+    }
+    for (int i = 0; i < Count; ++i)
+      x[i] /= 1 + series[i] * reinterpret_cast<Floats>(reinterpret_cast<Bits>(shifted[i]) << 23);
   }
 
   std::byte* output_;
