@@ -15,6 +15,7 @@ struct Machine {
   std::int64_t capacity = 100;
   std::map<std::string, bool> loaded;
   std::size_t latest_batch = 0;
+  std::size_t latest_upcoming = 0;
 
   void use(const std::string& model, std::size_t items) {
     const auto others =
@@ -35,6 +36,7 @@ struct Hungry : PhotoStep {
   }
   void run(const Inputs& inputs, Outputs& outputs) override {
     machine->use(name, inputs.resources.piece(16));
+    machine->latest_upcoming = inputs.resources.upcoming.size();
     outputs.set(number_out, {7});
   }
 
@@ -102,6 +104,20 @@ TEST_CASE_FIXTURE(TwoModels,
   CHECK(machine.latest_batch == 16);
   CHECK((machine.loaded["a"] && machine.loaded["b"]));
   CHECK(working.finish().get<Number>("total").value == 7 * 501);
+}
+
+TEST_CASE_FIXTURE(TwoModels, "only a session with memory to spare lets its steps work on upcoming photos") {
+  const std::vector upcoming{grey_photo(2), grey_photo(3)};
+  session().process(grey_photo(1), upcoming);
+  CHECK(machine.latest_upcoming == 2);
+
+  session(24).process(grey_photo(1), upcoming);
+  CHECK(machine.latest_upcoming == 0);
+  CHECK(machine.latest_batch == 16);
+  CHECK(moves.take().empty());
+
+  Session(pipeline(), {.memory = {.frugal = true}}).process(grey_photo(1), upcoming);
+  CHECK(machine.latest_upcoming == 0);
 }
 
 TEST_CASE_FIXTURE(TwoModels, "the check takes models in turn when they do not fit together") {
