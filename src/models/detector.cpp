@@ -55,18 +55,17 @@ Detector::Detector(const ModelSource& source, const DetectorOptions& options)
       })) {}
 
 Detections Detector::detect(const Query& query) const {
-  return inference_call([&] { return engine_->detect(query); });
-}
-
-Detections Detector::detect(const Query& query, PhotoCache& cache, const void* owner) const {
-  if (const auto known = cache.find<Detections>(query.photo, owner)) return *known;
+  const auto search = [&](const Query& one) { return inference_call([&] { return engine_->detect(one); }); };
+  if (query.host_cache == nullptr) return search(query);
+  PhotoCache& cache = *query.host_cache;
+  if (const auto known = cache.find<Detections>(query.photo, query.owner)) return *known;
   const InputTransform& transform = footprint().transform;
   const auto can_go_along = [&](const Photo& next) {
-    return !cache.find<Detections>(next, owner) && is_readable_ahead(next) &&
+    return !cache.find<Detections>(next, query.owner) && is_readable_ahead(next) &&
            transform.resized(next.size()) == transform.resized(query.photo.size());
   };
   const auto others = query.upcoming.first(footprint().side_by_side(query.upcoming.size()) - 1);
-  if (others.empty() || !std::ranges::all_of(others, can_go_along)) return detect(query);
+  if (others.empty() || !std::ranges::all_of(others, can_go_along)) return search(query);
 
   std::vector<std::shared_ptr<Detections>> found(1 + others.size());
   in_parallel(static_cast<int>(found.size()), [&](int begin, int end) {
@@ -74,14 +73,14 @@ Detections Detector::detect(const Query& query, PhotoCache& cache, const void* o
       const Photo& photo = i == 0 ? query.photo : others[i - 1];
       try {
         found[i] =
-            std::make_shared<Detections>(detect({photo, Rect::of(photo.size()), query.limits, query.batch_sizes}));
+            std::make_shared<Detections>(search({photo, Rect::of(photo.size()), query.limits, query.batch_sizes}));
       } catch (const std::exception&) {
         if (i == 0) throw;  // the others fail in their own turns
       }
     }
   });
   for (std::size_t i = 0; i < others.size(); ++i) {
-    if (found[i + 1]) cache.add(others[i], owner, found[i + 1]);
+    if (found[i + 1]) cache.add(others[i], query.owner, found[i + 1]);
   }
   return std::move(*found.front());
 }

@@ -57,6 +57,8 @@ struct Query {
   RcnnBatchSizes batch_sizes;
   /// An R-CNN may take those of this photo's size along, and leaves what it finds in a cache.
   std::span<const Photo> upcoming = {};
+  PhotoCache* host_cache = nullptr;  ///< The CPU's, for a whole photo. A GPU has its own.
+  const void* owner = nullptr;       ///< Of the answers in `host_cache`.
 };
 
 /// Any of the detectors that docs/models.md lists. Copies share the weights, and threads may share a copy.
@@ -109,10 +111,9 @@ class Detector {
   [[nodiscard]] const Facts& facts() const { return engine_->facts; }
   [[nodiscard]] const FileFacts& file_facts() const { return file_facts_; }
   [[nodiscard]] const Footprint& footprint() const { return facts().footprint; }
+  /// With a cache and enough photos of this size upcoming, each thread takes one, so that none waits for another after
+  /// every layer.
   [[nodiscard]] Detections detect(const Query& query) const;
-  /// The same for a whole photo. If enough like it are upcoming, each thread takes one, so that none waits for another
-  /// after every layer. Their answers wait in `cache` under `owner`.
-  [[nodiscard]] Detections detect(const Query& query, PhotoCache& cache, const void* owner) const;
 
  private:
   friend class GpuDetector;

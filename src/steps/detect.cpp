@@ -128,13 +128,10 @@ class Detect : public PhotoStep {
     std::size_t count = 0;
     std::size_t misplaced = 0;
     for (const Rect region : regions.items) {
-      const auto search = [&]<class Model>(const Model& detector, const Resources& given) {
-        const model::Query query{photo, region, limits_, model::RcnnBatchSizes::of(given),
-                                 in_tiles ? std::span<const Photo>() : given.upcoming};
-        if constexpr (std::is_same_v<Model, model::Detector>) {
-          if (!in_tiles && given.cache != nullptr) return detector.detect(query, *given.cache, this);
-        }
-        return detector.detect(query);
+      const auto search = [&](const auto& detector, const Resources& given) {
+        const auto batch_sizes = model::RcnnBatchSizes::of(given);
+        if (in_tiles) return detector.detect({photo, region, limits_, batch_sizes});
+        return detector.detect({photo, region, limits_, batch_sizes, given.upcoming, given.cache, this});
       };
       auto [objects, capped, own_misplaced] =
           model_->run(resources, search, [&](const auto& on_gpu, const auto& on_cpu) {
