@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import itertools
 import json
 import shutil
 import socket
@@ -117,6 +118,7 @@ class Camera:
 
     def __init__(self, folder):
         self.folder = folder
+        self.seeds = itertools.count(1)  # pictures that came again after a restart would count as frozen
         [self.port] = free_ports(1)
         self.url = f"rtsp://127.0.0.1:{self.port}/belt"
         hashed = "sha256:" + base64.b64encode(hashlib.sha256(PASSWORD.encode()).digest()).decode()
@@ -130,7 +132,7 @@ class Camera:
 
     @contextmanager
     def running(self):
-        source = "life=size=96x54:rate=10:ratio=0.4:seed=1:life_color=white:mold=10,scale=192:108"
+        source = f"life=size=96x54:rate=10:ratio=0.4:seed={next(self.seeds)}:life_color=white:mold=10,scale=192:108"
         words = (
             f"ffmpeg -v error -nostdin -re -f lavfi -i {source} -c:v libx264 -tune zerolatency -g 5 -pix_fmt yuv420p"
         )

@@ -67,9 +67,9 @@ def test_a_dropped_stream_resumes_and_its_gap_shows_as_unseen(watched, camera):
     [lot] = line.history()
     start, end = (datetime.fromisoformat(lot[edge]).timestamp() for edge in ("start", "end"))
     times = [seconds for seconds in map(seconds_of, frames_of(line)) if start <= seconds <= end]
-    # A busy machine may add short gaps to the long one.
-    gaps = [later - earlier for earlier, later in pairwise([start, *times, end]) if later - earlier > 1]
-    assert max(gaps) > 9 and lot["seen"] == pytest.approx(1 - sum(gaps) / (end - start), abs=0.1)
+    # A usual pause is at least a second. Up to five of them count as seen, and one of each longer gap.
+    gaps = [later - earlier for earlier, later in pairwise([start, *times, end]) if later - earlier > 5]
+    assert max(gaps) > 9 and lot["seen"] == pytest.approx(1 - sum(gap - 1 for gap in gaps) / (end - start), abs=0.1)
     shares = json.loads((line.out / f"closed/{lot['day']}_cut/shares.json").read_text())
     assert lot["verdict"] == "inconclusive" and "unseen" in shares["doubts"]
     assert {name: one["seen"] for name, one in shares["cameras"].items()} == {"left": lot["seen"]}

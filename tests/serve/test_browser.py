@@ -41,7 +41,7 @@ def lab_line(data, velours, pipeline, make_plant, tmp_path):
     velours("labels", data / "belt-moving/data.yaml", data / "belt-moving", "--out", tmp_path / "labels.json")
     labels = json.loads((tmp_path / "labels.json").read_text())
     frames = sorted(data.glob("belt-moving/*/images/labtrash1_*"), key=lambda file: file.name)
-    names = {file.name: f"lab_{int(time.time()) - 300 + second}.jpg" for second, file in enumerate(frames)}
+    names = {file.name: f"lab_{second}.jpg" for second, file in enumerate(frames, int(time.time()) - 300)}
     (tmp_path / "photos").mkdir()
     for file in frames:
         shutil.copy(file, tmp_path / "photos" / names[file.name])
