@@ -7,8 +7,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <cmath>
-
 #include "base/names.hpp"
 #include "base/text.hpp"
 #include "models/interface/tensors.hpp"
@@ -28,7 +26,7 @@ namespace {
 struct Table {
   at::Tensor rows;
   at::Tensor grids = {};
-  std::int64_t offered = rows.size(0);
+  std::int64_t offered = rows.size(0);  ///< With those that got no row.
 };
 
 at::Tensor named(const Tensors& outputs, std::string_view name) {
@@ -114,9 +112,10 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
   return {at::cat({corners, scores.masked_select(is_sure).unsqueeze(1), plain(pairs.flip(1))}, 1), masks};
 }
 
-/// Each anchor counts for its best class alone. Only those that score enough get a row, as naming that class is slow.
+/// Each anchor counts for its best class alone. Only those that score enough get a row, as an argmax is slow.
 at::Tensor from_columns(const at::Tensor& anchors, int class_count, bool has_centres, float min_score) {
-  if (!std::isfinite(anchors.sum().item<float>())) throw_not_finite();
+  const auto [least, most] = anchors.aminmax();  // a NaN reaches both, in one pass where `isfinite` takes four
+  if (!at::stack({least, most}).isfinite().all().item<bool>()) throw_not_finite();
   const at::Tensor is_sure = anchors.narrow(0, 4, class_count).amax(0).gt(min_score);
   const at::Tensor columns = anchors.index_select(1, is_sure.nonzero().squeeze(1));
   const auto [scores, labels] = columns.narrow(0, 4, class_count).max(0, /*keepdim=*/true);

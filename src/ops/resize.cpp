@@ -20,8 +20,8 @@ std::vector<Neighbours> neighbours(int source, int target) {
 constexpr int channels = Image::channels;
 
 /// A source row's two pixels around each target column, packed so that the compiler can blend them in vectors.
-struct Samples {
-  explicit Samples(std::size_t columns) : low(columns * channels), high(columns * channels) {}
+struct RowTaps {
+  explicit RowTaps(std::size_t columns) : low(columns * channels), high(columns * channels) {}
 
   void take(const std::uint8_t* row, std::span<const Neighbours> columns) {
     std::uint8_t* left = low.data();
@@ -32,7 +32,7 @@ struct Samples {
         std::memcpy(left, row + across.low * channels, bytes);
         std::memcpy(right, row + across.high * channels, bytes);
       };
-      // Four bytes move faster than three, and the next column writes over the spare one.
+      // Four bytes move faster than three. Before the last pixel, both sides have room for the spare one.
       across.high < last ? copy(4) : copy(channels);
       left += channels;
       right += channels;
@@ -44,7 +44,7 @@ struct Samples {
 };
 
 /// `weights` has each column's `high_weight`, once for each channel.
-void blend_row(const Samples& above, const Samples& below, std::span<const float> weights, Neighbours down,
+void blend_row(const RowTaps& above, const RowTaps& below, std::span<const float> weights, Neighbours down,
                Normaliser normalise, float* __restrict row) {
   for (std::size_t i = 0; i < weights.size(); ++i) {
     const Neighbours across{.high_weight = weights[i]};
@@ -97,8 +97,8 @@ void InputTransform::apply(const Image& photo, Size resized, float* out) const {
   for (std::size_t i = 0; i < weights.size(); ++i) weights[i] = columns[i / channels].high_weight;
 
   in_parallel(resized.height, [&](int begin, int end) {
-    Samples above(columns.size());
-    Samples below(columns.size());
+    RowTaps above(columns.size());
+    RowTaps below(columns.size());
     for (int y = begin; y < end; ++y) {
       above.take(photo.row(static_cast<int>(rows[y].low)), columns);
       below.take(photo.row(static_cast<int>(rows[y].high)), columns);

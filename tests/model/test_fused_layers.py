@@ -180,6 +180,13 @@ class Quantized(nn.Module):
         return torch.cat([steps, steps], 1).dequantize()[:, :5, 0, 0]
 
 
+@pytest.mark.parametrize("build", [Tokens, Squeezing, Quantized])
+def test_no_rewrite_breaks_an_unusual_network(tmp_path, pixels, build):
+    model = build().eval().requires_grad_(False)
+    session = package.Session(package.Pipeline(classifying(model, tmp_path, traced=False)), device="cpu")
+    assert answer_of(session, pixels)[0] == pytest.approx(model(as_crops(pixels)).log_softmax(1).numpy(), abs=1e-4)
+
+
 class Levels(nn.Module):
     """Flattened levels are joined as in YOLO's head, for two images, and `view` needs them contiguous."""
 
@@ -195,11 +202,14 @@ class Levels(nn.Module):
         )
 
 
-@pytest.mark.parametrize("build", [Tokens, Squeezing, Quantized, Levels])
-def test_no_rewrite_breaks_an_unusual_network(tmp_path, pixels, build):
-    model = build().eval().requires_grad_(False)
+@needs_kernels
+def test_flattened_levels_are_joined_as_by_pytorch_and_without_it(tmp_path, pixels):
+    model = Levels().eval().requires_grad_(False)
     session = package.Session(package.Pipeline(classifying(model, tmp_path, traced=False)), device="cpu")
-    assert answer_of(session, pixels)[0] == pytest.approx(model(as_crops(pixels)).log_softmax(1).numpy(), abs=1e-4)
+    found, events = answer_of(session, pixels)
+    assert found == pytest.approx(model(as_crops(pixels)).log_softmax(1).numpy(), abs=1e-4)
+    joins = [{child.name for child in one.cpu_children} for one in events if one.name == "velours::concatenate"]
+    assert joins[1:] == [{"velours::arena_tensor"}] * 2
 
 
 def in_int8(model, folder, pixels, traced):

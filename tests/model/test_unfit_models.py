@@ -7,6 +7,8 @@ import pytest
 import timm
 import torch
 from torch import nn
+from torchvision.models.detection import FasterRCNN
+from torchvision.models.detection.anchor_utils import AnchorGenerator
 
 
 def state_dict(**options):
@@ -87,6 +89,15 @@ def test_broken_weights_do_not_pass_for_a_clean_belt(mistake, example, tmp_path)
     model.rpn.head.cls_logits.bias.data.fill_(torch.nan)
     model.save(tmp_path / "model.pt")
     assert "not finite" in mistake("mask_detect", "model.pt", classes=list("abcde"))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_an_input_without_pixels_is_refused(mistake, tmp_path):
+    backbone = nn.Conv2d(3, 8, 16, 16)
+    backbone.out_channels = 8
+    model = FasterRCNN(backbone, 2, rpn_anchor_generator=AnchorGenerator(((32,),), ((1.0,),)), fixed_size=(0, 64))
+    torch.jit.script(model.eval()).save(tmp_path / "model.pt")
+    assert "a side of less than one pixel" in mistake("box_detect", "model.pt", classes=["can"])
 
 
 class Insatiable(torch.nn.Module):

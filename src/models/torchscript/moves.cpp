@@ -45,8 +45,8 @@ bool is_flattened(const at::Tensor& map) {
          map.stride(1) == 1 && map.stride(2) == map.size(1);
 }
 
-/// Joins flattened maps into a contiguous N×C×L, in blocks of pixels that stay in the cache while they are turned.
-at::Tensor end_to_end(at::TensorList maps) {
+/// Joins flattened maps into a contiguous N×C×L, in blocks of pixels that stay in the cache while they are transposed.
+at::Tensor along_pixels(at::TensorList maps) {
   constexpr std::int64_t block = 64;
   const std::int64_t channels = maps.front().size(1);
   std::int64_t length = 0;
@@ -75,11 +75,11 @@ at::Tensor end_to_end(at::TensorList maps) {
 }
 
 at::Tensor concatenate(at::TensorList maps, std::int64_t dimension) {
-  const auto follows_on = [&](const at::Tensor& map) {
+  const auto is_like_the_first = [&](const at::Tensor& map) {
     return is_flattened(map) && map.sizes().slice(0, 2) == maps.front().sizes().slice(0, 2);
   };
-  if ((dimension == 2 || dimension == -1) && !maps.empty() && std::ranges::all_of(maps, follows_on))
-    return end_to_end(maps);
+  if ((dimension == 2 || dimension == -1) && !maps.empty() && std::ranges::all_of(maps, is_like_the_first))
+    return along_pixels(maps);
 
   std::vector<at::Tensor> parts;
   for (const at::Tensor& map : maps) {
