@@ -31,7 +31,7 @@ InputTransform read_transform(const ModelFile& file, std::optional<int> size) {
     transform.min_size = transform.max_size = *size;
   } else if (file.has("transform.fixed_size")) {
     const auto [width, height] = floats<2>(file, "transform.fixed_size");
-    if (!(width >= 1 && height >= 1)) throw Error("its fixed_size has a side of less than one pixel");
+    if (width < 1 || height < 1) throw Error("its fixed_size has a side of less than one pixel");
     transform.fixed_size = {static_cast<int>(width), static_cast<int>(height)};
   }
   return transform;
