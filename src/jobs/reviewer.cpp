@@ -66,7 +66,7 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
   if (!has_begun) return;
   if (!first_draw_) first_draw_ = draw.when;
   for (const std::string& checksum : draw.candidates)
-    chances_[checksum] += static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size());
+    chances_.emplace(checksum, static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size()));
 }
 
 /// It has begun once a photo is checked, unless the model may have been trained on all that are.
@@ -157,10 +157,14 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   review->checksum = checksum;
   for (auto [entry, end] = corrected_contents_.equal_range(photo.name); entry != end; ++entry)
     review->lacks_corrections |= entry->second != checksum && !record_->has_contents(entry->second);
-  if (const auto chance = chances_.find(checksum); chance != chances_.end()) review->chance = chance->second;
-  for (const std::string& round : round_chances_.empty() ? Names() : contents_.rounds_open_to(checksum))
-    review->chance += round_chances_.contains(round) ? round_chances_.at(round) : 0;
-  review->chance = std::min(review->chance, 1.0);
+  const auto add_draw = [&](double chance) {
+    review->chance = std::min(review->chance + chance, 1.0);
+    ++review->draws;
+  };
+  for (auto [entry, end] = chances_.equal_range(checksum); entry != end; ++entry) add_draw(entry->second);
+  for (const std::string& round : round_chances_.empty() ? Names() : contents_.rounds_open_to(checksum)) {
+    if (round_chances_.contains(round)) add_draw(round_chances_.at(round));
+  }
   if (review->is_drawn && outcomes_.contains(checksum)) {
     if (!review->may_be_trained_on) review->confirmed = confirmed_objects(checksum);
     review->compositions = objects_.compositions;

@@ -55,7 +55,7 @@ class Reviewer {
   Audits audits_;
   ReviewFile::Contents contents_;
   std::multimap<std::string, std::size_t> corrections_;  // those that hold, by the photo's checksum
-  std::map<std::string, double> chances_;                // by the same, as is the next
+  std::multimap<std::string, double> chances_;           // one in each draw that has begun; by the same, as is the next
   std::map<std::string, Review> drawn_;
   std::map<std::string, double> round_chances_;                 // by the round's id
   std::map<std::string, std::string> outcomes_;                 // of the rounds' photos, by checksum

@@ -318,11 +318,11 @@ class Compose : public Summary {
       Inputs corrected = inputs;
       corrected.values[instances_in.name] = {replace_by_labels(found, *labelled)};
       count(corrected, departed);
-      tally_.add_review(baseline != nullptr ? baseline : &found, false, nullptr);
+      tally_.add_review(baseline != nullptr ? baseline : &found, 0, nullptr);
     } else {
       count(inputs, departed);
       if (review.is_drawn || baseline != nullptr)
-        tally_.add_review(baseline, review.is_drawn, labelled ? &*labelled : nullptr);
+        tally_.add_review(baseline, review.is_drawn ? review.draws : 0, labelled ? &*labelled : nullptr);
     }
     if (departed) return;
     const bool is_own_audit =

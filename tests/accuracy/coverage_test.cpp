@@ -71,6 +71,8 @@ Observation observed(const std::vector<Amount>& amounts, std::size_t index, Basi
   return sum;
 }
 
+using Intervals = std::array<Interval, class_count>;
+
 class SimulatedLot {
  public:
   explicit SimulatedLot(std::span<const Judged> photos) : photos_(photos) {
@@ -87,11 +89,11 @@ class SimulatedLot {
     all_ = series_.all();
   }
 
-  void audit(const std::vector<std::size_t>& drawn) {
+  void audit(std::span<const std::size_t> drawn, int draws = 1) {
     series_.reviewed.clear();
     for (Sample& sample : series_.samples)
       sample.chance = static_cast<float>(drawn.size()) / static_cast<float>(photos_.size());
-    for (const std::size_t i : drawn) series_.reviewed[static_cast<std::uint32_t>(i)] = {true, photos_[i].truth};
+    for (const std::size_t i : drawn) series_.reviewed[static_cast<std::uint32_t>(i)] = {draws, photos_[i].truth};
   }
 
   void take_accuracy(std::span<const Judged> labelled) {
@@ -101,6 +103,17 @@ class SimulatedLot {
   }
 
   void add_to(std::array<Coverage, class_count>& coverages, Basis basis) const {
+    add_to(coverages, basis, intervals(basis));
+  }
+
+  void add_to(std::array<Coverage, class_count>& coverages, Basis basis, const Intervals& found) const {
+    for (std::size_t index = 0; index < class_count; ++index) {
+      const Observation& truth = sums_.at({basis, index});
+      coverages[index].add(found[index], truth.part / truth.whole);
+    }
+  }
+
+  [[nodiscard]] Intervals intervals(Basis basis) const {
     const Shown shown(series_, all_, basis);
     const auto seen_whole = [&](Classes classes) {
       // As a Pool has it, with next to nothing of the belt unseen.
@@ -109,10 +122,9 @@ class SimulatedLot {
       return Estimate{sum_over(classes, shown.amounts) / shown.whole, draws / unseen, shown.frames, unseen};
     };
     const TrueShares shares(series_, all_, basis, seen_whole);
-    for (std::size_t index = 0; index < class_count; ++index) {
-      const Observation& truth = sums_.at({basis, index});
-      coverages[index].add(shares.estimate({&index, 1}).interval(), truth.part / truth.whole);
-    }
+    Intervals found;
+    for (std::size_t index = 0; index < class_count; ++index) found[index] = shares.estimate({&index, 1}).interval();
+    return found;
   }
 
  private:
@@ -165,6 +177,44 @@ TEST_CASE("audited intervals hold the true share, of a 1% class too" * doctest::
     }
     for (const auto& [audited, cases] : worst)
       MESSAGE(belt, ", ", audited, " photos: ", cases[0].text(), "; the 1% class: ", cases[1].text());
+  }
+}
+
+/// What a lot could claim if its audit stopped after the draw that suits each end best. `totals` grow with each draw.
+Intervals luckiest_ends(SimulatedLot& lot, std::span<const std::size_t> drawn, std::span<const std::size_t> totals) {
+  Intervals ends;
+  ends.fill({0, 1});
+  for (int draws = 0; const std::size_t total : totals) {
+    lot.audit(drawn.first(total), ++draws);
+    const Intervals found = lot.intervals(Basis::area);
+    for (std::size_t i = 0; i < class_count; ++i)
+      ends[i] = {std::max(ends[i].low, found[i].low), std::min(ends[i].high, found[i].high)};
+  }
+  return ends;
+}
+
+TEST_CASE("a lot over its limit seldom passes, even if it is drawn from again and again" * doctest::skip(no_data)) {
+  const std::vector<std::vector<std::size_t>> plans{{20, 30, 40, 60, 100, 200}, {60, 160, 260}};
+  for (const auto& [belt, frames] : belts()) {
+    for (const std::vector<std::size_t>& totals : plans) {
+      WorstCase worst;
+      for (const Model& model : models) {
+        Dice dice(4);
+        std::array<Coverage, class_count> coverages;
+        for (int i = 0; i < 50; ++i) {
+          const std::vector<Judged> photos = run(model, frames, dice);
+          SimulatedLot lot(photos);
+          for (int j = 0; j < 20; ++j)
+            lot.add_to(coverages, Basis::area, luckiest_ends(lot, dice.draw(totals.back(), photos.size()), totals));
+        }
+        for (std::size_t index = 0; index < class_count; ++index) {
+          INFO(belt, ", a model that ", model.name, ", ", totals.size(), " draws, ", class_names[index]);
+          CHECK(coverages[index].false_passes() <= 0.025);
+          worst.add(coverages[index]);
+        }
+      }
+      MESSAGE(belt, ", ", totals.size(), " draws: ", worst.text());
+    }
   }
 }
 

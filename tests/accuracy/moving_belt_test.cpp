@@ -124,7 +124,7 @@ TEST_CASE("audited intervals hold the share of the objects on a moving belt" * d
         for (Sample& sample : series.samples)
           sample.chance = static_cast<float>(audited) / static_cast<float>(found.size());
         for (const std::size_t photo : dice.draw(audited, found.size()))
-          series.reviewed[static_cast<std::uint32_t>(photo)] = {true, amounts_of(labelled[photo].objects)};
+          series.reviewed[static_cast<std::uint32_t>(photo)] = {1, amounts_of(labelled[photo].objects)};
         const Pool pool(series, series.all(), &Sample::counts, {});
         for (std::size_t index = 0; const Share& share : truth.classes) {
           for (const auto& [basis, figure] :

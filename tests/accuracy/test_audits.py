@@ -88,6 +88,17 @@ def test_as_many_photos_as_it_asks_for_settle_the_verdict(lot):
     assert (settled["verdict"], settled["model_errors"]["labelled_photos"]) == ("pass", 3 + asked)
 
 
+def test_the_same_photos_give_a_wider_interval_if_they_took_more_draws(tmp_path):
+    highs = []
+    for sizes in ([60], [30, 30], [20, 20, 20]):
+        (folder := tmp_path / str(len(sizes))).mkdir()
+        lot = MistakenLot(folder).fill(100, metal=1)
+        lot.run()
+        files = [lot.label(lot.draw(size, f"audit {draw}"), f"{draw}.json") for draw, size in enumerate(sizes)]
+        highs.append(metal_interval(lot.run(audit=files))[1])
+    assert highs[0] + 1e-4 < highs[1] < highs[2] - 1e-4
+
+
 def test_an_audit_of_every_photo_gives_the_truth(lot):
     lot.fill(25, metal=lambda n: n % 4).model = sees_little_metal
     lot.run()

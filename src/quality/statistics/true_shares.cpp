@@ -112,7 +112,8 @@ Interval TrueShares::by_rates(Classes classes, const Estimate& sampled) const {
 std::optional<std::int64_t> TrueShares::photos_to_audit(Classes classes,
                                                         const std::function<bool(Interval)>& settles) const {
   const Estimate sampled = sampled_(classes);
-  const AuditError error = audit_.error_of(classes, sum_over(classes, corrected_));
+  AuditError error = audit_.error_of(classes, sum_over(classes, corrected_));
+  ++error.draws;
   const auto left = static_cast<std::int64_t>(error.population - error.audited);
   for (std::int64_t more = 1, step = 1; more < left + step; more += step) {
     const std::int64_t photos = std::min(more, left);
