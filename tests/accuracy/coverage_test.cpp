@@ -96,10 +96,10 @@ class SimulatedLot {
     for (const std::size_t i : drawn) series_.reviewed[static_cast<std::uint32_t>(i)] = {draws, photos_[i].truth};
   }
 
-  void take_accuracy(std::span<const Judged> labelled) {
+  void take_accuracy(std::span<const Judged> labelled, int draws = 1) {
     std::vector<Confusion> photos;
     for (const Judged& photo : labelled) photos.push_back(photo.confusion);
-    series_.error_rates = std::make_shared<ErrorRates>(Accuracy::of(photos, 1), series_.rules);
+    series_.error_rates = std::make_shared<ErrorRates>(Accuracy::of(photos, 1), series_.rules, 0, draws);
   }
 
   void add_to(std::array<Coverage, class_count>& coverages, Basis basis) const {
@@ -181,11 +181,12 @@ TEST_CASE("audited intervals hold the true share, of a 1% class too" * doctest::
 }
 
 /// What a lot could claim if its audit stopped after the draw that suits each end best. `totals` grow with each draw.
-Intervals luckiest_ends(SimulatedLot& lot, std::span<const std::size_t> drawn, std::span<const std::size_t> totals) {
+/// `audit` takes one of them, and the number of draws so far.
+Intervals luckiest_ends(const SimulatedLot& lot, std::span<const std::size_t> totals, const auto& audit) {
   Intervals ends;
   ends.fill({0, 1});
   for (int draws = 0; const std::size_t total : totals) {
-    lot.audit(drawn.first(total), ++draws);
+    audit(total, ++draws);
     const Intervals found = lot.intervals(Basis::area);
     for (std::size_t i = 0; i < class_count; ++i)
       ends[i] = {std::max(ends[i].low, found[i].low), std::min(ends[i].high, found[i].high)};
@@ -204,8 +205,11 @@ TEST_CASE("a lot over its limit seldom passes, even if it is drawn from again an
         for (int i = 0; i < 50; ++i) {
           const std::vector<Judged> photos = run(model, frames, dice);
           SimulatedLot lot(photos);
-          for (int j = 0; j < 20; ++j)
-            lot.add_to(coverages, Basis::area, luckiest_ends(lot, dice.draw(totals.back(), photos.size()), totals));
+          for (int j = 0; j < 20; ++j) {
+            const std::vector<std::size_t> drawn = dice.draw(totals.back(), photos.size());
+            const auto audit = [&](std::size_t total, int draws) { lot.audit(std::span(drawn).first(total), draws); };
+            lot.add_to(coverages, Basis::area, luckiest_ends(lot, totals, audit));
+          }
         }
         for (std::size_t index = 0; index < class_count; ++index) {
           INFO(belt, ", a model that ", model.name, ", ", totals.size(), " draws, ", class_names[index]);
@@ -215,6 +219,33 @@ TEST_CASE("a lot over its limit seldom passes, even if it is drawn from again an
       }
       MESSAGE(belt, ", ", totals.size(), " draws: ", worst.text());
     }
+  }
+}
+
+TEST_CASE("repeated draws that serve as measured rates seldom pass such a lot either" * doctest::skip(no_data)) {
+  const std::vector<std::size_t> totals{20, 30, 60, 100, 200};
+  for (const auto& [belt, frames] : belts()) {
+    WorstCase worst;
+    for (const Model& model : models) {
+      Dice dice(5);
+      std::array<Coverage, class_count> coverages;
+      for (int i = 0; i < 300; ++i) {
+        const std::vector<Judged> photos = run(model, frames, dice);
+        SimulatedLot lot(photos);
+        std::vector<Judged> drawn;
+        for (const std::size_t photo : dice.draw(totals.back(), photos.size())) drawn.push_back(photos[photo]);
+        const auto audit = [&](std::size_t total, int draws) {
+          lot.take_accuracy(std::span(drawn).first(total), draws);
+        };
+        lot.add_to(coverages, Basis::area, luckiest_ends(lot, totals, audit));
+      }
+      for (std::size_t index = 0; index < class_count; ++index) {
+        INFO(belt, ", a model that ", model.name, ", ", class_names[index]);
+        CHECK(coverages[index].false_passes() <= 0.025);
+        worst.add(coverages[index]);
+      }
+    }
+    MESSAGE(belt, ": ", worst.text());
   }
 }
 

@@ -88,15 +88,19 @@ def test_as_many_photos_as_it_asks_for_settle_the_verdict(lot):
     assert (settled["verdict"], settled["model_errors"]["labelled_photos"]) == ("pass", 3 + asked)
 
 
-def test_the_same_photos_give_a_wider_interval_if_they_took_more_draws(tmp_path):
+@pytest.mark.parametrize(("later_photos", "check"), [(0, "audited"), (20, "measured")])
+def test_as_many_photos_give_a_wider_interval_if_they_took_two_draws(tmp_path, later_photos, check):
     highs = []
-    for sizes in ([60], [30, 30], [20, 20, 20]):
+    for sizes in ([40], [20, 20]):
         (folder := tmp_path / str(len(sizes))).mkdir()
-        lot = MistakenLot(folder).fill(100, metal=1)
-        lot.run()
+        lot = MistakenLot(folder).fill(70, metal=1)
+        package.Job(by_colour(lot), lot.photos, lot.out).run()
         files = [lot.label(lot.draw(size, f"audit {draw}"), f"{draw}.json") for draw, size in enumerate(sizes)]
-        highs.append(metal_interval(lot.run(audit=files))[1])
-    assert highs[0] + 1e-4 < highs[1] < highs[2] - 1e-4
+        lot.fill(later_photos, metal=1, first=70)
+        package.Job(by_colour(lot, audit=files), lot.photos, lot.out).run()
+        assert lot.read("shares")["model_check"] == check
+        highs.append(metal_interval(lot.read("shares"))[1])
+    assert highs[0] + 1e-4 < highs[1]
 
 
 def test_an_audit_of_every_photo_gives_the_truth(lot):

@@ -77,10 +77,11 @@ struct ErrorRates::Sides {
   }
 };
 
-ErrorRates::ErrorRates(const Accuracy& accuracy, const TallyRules& rules, double skipped)
+ErrorRates::ErrorRates(const Accuracy& accuracy, const TallyRules& rules, double skipped, int draws)
     : class_count_(rules.classes.size()),
       sightings_per_object_(accuracy.sightings_per_object),
       skipped_(skipped),
+      draws_(draws),
       has_few_blocks_(accuracy.blocks.size() < 3),
       by_area_(table_of(accuracy, rules, Basis::area)),
       by_count_(table_of(accuracy, rules, Basis::count)) {}
@@ -292,8 +293,9 @@ double ErrorRates::upper_end(const Shown& shown, std::span<const double> correct
         sampled.share + luck * (luck > 0 ? sampling.high - sampled.share : sampled.share - sampling.low);
     shares[i] = sides.share(std::clamp(seen, 0.0, 1.0) * shown.whole, std::clamp(1 - seen, 0.0, 1.0) * shown.whole);
   }
-  // At 99%, since labelled photos that lack the rare large mistakes understate their own spread.
-  const auto end = shares.end() - replicates / 100;
+  // At 99%, since labelled photos that lack the rare large mistakes understate their own spread. A further draw is
+  // one more chance to pass by luck, so it gets the last replicate.
+  const auto end = shares.end() - (draws_ > 1 ? 1 : replicates / 100);
   std::ranges::nth_element(shares, end);
   return std::min(*end + skipped_, 1.0);
 }
