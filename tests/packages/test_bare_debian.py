@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import torch
 from support.ffmpeg import ffmpeg
 from support.smtp import PASSWORD
 
@@ -57,9 +58,23 @@ def plant(velours, example, tmp_path_factory):
     shutil.copy(belt / "maskrcnn.pt" if HAS_DATA else example / "models/detector.pt", folder / "model.pt")
     ffmpeg("-r", 1, "-pattern_type", "glob", "-i", folder / "photos/*.jpg", "-pix_fmt", "yuv420p", folder / "belt.mp4")
     write_pipeline(folder)
+    write_onnx_pipeline(folder)
     for source in ("photos", "belt.mp4"):
         velours("run", "belt.yaml", source, "--out", f"expected/{source}", cwd=folder)
     return folder
+
+
+def write_onnx_pipeline(folder):
+    network = torch.nn.Sequential(torch.nn.Conv2d(3, 2, 8), torch.nn.Flatten()).eval()
+    torch.onnx.export(network, (torch.zeros(1, 3, 8, 8),), folder / "tiny.onnx", dynamo=False)
+    steps = {
+        "whole": {"type": "whole_photo"},
+        "crops": {"type": "crop", "in": {"instances": "whole"}},
+        "labels": {"type": "classify", "in": {"crops": "crops"}, "model": "tiny.onnx"},
+    }
+    card = {"classes": ["a", "b"], "size": 8, "mean": [0] * 3, "std": [1] * 3}
+    (folder / "tiny.velours.json").write_text(json.dumps(card))
+    (folder / "onnx.yaml").write_text(json.dumps({"steps": steps}))
 
 
 def write_pipeline(folder, server=None):
@@ -117,6 +132,7 @@ def assert_main_job_video_and_mail(debian, command, server, certificate):
             debian.run(command, "run", "belt.yaml", source, "--out", f"out/{source}")
             assert_as_expected(debian, f"out/{source}", source)
     assert len(server.inbox) == 2
+    debian.run(command, "run", "onnx.yaml", "photos", "--out", "out/onnx")
     assert "6 of 6 photos done" in debian.run(command, "demo")
     doctor = debian.run(command, "doctor")
     assert len(re.findall(r"(?m)^(mail|webhooks|MQTT|URLs|video|serve) +ready|^ONNX +1\.\d+", doctor)) == 7, doctor
@@ -197,14 +213,14 @@ assert torch.ones(9, 9).mm(torch.ones(9, 9)).sum() == 729
 """
 
 
-@pytest.mark.parametrize("torch", os.environ.get("VELOURS_TEST_TORCH", "torch==2.11.0 torch").split())
-def test_the_wheel_runs_them_too(debian, torch, server, certificate):
+@pytest.mark.parametrize("release", os.environ.get("VELOURS_TEST_TORCH", "torch==2.11.0 torch").split())
+def test_the_wheel_runs_them_too(debian, release, server, certificate):
     debian.install("python3-venv")
     debian.trust(Path("/", TRUST_STORE))  # for pip's index
     wheel = Path(shutil.copy(package("*.whl"), debian.plant))
     debian.run("python3", "-m", "venv", "/venv")
     pip = ["/venv/bin/pip", "install", "--no-compile", "--no-cache-dir", f"--cert=/{TRUST_STORE}"]
-    debian.run(*pip, torch)  # first, so that the newest is PyPI's and not the wheel's
+    debian.run(*pip, release)  # first, so that the newest is PyPI's and not the wheel's
     assert "Uninstalling torch" not in debian.run(*pip, wheel.name)
     assert_main_job_video_and_mail(debian, "/venv/bin/velours", server, certificate)
     with server.running():
