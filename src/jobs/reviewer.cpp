@@ -58,6 +58,7 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
   for (const std::string& checksum : draw.drawn) {
     Review& review = drawn_[checksum];
     if (review.is_drawn) continue;
+    drawn_when_[checksum] = draw.when;
     review = {.is_drawn = has_begun,
               .awaits_audit = is_absent && !draw.has_come_back,
               .lacks_audit = is_absent && draw.has_come_back,
@@ -65,8 +66,8 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
   }
   if (!has_begun) return;
   if (!first_draw_) first_draw_ = draw.when;
-  for (const std::string& checksum : draw.candidates)
-    chances_.emplace(checksum, static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size()));
+  const Chance chance{draw.when, static_cast<double>(draw.drawn.size()) / static_cast<double>(draw.candidates.size())};
+  for (const std::string& checksum : draw.candidates) chances_.emplace(checksum, chance);
 }
 
 /// It has begun once a photo is checked, unless the model may have been trained on all that are.
@@ -78,6 +79,7 @@ void Reviewer::take_round(const ReviewFile::Round& round, const Names& files) {
   for (const auto& [checksum, outcome] : round.photos) {
     outcomes_[checksum] = outcome;
     if (!has_begun) continue;
+    drawn_when_[checksum] = round.when;
     // No earlier draw has it, and no later one takes it.
     drawn_[checksum] = {.is_drawn = !outcome.empty(),
                         .may_be_trained_on = contents_.may_be_trained_on(checksum, files),
@@ -85,7 +87,7 @@ void Reviewer::take_round(const ReviewFile::Round& round, const Names& files) {
   }
   if (!has_begun) return;
   first_draw_ = std::min(first_draw_.value_or(round.when), round.when);
-  round_chances_[round.id] = static_cast<double>(round.checked()) / static_cast<double>(round.candidates);
+  round_chances_[round.id] = {round.when, static_cast<double>(round.checked()) / static_cast<double>(round.candidates)};
 }
 
 /// What the model of that time had found, with the corrections that hold now. None if they have a class that the
@@ -157,9 +159,9 @@ void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& re
   review->checksum = checksum;
   for (auto [entry, end] = corrected_contents_.equal_range(photo.name); entry != end; ++entry)
     review->lacks_corrections |= entry->second != checksum && !record_->has_contents(entry->second);
-  const auto add_draw = [&](double chance) {
-    review->chance = std::min(review->chance + chance, 1.0);
-    ++review->draws;
+  const auto add_draw = [&](Chance chance) {
+    review->chance = std::min(review->chance + chance.value, 1.0);
+    if (review->is_drawn && chance.when <= drawn_when_.at(checksum)) ++review->draw_number;
   };
   for (auto [entry, end] = chances_.equal_range(checksum); entry != end; ++entry) add_draw(entry->second);
   for (const std::string& round : round_chances_.empty() ? Names() : contents_.rounds_open_to(checksum)) {

@@ -45,6 +45,12 @@ class Reviewer {
   std::set<std::string> warnings;
 
  private:
+  /// A photo's chance of being taken by one draw or round that has begun.
+  struct Chance {
+    Time when;
+    double value = 0;
+  };
+
   void take_draw(const ReviewFile::Draw& draw, const Names& files);
   void take_round(const ReviewFile::Round& round, const Names& files);
   [[nodiscard]] std::optional<Instances> confirmed_objects(const std::string& checksum) const;
@@ -55,9 +61,10 @@ class Reviewer {
   Audits audits_;
   ReviewFile::Contents contents_;
   std::multimap<std::string, std::size_t> corrections_;  // those that hold, by the photo's checksum
-  std::multimap<std::string, double> chances_;           // one in each draw that has begun; by the same, as is the next
+  std::multimap<std::string, Chance> chances_;           // by the same, as are the next two
   std::map<std::string, Review> drawn_;
-  std::map<std::string, double> round_chances_;                 // by the round's id
+  std::map<std::string, Time> drawn_when_;
+  std::map<std::string, Chance> round_chances_;                 // by the round's id
   std::map<std::string, std::string> outcomes_;                 // of the rounds' photos, by checksum
   std::multimap<std::string, std::string> corrected_contents_;  // by the photo's name
   std::optional<Time> first_draw_;                              // of the audits that have begun

@@ -322,7 +322,7 @@ class Compose : public Summary {
     } else {
       count(inputs, departed);
       if (review.is_drawn || baseline != nullptr)
-        tally_.add_review(baseline, review.is_drawn ? review.draws : 0, labelled ? &*labelled : nullptr);
+        tally_.add_review(baseline, review.draw_number, labelled ? &*labelled : nullptr);
     }
     if (departed) return;
     const bool is_own_audit =

@@ -195,7 +195,7 @@ Intervals luckiest_ends(const SimulatedLot& lot, std::span<const std::size_t> to
 }
 
 TEST_CASE("a lot over its limit seldom passes, even if it is drawn from again and again" * doctest::skip(no_data)) {
-  const std::vector<std::vector<std::size_t>> plans{{20, 30, 40, 60, 100, 200}, {60, 160, 260}};
+  const std::vector<std::vector<std::size_t>> plans{{20, 30, 40, 60, 100, 200}, {60, 160, 260}, {200, 400}};
   for (const auto& [belt, frames] : belts()) {
     for (const std::vector<std::size_t>& totals : plans) {
       WorstCase worst;

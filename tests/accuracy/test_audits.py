@@ -103,6 +103,17 @@ def test_as_many_photos_give_a_wider_interval_if_they_took_two_draws(tmp_path, l
     assert highs[0] + 1e-4 < highs[1]
 
 
+def test_a_further_draw_doubles_the_audit_and_so_narrows_the_interval(lot):
+    lot.fill(200, metal=1).run(limits={})
+    files, highs = [], []
+    for draw in range(3):
+        files.append(lot.label(lot.draw(None, f"audit {draw}"), f"{draw}.json"))
+        shares = lot.run(audit=files, limits={})
+        highs.append(metal_interval(shares)[1])
+        assert shares["model_errors"]["labelled_photos"] == 20 * 2**draw
+    assert highs[0] > highs[1] > highs[2]
+
+
 def test_an_audit_of_every_photo_gives_the_truth(lot):
     lot.fill(25, metal=lambda n: n % 4).model = sees_little_metal
     lot.run()

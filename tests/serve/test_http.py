@@ -240,6 +240,18 @@ def test_a_round_is_offered_as_large_as_it_will_be(lot):
     assert sum(sizes) == 23
 
 
+def test_a_further_round_doubles_the_audit_and_widens_the_interval_only_at_first(lot):
+    for minute in range(120):
+        lot.add(f"{minute}.png", 0, 40, minute=minute)
+    lot.run(shares={"limits": {"metal": {"max": "50%"}}})
+    with serving(lot.out) as site:
+        first = len(list(check_round(site)))
+        before = settled_review(site)["lot"]
+        highs = [settled_review(site)["lot"]["limits"][0]["interval"][1] for _ in check_round(site)]
+    assert before["audited_photos"] == first == len(highs)
+    assert highs[0] > before["limits"][0]["interval"][1] > highs[-1]
+
+
 def test_an_audit_narrows_the_interval_and_passes_only_when_its_round_is_whole(lot):
     for minute in range(60):
         lot.add(f"{minute}.png", 0, 40, minute=minute)

@@ -10,7 +10,7 @@
 namespace velours {
 namespace {
 
-/// For the limit that takes the most. It adds a sentence on each.
+/// For the limit that takes the most. It adds a sentence on each. A further draw at least doubles the audit.
 std::size_t photos_to_settle(const Composition* lot, Names& remarks) {
   std::size_t most = 0;
   for (const Limit& limit : lot != nullptr ? std::span(lot->limits) : std::span<const Limit>()) {
@@ -26,7 +26,11 @@ std::size_t photos_to_settle(const Composition* lot, Names& remarks) {
                           "the lot has.",
                           limit.name));
   }
-  return most;
+  if (lot == nullptr || lot->model_errors.check != ModelCheck::audited || most >= lot->model_errors.labelled_photos)
+    return most;
+  remarks.push_back(fmt::format("A further draw of fewer than {} may leave the intervals wider than they are.",
+                                counted(lot->model_errors.labelled_photos, "photo")));
+  return lot->model_errors.labelled_photos;
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ double z_after(int draws) { return std::sqrt(z_of_one_draw * z_of_one_draw + 5 *
 double AuditError::margin(Side with, Side against, double photos) const {
   // A few large objects make most of the error, and an audit that lacks them understates its own spread.
   constexpr double heavy_tails = 1.25;
-  const double z = z_after(draws);
+  const double z = z_after(audit_draws);
   const double more_photos = audited > 0 ? photos / audited : 1;
   const double bessel = audited > 1 ? audited / (audited - 1) : 1;
   const double widening = bessel * std::pow(heavy_tails * student_t(photos + 1) / z_of_one_draw, 2) / more_photos;
@@ -37,8 +37,8 @@ double AuditError::margin(Side with, Side against, double photos) const {
   const double less = against.sum - gamma_quantile(against.sum, widening * against.squares, -z);
   const double unaudited = std::max(1 - photos / population, 0.0);
   if (unaudited == 0) return with.skipped / more_photos;
-  // By the rule of three, since the audit may have met none of them. Its tail falls with `z` as a normal one does.
-  const double unmet = 3 + (z * z - z_of_one_draw * z_of_one_draw) / 2;
+  // By the rule of three, since the audit may have met none of them. Such a bound grows with the square of `z`.
+  const double unmet = 3 * std::pow(z / z_of_one_draw, 2);
   const double outsized =
       std::min(with.outsized.sum / std::sqrt(1 - audited / population), unmet * with.outsized.size / photos);
   return std::hypot(more, less, outsized) * std::sqrt(unaudited) + with.skipped / more_photos;
@@ -61,8 +61,8 @@ Audit::Audit(const Shown& shown)
     chances += photo->chance;
     inverse_chances += 1 / photo->chance;
     const ReviewedPhoto* review = shown.series.review_of(*photo);
-    if (review == nullptr || review->draws == 0) continue;
-    draws_ = std::max(draws_, review->draws);
+    if (review == nullptr || review->draw_number == 0) continue;
+    audit_draws_ = std::max(audit_draws_, review->draw_number);
     const double weight = double{photo->advance} / photo->chance;
     (review->audited ? audited_ : skipped_).push_back({photo, review->audited ? &*review->audited : nullptr, weight});
     drawn_weight += weight;
@@ -135,7 +135,7 @@ AuditError Audit::error_of(Classes classes, double share) const {
   const std::vector<std::size_t> others = others_than(classes, corrected_.size());
   const Classes rarer = share <= 0.5 ? classes : others;
   const double effect = usual_advance_ * unevenness_ * photos / whole;
-  AuditError error{.audited = static_cast<double>(audited_.size()), .population = photos, .draws = draws_};
+  AuditError error{.audited = static_cast<double>(audited_.size()), .population = photos, .audit_draws = audit_draws_};
   // These are the sides of the rarer classes.
   error.up.one_mistake = error.down.one_mistake = effect * shown_.object_size(rarer);
   // Material comes in bursts, which a small audit can pass by. Only a model that sees them rules them out.

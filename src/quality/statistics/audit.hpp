@@ -27,7 +27,7 @@ struct AuditError {
   Side down = {};
   double audited = 0;
   double population = 0;
-  int draws = 0;  ///< In how many the audit's photos were taken. Each was a chance for the lot to pass by luck.
+  int audit_draws = 0;  ///< How often photos were drawn. Each time gave the lot a chance to pass by luck.
 
  private:
   [[nodiscard]] double margin(Side with, Side against, double photos) const;
@@ -67,7 +67,7 @@ class Audit {
   // By class: the area that the audit has labelled, and as much of it as the model gave the class in the same photos.
   std::vector<double> labelled_;
   std::vector<double> found_;
-  int draws_ = 0;
+  int audit_draws_ = 0;
   double undrawable_frames_ = 0;
   double usual_advance_ = 0;  // of the photo that a random bit of the belt is in
   double unevenness_ = 1;     // of the photos' chances

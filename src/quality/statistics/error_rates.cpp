@@ -77,11 +77,11 @@ struct ErrorRates::Sides {
   }
 };
 
-ErrorRates::ErrorRates(const Accuracy& accuracy, const TallyRules& rules, double skipped, int draws)
+ErrorRates::ErrorRates(const Accuracy& accuracy, const TallyRules& rules, double skipped, int audit_draws)
     : class_count_(rules.classes.size()),
       sightings_per_object_(accuracy.sightings_per_object),
       skipped_(skipped),
-      draws_(draws),
+      audit_draws_(audit_draws),
       has_few_blocks_(accuracy.blocks.size() < 3),
       by_area_(table_of(accuracy, rules, Basis::area)),
       by_count_(table_of(accuracy, rules, Basis::count)) {}
@@ -294,8 +294,8 @@ double ErrorRates::upper_end(const Shown& shown, std::span<const double> correct
     shares[i] = sides.share(std::clamp(seen, 0.0, 1.0) * shown.whole, std::clamp(1 - seen, 0.0, 1.0) * shown.whole);
   }
   // At 99%, since labelled photos that lack the rare large mistakes understate their own spread. A further draw is
-  // one more chance to pass by luck, so it gets the last replicate.
-  const auto end = shares.end() - (draws_ > 1 ? 1 : replicates / 100);
+  // one more chance to pass by luck, so it gets the most extreme replicate.
+  const auto end = shares.end() - (audit_draws_ > 1 ? 1 : std::ssize(shares) / 100);
   std::ranges::nth_element(shares, end);
   return std::min(*end + skipped_, 1.0);
 }

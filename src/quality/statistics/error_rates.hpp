@@ -9,8 +9,8 @@ namespace velours {
 
 class ErrorRates {
  public:
-  /// `skipped` is the part of an audit's photos whose errors are unknown, and `draws` is in how many it was taken.
-  ErrorRates(const Accuracy& accuracy, const TallyRules& rules, double skipped = 0, int draws = 1);
+  /// `skipped` is the part of an audit's photos whose errors are unknown. `audit_draws` is as in AuditError.
+  ErrorRates(const Accuracy& accuracy, const TallyRules& rules, double skipped = 0, int audit_draws = 1);
 
   [[nodiscard]] bool is_labelled(std::size_t class_index) const { return by_area_.labelled[class_index] > 0; }
 
@@ -62,7 +62,7 @@ class ErrorRates {
   std::size_t class_count_;
   double sightings_per_object_;
   double skipped_;
-  int draws_;
+  int audit_draws_;
   bool has_few_blocks_;
   Table by_area_;
   Table by_count_;

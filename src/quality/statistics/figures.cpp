@@ -30,12 +30,15 @@ Json limit_from_file(const std::string& name, const Json& limit, const Json& com
 Json figures_from_file(const Json& composition) {
   Json figures{{"verdict", member(composition, "verdict")},
                {"model_check", composition.value("model_check", "unchecked")},
+               {"audited_photos", 0},
                {"photos", member(member(composition, "photos"), "done")},
                {"seen", member(composition, "seen")},
                {"limits", Json::array()},
                {"shares", Json::object()},
                {"models", Json::array()},
                {"remarks", composition.value("remarks", Json::array())}};
+  if (figures["model_check"] == "audited")
+    figures["audited_photos"] = member(member(composition, "model_errors"), "labelled_photos");
   for (const auto& [name, limit] : member(composition, "limits").items())
     figures["limits"].push_back(limit_from_file(name, limit, composition));
   for (const auto& [name, share] : member(composition, "classes").items())
@@ -46,7 +49,9 @@ Json figures_from_file(const Json& composition) {
 }
 
 Json figures_of(const Composition& composition) {
-  Json figures = figures_from_file(composition_as_json(composition));
+  Json json = composition_as_json(composition);
+  json["model_errors"]["labelled_photos"] = composition.model_errors.labelled_photos;
+  Json figures = figures_from_file(json);
   for (const ModelUsed& model : composition.models)
     figures["models"].push_back({{"file", model.file}, {"xxh128", model.checksum}});
   return figures;

@@ -9,8 +9,8 @@ namespace velours {
 /// One photo's part in people's work, as a job tells the summaries.
 struct Review {
   double chance = 0;               ///< That it had of being drawn, for the audits that have begun.
-  int draws = 0;                   ///< How many of those could have drawn it.
   bool is_drawn = false;           ///< For one of those.
+  int draw_number = 0;             ///< Which of those that could have taken it did, from 1. It is 0 if none did.
   bool awaits_audit = false;       ///< It was drawn for another.
   bool lacks_audit = false;        ///< An earlier run had its audit, and this one has not.
   bool lacks_corrections = false;  ///< They were made when the photo had other contents.

@@ -73,7 +73,7 @@ struct Feed {
 
 /// What people have made of one photo. The amounts are what it shows.
 struct ReviewedPhoto {
-  int draws = 0;                                     ///< As in Review, or 0 if it was not drawn.
+  int draw_number = 0;                               ///< As in Review.
   std::optional<std::vector<Amount>> audited = {};   ///< None if it was not drawn, or was skipped.
   std::optional<std::vector<Amount>> baseline = {};  ///< As in Review.
 };

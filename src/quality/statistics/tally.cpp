@@ -80,12 +80,12 @@ void Tally::add(const PhotoInfo& photo, const FrameSignature& signature, const I
   latest_feed_ = sample.feed;
 }
 
-void Tally::add_review(const Instances* baseline, int draws, const Instances* audited) {
+void Tally::add_review(const Instances* baseline, int draw_number, const Instances* audited) {
   const auto amounts = [&](const Instances* instances) {
     return instances != nullptr ? std::optional(amounts_of(*instances, assumed_area(*instances, latest_feed_)))
                                 : std::nullopt;
   };
-  series_.reviewed[sample_count_ - 1] = {draws, amounts(audited), amounts(baseline)};
+  series_.reviewed[sample_count_ - 1] = {draw_number, amounts(audited), amounts(baseline)};
 }
 
 std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t assumed) const {

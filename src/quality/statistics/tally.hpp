@@ -19,8 +19,7 @@ class Tally {
   void add(const PhotoInfo& photo, const FrameSignature& signature, const Instances& instances,
            const Stills::Match& match, const belt::Progress* progress, bool departed);
   /// For the photo that was just added: its objects before late corrections, and by an audit. Either may be null.
-  /// `draws` is as in ReviewedPhoto.
-  void add_review(const Instances* baseline, int draws, const Instances* audited);
+  void add_review(const Instances* baseline, int draw_number, const Instances* audited);
   void add_unknown_departed() { ++series_.unknown_departed; }
   /// The composition takes the series. `remaining` are the followed objects that have not passed.
   [[nodiscard]] Composition conclude(const Lot& lot, std::span<const belt::Passed> remaining,

@@ -113,7 +113,7 @@ std::optional<std::int64_t> TrueShares::photos_to_audit(Classes classes,
                                                         const std::function<bool(Interval)>& settles) const {
   const Estimate sampled = sampled_(classes);
   AuditError error = audit_.error_of(classes, sum_over(classes, corrected_));
-  ++error.draws;
+  ++error.audit_draws;  // the further photos take one more
   const auto left = static_cast<std::int64_t>(error.population - error.audited);
   for (std::int64_t more = 1, step = 1; more < left + step; more += step) {
     const std::int64_t photos = std::min(more, left);
