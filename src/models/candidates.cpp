@@ -22,6 +22,13 @@ namespace {
   throw WrongAnswer(fmt::format("its outputs have the shapes {}, not {}", fmt::join(shapes, ", "), expected));
 }
 
+/// A NaN reaches both extremes, in one pass where `isfinite` takes four.
+void expect_finite_tensor(const at::Tensor& values) {
+  if (values.numel() == 0) return;
+  const auto [least, most] = values.aminmax();
+  if (!at::stack({least, most}).isfinite().all().item<bool>()) throw_not_finite();
+}
+
 /// A row for each candidate, which may yet score too little, and the grids of their masks.
 struct Table {
   at::Tensor rows;
@@ -100,7 +107,8 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
                                   is_rf_detr ? ", RF-DETR's spare one too, which its older releases have first"
                                              : ". A DETR with a softmax needs `python -m velours.export`"));
   }
-  if (!logits.isfinite().all().item<bool>() || !boxes.isfinite().all().item<bool>()) throw_not_finite();
+  expect_finite_tensor(logits);
+  expect_finite_tensor(boxes);
 
   const at::Tensor columns = card.columns.empty() ? at::arange(class_count, at::kLong) : at::tensor(card.columns);
   const at::Tensor scores = plain(logits).index_select(1, columns.to(logits.device())).sigmoid();
@@ -114,8 +122,7 @@ Table from_queries(const Tensors& outputs, const DetectorCard& card, int class_c
 
 /// Each anchor counts for its best class alone. Only those that score enough get a row, as an argmax is slow.
 at::Tensor from_columns(const at::Tensor& anchors, int class_count, bool has_centres, float min_score) {
-  const auto [least, most] = anchors.aminmax();  // a NaN reaches both, in one pass where `isfinite` takes four
-  if (!at::stack({least, most}).isfinite().all().item<bool>()) throw_not_finite();
+  expect_finite_tensor(anchors);
   const at::Tensor is_sure = anchors.narrow(0, 4, class_count).amax(0).gt(min_score);
   const at::Tensor columns = anchors.index_select(1, is_sure.nonzero().squeeze(1));
   const auto [scores, labels] = columns.narrow(0, 4, class_count).max(0, /*keepdim=*/true);
@@ -153,7 +160,7 @@ Candidates read_candidates(const Tensors& outputs, const DetectorCard& card, int
                                          ? from_yolo(outputs, card, class_count, min_score)
                                      : has_queries ? from_queries(outputs, card, class_count, input, min_score)
                                                    : from_lists(outputs, card.masks != DetectorCard::Masks::none);
-  if (!all.isfinite().all().item<bool>()) throw_not_finite();
+  expect_finite_tensor(all);
   const at::Tensor rows = all.index_select(0, all.select(1, 4).gt(min_score).nonzero().squeeze(1));
   return {rows.slice(1, 0, 6), rows.slice(1, 6), grids, offered};
 }
