@@ -194,59 +194,52 @@ Intervals luckiest_ends(const SimulatedLot& lot, std::span<const std::size_t> to
   return ends;
 }
 
+/// Checks every model on every belt, in so many `lots`. `try_lot` adds a lot's trials to the coverages.
+void check_false_passes(std::size_t draws, std::uint32_t seed, int lots, const auto& try_lot) {
+  for (const auto& [belt, frames] : belts()) {
+    WorstCase worst;
+    for (const Model& model : models) {
+      Dice dice(seed);
+      std::array<Coverage, class_count> coverages;
+      for (int i = 0; i < lots; ++i) try_lot(run(model, frames, dice), dice, coverages);
+      for (std::size_t index = 0; index < class_count; ++index) {
+        INFO(belt, ", a model that ", model.name, ", ", draws, " draws, ", class_names[index]);
+        CHECK(coverages[index].false_passes() <= 0.025);
+        worst.add(coverages[index]);
+      }
+    }
+    MESSAGE(belt, ", ", draws, " draws: ", worst.text());
+  }
+}
+
 TEST_CASE("a lot over its limit seldom passes, even if it is drawn from again and again" * doctest::skip(no_data)) {
   const std::vector<std::vector<std::size_t>> plans{{20, 30, 40, 60, 100, 200}, {60, 160, 260}, {200, 400}};
-  for (const auto& [belt, frames] : belts()) {
-    for (const std::vector<std::size_t>& totals : plans) {
-      WorstCase worst;
-      for (const Model& model : models) {
-        Dice dice(4);
-        std::array<Coverage, class_count> coverages;
-        for (int i = 0; i < 50; ++i) {
-          const std::vector<Judged> photos = run(model, frames, dice);
+  for (const std::vector<std::size_t>& totals : plans) {
+    check_false_passes(
+        totals.size(), /*seed=*/4, /*lots=*/50, [&](const std::vector<Judged>& photos, Dice& dice, auto& coverages) {
           SimulatedLot lot(photos);
-          for (int j = 0; j < 20; ++j) {
+          for (int i = 0; i < 20; ++i) {
             const std::vector<std::size_t> drawn = dice.draw(totals.back(), photos.size());
             const auto audit = [&](std::size_t total, int draws) { lot.audit(std::span(drawn).first(total), draws); };
             lot.add_to(coverages, Basis::area, luckiest_ends(lot, totals, audit));
           }
-        }
-        for (std::size_t index = 0; index < class_count; ++index) {
-          INFO(belt, ", a model that ", model.name, ", ", totals.size(), " draws, ", class_names[index]);
-          CHECK(coverages[index].false_passes() <= 0.025);
-          worst.add(coverages[index]);
-        }
-      }
-      MESSAGE(belt, ", ", totals.size(), " draws: ", worst.text());
-    }
+        });
   }
 }
 
 TEST_CASE("repeated draws that serve as measured rates seldom pass such a lot either" * doctest::skip(no_data)) {
   const std::vector<std::size_t> totals{20, 30, 60, 100, 200};
-  for (const auto& [belt, frames] : belts()) {
-    WorstCase worst;
-    for (const Model& model : models) {
-      Dice dice(5);
-      std::array<Coverage, class_count> coverages;
-      for (int i = 0; i < 300; ++i) {
-        const std::vector<Judged> photos = run(model, frames, dice);
-        SimulatedLot lot(photos);
-        std::vector<Judged> drawn;
-        for (const std::size_t photo : dice.draw(totals.back(), photos.size())) drawn.push_back(photos[photo]);
-        const auto audit = [&](std::size_t total, int draws) {
-          lot.take_accuracy(std::span(drawn).first(total), draws);
-        };
-        lot.add_to(coverages, Basis::area, luckiest_ends(lot, totals, audit));
-      }
-      for (std::size_t index = 0; index < class_count; ++index) {
-        INFO(belt, ", a model that ", model.name, ", ", class_names[index]);
-        CHECK(coverages[index].false_passes() <= 0.025);
-        worst.add(coverages[index]);
-      }
-    }
-    MESSAGE(belt, ": ", worst.text());
-  }
+  check_false_passes(totals.size(), /*seed=*/5, /*lots=*/300,
+                     [&](const std::vector<Judged>& photos, Dice& dice, auto& coverages) {
+                       SimulatedLot lot(photos);
+                       std::vector<Judged> drawn;
+                       for (const std::size_t photo : dice.draw(totals.back(), photos.size()))
+                         drawn.push_back(photos[photo]);
+                       const auto audit = [&](std::size_t total, int draws) {
+                         lot.take_accuracy(std::span(drawn).first(total), draws);
+                       };
+                       lot.add_to(coverages, Basis::area, luckiest_ends(lot, totals, audit));
+                     });
 }
 
 TEST_CASE("with a good model, the interval is at most 60% as wide as from the audited photos alone" *
