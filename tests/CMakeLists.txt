@@ -88,7 +88,9 @@ if(NOT VELOURS_ENGINE_ONLY)
   target_compile_options(sanitized_conv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/conv/emulation.hpp -Wno-psabi)
 
   velours_tests(accuracy ${parts})
-  target_compile_options(accuracy_tests PRIVATE -O1)  # the simulated models are in the tests
+  # The simulated models are in the tests. A source's own option comes after the -O0 of test_options.
+  get_target_property(simulations accuracy_tests SOURCES)
+  set_source_files_properties(${simulations} PROPERTIES COMPILE_OPTIONS -O2)
   velours_tests(config velours)
   velours_tests(photo velours_photo velours_base)
   velours_probe(photo velours_photo velours_base)

@@ -28,8 +28,8 @@ const Param rest_param{"rest", Shape::text(),
                        "The class of the pixels that no instance covers. It suits only a fully covered belt."};
 const Param region_param{
     "region", Shape::list(Shape::either(Shape::number(0, 1e6), Shape::list(Shape::number(0, 1e6)))),
-    "Where `rest` and `belt_width` apply, in pixels: [x0, y0, x1, y1], or a polygon [[x, y], …]. By default the "
-    "whole photo."};
+    "Where the belt shows, for `rest`, `belt_width` and limits by count. In pixels: [x0, y0, x1, y1], or a polygon "
+    "[[x, y], …]. By default the whole photo."};
 const Param region_size_param{
     "region_size", Shape::list(Shape::integer(1, 1'000'000)),
     "The [width, height] of the photo that `region` was drawn on, for a lot with photos of several sizes."};
@@ -108,8 +108,14 @@ class RulesReader {
   void read_region() {
     const Setting& region = check_[region_param];
     if (!region) return;
-    if (!check_.given(rest_param) && !check_.given(belt_width_param))
-      check_.error(region.where(), "region only bounds `rest` or `belt_width`; set one of them too, or remove it");
+    const bool limits_a_count = std::ranges::any_of(check_[limits_param].entries(), [](const auto& limit) {
+      const auto& [name, bounds, where] = limit;
+      return bounds["by"].text() == "count";
+    });
+    if (!check_.given(rest_param) && !check_.given(belt_width_param) && !limits_a_count) {
+      check_.error(region.where(),
+                   "region only bounds `rest`, `belt_width` or a limit by count; set one of them too, or remove it");
+    }
     const auto& items = region.items();
     const auto all_hold = [&](std::size_t count) {
       return std::ranges::all_of(items, [&](const Setting& item) { return item.items().size() == count; });

@@ -1,73 +1,9 @@
 // Audits of a real belt whose photos overlap, so that the model's objects are followed and counted once.
-#include "accuracy/mistakes.hpp"
-#include "belt/tracker.hpp"
-#include "device/gpu/pixels.hpp"
-#include "mask/grid_window.hpp"
+#include "accuracy/shots.hpp"
 #include "quality/statistics/pool.hpp"
-#include "quality/statistics/tally.hpp"
-#include "statistics/labelled_belts.hpp"
 
 namespace velours::test {
 namespace {
-
-struct Shot {
-  PhotoInfo info;
-  FrameSignature signature;
-  Instances objects;
-  std::map<int, std::int64_t> tracks = {};  ///< By instance.
-};
-
-Instances disjoint(Instances instances) {
-  const std::vector<Mask> masks = own_pixels(instances, /*smaller_on_top=*/true);
-  for (std::size_t i = 0; i < masks.size(); ++i) instances.items[i].mask = masks[i];
-  std::erase_if(instances.items, [](const Instance& one) { return one.mask.empty(); });
-  return instances;
-}
-
-void add_box(Instances& instances, std::size_t index, Box box) {
-  instances.items.push_back({static_cast<int>(instances.items.size()) + 1, class_names[index], 1, box,
-                             Mask::from_rect(instances.photo_size, mask::nearest_pixels(box))});
-}
-
-std::vector<Shot> read_shots() {
-  constexpr std::array materials{cardboard, metal, rigid_plastic, soft_plastic};
-  std::vector<Shot> shots;
-  for (const std::string part : {"train", "valid"}) {
-    for (const auto& file : std::filesystem::directory_iterator(*real_data("belt-moving/" + part + "/images"))) {
-      const Photo photo = open_photo(file.path());
-      const Time time(std::chrono::milliseconds(std::stoll(photo.name().substr(16, 13))));
-      Instances objects{photo.size()};
-      std::ifstream boxes(*real_data("belt-moving/" + part + "/labels") /
-                          file.path().filename().replace_extension("txt"));
-      std::size_t index = 0;
-      for (float x = 0, y = 0, width = 0, height = 0; boxes >> index >> x >> y >> width >> height;)
-        add_box(objects, materials.at(index),
-                {640 * (x - width / 2), 480 * (y - height / 2), 640 * (x + width / 2), 480 * (y + height / 2)});
-      shots.push_back({{photo.name(), {}, time, "belt"}, gpu::signature_of(photo, nullptr), disjoint(objects)});
-    }
-  }
-  std::ranges::sort(shots, {}, [](const Shot& shot) { return shot.info.time; });
-  return shots;
-}
-
-/// As a composition step does. It notes each instance's track.
-Composition compose_lot(std::vector<Shot>& shots) {
-  TallyRules rules;
-  rules.classes = class_names;
-  Tally tally(rules);
-  belt::Tracker tracker;
-  for (std::uint32_t number = 0; Shot& shot : shots) {
-    std::vector<belt::Sighting> sightings;
-    sightings.reserve(shot.objects.items.size());
-    for (const Instance& one : shot.objects.items)
-      sightings.push_back(belt::Sighting::of(one, shot.objects.photo_size));
-    const belt::Progress progress = tracker.add(number, shot.info, shot.signature, sightings);
-    for (const auto& [id, identity] : progress.identities) shot.tracks[id] = identity.id;
-    tally.add(shot.info, shot.signature, shot.objects, {number, number}, &progress, false);
-    ++number;
-  }
-  return std::move(tally).conclude({}, tracker.remaining(), false);
-}
 
 /// Half of its mistakes stay with an object from photo to photo, and the others flicker.
 std::vector<Shot> seen_by(const Model& model, std::vector<Shot> shots, std::uint32_t seed) {
@@ -102,7 +38,7 @@ std::vector<Amount> amounts_of(const Instances& instances) {
 }
 
 TEST_CASE("audited intervals hold the share of the objects on a moving belt" * doctest::skip(no_data)) {
-  std::vector<Shot> labelled = read_shots();
+  std::vector<Shot> labelled = lab_belt_shots();
   compose_lot(labelled);
   for (Shot& shot : labelled) {
     for (Instance& one : shot.objects.items)

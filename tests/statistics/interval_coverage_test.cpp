@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <array>
 #include <map>
-#include <random>
 #include <vector>
 
 #include "quality/statistics/interval.hpp"
+#include "statistics/interval_score.hpp"
 #include "statistics/labelled_belts.hpp"
 
 namespace velours::test {
@@ -23,8 +23,6 @@ struct Lot {
   Photos photos;
   std::vector<double> found_if_part;  ///< What each frame's objects would come to if all were of the share's material.
 };
-
-using Picks = std::vector<std::size_t>;
 
 /// Frames of one video, which nothing was tuned on. Names are like 007.jpg.
 Frames read_hdpe_belt() {
@@ -83,40 +81,9 @@ std::vector<Lot> shares_of(const Frames& frames) {
   return shares;
 }
 
-/// Even samples have starts all over the first step. Random ones take no frame twice.
-std::vector<Picks> draw_samples(std::size_t frames, std::size_t photos, bool evenly) {
-  const std::size_t count = evenly ? 200 : 1000;
-  std::mt19937 random(1);
-  std::vector<Picks> samples(count);
-  for (std::size_t start = 0; Picks& picks : samples) {
-    if (evenly) {
-      for (std::size_t i = 0; i < photos; ++i) picks.push_back((i * count + start) * frames / (photos * count));
-    } else {
-      for (std::size_t i = 0; i < frames; ++i) {
-        if (random() % (frames - i) < photos - picks.size()) picks.push_back(i);
-      }
-    }
-    ++start;
-  }
-  return samples;
-}
-
-double quantile(std::vector<double> values, double part) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(std::ceil(part * static_cast<double>(values.size()))) - 1];
-}
-
-struct Score {
-  double coverage = 0;
-  /// The median width, over that of the narrowest `share ± constant` that holds the truth in 95% of the samples.
-  double width_ratio = 0;
-};
-
-Score score_of(const Lot& lot, const std::vector<Picks>& samples) {
+IntervalScore score_of(const Lot& lot, const std::vector<Picks>& samples) {
   const double truth = Estimate::of(lot.photos).share;
-  double held = 0;
-  std::vector<double> errors;
-  std::vector<double> widths;
+  IntervalScore score;
   for (const Picks& picks : samples) {
     Photos photos(picks.size());
     double whole = 0;
@@ -130,12 +97,9 @@ Score score_of(const Lot& lot, const std::vector<Picks>& samples) {
     }
     if (whole == 0) continue;
     const Estimate estimate = Estimate::of(photos, found_if_part > found ? found_if_part / found : 1);
-    const auto [low, high] = estimate.interval();
-    held += low <= truth && truth <= high;
-    errors.push_back(std::abs(estimate.share - truth));
-    widths.push_back(high - low);
+    score.add(estimate.share, estimate.interval(), truth);
   }
-  return {held / static_cast<double>(errors.size()), quantile(widths, 0.5) / (2 * quantile(errors, 0.95))};
+  return score;
 }
 
 void check_lot(std::string_view name, const Frames& frames, bool is_whole = false) {
@@ -143,13 +107,13 @@ void check_lot(std::string_view name, const Frames& frames, bool is_whole = fals
   for (const bool evenly : {false, true}) {
     for (const std::size_t photos : {5, 20, 50, 100, 200, 300}) {
       if (3 * photos > 2 * frames.size()) continue;
-      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
+      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly, evenly ? 200 : 1000);
       double coverage = 1;
       std::vector<double> ratios;
       for (const Lot& lot : shares) {
-        const Score score = score_of(lot, samples);
-        coverage = std::min(coverage, score.coverage);
-        ratios.push_back(score.width_ratio);
+        const IntervalScore score = score_of(lot, samples);
+        coverage = std::min(coverage, score.coverage());
+        ratios.push_back(score.width_ratio());
       }
       const double median = quantile(ratios, 0.5);
       const double worst = quantile(ratios, 1);
@@ -175,9 +139,9 @@ void check_without_times(std::string_view name, Frames frames) {
   const std::vector<Lot> shares = shares_of(frames);
   for (const bool evenly : {false, true}) {
     for (const std::size_t photos : {5, 20, 100, 300}) {
-      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly);
+      const std::vector<Picks> samples = draw_samples(frames.size(), photos, evenly, evenly ? 200 : 1000);
       double coverage = 1;
-      for (const Lot& lot : shares) coverage = std::min(coverage, score_of(lot, samples).coverage);
+      for (const Lot& lot : shares) coverage = std::min(coverage, score_of(lot, samples).coverage());
       const std::string row = fmt::format("{} without times, {} {}: coverage {:.1f}%", name, photos,
                                           evenly ? "evenly" : "at random", 100 * coverage);
       MESSAGE(row);
@@ -194,7 +158,7 @@ std::vector<double> misses_of_whole_steps(const Frames& frames) {
     std::vector<Picks> samples(step);
     for (std::size_t i = 0; i < frames.size(); ++i) samples[i % step].push_back(i);
     for (const Lot& lot : shares) {
-      const double coverage = score_of(lot, samples).coverage;
+      const double coverage = score_of(lot, samples).coverage();
       if (coverage >= 0.93) continue;
       MESSAGE(fmt::format("one frame in {}: a share misses 93%, with {:.1f}%", step, 100 * coverage));
       misses.push_back(coverage);
@@ -226,6 +190,33 @@ TEST_CASE("intervals hold the lab belt's shares 93% of the time (needs VELOURS_D
   REQUIRE(frames.size() == 537);
   check_belt("lab belt", frames, 3);
   CHECK(misses_of_whole_steps(frames).empty());
+}
+
+// Evenly spaced photos of the lab belt nearly tile it. They look no different from those of a far longer belt of the
+// same material, for which the narrow interval that suits the former would be wrong.
+TEST_CASE("intervals hold for even photos of a long belt (needs VELOURS_DATA)" * doctest::skip(no_data)) {
+  constexpr std::size_t photos = 100;
+  constexpr int lots = 2000;
+  const std::vector<Lot> shares = shares_of(read_lab_belt());
+  std::mt19937 random(1);
+  for (const Lot& lot : std::span(shares).first(4)) {
+    const double truth = Estimate::of(lot.photos).share;
+    const double narrow = 1.5 * score_of(lot, draw_samples(lot.photos.size(), photos, true, 200)).margin_in_hindsight();
+    IntervalScore score;
+    double false_passes = 0;
+    for (int i = 0; i < lots; ++i) {
+      Photos sample;
+      for (std::size_t time = 0; time < photos; ++time)
+        sample.emplace_back(lot.photos[random() % lot.photos.size()]).position = static_cast<double>(time);
+      const Estimate estimate = Estimate::of(sample);
+      score.add(estimate.share, estimate.interval(), truth);
+      false_passes += estimate.share + narrow < truth ? 1.0 / lots : 0;
+    }
+    MESSAGE(fmt::format("a long belt: coverage {:.1f}%, width ratio {:.2f}; the narrow interval passes {:.0f}% falsely",
+                        100 * score.coverage(), score.width_ratio(), 100 * false_passes));
+    CHECK(score.coverage() >= 0.93);
+    CHECK(score.width_ratio() <= 1.5);
+  }
 }
 
 TEST_CASE("intervals hold the shares of a belt that they were not tuned on (needs VELOURS_DATA)" *

@@ -10,6 +10,7 @@ from support.moving_belt import (
     HEIGHT,
     START,
     WIDTH,
+    Shot,
     SyntheticBelt,
     box_mask,
     changing_steps,
@@ -215,6 +216,29 @@ def test_the_interval_narrows_as_more_is_seen_and_holds_the_whole_belts_share():
     assert np.mean(hits) >= 0.93
     assert widths[0] > 1.5 * widths[1] > 4 * widths[2]
     assert any("the model's errors remain" in remark for remark in lot.remarks)
+
+
+@pytest.mark.parametrize("view", ["across", "upwards", "between hoods"])
+def test_long_objects_that_reach_into_many_photos_gain_a_count_no_pass(view):
+    """Half of the objects are metal. A strip of card shows in a photo more often than a can does."""
+    random, shots = np.random.default_rng(0), []
+    turn = -1 if view == "upwards" else 1
+    hood = 40 * (view == "between hoods")
+    for number in range(300):
+        objects = []
+        for lane, (kind, length) in enumerate([("card", 160), ("metal", 10)] * 4):
+            start, top = random.uniform(-WIDTH, WIDTH), 10 + 20 * lane
+            low, high = (max(start, hood), top), (min(start + length, WIDTH - hood), top + 12)
+            if high[0] > low[0] + 1:
+                objects.append((None, kind, box_mask((WIDTH, HEIGHT)[::turn], low[::turn] + high[::turn])))
+        pixels = random.integers(50, 150, (*(HEIGHT, WIDTH)[::turn], 3), np.uint8)
+        shots.append(Shot(pixels, objects, START + timedelta(minutes=number), f"{number}.png"))
+    region = {"region": [hood, 0, WIDTH - hood, HEIGHT]} if hood else {}
+    lot = composition_of(shots, limits={"metal": {"max": "47%", "by": "count"}}, **region)
+    metal = lot.classes["metal"]
+    assert metal.count_share < 0.43
+    assert 0.5 < metal.count_interval[1] < 0.56
+    assert lot.verdict == "inconclusive"
 
 
 def test_a_few_overlapping_photos_are_still_a_sample():

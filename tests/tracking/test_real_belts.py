@@ -1,5 +1,6 @@
 """Real photos, with their authors' labels as the detections."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import replace
 
@@ -60,6 +61,19 @@ def test_the_lab_belts_objects_are_counted(lab, change):
     print(change, counts, sum(counts.values()))
     assert sum(counts.values()) == pytest.approx(sum(truth.values()), rel=0.05)
     assert counts == pytest.approx(truth, rel=0.1)
+
+
+def test_the_intervals_of_a_run_that_was_seen_whole_hold_its_true_counts(data):
+    runs, _ = lab_belt(data)
+    truth = json.loads((data / "belt-moving/counts.json").read_text())
+    held = []
+    for name, shots in runs.items():
+        classes, counts = composition_of(shots).classes, truth["runs"][name]["objects"]
+        for kind, count in zip(truth["classes"], counts, strict=True):
+            low, high = classes[kind].count_interval
+            held.append(low <= count / sum(counts) <= high)
+    assert len(held) == 24
+    assert np.mean(held) >= 0.93
 
 
 def joined_photos(labels, photos):

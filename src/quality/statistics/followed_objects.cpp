@@ -54,7 +54,7 @@ void FollowedObjects::hand_to(Series& series) && {
     sample.belt_area = std::llround(scale * static_cast<double>(first->belt_area));
     sample.assumed_area = sample.belt_area;
     for (Amount& amount : sample.amounts)
-      amount = {.class_index = amount.class_index, .sightings = amount.sightings, .shown_area = amount.shown_area};
+      std::tie(amount.count, amount.area, amount.squared_areas) = std::tuple(0, 0, 0);
     for (const Object& object : std::ranges::equal_range(objects_, sample.scene, {}, &Object::scene)) {
       const double area = object.area * pixels;
       Amount& amount = amount_of(sample, object.class_index);

@@ -215,6 +215,19 @@ double wilson(double share, double draws, double z) {
   return (share + pull / 2 + z * std::sqrt(share * (1 - share) / draws + pull / (4 * draws))) / (1 + pull);
 }
 
+Interval sampling_interval(double share, double draws, double photos) {
+  if (share > 0.5) {
+    const Interval others = sampling_interval(1 - share, draws, photos);
+    return {1 - others.high, 1 - others.low};
+  }
+  // The objects are worth a few degrees of freedom.
+  const double z = student_t(photos + 1);
+  // Objects vary in size, which skews a rare share more than a count: so up to one draw less, and two more.
+  const double least = share - (1 - share) / (draws + 6);
+  const double most = share + 2 * (1 - share) / draws;
+  return {least > 0 ? wilson(least, draws, -z) : 0, most < 1 ? wilson(most, draws, z) : 1};
+}
+
 }  // namespace
 
 Observation& Observation::operator+=(const Observation& next) {
@@ -273,18 +286,9 @@ double student_t(double freedom) {
 }
 
 Interval Estimate::interval(double times) const {
-  if (with_errors) return *with_errors;
-  if (share > 0.5) {
-    const Interval others = Estimate{1 - share, draws, independent_photos}.interval(times);
-    return {1 - others.high, 1 - others.low};
-  }
-  // The objects are worth a few degrees of freedom.
-  const double z = student_t(independent_photos * times + 1);
-  // Objects vary in size, which skews a rare share more than a count: so up to one draw less, and two more.
-  const double size = draws * times;
-  const double least = share - (1 - share) / (size + 6);
-  const double most = share + 2 * (1 - share) / size;
-  return {least > 0 ? std::max(wilson(least, size, -z), 0.0) : 0, most < 1 ? std::min(wilson(most, size, z), 1.0) : 1};
+  const auto [low, high] =
+      with_errors ? *with_errors : sampling_interval(share, draws * times, independent_photos * times);
+  return {std::max(low + stretch.low, 0.0), std::min(high + stretch.high, 1.0)};
 }
 
 }  // namespace velours

@@ -34,7 +34,8 @@ struct Estimate {
   double unseen = 1;              ///< The finite population correction that `draws` includes.
   /// With the model's errors, if they are known. `share` is then corrected for them, and `times` has no effect.
   std::optional<Interval> with_errors = {};
-  double correction = 0;  ///< What that has added to the share.
+  double correction = 0;      ///< What that has added to the share.
+  Interval stretch = {0, 0};  ///< Is added to the ends, for a bias that no further photos would remove.
 
   /// From photos sorted by camera, then by position. At least one has material. Takes linear time.
   /// `heaviness` is how many times an object of the part would outweigh a usual one of its size.

@@ -76,7 +76,8 @@ class Judge {
     }
     if (estimate && (limit.verdict == Verdict::inconclusive || lot_.model_errors.check != ModelCheck::audited)) {
       limit.photos_to_audit = pool_.true_shares(limit.basis())->photos_to_audit(classes_, [&](Interval interval) {
-        return judge(limit, Estimate{.share = estimate->share, .with_errors = interval}) != Verdict::inconclusive;
+        const Estimate audited{.share = estimate->share, .with_errors = interval, .stretch = estimate->stretch};
+        return judge(limit, audited) != Verdict::inconclusive;
       });
     }
     weigh_flagged(limit);

@@ -51,6 +51,7 @@ void PackedSamples::add(const Sample& sample) {
     put(amount.count);
     put(amount.area);
     put(static_cast<std::uint64_t>(amount.squared_areas));
+    for (const std::uint32_t ends : amount.cut_ends) put(ends);
   }
 }
 
@@ -98,6 +99,7 @@ Sample PackedSamples::take_sample() {
     amount.count = amount.sightings = static_cast<std::uint32_t>(take());
     amount.area = amount.shown_area = static_cast<std::int64_t>(take());
     amount.squared_areas = static_cast<double>(take());
+    for (std::uint32_t& ends : amount.cut_ends) ends = static_cast<std::uint32_t>(take());
   }
   return sample;
 }

@@ -46,7 +46,35 @@ double Pool::heaviness(Classes classes) const {
 
 std::optional<Estimate> Pool::estimate(Classes classes, Basis basis) const {
   const TrueShares* shares = series_.error_rates ? true_shares(basis) : nullptr;
-  return shares != nullptr ? shares->estimate(classes) : by_model(classes, basis);
+  std::optional<Estimate> found = shares != nullptr ? shares->estimate(classes) : by_model(classes, basis);
+  if (found && basis == Basis::count) found->stretch = edge_effect(classes);
+  return found;
+}
+
+// A long object reaches into more photos than a short one, so where the belt seen breaks off, a count favours it. To
+// count half an object for each end that is in view is unbiased. The belt may run either way through the picture.
+Interval Pool::edge_effect(Classes classes) const {
+  Totals counted;
+  std::array<Totals, 2> beyond_edges;
+  for (const Sample* photo : photos_) {
+    for (const Amount& amount : photo->amounts) {
+      const auto add = [&, is_part = std::ranges::binary_search(classes, amount.class_index)](Totals& sum,
+                                                                                              double objects) {
+        sum.part += is_part ? objects : 0;
+        sum.whole += objects;
+      };
+      add(counted, amount.count);
+      if (photo->overlap == belt::Overlap::found) continue;
+      for (const std::size_t axis : {0, 1}) add(beyond_edges[axis], amount.cut_ends[axis] / 2.0);
+    }
+  }
+  Interval effect{0, 0};
+  for (const Totals& beyond : beyond_edges) {
+    if (beyond.whole >= counted.whole) continue;
+    const double change = (counted.part - beyond.part) / (counted.whole - beyond.whole) - counted.part / counted.whole;
+    effect = {std::min(effect.low, change), std::max(effect.high, change)};
+  }
+  return effect;
 }
 
 const TrueShares* Pool::true_shares(Basis basis) const {
@@ -77,7 +105,9 @@ std::optional<Estimate> Pool::by_model(Classes classes, Basis basis) const {
   }
   if (whole <= 0) return std::nullopt;
   Estimate estimate = Estimate::of(frames, basis == Basis::mass ? heaviness(classes) : 1);
-  estimate.unseen = in_doubt / whole;
+  // On real belts the tracker splits or joins some objects, so a count is never as sure as the belt seen would make it.
+  const double miscounted = basis == Basis::count ? 0.1 : 0;
+  estimate.unseen = std::min(in_doubt / whole + miscounted, 1.0);
   estimate.draws /= estimate.unseen;
   return estimate;
 }

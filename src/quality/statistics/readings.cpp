@@ -9,7 +9,10 @@ namespace {
 
 bool is_out(const Limit& limit, const Estimate& estimate, double draws) {
   if ((limit.max == 0 && estimate.share > 0) || (limit.min == 1 && estimate.share < 1)) return true;
-  const Interval sampling = Estimate{estimate.share, draws, estimate.independent_photos}.interval();
+  Estimate sampled = estimate;
+  sampled.draws = draws;
+  sampled.with_errors.reset();
+  const Interval sampling = sampled.interval();
   return sampling.low > limit.max.value_or(1) || sampling.high < limit.min.value_or(0);
 }
 

@@ -59,6 +59,8 @@ struct Amount {
   // What the photo shows.
   std::uint32_t sightings = 0;
   std::int64_t shown_area = 0;
+  /// How many of those objects' ends lie at the view's left or right edge, and how many at its top or bottom.
+  std::array<std::uint32_t, 2> cut_ends = {};
 };
 
 /// The photos of one size whose camera has one name. Feeds that follow each other may be one camera.

@@ -42,6 +42,13 @@ Mask region_at(const TallyRules& rules, Size size) {
   return region;
 }
 
+/// How many ends of an object lie at those of the view, along one axis. A model's outline may stop a little short of
+/// them. The margin for that takes in objects of all sizes alike, so it biases no share.
+std::uint32_t cut_ends(float start, float end, float view_start, float view_end) {
+  const float margin = 0.02F * (view_end - view_start);
+  return (start < view_start + margin ? 1 : 0) + (end > view_end - margin ? 1 : 0);
+}
+
 std::map<std::string, double> by_name(const Measures& measures) {
   std::map<std::string, double> named;
   for (std::size_t i = 0; i < measures.size(); ++i) {
@@ -74,21 +81,23 @@ void Tally::add(const PhotoInfo& photo, const FrameSignature& signature, const I
   for (const Instance& instance : instances.items) sample.open_area -= instances.capped ? instance.mask.area() : 0;
   if (!rules().rest.empty()) assume_rest(instances, progress, sample);
   if (progress != nullptr) follow(*progress, instances, sample);
-  sample.amounts = amounts_of(instances, sample.assumed_area);
+  sample.amounts = amounts_of(instances, sample.assumed_area, sample.feed);
   samples_.add(sample);
   ++sample_count_;
   latest_feed_ = sample.feed;
 }
 
 void Tally::add_review(const Instances* baseline, int draw_number, const Instances* audited) {
-  const auto amounts = [&](const Instances* instances) {
-    return instances != nullptr ? std::optional(amounts_of(*instances, assumed_area(*instances, latest_feed_)))
-                                : std::nullopt;
+  const auto amounts = [&](const Instances* instances) -> std::optional<std::vector<Amount>> {
+    if (instances == nullptr) return std::nullopt;
+    return amounts_of(*instances, assumed_area(*instances, latest_feed_), latest_feed_);
   };
   series_.reviewed[sample_count_ - 1] = {draw_number, amounts(audited), amounts(baseline)};
 }
 
-std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t assumed) const {
+std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t assumed, std::uint32_t feed) {
+  const Box view =
+      Box::of(rules().region.empty() ? Rect::of(instances.photo_size) : belt_area_of(feed).region().bounds());
   std::map<std::size_t, Amount> by_class;
   for (const Instance& instance : instances.items) {
     const std::size_t index = index_of(rules().classes, instance.class_name);
@@ -97,12 +106,18 @@ std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t a
     ++amount.count;
     amount.area += instance.mask.area();
     amount.squared_areas += std::pow(static_cast<double>(instance.mask.area()), 2);
+    if (instance.mask.empty()) continue;
+    const Box box = Box::of(instance.mask.bounds());
+    amount.cut_ends[0] += cut_ends(box.x0, box.x1, view.x0, view.x1);
+    amount.cut_ends[1] += cut_ends(box.y0, box.y1, view.y0, view.y1);
   }
   if (!rules().rest.empty()) by_class[index_of(rules().classes, rules().rest)].area += assumed;
   std::vector<Amount> amounts;
   amounts.reserve(by_class.size());
-  for (const auto& [index, one] : by_class)
-    amounts.push_back({static_cast<std::uint32_t>(index), one.count, one.area, one.squared_areas, one.count, one.area});
+  for (const auto& [index, one] : by_class) {
+    amounts.push_back(
+        {static_cast<std::uint32_t>(index), one.count, one.area, one.squared_areas, one.count, one.area, one.cut_ends});
+  }
   return amounts;
 }
 

@@ -32,7 +32,7 @@ class Tally {
   BeltArea& belt_area_of(std::uint32_t feed);
   std::int64_t assumed_area(const Instances& instances, std::uint32_t feed);
   /// What a photo shows, of which so many pixels are assumed to be `rest`.
-  [[nodiscard]] std::vector<Amount> amounts_of(const Instances& instances, std::int64_t assumed) const;
+  std::vector<Amount> amounts_of(const Instances& instances, std::int64_t assumed, std::uint32_t feed);
   void assume_rest(const Instances& instances, const belt::Progress* progress, Sample& sample);
   void follow(const belt::Progress& progress, const Instances& instances, Sample& sample);
   void weigh_feeds();
