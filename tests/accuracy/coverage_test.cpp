@@ -71,6 +71,12 @@ Observation observed(const std::vector<Amount>& amounts, std::size_t index, Basi
   return sum;
 }
 
+Accuracy accuracy_in(std::span<const Judged> labelled) {
+  std::vector<Confusion> photos;
+  for (const Judged& photo : labelled) photos.push_back(photo.confusion);
+  return Accuracy::of(photos, 1);
+}
+
 using Intervals = std::array<Interval, class_count>;
 
 class SimulatedLot {
@@ -97,9 +103,12 @@ class SimulatedLot {
   }
 
   void take_accuracy(std::span<const Judged> labelled, int draws = 1) {
-    std::vector<Confusion> photos;
-    for (const Judged& photo : labelled) photos.push_back(photo.confusion);
-    series_.error_rates = std::make_shared<ErrorRates>(Accuracy::of(photos, 1), series_.rules, 0, draws);
+    series_.error_rates = std::make_shared<ErrorRates>(accuracy_in(labelled), series_.rules, 0, draws);
+  }
+
+  /// What an audit takes from an accuracy that was measured earlier.
+  void take_recalls(std::span<const Judged> labelled) {
+    series_.measured_recalls = ErrorRates(accuracy_in(labelled), series_.rules).recalls();
   }
 
   void add_to(std::array<Coverage, class_count>& coverages, Basis basis) const {
@@ -133,14 +142,6 @@ class SimulatedLot {
   Samples all_;
   std::map<std::pair<Basis, std::size_t>, Observation> sums_;
 };
-
-double lot_share(const Frames& frames, std::size_t wanted) {
-  Observation sum;
-  for (const Frame& frame : frames) {
-    for (const auto& [index, area] : frame.objects) sum += {std::cmp_equal(index, wanted) ? area : 0, area};
-  }
-  return sum.part / sum.whole;
-}
 
 const std::map<std::string, Frames>& belts() {
   static const std::map<std::string, Frames> both{{"ZeroWaste", with_rare_class(read_zerowaste())},
@@ -242,6 +243,16 @@ TEST_CASE("repeated draws that serve as measured rates seldom pass such a lot ei
                      });
 }
 
+/// The interval from some audited photos if there were no model.
+Interval from_audit_alone(std::span<const Judged> photos, std::span<const std::size_t> drawn, std::size_t index) {
+  std::vector<Observation> seen;
+  seen.reserve(drawn.size());
+  for (const std::size_t photo : drawn) seen.push_back(observed(photos[photo].truth, index, Basis::area));
+  Estimate estimate = Estimate::of(seen);
+  estimate.draws /= 1 - static_cast<double>(drawn.size()) / static_cast<double>(photos.size());
+  return estimate.interval();
+}
+
 TEST_CASE("with a good model, the interval is at most 60% as wide as from the audited photos alone" *
           doctest::skip(no_data)) {
   for (const auto& [belt, frames] : belts()) {
@@ -253,35 +264,30 @@ TEST_CASE("with a good model, the interval is at most 60% as wide as from the au
     }
     Dice dice(2);
     for (const std::size_t audited : {20, 60, 200}) {
-      std::array<Coverage, class_count> with_model;
       std::array<Coverage, class_count> alone;
-      for (int i = 0; i < 100; ++i) {
+      std::array<Coverage, class_count> never_measured;
+      std::array<Coverage, class_count> measured;
+      for (int i = 0; i < 500; ++i) {
         const std::vector<Judged> photos = run(good_model, frames, dice);
-        SimulatedLot lot(photos);
         const std::vector<std::size_t> drawn = dice.draw(audited, photos.size());
+        for (std::size_t index = 0; index < class_count; ++index)
+          alone[index].add(from_audit_alone(photos, drawn, index), 0);
+        SimulatedLot lot(photos);
         lot.audit(drawn);
-        lot.add_to(with_model, Basis::area);
-        for (std::size_t index = 0; index < class_count; ++index) {
-          std::vector<Observation> seen;
-          seen.reserve(drawn.size());
-          for (const std::size_t photo : drawn) seen.push_back(observed(photos[photo].truth, index, Basis::area));
-          Estimate estimate = Estimate::of(seen);
-          estimate.draws /= 1 - static_cast<double>(audited) / static_cast<double>(photos.size());
-          alone[index].add(estimate.interval(), 0);
-        }
+        lot.add_to(never_measured, Basis::area);
+        lot.take_recalls(run(good_model, frames, dice));
+        lot.add_to(measured, Basis::area);
       }
       std::string ratios;
-      double mean = 0;
       for (std::size_t index = 0; index < class_count; ++index) {
-        const double ratio = with_model[index].width / alone[index].width;
-        INFO(belt, ", ", audited, " photos, ", class_names[index]);
-        // The few objects of a small class in an audit show little of how good a model is at it.
-        CHECK(ratio <= (lot_share(frames, index) < 0.05 ? 1 : 0.6));
-        mean += ratio / class_count;
+        const double ratio = never_measured[index].width / alone[index].width;
         ratios += fmt::format(" {} {:.0f}%", class_names[index], 100 * ratio);
+        INFO(belt, ", ", audited, " photos, ", class_names[index]);
+        // The added class misses the target, as an audit meets next to none of it. Its bound keeps that from growing.
+        CHECK(ratio <= (index == rare ? 0.9 : 0.6));
       }
-      CHECK(mean <= 0.6);
-      MESSAGE(belt, ", ", audited, " photos:", ratios);
+      MESSAGE(belt, ", ", audited, " photos:", ratios,
+              fmt::format(", or {:.1f}% if measured earlier", 100 * measured[rare].width / alone[rare].width));
     }
   }
 }

@@ -2,47 +2,7 @@
 
 #include <numeric>
 
-#include "quality/statistics/interval.hpp"
-
 namespace velours {
-namespace {
-
-/// A quantile of the gamma distribution with this mean and variance, by Wilson and Hilferty's cube. Sums of a few
-/// errors of unequal size are skewed like it.
-double gamma_quantile(double mean, double variance, double z) {
-  if (mean <= 0) return 0;
-  const double spread = variance / (9 * mean * mean);
-  return mean * std::pow(std::max(1 - spread + z * std::sqrt(spread), 0.0), 3);
-}
-
-constexpr double z_of_one_draw = 1.96;
-
-/// People draw again until a verdict is settled. This grows so fast that all the later draws together add little to the
-/// first one's chance of a false pass: 0.6 points, if errors were normal and the draws independent.
-double z_after(int draws) { return std::sqrt(z_of_one_draw * z_of_one_draw + 5 * std::log(std::max(draws, 1))); }
-
-}  // namespace
-
-// Each side gets Fay and Feuer's interval for a weighted sum of counts, whose upper end allows for one more mistake
-// than was found. So an audit without mistakes still has a margin.
-double AuditError::margin(Side with, Side against, double photos) const {
-  // A few large objects make most of the error, and an audit that lacks them understates its own spread.
-  constexpr double heavy_tails = 1.25;
-  const double z = z_after(audit_draws);
-  const double more_photos = audited > 0 ? photos / audited : 1;
-  const double bessel = audited > 1 ? audited / (audited - 1) : 1;
-  const double widening = bessel * std::pow(heavy_tails * student_t(photos + 1) / z_of_one_draw, 2) / more_photos;
-  const double mistake = with.one_mistake / photos;
-  const double more = gamma_quantile(with.sum + mistake, widening * with.squares + mistake * mistake, z) - with.sum;
-  const double less = against.sum - gamma_quantile(against.sum, widening * against.squares, -z);
-  const double unaudited = std::max(1 - photos / population, 0.0);
-  if (unaudited == 0) return with.skipped / more_photos;
-  // By the rule of three, since the audit may have met none of them. Such a bound grows with the square of `z`.
-  const double unmet = 3 * std::pow(z / z_of_one_draw, 2);
-  const double outsized =
-      std::min(with.outsized.sum / std::sqrt(1 - audited / population), unmet * with.outsized.size / photos);
-  return std::hypot(more, less, outsized) * std::sqrt(unaudited) + with.skipped / more_photos;
-}
 
 Audit::Audit(const Shown& shown)
     : shown_(shown), corrected_(shown.amounts), labelled_(corrected_.size()), found_(labelled_) {
@@ -129,39 +89,50 @@ bool Audit::may_be_blind_to(Classes classes, bool needs_each) const {
 }
 
 AuditError Audit::error_of(Classes classes, double share) const {
+  if (share <= 0.5) return error_of_rarer(classes, share, may_be_blind_to(classes, /*needs_each=*/true));
+  const std::vector<std::size_t> others = others_than(classes, corrected_.size());
+  AuditError error = error_of_rarer(others, 1 - share, may_be_blind_to(others, /*needs_each=*/false));
+  error.is_of_others = true;
+  return error;
+}
+
+AuditError Audit::error_of_rarer(Classes classes, double share, bool may_be_blind) const {
   const double corrected_whole = std::accumulate(corrected_.begin(), corrected_.end(), 0.0);
   const double whole = corrected_whole > 0 ? corrected_whole : shown_.whole;
   const auto photos = static_cast<double>(shown_.photos.size());
-  const std::vector<std::size_t> others = others_than(classes, corrected_.size());
-  const Classes rarer = share <= 0.5 ? classes : others;
   const double effect = usual_advance_ * unevenness_ * photos / whole;
-  AuditError error{.audited = static_cast<double>(audited_.size()), .population = photos, .audit_draws = audit_draws_};
-  // These are the sides of the rarer classes.
-  error.up.one_mistake = error.down.one_mistake = effect * shown_.object_size(rarer);
+  const double object = shown_.object_size(classes);
+  const Shown::Outsized outsized = shown_.outsized(classes);
   // Material comes in bursts, which a small audit can pass by. Only a model that sees them rules them out.
-  if (may_be_blind_to(rarer, /*needs_each=*/share <= 0.5))
-    error.up.one_mistake = std::max(error.up.one_mistake, effect * whole / shown_.frames);
-  const Shown::Outsized outsized = shown_.outsized(rarer);
-  error.down.outsized = {outsized.sum / whole, effect * outsized.size};
-  if (share > 0.5) std::swap(error.up, error.down);
-  const auto error_in = [&](const Drawn& one) {
-    return residual(*one.photo, *one.audited, classes, share).first -
-           residual(*one.photo, shown_.baseline_of(*one.photo), classes, share).first;
-  };
+  const double burst = may_be_blind ? whole / shown_.frames : 0;
+  AuditError error{.audited = static_cast<double>(audited_.size()),
+                   .population = photos,
+                   .audit_draws = audit_draws_,
+                   .missed = {.one_more = effect * std::max(object, burst)},
+                   .false_finds = {.one_more = effect * object},
+                   .false_outsized = {.one_more = effect * outsized.size},
+                   .unaudited_outsized = outsized.sum / whole};
+
+  std::vector<double> usual_errors;
   double mean = 0;
-  for (const Drawn& one : audited_) mean += one.weight * error_in(one) / shown_.frames;
-  for (const Drawn& one : audited_) {
-    const double own = one.weight * (error_in(one) - mean) / whole;
-    AuditError::Side& side = own > 0 ? error.up : error.down;
-    side.sum += std::abs(own);
-    side.squares += own * own;
+  for (const auto& [photo, audited, weight] : audited_) {
+    const double own = residual(*photo, *audited, classes, share).first -
+                       residual(*photo, shown_.baseline_of(*photo), classes, share).first;
+    const double false_outsized = std::clamp(-own, 0.0, shown_.outsized_in(*photo, classes, object).sum);
+    error.false_outsized.add(weight * false_outsized / whole);
+    error.outsized_taken_off += std::max(weight - photo->advance, 0.0) * false_outsized / whole;
+    mean += weight * usual_errors.emplace_back(own + false_outsized) / shown_.frames;
+  }
+  for (std::size_t i = 0; i < audited_.size(); ++i) {
+    const double own = audited_[i].weight * (usual_errors[i] - mean) / whole;
+    (own > 0 ? error.missed : error.false_finds).add(std::abs(own));
   }
   // A photo may have been skipped because it was hard, so it may be all of these classes, or all of others.
   for (const auto& [photo, audited, weight] : skipped_) {
     const auto [by_model, its_whole] = residual(*photo, shown_.baseline_of(*photo), classes, share);
     const double most = std::max(its_whole, whole / shown_.frames);
-    error.up.skipped += weight * ((1 - share) * most - by_model) / whole;
-    error.down.skipped += weight * (share * most + by_model) / whole;
+    error.skipped_up += weight * ((1 - share) * most - by_model) / whole;
+    error.skipped_down += weight * (share * most + by_model) / whole;
   }
   return error;
 }

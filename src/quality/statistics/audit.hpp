@@ -1,37 +1,13 @@
 // Prediction-powered inference for a ratio: the model's sums over all photos, plus its errors in the drawn ones.
 #pragma once
 
+#include "quality/statistics/audit_error.hpp"
 #include "quality/statistics/shown.hpp"
 
 namespace velours {
 
 /// Fewer audited photos than this say too little of a part of the lot.
 constexpr std::size_t least_audited_photos = 20;
-
-/// How far a share may be off, since only some photos were audited.
-struct AuditError {
-  /// The sum of the photos' errors in one direction, and of their squares, as parts of the lot.
-  struct Side {
-    double sum = 0;
-    double squares = 0;
-    double one_mistake = 0;         ///< What one that the audit lacks by chance would do in an audit of one photo.
-    Shown::Outsized outsized = {};  ///< Their part of the lot, and what one would do in an audit of one photo.
-    double skipped = 0;             ///< The most that the skipped photos could add.
-  };
-
-  /// How far the share may be above and below, with so many audited photos like these.
-  [[nodiscard]] double above(double photos) const { return margin(up, down, photos); }
-  [[nodiscard]] double below(double photos) const { return margin(down, up, photos); }
-
-  Side up = {};
-  Side down = {};
-  double audited = 0;
-  double population = 0;
-  int audit_draws = 0;  ///< How often photos were drawn. Each time gave the lot a chance to pass by luck.
-
- private:
-  [[nodiscard]] double margin(Side with, Side against, double photos) const;
-};
 
 class Audit {
  public:
@@ -54,6 +30,9 @@ class Audit {
   /// The part less `share` times the whole, and the whole.
   [[nodiscard]] std::pair<double, double> residual(const Sample& photo, const std::vector<Amount>& amounts,
                                                    Classes classes, double share) const;
+
+  /// For classes that make up at most half of the lot.
+  [[nodiscard]] AuditError error_of_rarer(Classes classes, double share, bool may_be_blind) const;
 
   /// The lower of the audit's recall and that measured earlier. None if neither has met the class.
   [[nodiscard]] std::optional<double> recall_of(std::size_t class_index) const;

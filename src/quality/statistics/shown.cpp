@@ -66,21 +66,30 @@ double Shown::size_of(const Sample& photo, const Amount& amount) const {
   return series.pixel_weight(photo) * density(amount.class_index) * static_cast<double>(amount.shown_area);
 }
 
-Shown::Outsized Shown::outsized(Classes classes) const {
+Shown::Outsized Shown::outsized_in(const Sample& photo, Classes classes, double usual) const {
   if (basis == Basis::count) return {};
-  const double least = 2 * object_size(classes);
+  double sum = 0;
+  double squares = 0;
+  for (const Amount& amount : baseline_of(photo)) {
+    const double weight = series.pixel_weight(photo) * density(amount.class_index);
+    const double size = weight * static_cast<double>(amount.area);
+    const double square = weight * weight * amount.squared_areas;
+    if (square <= 2 * usual * size || !std::ranges::binary_search(classes, amount.class_index)) continue;
+    sum += size;
+    squares += square;
+  }
+  return {sum, sum > 0 ? squares / sum : 0};
+}
+
+Shown::Outsized Shown::outsized(Classes classes) const {
+  const double usual = object_size(classes);
   double sum = 0;
   double squares = 0;
   for (const Sample* photo : photos) {
     if (const ReviewedPhoto* review = series.review_of(*photo); review != nullptr && review->audited) continue;
-    for (const Amount& amount : photo->amounts) {
-      const double weight = series.pixel_weight(*photo) * density(amount.class_index);
-      const double size = weight * static_cast<double>(amount.area);
-      const double square = weight * weight * amount.squared_areas;
-      if (square <= least * size || !std::ranges::binary_search(classes, amount.class_index)) continue;
-      sum += size;
-      squares += square;
-    }
+    const Outsized own = outsized_in(*photo, classes, usual);
+    sum += own.sum;
+    squares += own.sum * own.size;
   }
   if (sum <= 0) return {};
   return {sum, std::min(squares / sum, object_size(others_than(classes, sizes_.size())))};

@@ -32,6 +32,8 @@ struct Shown {
     double size = 0;  ///< Of one, and no more than the other classes' objects have.
   };
   [[nodiscard]] Outsized outsized(Classes classes) const;
+  /// The same in one photo, audited or not. `usual` is the classes' object size.
+  [[nodiscard]] Outsized outsized_in(const Sample& photo, Classes classes, double usual) const;
 
   const Series& series;
   const Samples& photos;
