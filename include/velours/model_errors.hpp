@@ -60,6 +60,7 @@ struct ModelErrors {
   std::vector<ClassAccuracy> classes = {};    ///< Slices have none.
   std::vector<std::string> audit_files = {};  ///< Nor these.
   std::string caveat = {};                    ///< A sentence, if the accuracy does not quite fit the pipeline.
+  int draws = 0;  ///< How many it took to choose the audited photos. Each further one widens the intervals.
 };
 
 /// A step that runs a model.

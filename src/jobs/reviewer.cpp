@@ -56,13 +56,13 @@ void Reviewer::take_draw(const ReviewFile::Draw& draw, const Names& files) {
   }
   const bool is_absent = !has_begun && !is_void;
   for (const std::string& checksum : draw.drawn) {
-    Review& review = drawn_[checksum];
-    if (review.is_drawn) continue;
-    drawn_when_[checksum] = draw.when;
-    review = {.is_drawn = has_begun,
-              .awaits_audit = is_absent && !draw.has_come_back,
-              .lacks_audit = is_absent && draw.has_come_back,
-              .may_be_trained_on = contents_.may_be_trained_on(checksum, files)};
+    DrawnPhoto& drawn = drawn_[checksum];
+    if (drawn.review.is_drawn) continue;
+    drawn.when = draw.when;
+    drawn.review = {.is_drawn = has_begun,
+                    .awaits_audit = is_absent && !draw.has_come_back,
+                    .lacks_audit = is_absent && draw.has_come_back,
+                    .may_be_trained_on = contents_.may_be_trained_on(checksum, files)};
   }
   if (!has_begun) return;
   if (!first_draw_) first_draw_ = draw.when;
@@ -77,13 +77,14 @@ void Reviewer::take_round(const ReviewFile::Round& round, const Names& files) {
   };
   const bool has_begun = std::ranges::any_of(round.photos, is_evidence);
   for (const auto& [checksum, outcome] : round.photos) {
-    outcomes_[checksum] = outcome;
+    DrawnPhoto& drawn = drawn_[checksum];
+    drawn.outcome = outcome;
     if (!has_begun) continue;
-    drawn_when_[checksum] = round.when;
     // No earlier draw has it, and no later one takes it.
-    drawn_[checksum] = {.is_drawn = !outcome.empty(),
-                        .may_be_trained_on = contents_.may_be_trained_on(checksum, files),
-                        .awaits_check = outcome.empty()};
+    drawn.when = round.when;
+    drawn.review = {.is_drawn = !outcome.empty(),
+                    .may_be_trained_on = contents_.may_be_trained_on(checksum, files),
+                    .awaits_check = outcome.empty()};
   }
   if (!has_begun) return;
   first_draw_ = std::min(first_draw_.value_or(round.when), round.when);
@@ -118,7 +119,7 @@ std::set<std::string> Reviewer::reviewed_photos() const {
 
 bool Reviewer::awaits_check(const std::string& checksum) const {
   const auto drawn = drawn_.find(checksum);
-  return drawn != drawn_.end() && drawn->second.awaits_check;
+  return drawn != drawn_.end() && drawn->second.review.awaits_check;
 }
 
 void Reviewer::remember_audits(const std::filesystem::path& folder) const {
@@ -129,10 +130,14 @@ void Reviewer::remember_audits(const std::filesystem::path& folder) const {
 }
 
 std::string Reviewer::state_of(const std::string& checksum) const {
-  const auto drawn = drawn_.find(checksum);
   std::string state;
-  if (drawn != drawn_.end()) state = !drawn->second.is_drawn ? " drawn" : is_listed(checksum) ? " audited" : " skipped";
-  if (const auto outcome = outcomes_.find(checksum); outcome != outcomes_.end()) state = " checked " + outcome->second;
+  if (const auto drawn = drawn_.find(checksum); drawn != drawn_.end()) {
+    const auto& [review, when, outcome] = drawn->second;
+    state = outcome               ? " checked " + *outcome
+            : !review.is_drawn    ? " drawn"
+            : is_listed(checksum) ? " audited"
+                                  : " skipped";
+  }
   for (auto [entry, end] = corrections_.equal_range(checksum); entry != end; ++entry)
     state += fmt::format(" {}", contents_.corrections[entry->second].correction.number);
   return state;
@@ -155,19 +160,19 @@ std::string Reviewer::state_of_labels(const PhotoFile& file, const std::string& 
 void Reviewer::review(const std::string& checksum, PhotoInfo& photo, Results& results) {
   if (is_empty()) return;
   const auto drawn = drawn_.find(checksum);
-  const auto review = std::make_shared<Review>(drawn != drawn_.end() ? drawn->second : Review());
+  const auto review = std::make_shared<Review>(drawn != drawn_.end() ? drawn->second.review : Review());
   review->checksum = checksum;
   for (auto [entry, end] = corrected_contents_.equal_range(photo.name); entry != end; ++entry)
     review->lacks_corrections |= entry->second != checksum && !record_->has_contents(entry->second);
   const auto add_draw = [&](Chance chance) {
     review->chance = std::min(review->chance + chance.value, 1.0);
-    if (review->is_drawn && chance.when <= drawn_when_.at(checksum)) ++review->draw_number;
+    if (review->is_drawn && chance.when <= drawn->second.when) ++review->draw_number;
   };
   for (auto [entry, end] = chances_.equal_range(checksum); entry != end; ++entry) add_draw(entry->second);
   for (const std::string& round : round_chances_.empty() ? Names() : contents_.rounds_open_to(checksum)) {
     if (round_chances_.contains(round)) add_draw(round_chances_.at(round));
   }
-  if (review->is_drawn && outcomes_.contains(checksum)) {
+  if (review->is_drawn && drawn->second.outcome) {
     if (!review->may_be_trained_on) review->confirmed = confirmed_objects(checksum);
     review->compositions = objects_.compositions;
   }

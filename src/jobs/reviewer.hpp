@@ -51,6 +51,12 @@ class Reviewer {
     double value = 0;
   };
 
+  struct DrawnPhoto {
+    Review review;
+    Time when;
+    std::optional<std::string> outcome = {};  ///< Only of a photo in a round.
+  };
+
   void take_draw(const ReviewFile::Draw& draw, const Names& files);
   void take_round(const ReviewFile::Round& round, const Names& files);
   [[nodiscard]] std::optional<Instances> confirmed_objects(const std::string& checksum) const;
@@ -61,11 +67,9 @@ class Reviewer {
   Audits audits_;
   ReviewFile::Contents contents_;
   std::multimap<std::string, std::size_t> corrections_;  // those that hold, by the photo's checksum
-  std::multimap<std::string, Chance> chances_;           // by the same, as are the next two
-  std::map<std::string, Review> drawn_;
-  std::map<std::string, Time> drawn_when_;
+  std::multimap<std::string, Chance> chances_;           // by the same, as is the next
+  std::map<std::string, DrawnPhoto> drawn_;
   std::map<std::string, Chance> round_chances_;                 // by the round's id
-  std::map<std::string, std::string> outcomes_;                 // of the rounds' photos, by checksum
   std::multimap<std::string, std::string> corrected_contents_;  // by the photo's name
   std::optional<Time> first_draw_;                              // of the audits that have begun
 };

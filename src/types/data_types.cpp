@@ -58,7 +58,7 @@ VELOURS_STORED_FIELDS(Rate, value, interval)
 VELOURS_STORED_FIELDS(ClassAccuracy::Rates, recall, missed, confused, false_finds)
 VELOURS_STORED_FIELDS(ClassAccuracy, name, labelled, by_area, by_count)
 VELOURS_STORED_FIELDS(ModelErrors, check, source, labelled_photos, mistaken_photos, skipped_photos, waiting_photos,
-                      relabelled_photos, classes, audit_files, caveat)
+                      relabelled_photos, classes, audit_files, caveat, draws)
 VELOURS_STORED_FIELDS(ModelUsed, step, file, checksum, min_score, settings, size, tiles)
 VELOURS_STORED_FIELDS(Correction, number, photo, object, from, to, who, when)
 VELOURS_STORED_FIELDS(Composition, classes, groups, limits, verdict, area, rest, assumed_area, lot, empty_photos,

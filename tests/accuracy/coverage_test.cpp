@@ -42,21 +42,27 @@ std::vector<Judged> run(const Model& model, const Frames& frames, Dice& dice) {
   for (std::size_t i = 0; i < frames.size(); ++i) {
     auto& [truth, found, confusion] = photos[i];
     double bare = 1;
-    const auto note = [&](std::size_t labelled, std::size_t seen, double area, double count) {
+    const auto note = [&](std::size_t labelled, std::size_t seen, Confusion::Cell cell) {
       const auto name = [](std::size_t index) { return index == nothing ? "" : class_names[index]; };
-      Confusion::Cell& cell = confusion.cells[{name(labelled), name(seen)}];
-      cell = {cell.area + area, cell.count + count};
-      bare -= area;
-      if (seen != nothing) add_object(found, seen, area);
+      confusion.cells[{name(labelled), name(seen)}] += cell;
+      bare -= cell.area;
     };
     for (const auto& [index, area] : frames[i].objects) {
       add_object(truth, index, area);
-      const double kept = area * model.part_of(index, dice);
-      note(index, model.class_for(index, dice), kept, 1);
-      note(index, nothing, area - kept, 0);
-      if (dice.uniform() < model.invents) note(nothing, model.wrong_class(dice), area * dice.uniform(), 1);
+      const double outlined = area * model.part_of(index, dice);
+      const double kept = std::min(outlined, area);
+      const std::size_t seen = model.class_for(index, dice);
+      if (seen != nothing) add_object(found, seen, outlined);
+      note(index, seen, {kept, 1});
+      note(index, nothing, {area - kept});
+      note(nothing, seen, {.area = outlined - kept, .overshoot = std::cmp_equal(seen, index) ? outlined - kept : 0});
+      if (dice.uniform() >= model.invents) continue;
+      const double invented = area * dice.uniform();
+      const std::size_t as = model.wrong_class(dice);
+      add_object(found, as, invented);
+      note(nothing, as, {invented, 1});
     }
-    note(nothing, nothing, std::max(bare, 0.0), 0);
+    note(nothing, nothing, {std::max(bare, 0.0)});
   }
   return photos;
 }
@@ -292,31 +298,44 @@ TEST_CASE("with a good model, the interval is at most 60% as wide as from the au
   }
 }
 
+enum class Mix { as_it_comes, cleaner_lot, dirtier_lot };
+
+/// A stretch of the belt to be labelled, and then one that is the lot. The cleaner has a fifth of its soft plastic.
+Frames two_stretches(const Frames& frames, std::size_t length, Mix mix, Dice& dice) {
+  Frames both;
+  for (std::size_t start = dice.below(frames.size()), n = 0; n < 2 * length; ++n) {
+    Frame& frame = both.emplace_back(frames[(start + n) % frames.size()]);
+    if (mix != (n < length ? Mix::dirtier_lot : Mix::cleaner_lot)) continue;
+    std::erase_if(frame.objects, [&](const auto& object) { return object.first == soft_plastic && dice.below(5) > 0; });
+  }
+  return both;
+}
+
 TEST_CASE("accuracy that was measured on other photos gives intervals that hold" * doctest::skip(no_data)) {
+  constexpr std::size_t length = 150;
   for (const auto& [belt, frames] : belts()) {
-    std::array<WorstCase, 2> worst;
-    for (const Model& model : models) {
-      Dice dice(3);
-      std::array<Coverage, class_count> coverages;
-      for (int i = 0; i < 200; ++i) {
-        // A stretch of the belt is labelled, and another is the lot, so their mixes differ.
-        constexpr std::size_t length = 150;
-        Frames both;
-        for (std::size_t start = dice.below(frames.size()), n = 0; n < 2 * length; ++n)
-          both.push_back(frames[(start + n) % frames.size()]);
-        const std::vector<Judged> photos = run(model, both, dice);
-        SimulatedLot lot({photos.begin() + length, photos.end()});
-        lot.take_accuracy(std::span(photos).first(length));
-        lot.add_to(coverages, Basis::area);
+    for (const auto& [mix, name] : {std::pair(Mix::as_it_comes, "the next"), std::pair(Mix::cleaner_lot, "a cleaner"),
+                                    std::pair(Mix::dirtier_lot, "a dirtier")}) {
+      WorstCase worst;
+      const std::string lots = fmt::format("{}, {} lot", belt, name);
+      for (const Model& model : models) {
+        Dice dice(3);
+        std::array<Coverage, class_count> coverages;
+        for (int i = 0; i < 400; ++i) {
+          const std::vector<Judged> photos = run(model, two_stretches(frames, length, mix, dice), dice);
+          SimulatedLot lot({photos.begin() + length, photos.end()});
+          lot.take_accuracy(std::span(photos).first(length));
+          lot.add_to(coverages, Basis::area);
+        }
+        for (std::size_t index = 0; index < class_count; ++index) {
+          INFO(lots, ", a model that ", model.name, ", ", class_names[index]);
+          CHECK(coverages[index].held() >= 0.93);
+          CHECK(coverages[index].false_passes() <= 0.025);
+          worst.add(coverages[index]);
+        }
       }
-      for (std::size_t index = 0; index < class_count; ++index) {
-        INFO(belt, ", a model that ", model.name, ", ", class_names[index]);
-        CHECK(coverages[index].held() >= 0.93);
-        CHECK(coverages[index].too_low / coverages[index].trials <= 0.025);
-        worst[index == rare ? 1 : 0].add(coverages[index]);
-      }
+      MESSAGE(lots, ": ", worst.text());
     }
-    MESSAGE(belt, ": ", worst[0].text(), "; the 1% class: ", worst[1].text());
   }
 }
 

@@ -41,7 +41,7 @@ struct Model {
   double misses = 0;
   double invents = 0;
   double confuses = 0;
-  double shrinks = 0;
+  double shrinks = 0;  ///< Negative for outlines that are too large.
   /// What it draws the class of an invented or confused object from.
   std::vector<std::size_t> wrong_classes = {0, 1, 2, 3, 4};
 
@@ -69,6 +69,7 @@ inline const std::vector<Model> models{{"errs a little", 0.01, 0.01, 0.01, 0.02}
                                        {"invents", 0, 0.3},
                                        {"confuses", 0, 0, 0.2},
                                        {"shrinks", 0, 0, 0, 0.25},
+                                       {"overshoots", 0, 0, 0, -0.2},
                                        {"does all four", 0.2, 0.15, 0.1, 0.15}};
 
 struct Coverage {

@@ -110,8 +110,9 @@ def test_a_further_draw_doubles_the_audit_and_so_narrows_the_interval(lot):
         files.append(lot.label(lot.draw(None, f"audit {draw}"), f"{draw}.json"))
         shares = lot.run(audit=files, limits={})
         highs.append(metal_interval(shares)[1])
-        assert shares["model_errors"]["labelled_photos"] == 20 * 2**draw
+        assert (shares["model_errors"]["labelled_photos"], shares["model_errors"]["draws"]) == (20 * 2**draw, draw + 1)
     assert highs[0] > highs[1] > highs[2]
+    assert "The photos came in 3 draws" in (lot.out / "report.html").read_text()
 
 
 def test_an_audit_of_every_photo_gives_the_truth(lot):

@@ -80,6 +80,32 @@ def test_a_model_that_does_not_see_a_class_cannot_pass_a_limit_on_it(lot, model,
     assert lot.run(accuracy=measured(lot.folder, model), **settings)["verdict"] == "inconclusive"
 
 
+def outlines_metal_too_large(_, objects):
+    return [(kind, [x, y, width + 4 * (kind == "metal"), height]) for kind, (x, y, width, height) in objects]
+
+
+def splits_metal(_, objects):
+    """It finds a false piece beside each one of metal."""
+    return objects + [(kind, [x + 12, y, 4, 12]) for kind, (x, y, *_) in objects if kind == "metal"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"rest": "paper"}])
+def test_outlines_that_were_too_large_in_a_dirty_lot_take_little_from_a_clean_one(lot, settings):
+    lot.fill(200, metal=lambda n: n % 2)
+    true_share = metal_in(lot.run(**settings))
+    lot.model = outlines_metal_too_large
+    shares = lot.run(accuracy=measured(lot.folder, lot.model, **settings), restart=True, **settings)
+    assert metal_in(shares) == pytest.approx(true_share, rel=0.02)
+    assert holds(shares, true_share)
+
+
+@pytest.mark.parametrize("by", ["area", "count"])
+def test_false_finds_that_come_with_a_class_gain_a_cleaner_lot_no_pass(lot, by):
+    lot.fill(400, metal=lambda n: n % 2).model = splits_metal
+    limits = {"metal": {"max": f"{95 * lot.true_share():.2f}%", "by": by}}
+    assert lot.run(limits=limits, accuracy=measured(lot.folder, lot.model))["verdict"] == "inconclusive"
+
+
 def test_a_good_model_still_passes_a_clean_lot(lot):
     shares = lot.fill(100, metal=lambda n: n % 5 == 0).run(limits=TEN_PERCENT, accuracy=measured(lot.folder, flawless))
     assert (shares["verdict"], shares["model_check"]) == ("pass", "measured")

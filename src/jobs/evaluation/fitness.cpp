@@ -3,7 +3,6 @@
 
 #include <fmt/format.h>
 
-#include "base/text.hpp"
 #include "quality/statistics/error_rates.hpp"
 #include "quality/statistics/pool.hpp"
 
@@ -24,7 +23,7 @@ std::vector<double> grammages_in(const Composition& lot) {
 class MadeUpLots {
  public:
   MadeUpLots(const Accuracy& accuracy, const Composition& lot, const Limit& limit)
-      : basis_(limit.by_count ? Basis::count : Basis::area) {
+      : basis_(limit.by_count ? Basis::count : Basis::area), labelled_photos_(static_cast<double>(accuracy.photos())) {
     series_.rules.classes = names_of(lot.classes);
     series_.rules.rest = lot.rest;
     if (limit.by_mass) series_.rules.grammage = grammages_in(lot);
@@ -32,7 +31,6 @@ class MadeUpLots {
     series_.feeds.push_back({.name = {}, .folder = {}, .size = {side, side}});
     series_.error_rates = std::make_shared<ErrorRates>(accuracy, series_.rules);
     classes_ = classes_of(series_.rules, lot.share(limit.name));
-    for (const Confusion& block : accuracy.blocks) labelled_ += block;
   }
 
   [[nodiscard]] Basis basis() const { return basis_; }
@@ -55,33 +53,23 @@ class MadeUpLots {
   /// By count, the photo stands for so many, so that its objects can be whole numbers.
   static constexpr float frames = 10'000;
 
-  [[nodiscard]] std::size_t index_for(const std::string& name) const {
-    const Names& classes = series_.rules.classes;
-    const bool is_rest = name.empty() && basis_ != Basis::count;
-    return std::ranges::find(classes, lower_case(is_rest ? series_.rules.rest : name), lower_case) - classes.begin();
-  }
-
   [[nodiscard]] std::vector<Amount> seen_at(double share) const {
-    const std::size_t count = series_.rules.classes.size();
-    const auto measure = basis_ == Basis::count ? &Confusion::Cell::count : &Confusion::Cell::area;
+    const std::span<const double> labelled = series_.error_rates->labelled(basis_);
     const auto is_own = [&](std::size_t index) { return std::ranges::binary_search(classes_, index); };
     double own = 0;
     double others = 0;
-    for (const auto& [pair, cell] : labelled_.cells) {
-      if (const std::size_t truth = index_for(pair.first); truth < count)
-        (is_own(truth) ? own : others) += cell.*measure * (basis_ == Basis::mass ? series_.rules.grammage[truth] : 1);
+    for (std::size_t index = 0; index < labelled.size(); ++index)
+      (is_own(index) ? own : others) += labelled[index] * (basis_ == Basis::mass ? series_.rules.grammage[index] : 1);
+    std::vector<double> truth(labelled.size());
+    for (std::size_t index = 0; index < labelled.size(); ++index) {
+      if (labelled[index] > 0)
+        truth[index] = labelled[index] * (own + others) * (is_own(index) ? share / own : (1 - share) / others);
     }
-    std::vector<double> seen(count + 1);
-    for (const auto& [pair, cell] : labelled_.cells) {
-      const std::size_t truth = index_for(pair.first);
-      const double factor = truth == count ? 1 : (own + others) * (is_own(truth) ? share / own : (1 - share) / others);
-      if (cell.*measure > 0)
-        seen[index_for(pair.second)] += factor * cell.*measure / static_cast<double>(labelled_.photos);
-    }
+    const std::vector<double> seen = series_.error_rates->found_among(truth, basis_);
     std::vector<Amount> amounts;
-    for (std::uint32_t index = 0; index < count; ++index) {
-      const auto objects = static_cast<std::uint32_t>(std::lround(seen[index] * frames));
-      const std::int64_t area = std::llround(seen[index] * side * side);
+    for (std::uint32_t index = 0; index < seen.size(); ++index) {
+      const auto objects = static_cast<std::uint32_t>(std::lround(seen[index] / labelled_photos_ * frames));
+      const std::int64_t area = std::llround(seen[index] / labelled_photos_ * side * side);
       // Objects of no size leave it to the labels to tell theirs.
       amounts.push_back({index, objects, area, 0, objects, area});
     }
@@ -89,9 +77,9 @@ class MadeUpLots {
   }
 
   Basis basis_;
+  double labelled_photos_;
   Series series_;
   std::vector<std::size_t> classes_;
-  Confusion labelled_;
 };
 
 /// The share nearest to `near` that `holds` for, on the way from `far`. None if `far` does not.

@@ -63,16 +63,15 @@ class ReviewedLot {
   job::HistoryEntry entry_;
 };
 
-/// Enough to settle every limit if the audit goes as expected, within what a person does at one sitting. A further
-/// round at least doubles the audit, since a smaller one would leave the interval wider than it was.
+/// Enough to settle every limit if the audit goes as expected, within what a person does at one sitting.
 std::size_t round_size(const Json& figures) {
   constexpr std::size_t most = 100;
-  std::size_t size = least_audited_photos;
+  std::size_t size = 0;
   for (const Json& limit : figures.contains("limits") ? figures["limits"] : Json::array()) {
     if (limit["photos_to_audit"].is_number()) size = std::max(size, limit["photos_to_audit"].get<std::size_t>());
   }
   const bool is_counted = figures.contains("audited_photos") && figures["audited_photos"].is_number();
-  return std::max(std::min(size, most), is_counted ? figures["audited_photos"].get<std::size_t>() : 0);
+  return photos_to_draw(std::min(size, most), is_counted ? figures["audited_photos"].get<std::size_t>() : 0);
 }
 
 }  // namespace

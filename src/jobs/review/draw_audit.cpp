@@ -10,11 +10,11 @@
 namespace velours {
 namespace {
 
-/// For the limit that takes the most. It adds a sentence on each. A further draw at least doubles the audit.
+/// For the limit that takes the most. It adds a sentence on each.
 std::size_t photos_to_settle(const Composition* lot, Names& remarks) {
+  const bool is_audited = lot != nullptr && lot->model_errors.check == ModelCheck::audited;
   std::size_t most = 0;
   for (const Limit& limit : lot != nullptr ? std::span(lot->limits) : std::span<const Limit>()) {
-    const bool is_audited = lot->model_errors.check == ModelCheck::audited;
     if (is_audited && limit.verdict != Verdict::inconclusive) continue;
     most = std::max<std::size_t>(most, limit.photos_to_audit.value_or(0));
     remarks.push_back(
@@ -26,11 +26,12 @@ std::size_t photos_to_settle(const Composition* lot, Names& remarks) {
                           "the lot has.",
                           limit.name));
   }
-  if (lot == nullptr || lot->model_errors.check != ModelCheck::audited || most >= lot->model_errors.labelled_photos)
-    return most;
-  remarks.push_back(fmt::format("A further draw of fewer than {} may leave the intervals wider than they are.",
-                                counted(lot->model_errors.labelled_photos, "photo")));
-  return lot->model_errors.labelled_photos;
+  const std::size_t audited = is_audited ? lot->model_errors.labelled_photos : 0;
+  if (most < audited) {
+    remarks.push_back(fmt::format("A further draw of fewer than {} may leave the intervals wider than they are.",
+                                  counted(audited, "photo")));
+  }
+  return photos_to_draw(most, audited);
 }
 
 }  // namespace
@@ -41,7 +42,7 @@ LabelledFolder draw_audit(const std::filesystem::path& job_folder, std::optional
   job::ReviewedJob job(job_folder);
   const std::map<std::string, PhotoFile> candidates = job.distinct_photos();
   Names remarks;
-  const std::size_t enough = std::max(photos_to_settle(job.composition(), remarks), least_audited_photos);
+  const std::size_t enough = photos_to_settle(job.composition(), remarks);
 
   const std::set<std::string> earlier = job.review().drawn();
   job::ReviewFile::Draw draw{job::time_now(), {}, {}};

@@ -39,6 +39,7 @@ Fields method_section(const Composition& composition) {
           {"source", errors.source},
           {"audit_files", listed(errors.audit_files)},
           {"labelled_photos", errors.labelled_photos},
+          {"draws", errors.draws},
           {"mistaken_photos", errors.mistaken_photos},
           {"skipped_photos", errors.skipped_photos},
           {"relabelled_photos", errors.relabelled_photos},

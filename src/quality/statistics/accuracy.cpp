@@ -97,32 +97,46 @@ std::vector<Mask> own_pixels(const Instances& instances, bool smaller_on_top) {
 
 Confusion Confusion::of(const Instances& found, const Instances& labelled, evaluation::Extent extent) {
   Confusion photo{1, {}};
-  const auto found_pixels = paint(found, extent, /*smaller_on_top=*/false);
-  for (const auto& [truth, true_pixels] : paint(labelled, extent, /*smaller_on_top=*/true)) {
-    for (const auto& [name, pixels] : found_pixels) {
-      if (const std::int64_t shared = overlap_area(true_pixels, pixels); shared > 0)
-        photo.cells[{truth, name}].area = static_cast<double>(shared) / static_cast<double>(found.photo_size.area());
-    }
-  }
+  Instances rightly_found{found.photo_size};
   std::vector<bool> is_seen(labelled.items.size());
   const auto matches = evaluation::Overlaps(found.items, labelled.items, extent).matches();
   for (std::size_t i = 0; i < matches.size(); ++i) {
     const auto& [object, in_crowd] = matches[i];
     if (object) is_seen[*object] = true;
+    if (object && labelled.items[*object].class_name == found.items[i].class_name)
+      rightly_found.items.push_back(found.items[i]);
     if (!in_crowd) ++photo.cells[{object ? labelled.items[*object].class_name : "", found.items[i].class_name}].count;
   }
   for (std::size_t i = 0; i < is_seen.size(); ++i) {
     if (!is_seen[i] && !labelled.items[i].crowd) ++photo.cells[{labelled.items[i].class_name, ""}].count;
   }
+
+  const auto found_pixels = paint(found, extent, /*smaller_on_top=*/false);
+  const auto right_pixels = paint(rightly_found, extent, /*smaller_on_top=*/false);
+  const auto frame = static_cast<double>(found.photo_size.area());
+  for (const auto& [truth, true_pixels] : paint(labelled, extent, /*smaller_on_top=*/true)) {
+    for (const auto& [name, pixels] : found_pixels) {
+      const Mask shared = intersect(true_pixels, pixels);
+      if (shared.empty()) continue;
+      Cell& cell = photo.cells[{truth, name}];
+      cell.area = static_cast<double>(shared.area()) / frame;
+      if (name != truth && !name.empty() && right_pixels.contains(name))
+        cell.overshoot = static_cast<double>(overlap_area(shared, right_pixels.at(name))) / frame;
+    }
+  }
   return photo;
+}
+
+Confusion::Cell& Confusion::Cell::operator+=(const Cell& other) {
+  area += other.area;
+  count += other.count;
+  overshoot += other.overshoot;
+  return *this;
 }
 
 Confusion& Confusion::operator+=(const Confusion& other) {
   photos += other.photos;
-  for (const auto& [pair, cell] : other.cells) {
-    Cell& sum = cells[pair];
-    sum = {sum.area + cell.area, sum.count + cell.count};
-  }
+  for (const auto& [pair, cell] : other.cells) cells[pair] += cell;
   return *this;
 }
 
@@ -152,8 +166,10 @@ Accuracy Accuracy::parse(const nlohmann::json& json) {
     for (const nlohmann::json& given : json.at("blocks")) {
       Confusion& block = accuracy.blocks.emplace_back();
       block.photos = static_cast<std::size_t>(amount_in(given.at("photos"), 1));
-      for (const nlohmann::json& cell : given.at("cells"))
-        block.cells[{cell.at(0), cell.at(1)}] = {amount_in(cell.at(2)), amount_in(cell.at(3))};
+      for (const nlohmann::json& cell : given.at("cells")) {
+        const double overshoot = amount_in(cell.at(4));
+        block.cells[{cell.at(0), cell.at(1)}] = {amount_in(cell.at(2), overshoot), amount_in(cell.at(3)), overshoot};
+      }
     }
   } catch (const nlohmann::json::exception&) {
     throw Error("its accuracy is not as `velours evaluate` writes it");
@@ -167,7 +183,8 @@ Json Accuracy::json() const {
   Json list = Json::array();
   for (const Confusion& block : blocks) {
     Json cells = Json::array();
-    for (const auto& [pair, cell] : block.cells) cells.push_back({pair.first, pair.second, cell.area, cell.count});
+    for (const auto& [pair, cell] : block.cells)
+      cells.push_back({pair.first, pair.second, cell.area, cell.count, cell.overshoot});
     list.push_back({{"photos", block.photos}, {"cells", cells}});
   }
   return {{"models", models},

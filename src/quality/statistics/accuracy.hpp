@@ -16,6 +16,9 @@ struct Confusion {
   struct Cell {
     double area = 0;  ///< In frames.
     double count = 0;
+    double overshoot = 0;  ///< What there is of the area because rightly found objects are outlined too large.
+
+    Cell& operator+=(const Cell& other);
   };
   /// The labelled class and the found one. An empty name stands for no object.
   using Pair = std::pair<std::string, std::string>;

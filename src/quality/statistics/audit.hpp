@@ -9,6 +9,12 @@ namespace velours {
 /// Fewer audited photos than this say too little of a part of the lot.
 constexpr std::size_t least_audited_photos = 20;
 
+/// For a draw that should take `wanted` photos, after so many were `audited`. A further draw at least doubles the
+/// audit, since a smaller one may leave the intervals wider than they were.
+inline std::size_t photos_to_draw(std::size_t wanted, std::size_t audited) {
+  return std::max({wanted, audited, least_audited_photos});
+}
+
 class Audit {
  public:
   explicit Audit(const Shown& shown);

@@ -31,7 +31,7 @@ class AuditMargins {
         unaudited_now_(1 - error.audited / error.population),
         unaudited_(std::max(1 - photos / error.population, 0.0)) {
     // A few large objects make most of the error, and an audit that lacks them understates its own spread.
-    constexpr double heavy_tails = 1.25;
+    constexpr double heavy_tails = 1.3;
     const double bessel = error.audited > 1 ? error.audited / (error.audited - 1) : 1;
     widening_ = bessel * std::pow(heavy_tails * student_t(photos + 1) / z_of_one_draw, 2) / more_photos_;
   }

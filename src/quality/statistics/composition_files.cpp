@@ -89,6 +89,7 @@ Json errors_json(const ModelErrors& errors) {
   for (const ClassAccuracy& one : errors.classes) (classes[one.name] = rates_json(one))["labelled"] = one.labelled;
   return {{"source", errors.source.empty() ? Json() : Json(errors.source)},
           {"labelled_photos", errors.labelled_photos},
+          {"draws", errors.draws},
           {"mistaken_photos", errors.mistaken_photos},
           {"skipped_photos", errors.skipped_photos},
           {"waiting_photos", errors.waiting_photos},

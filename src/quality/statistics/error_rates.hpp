@@ -1,7 +1,7 @@
 // From a model's figures to the true ones, by the rates at which it erred on other photos.
 #pragma once
 
-#include "quality/statistics/accuracy.hpp"
+#include "quality/statistics/error_table.hpp"
 #include "quality/statistics/interval.hpp"
 #include "quality/statistics/shown.hpp"
 
@@ -14,6 +14,13 @@ class ErrorRates {
 
   [[nodiscard]] bool is_labelled(std::size_t class_index) const { return by_area_.labelled[class_index] > 0; }
 
+  /// By class: what the labelled photos hold, in frames or objects.
+  [[nodiscard]] std::span<const double> labelled(Basis basis) const {
+    return std::span(table(basis).labelled).first(class_count_);
+  }
+  /// What the model would find in those photos if they held these amounts instead.
+  [[nodiscard]] std::vector<double> found_among(std::span<const double> amounts, Basis basis) const;
+
   /// By class: the true amounts that would give what is shown.
   [[nodiscard]] std::vector<double> corrected(const Shown& shown) const;
 
@@ -22,6 +29,7 @@ class ErrorRates {
 
   /// What the model would make of one class's true amount, in one replicate.
   struct Flow {
+    double amount = 0;
     double kept = 0;
     double from = 0;  ///< To any class that counts.
     double to = 0;    ///< From any.
@@ -36,27 +44,15 @@ class ErrorRates {
                                  Classes classes, Estimate sampled) const;
 
  private:
-  /// A labelled class and a found one. All that does not count is one class, after the others.
-  using Pair = std::pair<std::size_t, std::size_t>;
-
-  /// By area or by count.
-  struct Table {
-    std::vector<Pair> pairs;
-    std::vector<double> labelled;  ///< By class, in frames or objects.
-    /// For each pair, the part of its labelled class that goes there: as measured, and then in each replicate.
-    std::vector<std::vector<double>> rates;
-  };
-
   /// Two sides, such as a class and all the others, with how much of each the model gives to either.
   struct Sides;
 
-  [[nodiscard]] Table table_of(const Accuracy& accuracy, const TallyRules& rules, Basis basis) const;
-  [[nodiscard]] const Table& table(Basis basis) const { return basis == Basis::count ? by_count_ : by_area_; }
+  [[nodiscard]] const ErrorTable& table(Basis basis) const { return basis == Basis::count ? by_count_ : by_area_; }
   /// What the lot has of that last class, in which false finds arise.
   [[nodiscard]] double uncounted(const Shown& shown) const;
   /// The true amounts, and then the uncounted one. Classes that the lot lacks are taken to be as in the labels.
   [[nodiscard]] std::vector<double> mix_of(const Shown& shown, std::span<const double> corrected) const;
-  [[nodiscard]] Sides sides_of(const Shown& shown, std::span<const double> mix, const std::vector<bool>& is_own,
+  [[nodiscard]] Sides sides_of(const Shown& shown, std::span<const Flow> flows, const std::vector<bool>& is_own,
                                std::span<const double> rates) const;
 
   std::size_t class_count_;
@@ -64,8 +60,8 @@ class ErrorRates {
   double skipped_;
   int audit_draws_;
   bool has_few_blocks_;
-  Table by_area_;
-  Table by_count_;
+  ErrorTable by_area_;
+  ErrorTable by_count_;
 };
 
 }  // namespace velours

@@ -21,7 +21,7 @@ void Reviews::add(const std::string& photo, const Review& review, const Instance
   mistaken_in_other_audit_ += review.is_drawn && !review.is_labelled && !is_own_audit && review.baseline ? 1 : 0;
   errors_.relabelled_photos += !review.is_drawn && labelled ? 1 : 0;
   if (!review.is_drawn || !labelled) return;
-  audit_draws_ = std::max(audit_draws_, review.draw_number);
+  errors_.draws = std::max(errors_.draws, review.draw_number);
   audited_.push_back(Confusion::of(baseline, *labelled, evaluation::Extent::mask));
   errors_.mistaken_photos += audited_.back().has_mistakes() ? 1 : 0;
 }
@@ -112,7 +112,7 @@ void Reviews::hand_to(Series& series, const KnownAccuracy& known, const Lot& lot
     series.has_wrong_accuracy = series.has_wrong_accuracy && audited_.size() < least_audited_photos;
     const double skipped =
         static_cast<double>(errors_.skipped_photos) / static_cast<double>(errors_.skipped_photos + audited_.size());
-    series.error_rates = std::make_shared<ErrorRates>(*audit_.accuracy, series.rules, skipped, audit_draws_);
+    series.error_rates = std::make_shared<ErrorRates>(*audit_.accuracy, series.rules, skipped, errors_.draws);
   }
   if (!series.error_rates) return;
   for (std::size_t index = 0; index < series.rules.classes.size(); ++index) {

@@ -51,7 +51,6 @@ class Reviews {
   Names caveats_;
   Names caveats_on_known_;
   std::vector<Confusion> audited_;
-  int audit_draws_ = 0;
   std::vector<Correction> corrections_;
   ModelErrors errors_;
   KnownAccuracy audit_;
