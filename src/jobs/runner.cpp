@@ -28,10 +28,14 @@ PhotoInfo date(timing::Dater& dater, const PhotoFile& file, const Record::Entry&
 /// What `velours evaluate` left in the job's folder, if it is of this recipe's final result.
 std::filesystem::path own_evaluation(const std::filesystem::path& folder, const Recipe& recipe) {
   const std::filesystem::path file = folder / evaluation_file_name;
+  if (!exists(file)) return {};
   try {
     return read_accuracy(file).recipe == recipe_checksum(recipe) ? absolute(file) : "";
-  } catch (const Error&) {
+  } catch (const NoAccuracy&) {
     return {};
+  } catch (const Error& error) {
+    // Without it, a model that is known to be weak could pass the lot.
+    throw Error(file.string() + ": " + error.what() + "; remove the file, and evaluate again");
   }
 }
 

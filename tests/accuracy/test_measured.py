@@ -106,6 +106,24 @@ def test_false_finds_that_come_with_a_class_gain_a_cleaner_lot_no_pass(lot, by):
     assert lot.run(limits=limits, accuracy=measured(lot.folder, lot.model))["verdict"] == "inconclusive"
 
 
+def test_outlines_that_are_far_too_large_leave_a_bad_lot_its_fail(lot):
+    lot.fill(200, metal=8).model = lambda _, some: [
+        (k, [x, y, *[16 if k == "metal" else w] * 2]) for k, (x, y, w, _) in some
+    ]
+    shares = lot.run(limits={"metal": {"max": "28%"}}, accuracy=measured(lot.folder, lot.model))
+    assert (shares["verdict"], holds(shares, lot.true_share())) == ("fail", True)
+
+
+def test_a_damaged_evaluation_is_not_taken_for_none(lot):
+    lot.fill(30, metal=5).model = sees_little_metal
+    lot.run(limits=TEN_PERCENT)
+    package.evaluate(lot.out, lot.truth())
+    file = lot.out / "evaluation.json"
+    file.write_text(file.read_text()[:-50])
+    with pytest.raises(package.Error, match=r"evaluation\.json.*evaluate again"):
+        lot.run(limits=TEN_PERCENT)
+
+
 def test_a_good_model_still_passes_a_clean_lot(lot):
     shares = lot.fill(100, metal=lambda n: n % 5 == 0).run(limits=TEN_PERCENT, accuracy=measured(lot.folder, flawless))
     assert (shares["verdict"], shares["model_check"]) == ("pass", "measured")

@@ -167,7 +167,7 @@ Accuracy Accuracy::parse(const nlohmann::json& json) {
       Confusion& block = accuracy.blocks.emplace_back();
       block.photos = static_cast<std::size_t>(amount_in(given.at("photos"), 1));
       for (const nlohmann::json& cell : given.at("cells")) {
-        const double overshoot = amount_in(cell.at(4));
+        const double overshoot = cell.size() > 4 ? amount_in(cell[4]) : 0;
         block.cells[{cell.at(0), cell.at(1)}] = {amount_in(cell.at(2), overshoot), amount_in(cell.at(3)), overshoot};
       }
     }
@@ -183,8 +183,10 @@ Json Accuracy::json() const {
   Json list = Json::array();
   for (const Confusion& block : blocks) {
     Json cells = Json::array();
-    for (const auto& [pair, cell] : block.cells)
-      cells.push_back({pair.first, pair.second, cell.area, cell.count, cell.overshoot});
+    for (const auto& [pair, cell] : block.cells) {
+      cells.push_back({pair.first, pair.second, cell.area, cell.count});
+      if (cell.overshoot > 0) cells.back().push_back(cell.overshoot);
+    }
     list.push_back({{"photos", block.photos}, {"cells", cells}});
   }
   return {{"models", models},
@@ -228,10 +230,11 @@ std::optional<Rate> Accuracy::recall() const {
 Accuracy read_accuracy(const std::filesystem::path& file) {
   constexpr std::size_t max_bytes = std::size_t{256} << 20U;
   const auto json = nlohmann::json::parse(as_text(read_file(file, max_bytes)), nullptr, /*allow_exceptions=*/false);
+  if (json.is_discarded()) throw Error("it is not JSON, so its accuracy cannot be read");
   if (!json.contains("accuracy"))
-    throw Error("it has no accuracy; name the evaluation.json that `velours evaluate` writes");
+    throw NoAccuracy("it has no accuracy; name the evaluation.json that `velours evaluate` writes");
   if (json["accuracy"].is_null())
-    throw Error("its photos were exported for training, so they say nothing of this model's accuracy");
+    throw NoAccuracy("its photos were exported for training, so they say nothing of this model's accuracy");
   return Accuracy::parse(json["accuracy"]);
 }
 

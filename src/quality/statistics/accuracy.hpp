@@ -7,6 +7,7 @@
 #include "base/json.hpp"
 #include "base/names.hpp"
 #include "quality/statistics/matching.hpp"
+#include "velours/error.hpp"
 #include "velours/model_errors.hpp"
 
 namespace velours {
@@ -57,6 +58,11 @@ struct Accuracy {
 };
 
 constexpr const char* evaluation_file_name = "evaluation.json";
+
+/// An evaluation is whole, but has no accuracy.
+struct NoAccuracy : Error {
+  using Error::Error;
+};
 
 /// From such a file. Throws Error with the reason alone.
 Accuracy read_accuracy(const std::filesystem::path& file);

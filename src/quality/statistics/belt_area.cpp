@@ -25,7 +25,35 @@ double swept_area(const Mask& mask, const belt::Pose& pose) {
   return width;
 }
 
+/// The pixels of a region that it leaves when it is moved.
+Mask left_behind(const Mask& region, int right, int down) {
+  const auto [width, height] = region.size();
+  std::vector<Run> moved;
+  for (const auto& [y, x0, x1] : region.runs()) {
+    const Run run{y + down, std::max(x0 + right, 0), std::min(x1 + right, width)};
+    if (run.y >= 0 && run.y < height && run.x0 < run.x1) moved.push_back(run);
+  }
+  return subtract(region, Mask::from_runs(region.size(), std::move(moved)));
+}
+
+/// A model's outline may stop a little short of an edge. The bands for that take in objects of all sizes alike, so they
+/// bias no share.
+std::array<Mask, 4> edges_of(const Mask& region) {
+  const int across = region.bounds().width() / 50 + 1;
+  const int down = region.bounds().height() / 50 + 1;
+  return {left_behind(region, across, 0), left_behind(region, -across, 0), left_behind(region, 0, down),
+          left_behind(region, 0, -down)};
+}
+
 }  // namespace
+
+BeltArea::BeltArea(Mask region) : region_(std::move(region)), edges_(edges_of(region_)) {}
+
+std::array<std::uint32_t, 2> BeltArea::cut_ends(const Mask& object) const {
+  std::array<std::uint32_t, 2> ends{};
+  for (std::size_t i = 0; i < edges_.size(); ++i) ends[i / 2] += overlap_area(edges_[i], object) > 0 ? 1 : 0;
+  return ends;
+}
 
 std::int64_t BeltArea::add(const std::vector<Mask>& ignored, const belt::Progress* progress) {
   const std::vector<Mask> before = std::exchange(latest_ignored_, ignored);

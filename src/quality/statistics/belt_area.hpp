@@ -8,9 +8,11 @@ namespace velours {
 class BeltArea {
  public:
   /// `region` is of the feed's size.
-  explicit BeltArea(Mask region) : region_(std::move(region)) {}
+  explicit BeltArea(Mask region);
 
   [[nodiscard]] const Mask& region() const { return region_; }
+  /// As Amount::cut_ends, of one object.
+  [[nodiscard]] std::array<std::uint32_t, 2> cut_ends(const Mask& object) const;
 
   /// The pixels of the region that show new belt, less those of ignored objects. `progress` is null for a photo that is
   /// not followed. Takes the feed's photos in their order.
@@ -18,6 +20,7 @@ class BeltArea {
 
  private:
   Mask region_;
+  std::array<Mask, 4> edges_;  // bands along its left, right, top and bottom
   std::vector<Mask> latest_ignored_;
 };
 

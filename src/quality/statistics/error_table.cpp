@@ -71,7 +71,7 @@ BlockAmounts::BlockAmounts(const Accuracy& accuracy, const TallyRules& rules, Ba
       add({truth, found}, block, basis == Basis::count ? cell.count : cell.area - overshoot);
       if (overshoot == 0) continue;
       add({truth, truth}, block, overshoot);
-      add({found, found}, block, overshoot);
+      add({found, found}, block, 0);
       add({found, truth}, block, -overshoot, /*is_overshoot=*/true);
     }
   }
@@ -95,9 +95,10 @@ ErrorTable::ErrorTable(const Accuracy& accuracy, const TallyRules& rules, Basis 
     std::vector<double> totals(rules.classes.size() + 1);
     std::vector<double>& own = rates.emplace_back();
     for (const auto& [key, values] : amounts) {
-      const Pair& pair = key.first;
+      const auto& [pair, is_overshoot] = key;
       const bool drifts = rates.size() > 1 && pair.first != pair.second;
-      totals[pair.first] += own.emplace_back(weighted(values) * (drifts ? std::exp(drift * chance.normal()) : 1));
+      own.push_back(weighted(values) * (drifts ? std::exp(drift * chance.normal()) : 1));
+      totals[pair.first] += is_overshoot ? 0 : own.back();
     }
     totals.back() = weighted(exposures);
     if (labelled.empty()) labelled = totals;
@@ -112,9 +113,15 @@ ErrorTable::ErrorTable(const Accuracy& accuracy, const TallyRules& rules, Basis 
   }
 
   recalls.resize(labelled.size());
+  std::vector<std::size_t> own_pairs(labelled.size());
   for (std::size_t i = 0; i < pairs.size(); ++i) {
-    const double rate = rates.front()[i];
-    if (pairs[i].first == pairs[i].second || rate < 0) recalls[pairs[i].first] += rate;
+    if (pairs[i].first != pairs[i].second) continue;
+    own_pairs[pairs[i].first] = i;
+    recalls[pairs[i].first] = rates.front()[i];
+  }
+  // What a class's outlines take from others, the model gives to that class.
+  for (std::vector<double>& own : rates) {
+    for (std::size_t i = 0; i < pairs.size(); ++i) own[own_pairs[pairs[i].first]] -= std::min(own[i], 0.0);
   }
 }
 

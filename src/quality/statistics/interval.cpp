@@ -288,7 +288,8 @@ double student_t(double freedom) {
 Interval Estimate::interval(double times) const {
   const auto [low, high] =
       with_errors ? *with_errors : sampling_interval(share, draws * times, independent_photos * times);
-  return {std::max(low + stretch.low, 0.0), std::min(high + stretch.high, 1.0)};
+  const auto stretched = [](double end, double factor) { return factor * end / (1 + (factor - 1) * end); };
+  return {stretched(low, stretch.low), stretched(high, stretch.high)};
 }
 
 }  // namespace velours

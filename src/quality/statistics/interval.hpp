@@ -34,8 +34,9 @@ struct Estimate {
   double unseen = 1;              ///< The finite population correction that `draws` includes.
   /// With the model's errors, if they are known. `share` is then corrected for them, and `times` has no effect.
   std::optional<Interval> with_errors = {};
-  double correction = 0;      ///< What that has added to the share.
-  Interval stretch = {0, 0};  ///< Is added to the ends, for a bias that no further photos would remove.
+  double correction = 0;  ///< What that has added to the share.
+  /// The odds of each end are multiplied by these, for a bias that no further photos would remove.
+  Interval stretch = {1, 1};
 
   /// From photos sorted by camera, then by position. At least one has material. Takes linear time.
   /// `heaviness` is how many times an object of the part would outweigh a usual one of its size.

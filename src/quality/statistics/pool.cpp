@@ -1,5 +1,7 @@
 #include "quality/statistics/pool.hpp"
 
+#include "quality/statistics/edge_effect.hpp"
+
 namespace velours {
 
 Pool::Pool(const Series& series, const Samples& photos, const std::function<bool(const Sample&)>& takes,
@@ -47,34 +49,8 @@ double Pool::heaviness(Classes classes) const {
 std::optional<Estimate> Pool::estimate(Classes classes, Basis basis) const {
   const TrueShares* shares = series_.error_rates ? true_shares(basis) : nullptr;
   std::optional<Estimate> found = shares != nullptr ? shares->estimate(classes) : by_model(classes, basis);
-  if (found && basis == Basis::count) found->stretch = edge_effect(classes);
+  if (found && basis == Basis::count) found->stretch = edge_effect(series_, photos_, classes, *found);
   return found;
-}
-
-// A long object reaches into more photos than a short one, so where the belt seen breaks off, a count favours it. To
-// count half an object for each end that is in view is unbiased. The belt may run either way through the picture.
-Interval Pool::edge_effect(Classes classes) const {
-  Totals counted;
-  std::array<Totals, 2> beyond_edges;
-  for (const Sample* photo : photos_) {
-    for (const Amount& amount : photo->amounts) {
-      const auto add = [&, is_part = std::ranges::binary_search(classes, amount.class_index)](Totals& sum,
-                                                                                              double objects) {
-        sum.part += is_part ? objects : 0;
-        sum.whole += objects;
-      };
-      add(counted, amount.count);
-      if (photo->overlap == belt::Overlap::found) continue;
-      for (const std::size_t axis : {0, 1}) add(beyond_edges[axis], amount.cut_ends[axis] / 2.0);
-    }
-  }
-  Interval effect{0, 0};
-  for (const Totals& beyond : beyond_edges) {
-    if (beyond.whole >= counted.whole) continue;
-    const double change = (counted.part - beyond.part) / (counted.whole - beyond.whole) - counted.part / counted.whole;
-    effect = {std::min(effect.low, change), std::max(effect.high, change)};
-  }
-  return effect;
 }
 
 const TrueShares* Pool::true_shares(Basis basis) const {

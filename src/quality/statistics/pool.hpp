@@ -38,8 +38,6 @@ class Pool {
 
  private:
   [[nodiscard]] std::optional<Estimate> by_model(Classes classes, Basis basis) const;
-  /// How far below and above a share of the count may be, as objects that the frame cuts are counted in full.
-  [[nodiscard]] Interval edge_effect(Classes classes) const;
   [[nodiscard]] double heaviness(Classes classes) const;
   [[nodiscard]] Observation observe(const Sample& photo, Classes classes, Basis basis) const;
   [[nodiscard]] double density(std::size_t class_index, Basis basis) const {

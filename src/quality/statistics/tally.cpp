@@ -42,13 +42,6 @@ Mask region_at(const TallyRules& rules, Size size) {
   return region;
 }
 
-/// How many ends of an object lie at those of the view, along one axis. A model's outline may stop a little short of
-/// them. The margin for that takes in objects of all sizes alike, so it biases no share.
-std::uint32_t cut_ends(float start, float end, float view_start, float view_end) {
-  const float margin = 0.02F * (view_end - view_start);
-  return (start < view_start + margin ? 1 : 0) + (end > view_end - margin ? 1 : 0);
-}
-
 std::map<std::string, double> by_name(const Measures& measures) {
   std::map<std::string, double> named;
   for (std::size_t i = 0; i < measures.size(); ++i) {
@@ -96,8 +89,7 @@ void Tally::add_review(const Instances* baseline, int draw_number, const Instanc
 }
 
 std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t assumed, std::uint32_t feed) {
-  const Box view =
-      Box::of(rules().region.empty() ? Rect::of(instances.photo_size) : belt_area_of(feed).region().bounds());
+  const BeltArea& view = belt_area_of(feed);
   std::map<std::size_t, Amount> by_class;
   for (const Instance& instance : instances.items) {
     const std::size_t index = index_of(rules().classes, instance.class_name);
@@ -106,10 +98,8 @@ std::vector<Amount> Tally::amounts_of(const Instances& instances, std::int64_t a
     ++amount.count;
     amount.area += instance.mask.area();
     amount.squared_areas += std::pow(static_cast<double>(instance.mask.area()), 2);
-    if (instance.mask.empty()) continue;
-    const Box box = Box::of(instance.mask.bounds());
-    amount.cut_ends[0] += cut_ends(box.x0, box.x1, view.x0, view.x1);
-    amount.cut_ends[1] += cut_ends(box.y0, box.y1, view.y0, view.y1);
+    const auto [across, down] = view.cut_ends(instance.mask);
+    amount.cut_ends = {amount.cut_ends[0] + across, amount.cut_ends[1] + down};
   }
   if (!rules().rest.empty()) by_class[index_of(rules().classes, rules().rest)].area += assumed;
   std::vector<Amount> amounts;
