@@ -11,11 +11,16 @@ target_compile_options(test_options INTERFACE -O0)
 add_library(test_main OBJECT support/main.cpp)
 target_link_libraries(test_main PRIVATE test_options)
 
-# velours_tests(FOLDER LIBRARY...): FOLDER/*_test.cpp as one program.
-function(velours_tests folder)
+# velours_test_program(FOLDER LIBRARY...): FOLDER/*_test.cpp as one program.
+function(velours_test_program folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${folder}_tests ${sources})
   target_link_libraries(${folder}_tests PRIVATE test_main test_options ${ARGN})
+endfunction()
+
+# velours_tests(FOLDER LIBRARY...): that program as one test.
+function(velours_tests folder)
+  velours_test_program(${folder} ${ARGN})
   add_test(NAME ${folder} COMMAND ${folder}_tests)
 endfunction()
 
@@ -87,7 +92,10 @@ if(NOT VELOURS_ENGINE_ONLY)
   target_link_libraries(sanitized_conv PRIVATE simde::simde)
   target_compile_options(sanitized_conv PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/conv/emulation.hpp -Wno-psabi)
 
-  velours_tests(accuracy ${parts})
+  # The simulations take minutes, so their two halves run side by side.
+  velours_test_program(accuracy ${parts})
+  add_test(NAME accuracy_of_labels COMMAND accuracy_tests --source-file-exclude=*_belt_test.cpp)
+  add_test(NAME accuracy_of_photos COMMAND accuracy_tests --source-file=*_belt_test.cpp)
   # The simulated models are in the tests. A source's own option comes after the -O0 of test_options.
   get_target_property(simulations accuracy_tests SOURCES)
   set_source_files_properties(${simulations} PROPERTIES COMPILE_OPTIONS -O2)

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "mask/overlap.hpp"
+
 namespace velours {
 namespace {
 
@@ -51,7 +53,13 @@ BeltArea::BeltArea(Mask region) : region_(std::move(region)), edges_(edges_of(re
 
 std::array<std::uint32_t, 2> BeltArea::cut_ends(const Mask& object) const {
   std::array<std::uint32_t, 2> ends{};
-  for (std::size_t i = 0; i < edges_.size(); ++i) ends[i / 2] += overlap_area(edges_[i], object) > 0 ? 1 : 0;
+  // Straight edges need only the object's bounds, so its runs can stay on a GPU.
+  const bool is_rectangle = region_.area() == region_.bounds().size().area();
+  for (std::size_t i = 0; i < edges_.size(); ++i) {
+    const bool is_cut = is_rectangle ? !mask::common_part(edges_[i].bounds(), object.bounds()).empty()
+                                     : overlap_area(edges_[i], object) > 0;
+    ends[i / 2] += is_cut ? 1 : 0;
+  }
   return ends;
 }
 
